@@ -1,0 +1,57 @@
+package ondo
+
+// Figure describes a picture without drawing it, so that models know nothing of
+// file formats and reports nothing of models.
+type Figure struct {
+	// Name is the file's name, without its ending.
+	Name           string
+	Title, Caption string
+	X, Y           Axis
+	Layers         []Layer
+}
+
+// Axis is one axis of a figure.
+type Axis struct {
+	Label string
+	Log   bool
+	// Min and Max clip the axis; if they are equal it fits the layers.
+	Min, Max float64
+	// Ticks, if set, name the positions 1, 2, ...
+	Ticks []string
+}
+
+// Mark is the way that a layer is drawn.
+type Mark int
+
+const (
+	// Points draws a dot at each (X, Y), with an error bar from Low to High if set.
+	Points Mark = iota
+	// Cloud draws small translucent dots, for many draws.
+	Cloud
+	// Markers draws large hollow squares, for true or chosen values.
+	Markers
+	// Line joins the points, over a band from Low to High if set.
+	Line
+	// Dashed joins the points with dashes.
+	Dashed
+	// Bars draws a bar up to each Y, as wide as the spacing of X allows.
+	Bars
+)
+
+// Neutral is the Group of a layer that is drawn in grey.
+const Neutral = -1
+
+// Layer is one series of a figure.
+type Layer struct {
+	Mark Mark
+	// Label names the layer in the legend; it may be empty.
+	Label string
+	// Group picks the colour: layers of one group share it.
+	Group     int
+	X, Y      []float64
+	Low, High []float64
+	// Opacity, if set, gives each point's strength from 0 to 1.
+	Opacity []float64
+	// Faint draws the whole layer lightly, as for one of many sampled curves.
+	Faint bool
+}

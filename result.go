@@ -1,0 +1,191 @@
+package ondo
+
+// Format is the version of the JSON form of results.
+const Format = 1
+
+// Estimate is a figure with its standard error.
+type Estimate struct {
+	Value float64 `json:"value"`
+	SE    float64 `json:"se"`
+}
+
+// Result is everything learnt from one posterior. What does not apply is left
+// at its zero value and out of the JSON form, which never holds NaN.
+type Result struct {
+	Format int    `json:"format"`
+	Model  string `json:"model,omitempty"`
+	Engine string `json:"engine,omitempty"`
+	// N is the number of rows or observations.
+	N    int    `json:"n"`
+	Seed uint64 `json:"seed"`
+	// Data says what was read, for a result made from a file.
+	Data *Source `json:"data,omitempty"`
+	// Hyper holds every hyperparameter as used.
+	Hyper Settings `json:"hyper,omitempty"`
+	// FreeEnergy is minus the log marginal likelihood in nats, with its Monte
+	// Carlo error.
+	FreeEnergy *Estimate `json:"free_energy,omitempty"`
+	Criteria
+	Phase      *Phase               `json:"phase,omitempty"`
+	Parameters map[string]Parameter `json:"parameters,omitempty"`
+	// Estimate holds the model's own point estimates, such as "weights".
+	Estimate map[string]any `json:"estimate,omitempty"`
+	// Candidates lists every size that was weighed, the chosen one included.
+	Candidates []Candidate `json:"candidates,omitempty"`
+	Sampling   *Sampling   `json:"sampling,omitempty"`
+	// Trusted is false when a figure may be wrong by more than its error bar, or
+	// the tolerance was missed. Warnings then say why, and what to try.
+	Trusted bool `json:"trusted"`
+	// Partial marks a run that was interrupted.
+	Partial  bool     `json:"partial,omitempty"`
+	Warnings []string `json:"warnings"`
+
+	// Draws, Tables and Figures are for files and reports, not for JSON.
+	Draws   *Draws   `json:"-"`
+	Tables  []Table  `json:"-"`
+	Figures []Figure `json:"-"`
+}
+
+// Source describes the file that a result was made from.
+type Source struct {
+	Files   []string `json:"files"`
+	Columns []string `json:"columns,omitempty"`
+	// Notes say what was set aside or read in a particular way.
+	Notes []string `json:"notes,omitempty"`
+}
+
+// Criteria measure how well a posterior predicts.
+type Criteria struct {
+	// ElpdLOO and ElpdWAIC follow R's loo: sums over rows, with the sampling error.
+	ElpdLOO  *Estimate `json:"elpd_loo,omitempty"`
+	ElpdWAIC *Estimate `json:"elpd_waic,omitempty"`
+	// PLOO and PWAIC are the effective numbers of parameters.
+	PLOO  *Estimate `json:"p_loo,omitempty"`
+	PWAIC *Estimate `json:"p_waic,omitempty"`
+	// WAIC, ISCV and TrainingLoss are Watanabe's losses, per row.
+	WAIC         *Estimate `json:"waic,omitempty"`
+	ISCV         *Estimate `json:"iscv,omitempty"`
+	TrainingLoss *Estimate `json:"training_loss,omitempty"`
+	// SingularFluctuation is half the functional variance, with the sampling error.
+	SingularFluctuation *Estimate `json:"singular_fluctuation,omitempty"`
+	// WBIC and LearningCoefficient carry Monte Carlo errors.
+	WBIC                *Estimate `json:"wbic,omitempty"`
+	LearningCoefficient *Estimate `json:"learning_coefficient,omitempty"`
+	ParetoK             *ParetoK  `json:"pareto_k,omitempty"`
+}
+
+// ParetoK summarises the tail indices that say whether leave-one-out figures
+// can be believed.
+type ParetoK struct {
+	Max       float64 `json:"max"`
+	Threshold float64 `json:"threshold"`
+	// Over counts the rows above the threshold; Rows lists the worst of them,
+	// counting from 0.
+	Over int   `json:"over"`
+	Rows []int `json:"rows,omitempty"`
+}
+
+// Parameter summarises the draws of one quantity. The diagnostics are zero
+// where they are undefined, as for a constant.
+type Parameter struct {
+	Mean    float64 `json:"mean"`
+	SD      float64 `json:"sd"`
+	Q05     float64 `json:"q05"`
+	Median  float64 `json:"median"`
+	Q95     float64 `json:"q95"`
+	RHat    float64 `json:"rhat,omitempty"`
+	ESSBulk float64 `json:"ess_bulk,omitempty"`
+	ESSTail float64 `json:"ess_tail,omitempty"`
+}
+
+// Candidate is one size that was weighed.
+type Candidate struct {
+	Hyper      Settings `json:"hyper"`
+	FreeEnergy Estimate `json:"free_energy"`
+	// Probability is its posterior share when all candidates are equally likely
+	// beforehand.
+	Probability float64 `json:"probability"`
+}
+
+// Verdict says whether the answer could change.
+type Verdict string
+
+// The verdicts. Near means within a factor of two along some axis.
+const (
+	Stable         Verdict = "stable"
+	NearTransition Verdict = "near-transition"
+	Unknown        Verdict = "unknown"
+)
+
+// Phase describes where a posterior stands among its phases.
+type Phase struct {
+	Verdict Verdict `json:"verdict,omitempty"`
+	// Summary is the verdict as sentences for a reader who knows no physics.
+	Summary string `json:"summary,omitempty"`
+	// Probabilities of the phases that the model names, and their errors.
+	Probabilities map[string]float64 `json:"probabilities,omitempty"`
+	Errors        map[string]float64 `json:"probabilities_se,omitempty"`
+	// OrderParameter is the posterior mean of the quantity that tells phases apart.
+	OrderParameter *Estimate `json:"order_parameter,omitempty"`
+	// SpecificHeat is the variance of the log-likelihood over temperature squared.
+	SpecificHeat *Estimate `json:"specific_heat,omitempty"`
+	// Susceptibilities are, by axis, minus the second derivative of the free energy
+	// in the logarithm of a scale, or in a real hyperparameter itself.
+	Susceptibilities map[string]Estimate `json:"susceptibilities,omitempty"`
+	// Transitions holds the nearest one found along each axis, the nearest first.
+	Transitions []Transition `json:"transitions,omitempty"`
+}
+
+// Transition is a point at which a posterior changes phase.
+type Transition struct {
+	Along    string             `json:"along"`
+	At       map[string]float64 `json:"at"`
+	Interval [2]float64         `json:"interval"`
+	// Kind is "jump" or "gradual".
+	Kind string `json:"kind"`
+	// Below and Above name the phases on each side, where the model names them.
+	Below string `json:"below,omitempty"`
+	Above string `json:"above,omitempty"`
+	// Extrapolated marks a forecast to an amount of data that was not fitted.
+	Extrapolated bool `json:"extrapolated,omitempty"`
+}
+
+// Sampling says how much work a sampler did.
+type Sampling struct {
+	// Runs is the number of independent runs, and Sweeps the length of each.
+	Runs   int `json:"runs"`
+	Sweeps int `json:"sweeps"`
+	// Draws is the number that the summaries use.
+	Draws     int     `json:"draws"`
+	Tolerance float64 `json:"tolerance,omitempty"`
+	// RoundTrips counts journeys between the ends of a ladder of temperatures or
+	// phases, in all runs together.
+	RoundTrips int `json:"round_trips,omitempty"`
+	// Ladder holds the inverse temperatures of replica exchange, and SwapRates
+	// the acceptance between neighbours.
+	Ladder    []float64 `json:"ladder,omitempty"`
+	SwapRates []float64 `json:"swap_rates,omitempty"`
+}
+
+// Draws are equally weighted posterior draws in chains of equal length.
+type Draws struct {
+	Names []string
+	// Chains is indexed by chain, then iteration, then parameter.
+	Chains [][][]float64
+}
+
+// Table is a set of estimates, written as NAME.csv.
+type Table struct {
+	Name string
+	// Title heads the table in a summary or report. A table without one, such as
+	// one with a row for each row of the data, only goes to its file.
+	Title   string
+	Columns []Column
+}
+
+// Column holds either numbers, in which NaN is an empty cell, or text.
+type Column struct {
+	Name    string
+	Numbers []float64
+	Text    []string
+}
