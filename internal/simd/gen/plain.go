@@ -1,0 +1,163 @@
+package main
+
+import (
+	"fmt"
+	"math"
+	"strings"
+)
+
+// plain is the machine that writes Go, one lane wide.
+type plain struct {
+	source strings.Builder
+	names  int
+}
+
+// word is a Go expression, kept in the type that made it so that floats stay in
+// float registers.
+type word struct {
+	text              string
+	integer, constant bool
+}
+
+// pointer is a slice and an offset into it.
+type pointer struct{ slice, offset string }
+
+func emitGo(k Kernel) string {
+	var m plain
+	k.Body(&m)
+	return fmt.Sprintf("func %sGo(%s) {\n%s}\n\n", k.Name, k.Params, m.source.String())
+}
+
+func asFloat(v Vec) string {
+	w := v.(word)
+	if w.integer {
+		return "fromBits(" + w.text + ")"
+	}
+	return w.text
+}
+
+func asBits(v Vec) string {
+	w := v.(word)
+	if w.integer {
+		return w.text
+	}
+	return "toBits(" + w.text + ")"
+}
+
+func (m *plain) line(format string, args ...any) { fmt.Fprintf(&m.source, format+"\n", args...) }
+
+func (m *plain) let(format string, args ...any) string {
+	m.names++
+	name := fmt.Sprint("v", m.names)
+	m.line(name+" := "+format, args...)
+	return name
+}
+
+func (m *plain) float(format string, args ...any) Vec { return word{text: m.let(format, args...)} }
+
+func (m *plain) integer(format string, args ...any) Vec {
+	return word{text: m.let(format, args...), integer: true}
+}
+
+func (*plain) Width() int             { return 1 }
+func (*plain) Unroll() int            { return 2 }
+func (*plain) Slice(name string) Ptr  { return pointer{name, "0"} }
+func (*plain) Count(name string) Int  { return name }
+func (*plain) Scalar(name string) Vec { return word{text: name} }
+func (*plain) Times(a, b Int) Int     { return fmt.Sprintf("(%s*%s)", a, b) }
+
+func (*plain) Index(a Int, scale, offset int) Int {
+	if a == nil {
+		return fmt.Sprint(offset)
+	}
+	return fmt.Sprintf("(%s*%d+%d)", a, scale, offset)
+}
+
+func (m *plain) At(p Ptr, i Int) Ptr {
+	base := p.(pointer)
+	return pointer{base.slice, m.let("%s + %s", base.offset, i)}
+}
+
+func (m *plain) Advance(p Ptr, by int) { m.line("%s += %d", p.(pointer).offset, by) }
+
+func (m *plain) For(from, to Int, steps []int, body func(Int, int)) {
+	i := m.let("%s", from)
+	for _, step := range steps {
+		m.line("for ; %s+%d <= %s; %[1]s += %[2]d {", i, step, to)
+		body(i, step)
+		m.line("}")
+	}
+}
+
+func element(p Ptr, offset int) string {
+	return fmt.Sprintf("%s[%s+%d]", p.(pointer).slice, p.(pointer).offset, offset)
+}
+
+func (m *plain) Load(p Ptr, offset int) Vec      { return m.float("%s", element(p, offset)) }
+func (m *plain) Broadcast(p Ptr, offset int) Vec { return m.Load(p, offset) }
+func (m *plain) Store(p Ptr, offset int, v Vec)  { m.line("%s = %s", element(p, offset), asFloat(v)) }
+
+func (*plain) Bits(pattern uint64) Vec {
+	if x := math.Float64frombits(pattern); pattern == 0 || math.Abs(x) >= 0x1p-1022 && !math.IsInf(x, 0) {
+		return word{text: fmt.Sprintf("float64(%v)", x), constant: true}
+	}
+	return word{text: fmt.Sprintf("uint64(%#x)", pattern), integer: true, constant: true}
+}
+
+func (m *plain) Var(initial Vec) Vec { return m.float("%s", asFloat(initial)) }
+func (m *plain) Set(variable, v Vec) { m.line("%s = %s", asFloat(variable), asFloat(v)) }
+
+func (m *plain) Accumulate(variable, a, b Vec) {
+	m.line("%s += %s * %s", asFloat(variable), asFloat(a), asFloat(b))
+}
+
+func (m *plain) Do(op Op, a, b Vec) Vec {
+	switch op {
+	case Min:
+		return m.Select(Less, a, b, a, b)
+	case Max:
+		return m.Select(Less, b, a, a, b)
+	case AddInt, And, Or, Xor:
+		return m.integer("%s %s %s", asBits(a), map[Op]string{AddInt: "+", And: "&", Or: "|", Xor: "^"}[op], asBits(b))
+	}
+	// The conversion keeps the compiler from fusing what the kernel wrote apart.
+	return m.float("float64(%s %s %s)", asFloat(a), map[Op]string{Add: "+", Sub: "-", Mul: "*", Div: "/"}[op], asFloat(b))
+}
+
+func (m *plain) MulAdd(a, b, c Vec) Vec {
+	return m.float("%s*%s + %s", asFloat(a), asFloat(b), asFloat(c))
+}
+
+func (m *plain) Sqrt(a Vec) Vec { return m.float("sqrt(%s)", asFloat(a)) }
+
+func (m *plain) Shift(a Vec, by int) Vec {
+	if by < 0 {
+		return m.integer("%s >> %d", asBits(a), -by)
+	}
+	return m.integer("%s << %d", asBits(a), by)
+}
+
+func (m *plain) Rotate(a Vec, left int) Vec {
+	return m.integer("%[1]s<<%[2]d | %[1]s>>%[3]d", asBits(a), left, 64-left)
+}
+
+// Select takes a comparison with a constant to be a guard against rare values,
+// and branches. Otherwise it chooses between integers, which compiles to a
+// conditional move.
+func (m *plain) Select(test Test, a, b, then, otherwise Vec) Vec {
+	var v Vec
+	var assignment string
+	if a.(word).constant || b.(word).constant {
+		v = m.Var(otherwise)
+		assignment = asFloat(v) + " = " + asFloat(then)
+	} else {
+		v = m.integer("%s", asBits(otherwise))
+		assignment = asBits(v) + " = " + m.let("%s", asBits(then))
+	}
+	m.line("if %s %s %s {\n%s\n}", asFloat(a), map[Test]string{Less: "<", Equal: "=="}[test], asFloat(b), assignment)
+	return v
+}
+
+func (m *plain) Scale(a, exponent Vec) Vec {
+	return m.float("scale(%s, %s)", asFloat(a), asFloat(exponent))
+}

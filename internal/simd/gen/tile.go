@@ -1,0 +1,195 @@
+package main
+
+import "math"
+
+// tile is simd.Tile: the distance between the rows of every matrix here.
+const tile = 128
+
+func init() {
+	groups["tile"] = []Kernel{
+		{"products", "dst []float64, src []float64, rows int, n int", products},
+		{"combine", "dst []float64, coefficients []float64, src []float64, outputs int, inputs int, n int", combine},
+		{"accumulate", "sums []float64, left []float64, right []float64, lefts int, rights int, n int", accumulate},
+		{"softmax", "scores []float64, peak []float64, total []float64, summary []float64, rows int, n int", softmax},
+		{"pick", "weights []float64, total []float64, labels []float64, rows int, n int", pick},
+		{"normalise", "weights []float64, total []float64, rows int, n int", normalise},
+	}
+}
+
+// columns loops over the n columns of a tile, several vectors at a time.
+func columns(m Machine, body func(i Int)) { each(m, m.Count("n"), m.Unroll()*m.Width(), body) }
+
+func loadSeveral(m Machine, p Ptr) []Vec {
+	return several(m.Unroll(), func(u int) Vec { return m.Load(p, u*m.Width()) })
+}
+
+func variables(m Machine, n int, initial float64) []Vec {
+	return several(n, func(int) Vec { return m.Var(constant(m, initial)) })
+}
+
+// down visits column i of each of a matrix's rows.
+func down(m Machine, matrix Ptr, i, rows Int, body func(row Ptr)) {
+	row := m.At(matrix, i)
+	each(m, rows, 1, func(Int) {
+		body(row)
+		m.Advance(row, tile)
+	})
+}
+
+func products(m Machine) {
+	dst, src, rows := m.Slice("dst"), m.Slice("src"), m.Count("rows")
+	columns(m, func(i Int) {
+		out, row := m.At(dst, i), m.At(src, i)
+		each(m, rows, 1, func(a Int) {
+			x := loadSeveral(m, row)
+			down(m, src, i, m.Index(a, 1, 1), func(other Ptr) {
+				for u, y := range loadSeveral(m, other) {
+					m.Store(out, u*m.Width(), m.Do(Mul, x[u], y))
+				}
+				m.Advance(out, tile)
+			})
+			m.Advance(row, tile)
+		})
+	})
+}
+
+// blocks are the heights of the register blocks of the matrix products.
+var blocks = []int{3, 2, 1}
+
+func combine(m Machine) {
+	inputs := m.Count("inputs")
+	m.For(literal(m, 0), m.Count("outputs"), blocks, func(k Int, height int) {
+		columns(m, func(i Int) {
+			sums := variables(m, height*m.Unroll(), 0)
+			factors := make([]Ptr, height)
+			for h := range factors {
+				factors[h] = m.At(m.Slice("coefficients"), m.Times(m.Index(k, 1, h), inputs))
+			}
+			down(m, m.Slice("src"), i, inputs, func(row Ptr) {
+				x := loadSeveral(m, row)
+				for h, factor := range factors {
+					c := m.Broadcast(factor, 0)
+					m.Advance(factor, 1)
+					for u := range x {
+						m.Accumulate(sums[h*len(x)+u], c, x[u])
+					}
+				}
+			})
+			out := m.At(m.At(m.Slice("dst"), i), m.Index(k, tile, 0))
+			for j, sum := range sums {
+				m.Store(out, j/m.Unroll()*tile+j%m.Unroll()*m.Width(), sum)
+			}
+		})
+	})
+}
+
+func accumulate(m Machine) {
+	rights, n := m.Count("rights"), m.Count("n")
+	m.For(literal(m, 0), m.Count("lefts"), blocks, func(a Int, height int) {
+		m.For(literal(m, 0), rights, blocks, func(b Int, width int) {
+			home := func(h int) Ptr {
+				row := m.At(m.Slice("sums"), m.Times(m.Index(a, lanes, h*lanes), rights))
+				return m.At(row, m.Index(b, lanes, 0))
+			}
+			var sums []Vec
+			for h := range height {
+				p := home(h)
+				sums = append(sums, several(width, func(w int) Vec { return m.Load(p, w*lanes) })...)
+			}
+			left, right := m.At(m.Slice("left"), m.Index(a, tile, 0)), m.At(m.Slice("right"), m.Index(b, tile, 0))
+			each(m, n, m.Width(), func(Int) {
+				y := several(width, func(w int) Vec { return m.Load(right, w*tile) })
+				for h := range height {
+					x := m.Load(left, h*tile)
+					for w := range y {
+						m.Accumulate(sums[h*width+w], x, y[w])
+					}
+				}
+				m.Advance(left, m.Width())
+				m.Advance(right, m.Width())
+			})
+			for h := range height {
+				p := home(h)
+				for w := range width {
+					m.Store(p, w*lanes, sums[h*width+w])
+				}
+			}
+		})
+	})
+}
+
+// softmax leaves the lanes of the sum of peaks, then of the product of totals,
+// in summary.
+func softmax(m Machine) {
+	scores, rows, summary := m.Slice("scores"), m.Count("rows"), m.Slice("summary")
+	sum, product := m.Var(constant(m, 0)), m.Var(constant(m, 1))
+	columns(m, func(i Int) {
+		peaks := variables(m, m.Unroll(), math.Inf(-1))
+		down(m, scores, i, rows, func(row Ptr) {
+			for u, x := range loadSeveral(m, row) {
+				m.Set(peaks[u], m.Do(Max, x, peaks[u]))
+			}
+		})
+		totals := variables(m, m.Unroll(), 0)
+		down(m, scores, i, rows, func(row Ptr) {
+			for u, x := range loadSeveral(m, row) {
+				w := weight(m, m.Do(Mul, m.Do(Sub, x, peaks[u]), constant(m, math.Log2E)))
+				m.Store(row, u*m.Width(), w)
+				m.Set(totals[u], m.Do(Add, totals[u], w))
+			}
+		})
+		peak, total := m.At(m.Slice("peak"), i), m.At(m.Slice("total"), i)
+		for u := range totals {
+			m.Store(peak, u*m.Width(), peaks[u])
+			m.Store(total, u*m.Width(), totals[u])
+			m.Set(sum, m.Do(Add, sum, peaks[u]))
+			m.Set(product, m.Do(Mul, product, totals[u]))
+		}
+	})
+	m.Store(summary, 0, sum)
+	m.Store(summary, lanes, product)
+}
+
+// pick walks down each column, taking weights off a uniform share of the total.
+// The last row takes whatever is left, so that rounding cannot lose a column.
+func pick(m Machine) {
+	weights, rows := m.Slice("weights"), m.Index(m.Count("rows"), 1, -1)
+	columns(m, func(i Int) {
+		labels := m.At(m.Slice("labels"), i)
+		left := loadSeveral(m, m.At(m.Slice("total"), i))
+		for u, uniform := range loadSeveral(m, labels) {
+			m.Set(left[u], m.Do(Mul, left[u], uniform))
+		}
+		open, label := variables(m, m.Unroll(), 1), variables(m, m.Unroll(), 0)
+		zero := m.Var(constant(m, 0))
+		down(m, weights, i, rows, func(row Ptr) {
+			for u, w := range loadSeveral(m, row) {
+				m.Set(left[u], m.Do(Sub, left[u], w))
+				stillOpen := m.Select(Less, zero, left[u], open[u], zero)
+				m.Store(row, u*m.Width(), m.Do(Sub, open[u], stillOpen))
+				m.Set(open[u], stillOpen)
+				m.Set(label[u], m.Do(Add, label[u], stillOpen))
+			}
+		})
+		last := m.At(m.At(weights, i), m.Index(rows, tile, 0))
+		for u := range open {
+			m.Store(last, u*m.Width(), open[u])
+			m.Store(labels, u*m.Width(), label[u])
+		}
+	})
+}
+
+func normalise(m Machine) {
+	weights, rows := m.Slice("weights"), m.Count("rows")
+	columns(m, func(i Int) {
+		inverse := loadSeveral(m, m.At(m.Slice("total"), i))
+		for u := range inverse {
+			inverse[u] = m.Do(Div, constant(m, 1), inverse[u])
+		}
+		down(m, weights, i, rows, func(row Ptr) {
+			for u, w := range loadSeveral(m, row) {
+				m.Store(row, u*m.Width(), m.Do(Mul, w, inverse[u]))
+			}
+		})
+	})
+}

@@ -1,0 +1,79 @@
+// Package simd holds vector kernels and bulk random numbers.
+//
+// Each kernel is written once, in the generator under gen/, and runs as AVX-512,
+// AVX2 or plain Go, whichever is the widest that the processor has. The variable
+// ONDO_SIMD (avx2 or go) asks for a narrower path. Paths agree to rounding.
+//
+// Wrappers check lengths, because the assembly does not. A destination may be
+// its source, but may not otherwise overlap it.
+package simd
+
+//go:generate go run -C gen . ..
+
+import (
+	"math"
+	"os"
+	"slices"
+	"unsafe"
+
+	"golang.org/x/sys/cpu"
+)
+
+// Path is an instruction set.
+type Path int
+
+// The paths, narrowest first.
+const (
+	Go Path = iota
+	AVX2
+	AVX512
+)
+
+var pathNames = []string{"go", "avx2", "avx512"}
+
+func (p Path) String() string { return pathNames[p] }
+
+// lanes is the width of the widest path.
+const lanes = 8
+
+var path = choosePath()
+
+// Active is the path in use.
+func Active() Path { return path }
+
+func widestPath() Path {
+	switch {
+	case cpu.X86.HasAVX512F && cpu.X86.HasAVX512DQ:
+		return AVX512
+	case cpu.X86.HasAVX2 && cpu.X86.HasFMA:
+		return AVX2
+	}
+	return Go
+}
+
+func choosePath() Path {
+	if asked := slices.Index(pathNames, os.Getenv("ONDO_SIMD")); asked >= 0 {
+		return min(Path(asked), widestPath())
+	}
+	return widestPath()
+}
+
+// Aligned makes a slice that starts on a cache line, which vector loads then
+// never straddle.
+func Aligned(n int) []float64 {
+	const line = 64
+	padded := make([]float64, n+lanes)
+	skip := int(-uintptr(unsafe.Pointer(&padded[0]))%line) / 8
+	return padded[skip : skip+n : skip+n]
+}
+
+// These let the generated Go do without imports.
+func toBits(x float64) uint64   { return math.Float64bits(x) }
+func fromBits(u uint64) float64 { return math.Float64frombits(u) }
+func sqrt(x float64) float64    { return math.Sqrt(x) }
+
+// scale is x 2^k for a whole k within twice the exponent's range.
+func scale(x, k float64) float64 {
+	whole := int(k)
+	return x * fromBits(uint64(whole>>1+1023)<<52) * fromBits(uint64(whole-whole>>1+1023)<<52)
+}
