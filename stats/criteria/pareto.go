@@ -1,0 +1,139 @@
+package criteria
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/ondo-bayes/ondo/internal/simd"
+)
+
+const (
+	// minTail is the fewest weights that a Pareto distribution is fitted to.
+	minTail = 5
+	// unfitK stands for an infinite k, that of a tail that cannot be fitted.
+	unfitK = 10
+	// negligible is a relative difference that rounding could explain.
+	negligible = 1e-9
+)
+
+// tailLength is the number of largest weights that are smoothed.
+func tailLength(draws int, efficiency float64) int {
+	return int(math.Ceil(min(0.2*float64(draws), 3*math.Sqrt(float64(draws)/efficiency))))
+}
+
+// kThreshold is the largest Pareto k at which the given draws are enough.
+func kThreshold(draws int) float64 { return max(0, min(1-1/math.Log10(float64(draws)), 0.7)) }
+
+// smoother replaces the largest importance weights by the quantiles of a
+// generalised Pareto distribution that is fitted to them.
+type smoother struct {
+	excesses, slopes, sums, scores []float64
+	// offsets and levels depend only on the length of the tail.
+	offsets, levels []float64
+}
+
+// smooth takes the cutoff and then the weights above it, ascending to 1. It gives
+// the tail index k, the sum of the smoothed weights' excesses over the cutoff, and
+// the sum of their relative changes.
+func (s *smoother) smooth(weights []float64) (k, excess, gain float64) {
+	cutoff, tail := weights[0], weights[1:]
+	tooShort := len(tail) < minTail
+	// The fit scales by the lower quartile of the excesses. Where ties make that
+	// zero, only the weights that do exceed the cutoff are a tail.
+	if !tooShort && tail[quartile(len(tail))] == cutoff {
+		for len(tail) > 0 && tail[0] == cutoff {
+			tail = tail[1:]
+		}
+	}
+	s.excesses = append(s.excesses[:0], tail...)
+	floats.AddConst(-cutoff, s.excesses)
+	excess = floats.Sum(s.excesses)
+	switch {
+	case 1-cutoff < negligible, len(tail) >= minTail && 1-tail[0] < negligible:
+		// Weights that reach their maximum this often are bounded.
+		return 0, excess, 0
+	case !tooShort && len(tail) < minTail && cutoff > 0.1:
+		// So few draws, so little above a common value, cannot sway the estimate.
+		return 0, excess, 0
+	case len(tail) < minTail:
+		return unfitK, excess, 0
+	}
+
+	k, scale := s.fit(s.excesses, excess/float64(len(tail)))
+	shape := math.Copysign(max(math.Abs(k), negligible), k)
+	growth := floats.ScaleTo(s.excesses, shape, s.levels)
+	simd.Exp(growth, growth)
+	excess, scale = 0, scale/shape
+	for j, weight := range tail {
+		above := scale * (growth[j] - 1)
+		if above > 1-cutoff {
+			above = 1 - cutoff
+		}
+		excess += above
+		gain += (cutoff + above) / weight
+	}
+	return k, excess, gain - float64(len(tail))
+}
+
+func quartile(n int) int { return (n+2)/4 - 1 }
+
+// fit is Zhang and Stephens's (2009) estimate from ascending excesses: the
+// posterior mean of the slope k/scale over a grid, weighted by the profile
+// likelihood. A weak prior then draws k towards a half.
+func (s *smoother) fit(excesses []float64, mean float64) (k, scale float64) {
+	s.prepare(len(excesses))
+	n, largest := float64(len(excesses)), excesses[len(excesses)-1]
+	unit, least := 1/excesses[quartile(len(excesses))], -1/largest
+	grid := len(s.offsets)
+	for j, offset := range s.offsets {
+		s.slopes[j] = least + offset*unit
+	}
+	bound := max(1+s.slopes[0]*largest, 1/s.offsets[grid-1])
+	simd.LogProducts(s.sums, s.slopes, excesses, bound)
+	scaleAt := func(slope, sum float64) float64 {
+		if math.Abs(slope*largest) < negligible {
+			return mean
+		}
+		return sum / (n * slope)
+	}
+	for j, slope := range s.slopes {
+		s.scores[j] = scaleAt(slope, s.sums[j])
+	}
+	simd.Log(s.scores, s.scores)
+	peak := math.Inf(-1)
+	for j, logScale := range s.scores[:grid] {
+		if s.scores[j] = -n*logScale - s.sums[j]; s.scores[j] > peak {
+			peak = s.scores[j]
+		}
+	}
+	floats.AddConst(-peak, s.scores)
+	simd.Exp(s.scores, s.scores)
+	slope := floats.Dot(s.scores[:grid], s.slopes[:grid]) / floats.Sum(s.scores[:grid])
+
+	s.slopes[0] = slope
+	simd.LogProducts(s.sums, s.slopes[:width], excesses, bound)
+	const priorK, priorWeight = 0.5, 10
+	return (s.sums[0] + priorK*priorWeight) / (n + priorWeight), scaleAt(slope, s.sums[0])
+}
+
+// prepare lays out the grid and the exponential quantiles for a tail of n.
+func (s *smoother) prepare(n int) {
+	if len(s.levels) == n {
+		return
+	}
+	s.levels = resize(s.levels, n)
+	for j := range s.levels {
+		s.levels[j] = float64(n) / (float64(n-j) - 0.5)
+	}
+	simd.Log(s.levels, s.levels)
+
+	grid := 30 + int(math.Sqrt(float64(n)))
+	s.offsets = resize(s.offsets, grid)
+	for j := range s.offsets {
+		s.offsets[j] = (math.Sqrt(float64(grid)/(float64(j)+0.5)) - 1) / 3
+	}
+	padded := (grid + width - 1) / width * width
+	s.slopes, s.sums, s.scores = resize(s.slopes, padded), resize(s.sums, padded), resize(s.scores, padded)
+	clear(s.slopes)
+}

@@ -1,0 +1,102 @@
+package criteria
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/ondo-bayes/ondo"
+)
+
+// listedRows is the most rows that ParetoK names.
+const listedRows = 10
+
+// pointwise holds each row's figures.
+type pointwise struct {
+	// The log predictive density given all rows, and without this one by smoothed
+	// and by raw importance weights.
+	fitted, loo, rawLOO []float64
+	// variance is the posterior variance of the log-likelihood.
+	variance            []float64
+	paretoK, efficiency []float64
+}
+
+func newPointwise(rows int) *pointwise {
+	column := func() []float64 { return make([]float64, rows) }
+	return &pointwise{column(), column(), column(), column(), column(), column()}
+}
+
+func (p *pointwise) report(draws int) *Report {
+	loss := -1 / float64(len(p.loo))
+	scratch := make([]float64, len(p.loo))
+	waic, variance := total(floats.SubTo(scratch, p.fitted, p.variance)), total(p.variance)
+	r := &Report{Criteria: ondo.Criteria{
+		ElpdLOO:             new(total(p.loo)),
+		ElpdWAIC:            &waic,
+		PLOO:                new(total(floats.SubTo(scratch, p.fitted, p.loo))),
+		PWAIC:               &variance,
+		WAIC:                new(scaled(waic, loss)),
+		ISCV:                new(scaled(total(p.rawLOO), loss)),
+		TrainingLoss:        new(scaled(total(p.fitted), loss)),
+		SingularFluctuation: new(scaled(variance, 0.5)),
+		ParetoK:             summariseK(p.paretoK, kThreshold(draws)),
+	}}
+	if k := r.ParetoK; k.Over > 0 {
+		advice := "Check those rows for outliers, try a model with heavier tails, or refit without each of them."
+		if k.Max <= 0.7 || tailLength(draws, 1) < minTail {
+			advice = fmt.Sprintf("Take more than these %d draws.", draws)
+		}
+		r.Warnings = []string{fmt.Sprintf(
+			"Pareto k is above %.2f for %d of %d rows (%.3g%%; worst: row %d, %.2f): leave-one-out and WAIC figures may be too optimistic. %s",
+			k.Threshold, k.Over, len(p.loo), 100*float64(k.Over)/float64(len(p.loo)), k.Rows[0]+1, k.Max, advice)}
+	}
+	return r
+}
+
+// total sums over rows, with the error that comes of having sampled them.
+func total(rows []float64) ondo.Estimate {
+	sum := ondo.Estimate{Value: floats.Sum(rows)}
+	if len(rows) > 1 {
+		sum.SE = math.Sqrt(float64(len(rows)) * max(0, stat.Variance(rows, nil)))
+	}
+	return sum
+}
+
+func scaled(e ondo.Estimate, factor float64) ondo.Estimate {
+	return ondo.Estimate{Value: e.Value * factor, SE: e.SE * math.Abs(factor)}
+}
+
+func summariseK(ks []float64, threshold float64) *ondo.ParetoK {
+	var over []int
+	for row, k := range ks {
+		if k > threshold {
+			over = append(over, row)
+		}
+	}
+	slices.SortFunc(over, func(a, b int) int { return cmp.Or(cmp.Compare(ks[b], ks[a]), a-b) })
+	return &ondo.ParetoK{
+		Max: slices.Max(ks), Threshold: threshold,
+		Over: len(over), Rows: slices.Clone(over[:min(len(over), listedRows)]),
+	}
+}
+
+func (p *pointwise) table() *ondo.Table {
+	rows := make([]float64, len(p.loo))
+	for i := range rows {
+		rows[i] = float64(i)
+	}
+	difference := func(a, b []float64) []float64 { return floats.SubTo(make([]float64, len(a)), a, b) }
+	return &ondo.Table{Name: "pointwise", Columns: []ondo.Column{
+		{Name: "row", Numbers: rows},
+		{Name: "elpd_loo", Numbers: p.loo},
+		{Name: "p_loo", Numbers: difference(p.fitted, p.loo)},
+		{Name: "elpd_waic", Numbers: difference(p.fitted, p.variance)},
+		{Name: "p_waic", Numbers: p.variance},
+		{Name: "pareto_k", Numbers: p.paretoK},
+		{Name: "relative_efficiency", Numbers: p.efficiency},
+	}}
+}

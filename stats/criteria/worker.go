@@ -1,0 +1,124 @@
+package criteria
+
+import (
+	"math"
+	"slices"
+
+	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/simd"
+	"github.com/ondo-bayes/ondo/stats/diagnose"
+)
+
+// width is the number of rows of data that go through the vector kernels together.
+const width = simd.StripWidth
+
+// worker turns blocks of log-likelihoods into each row's figures.
+type worker struct {
+	read          Reader
+	draws, length int
+	// efficiency serves for all rows if it is positive.
+	efficiency float64
+
+	block               []float64
+	logLik, likelihoods simd.Strip
+	summary             simd.StripSummary
+	column              []float64
+	chains              diagnose.Workspace
+	selectors           map[int]*simd.Selector
+	tails               [width][]float64
+	smoother            smoother
+}
+
+func newWorker(read Reader, chains, length int, efficiency float64) *worker {
+	draws := chains * length
+	return &worker{
+		read: read, draws: draws, length: length, efficiency: efficiency,
+		block: simd.Aligned(draws * Block), logLik: simd.NewStrip(draws), likelihoods: simd.NewStrip(draws),
+		column: make([]float64, draws), selectors: map[int]*simd.Selector{},
+	}
+}
+
+func (w *worker) measure(out *pointwise, first, count int) error {
+	w.read(first, count, w.block)
+	for i := 0; i < count; i += width {
+		w.logLik.Load(&w.summary, w.block[i:])
+		if err := w.measureStrip(out, first+i, min(width, count-i)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *worker) measureStrip(out *pointwise, first, count int) error {
+	s, draws := &w.summary, float64(w.draws)
+	w.logLik.Densities(w.likelihoods, s)
+	var lengths [width]int
+	for i := range count {
+		if !usable(s.Low[i]) || !usable(s.High[i]) || !usable(s.Mean[i]) {
+			return w.refuse(first+i, i)
+		}
+		out.efficiency[first+i] = w.relativeEfficiency(i)
+		lengths[i] = tailLength(w.draws, out.efficiency[first+i])
+	}
+
+	// The largest importance weights belong to the lowest log-likelihoods.
+	lowest := w.selector(slices.Max(lengths[:]) + 1).Lowest(w.logLik)
+	for i, length := range lengths[:count] {
+		tail := resize(w.tails[i], length+1)
+		for j := range tail {
+			tail[length-j] = max(s.Low[i]-lowest[j*width+i], simd.StripFloor)
+		}
+		simd.Exp(tail, tail)
+		w.tails[i], s.Cap[i] = tail, tail[0]
+	}
+	w.logLik.Weights(s)
+
+	for i := range count {
+		row := first + i
+		k, excess, gain := w.smoother.smooth(w.tails[i])
+		out.paretoK[row] = k
+		out.loo[row] = s.Low[i] + math.Log((draws+gain)/(s.Capped[i]+excess))
+		out.rawLOO[row] = s.Low[i] + math.Log(draws/s.Weight[i])
+		out.fitted[row] = s.High[i] + math.Log(s.Density[i]/draws)
+		out.variance[row] = s.Squares[i] / (draws - 1)
+	}
+	return nil
+}
+
+func (w *worker) relativeEfficiency(lane int) float64 {
+	if w.efficiency > 0 {
+		return w.efficiency
+	}
+	return w.chains.RelativeEfficiency(w.columnOf(w.likelihoods, lane), w.length)
+}
+
+func (w *worker) columnOf(strip simd.Strip, lane int) []float64 {
+	for draw := range w.column {
+		w.column[draw] = strip[draw*width+lane]
+	}
+	return w.column
+}
+
+// selector keeps at least the given number of draws. Where tails differ from row
+// to row, rounding up lets a few networks serve them all.
+func (w *worker) selector(keep int) *simd.Selector {
+	if w.efficiency <= 0 {
+		keep = simd.Padded(keep)
+	}
+	if w.selectors[keep] == nil {
+		w.selectors[keep] = simd.NewSelector(keep, w.draws)
+	}
+	return w.selectors[keep]
+}
+
+func usable(logLik float64) bool { return math.Abs(logLik) <= MaxLogLik }
+
+func (w *worker) refuse(row, lane int) error {
+	column := w.columnOf(w.logLik, lane)
+	draw := max(0, slices.IndexFunc(column, func(x float64) bool { return !usable(x) }))
+	return ondo.Invalid("the log-likelihood of row %d is %g in draw %d of chain %d: criteria need finite values, at most %g in size",
+		row+1, column[draw], draw%w.length+1, draw/w.length+1, MaxLogLik)
+}
+
+// resize returns a slice of length n with unspecified contents.
+func resize(s []float64, n int) []float64 { return slices.Grow(s[:0], n)[:n] }

@@ -1,0 +1,51 @@
+package diagnose
+
+import (
+	"fmt"
+
+	"github.com/ondo-bayes/ondo"
+)
+
+// Warnings says how many parameters have an R-hat above maxRHat, or a bulk or
+// tail ESS below minESS, and names the worst. Undefined diagnostics pass.
+func Warnings(parameters map[string]ondo.Parameter, maxRHat, minESS float64) []string {
+	var mixing, precision offenders
+	for name, p := range parameters {
+		if p.RHat > maxRHat {
+			mixing.add(name, p.RHat)
+		}
+		ess := p.ESSBulk
+		if p.ESSTail > 0 {
+			ess = min(ess, p.ESSTail)
+		}
+		if 0 < ess && ess < minESS {
+			precision.add(name, -ess)
+		}
+	}
+	var warnings []string
+	if mixing.count > 0 {
+		warnings = append(warnings, fmt.Sprintf(
+			"R-hat is above %g for %d of %d parameters (worst: %s, %.3f): the chains disagree. Run them longer, and look for several modes.",
+			maxRHat, mixing.count, len(parameters), mixing.worst, mixing.badness))
+	}
+	if precision.count > 0 {
+		warnings = append(warnings, fmt.Sprintf(
+			"The effective sample size is below %g for %d of %d parameters (worst: %s, %d): means and quantiles are imprecise. Run the chains longer.",
+			minESS, precision.count, len(parameters), precision.worst, int(-precision.badness)))
+	}
+	return warnings
+}
+
+type offenders struct {
+	count   int
+	worst   string
+	badness float64
+}
+
+// add breaks ties by name, so that the order of a map does not show.
+func (o *offenders) add(name string, badness float64) {
+	if o.count == 0 || badness > o.badness || badness == o.badness && name < o.worst {
+		o.worst, o.badness = name, badness
+	}
+	o.count++
+}
