@@ -1,0 +1,183 @@
+package table
+
+import (
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Numeric is the part of a table that a model of numbers uses.
+type Numeric struct {
+	Names []string
+	// Columns holds a slice for each name, in which NaN is a missing cell.
+	Columns [][]float64
+	// Lines gives the line of the file, from 1, on which each row starts.
+	Lines []int
+	// Notes are sentences on what was set aside or read in a particular way, and why.
+	Notes []string
+}
+
+// Numeric returns the columns of Options.Columns, or else all that hold
+// measurements. The choice rests on the whole file, whatever Options.Rows is.
+func (t *Table) Numeric() (*Numeric, error) {
+	choose := t.measurements
+	if len(t.options.Columns) > 0 {
+		choose = t.requested
+	}
+	chosen, notes, err := choose()
+	if err != nil {
+		return nil, err
+	}
+	result := &Numeric{Lines: t.Lines(), Notes: append(t.Notes(), notes...)}
+	var logicals []string
+	gaps := 0
+	for _, j := range chosen {
+		values, err := t.Numbers(j)
+		if err != nil {
+			return nil, err
+		}
+		c := &t.columns[j]
+		result.Names, result.Columns = append(result.Names, c.name), append(result.Columns, values)
+		if c.kind == logical {
+			logicals = append(logicals, c.name)
+		}
+		if c.counts[missing] > 0 {
+			gaps += len(values) - len(finite(values))
+		}
+	}
+	if len(logicals) > 0 {
+		result.Notes = append(result.Notes, fmt.Sprintf("Read yes or true as 1 and no or false as 0 in %s.", list(logicals)))
+	}
+	if gaps > 0 {
+		result.Notes = append(result.Notes, fmt.Sprintf("Read %s as missing.", plural(gaps, "cell")))
+	}
+	return result, nil
+}
+
+func (t *Table) requested() (chosen []int, notes []string, err error) {
+	for _, name := range t.options.Columns {
+		j, err := t.Find(name)
+		if err != nil {
+			return nil, nil, err
+		}
+		if slices.Contains(chosen, j) {
+			return nil, nil, t.invalid(0, "--columns names %q twice", t.columns[j].name)
+		}
+		chosen = append(chosen, j)
+	}
+	return chosen, nil, nil
+}
+
+// The reasons for setting a column aside.
+const (
+	asText     = "text"
+	asAnswers  = "yes/no text"
+	asLabels   = "row numbers or ids"
+	asConstant = "constant"
+	asEmpty    = "empty"
+)
+
+// measurements picks the columns to use when none is named, with notes on the rest.
+func (t *Table) measurements() (chosen []int, notes []string, err error) {
+	reasons, binary := make([]string, len(t.columns)), true
+	for j := range t.columns {
+		reasons[j] = t.reasonToSetAside(j)
+		if c := &t.columns[j]; reasons[j] == "" && c.kind == numeric {
+			binary = binary && !slices.ContainsFunc(c.values, func(x float64) bool { return x != 0 && x != 1 && !math.IsNaN(x) })
+		}
+	}
+	aside := map[string][]string{}
+	for j, reason := range reasons {
+		c := &t.columns[j]
+		if c.kind == logical && !binary {
+			reason = asAnswers
+		}
+		if reason == "" {
+			chosen = append(chosen, j)
+		} else if reason != asEmpty || !c.unnamed {
+			aside[reason] = append(aside[reason], c.name)
+		}
+	}
+	for _, reason := range []string{asText, asAnswers, asLabels, asConstant, asEmpty} {
+		if names := aside[reason]; len(names) > 0 {
+			notes = append(notes, fmt.Sprintf("Set aside %s as %s.", list(names), reason))
+		}
+	}
+	if len(chosen) == 0 {
+		fix := "check --separator and --header"
+		if len(aside[asLabels])+len(aside[asConstant]) > 0 {
+			fix = "name one with --columns to use it anyway"
+		}
+		return nil, nil, t.invalid(0, "no column holds numbers that vary: %s", strings.Join(append([]string{fix + "."}, notes...), " "))
+	}
+	return chosen, notes, nil
+}
+
+// reasonToSetAside is empty for a column to use. That includes a column with a
+// typo, so that the typo is reported.
+func (t *Table) reasonToSetAside(j int) string {
+	c := &t.columns[j]
+	switch {
+	case c.kind == empty:
+		return asEmpty
+	case c.kind == textual:
+		return asText
+	case t.isIndex(j):
+		return asLabels
+	case t.checkNumbers(j) != nil:
+		return ""
+	case isConstant(c.values):
+		return asConstant
+	case isRowCount(c.values) || idName.MatchString(c.name) && areDistinctIntegers(c.values):
+		return asLabels
+	}
+	return ""
+}
+
+var (
+	// indexName matches what pandas and readr call an unnamed index on reading it back.
+	indexName = regexp.MustCompile(`^(Unnamed: 0(\.\d+)?|\.\.\.1)$`)
+	idName    = regexp.MustCompile(`(?i:^(index|row|rownames|no\.?|#|番号|ＩＤ)$|(^|[ _.-])id$|^id[ _.-])|[^A-Z]I[Dd]$`)
+)
+
+// isIndex recognises the labels that pandas and R write before the columns.
+func (t *Table) isIndex(j int) bool {
+	c := &t.columns[j]
+	return j == 0 && c.unnamed && t.layout.names != nil || indexName.MatchString(c.name)
+}
+
+func isConstant(values []float64) bool {
+	first := math.NaN()
+	for _, x := range values {
+		if math.IsNaN(first) {
+			first = x
+		} else if x != first && !math.IsNaN(x) {
+			return false
+		}
+	}
+	return true
+}
+
+// isRowCount recognises 1, 2, 3, ... and 0, 1, 2, ...
+func isRowCount(values []float64) bool {
+	if len(values) < 3 || values[0] != 0 && values[0] != 1 {
+		return false
+	}
+	for i, x := range values {
+		if x != values[0]+float64(i) {
+			return false
+		}
+	}
+	return true
+}
+
+func areDistinctIntegers(values []float64) bool {
+	sorted := finite(values)
+	if slices.ContainsFunc(sorted, func(x float64) bool { return x != math.Trunc(x) }) {
+		return false
+	}
+	slices.Sort(sorted)
+	return len(slices.Compact(sorted)) == len(sorted)
+}

@@ -1,0 +1,114 @@
+package table
+
+import "slices"
+
+// A sample has up to sampleRecords records. Past sampleBytes it makes do with
+// fewestRecords, so that a very wide table is not parsed many times over.
+const (
+	sampleRecords = 64
+	fewestRecords = 8
+	sampleBytes   = 256 << 10
+)
+
+// record is a row that may or may not be data.
+type record struct {
+	cells     []string
+	spellings []spelling
+	// start and end are offsets in the text.
+	start, end, line int
+	// comment is the comment just above the row, if there is one.
+	comment string
+}
+
+func newRecord(s *scanner) record {
+	r := record{cells: slices.Clone(s.cells), start: s.start, end: min(s.pos, len(s.text)), line: s.line}
+	r.spellings = make([]spelling, len(r.cells))
+	for j, cell := range r.cells {
+		r.spellings[j] = spellingOf(cell)
+	}
+	return r
+}
+
+// count is the number of cells that have a spelling.
+func (r record) count(how spelling) (n int) {
+	for _, s := range r.spellings {
+		if s == how {
+			n++
+		}
+	}
+	return n
+}
+
+// filled is the number of cells that are not empty.
+func (r record) filled() (n int) {
+	for _, cell := range r.cells {
+		if cell != "" {
+			n++
+		}
+	}
+	return n
+}
+
+// sample is the top of a table under one separator, from which its layout is
+// worked out.
+type sample struct {
+	separator byte
+	records   []record
+	// width is the commonest number of cells, and the larger one in a tie.
+	width int
+	// err is what ended the sample early, on errLine.
+	err     error
+	errLine int
+}
+
+// sample reads the first records that are neither empty nor comments.
+func (t *Table) sample(separator byte) sample {
+	s := newScanner(t.text, separator)
+	s.pos, s.nextLine = t.layout.start, t.lineAt(t.layout.start)
+	result := sample{separator: separator}
+	comment, widths := "", map[int]int{}
+	for len(result.records) < sampleRecords && s.scan() {
+		if s.isEmpty() {
+			comment = s.comment
+			continue
+		}
+		r := newRecord(s)
+		r.comment, comment = comment, ""
+		result.records = append(result.records, r)
+		n := len(r.cells)
+		if widths[n]++; widths[n] > widths[result.width] || widths[n] == widths[result.width] && n > result.width {
+			result.width = n
+		}
+		if len(result.records) >= fewestRecords && s.pos-result.records[0].start > sampleBytes {
+			break
+		}
+	}
+	result.err, result.errLine = s.err, s.line
+	return result
+}
+
+// kinds guesses the kind of each column.
+func (s sample) kinds() []kind {
+	var tallies []tally
+	for _, r := range s.records {
+		for j, how := range r.spellings {
+			if j == len(tallies) {
+				tallies = append(tallies, tally{})
+			}
+			tallies[j][how]++
+		}
+	}
+	kinds := make([]kind, len(tallies))
+	for j, counts := range tallies {
+		// Titles and headers weigh on a short table, so a few values are enough.
+		switch {
+		case counts.numbers() > 0 && 4*counts.numbers() >= counts[word]:
+			kinds[j] = numeric
+		case counts[truth] > 1 && counts[truth] >= counts[word]:
+			kinds[j] = logical
+		default:
+			kinds[j] = textual
+		}
+	}
+	return kinds
+}
