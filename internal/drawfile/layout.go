@@ -1,0 +1,207 @@
+package drawfile
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+// sampleLines is how many lines at the top of a file decide its layout.
+const sampleLines = 8
+
+// role is what a column holds.
+type role uint8
+
+const (
+	parameter role = iota
+	logLik
+	chainLabel
+	divergence
+	treeDepth
+	ignored
+)
+
+// layout says how to read the draws of a file.
+type layout struct {
+	dialect
+	// header is the line that names the columns, or the zero line.
+	header line
+	// names and roles have an entry for each cell of a draw. A name may be empty.
+	names []string
+	roles []role
+	// parameters and observations name the columns of those roles.
+	parameters, observations []string
+	// matrix says that all values were taken as log-likelihoods, and index that the
+	// first column was found to label the draws.
+	matrix, index bool
+}
+
+func (o Options) variable() string { return cmp.Or(o.Variable, "log_lik") }
+
+// findLayout settles the layout from the first lines, and returns the draws
+// among them.
+func (f *file) findLayout(lines []line, o Options) ([]line, error) {
+	if len(lines) == 0 {
+		return nil, f.invalid(0, "there are no draws: it is empty, or holds only comments")
+	}
+	if first := lines[0]; !utf8.ValidString(first.text) || strings.Contains(first.text, "\x00") {
+		return nil, f.invalid(first.number, "this is not UTF-8 text: unpack a compressed file, and save any other as CSV")
+	}
+	top := lines[:min(len(lines), sampleLines)]
+	l := &layout{dialect: sniff(top[min(1, len(top)-1):])}
+	f.layout = l
+	var rows [][]string
+	for _, line := range top {
+		cells := l.split(nil, line.text)
+		if len(cells) > MaxColumns {
+			return nil, f.invalid(line.number, "%d columns are more than the limit of %d", len(cells), MaxColumns)
+		}
+		rows = append(rows, cells[:extent(cells)])
+	}
+	l.names = make([]string, len(rows[0]))
+	if l.isHeader(rows[0]) {
+		for j, name := range rows[0] {
+			l.names[j] = bracketed(name)
+		}
+		l.header, lines, rows = lines[0], lines[1:], rows[1:]
+	}
+	if method := f.config.otherMethod(l.names); method != "" {
+		return nil, f.invalid(0, "this is the output of %s, not of a sampler: run Stan with method=sample", method)
+	}
+	if len(rows) == 0 {
+		return nil, f.invalid(l.header.number, "there are no draws below the header")
+	}
+	if l.index = l.labelsDraws(rows); l.index && len(rows[0]) == len(l.names)+1 {
+		// R's write.table gives row names no place in the header.
+		l.names = slices.Insert(l.names, 0, "")
+	}
+	if len(rows[0]) > len(l.names) {
+		return nil, f.invalid(lines[0].number, "the row has %d cells, but the header on line %d has %d; start a line with # if it is a title",
+			len(rows[0]), l.header.number, len(l.names))
+	}
+	return lines, f.assignRoles(o)
+}
+
+// isHeader recognises names. Numbers pass for names if they are distinct counts,
+// such as the 0, 1, 2, ... of pandas, which no draw of log-likelihoods would be.
+func (d dialect) isHeader(cells []string) bool {
+	named, counts := false, map[string]bool{}
+	for _, cell := range cells {
+		x, isNumber := d.number(cell)
+		if isNumber && math.IsNaN(x) {
+			continue
+		}
+		if named = true; isNumber {
+			if _, err := strconv.ParseUint(cell, 10, 64); err != nil || counts[cell] {
+				return false
+			}
+			counts[cell] = true
+		}
+	}
+	return named
+}
+
+// labelsDraws reports whether the first cells are all text, or rising counts.
+func (d dialect) labelsDraws(rows [][]string) bool {
+	texts, counts, last := 0, 0, int64(-1)
+	for _, cells := range rows {
+		if len(cells) < 2 {
+			return false
+		}
+		if _, isNumber := d.number(cells[0]); !isNumber {
+			texts++
+		} else if count, err := strconv.ParseInt(cells[0], 10, 64); err == nil && count > last {
+			counts, last = counts+1, count
+		}
+	}
+	return max(texts, counts) == len(rows)
+}
+
+// roleOf goes by a column's name. In a file that Stan wrote, plain words such as
+// "chain" can only be the model's own.
+func roleOf(name, variable string, isStan bool) role {
+	word := strings.ToLower(strings.Trim(name, "._"))
+	isBookkeeping := !isStan || strings.HasSuffix(name, "__")
+	switch {
+	case strings.HasPrefix(name, variable+"["):
+		return logLik
+	case name == "divergent__":
+		return divergence
+	case name == "treedepth__":
+		return treeDepth
+	case isBookkeeping && word == "chain":
+		return chainLabel
+	case isBookkeeping && slices.Contains([]string{"draw", "iter", "iteration", "index", "unnamed: 0"}, word),
+		name != "lp__" && strings.HasSuffix(name, "__"):
+		return ignored
+	}
+	return parameter
+}
+
+func (f *file) assignRoles(o Options) error {
+	l, isStan := f.layout, f.config.isStan()
+	l.roles = make([]role, len(l.names))
+	for j, name := range l.names {
+		l.roles[j] = roleOf(name, o.variable(), isStan)
+	}
+	unnamed := l.header.number > 0 && l.names[0] == ""
+	if l.index = (l.index || unnamed) && !isStan && l.roles[0] == parameter; l.index {
+		l.roles[0] = ignored
+	}
+	l.parameters, l.observations = l.named(parameter), l.named(logLik)
+	switch {
+	case len(l.parameters)+len(l.observations) == 0:
+		return f.invalid(l.header.number, "no column holds a parameter or a log-likelihood")
+	case o.Matrix && isStan:
+		return f.invalid(0, "--matrix does not suit Stan's output: name the log-likelihood with --variable")
+	case o.Matrix, o.Variable == "" && !isStan && len(l.observations) == 0 && areNumbered(l.parameters):
+		for j, r := range l.roles {
+			if r == parameter {
+				l.roles[j] = logLik
+			}
+		}
+		l.matrix, l.parameters, l.observations = true, nil, l.named(logLik)
+		return nil
+	}
+	seen := map[string]bool{}
+	for _, name := range slices.Concat(l.parameters, l.observations) {
+		if seen[name] && l.header.number > 0 {
+			return f.invalid(l.header.number, "two columns are named %q", name)
+		}
+		seen[name] = true
+	}
+	return nil
+}
+
+func (l *layout) named(wanted role) []string {
+	var names []string
+	for j, r := range l.roles {
+		if r == wanted {
+			names = append(names, l.names[j])
+		}
+	}
+	return names
+}
+
+// match reports how the columns differ from those of the first file.
+func (f *file) match(first *file) error {
+	const fix = "the files must be chains of one model on the same data"
+	got, want := f.layout, first.layout
+	for _, kind := range []struct {
+		what      string
+		got, want []string
+	}{{"parameters", got.parameters, want.parameters}, {"log-likelihoods", got.observations, want.observations}} {
+		if len(kind.got) != len(kind.want) {
+			return f.invalid(got.header.number, "it has %d %s where %s has %d: %s", len(kind.got), kind.what, first.name, len(kind.want), fix)
+		}
+		for j, name := range kind.got {
+			if name != kind.want[j] {
+				return f.invalid(got.header.number, "it has column %q where %s has %q: %s", name, first.name, kind.want[j], fix)
+			}
+		}
+	}
+	return nil
+}

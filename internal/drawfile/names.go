@@ -1,0 +1,57 @@
+package drawfile
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var (
+	// R's read.csv turns theta[1,2] into theta.1.2. with a last dot.
+	dottedName    = regexp.MustCompile(`^(.+?)\.(\d+(?:\.\d+)*)\.?$`)
+	bracketedName = regexp.MustCompile(`^(.+?)\[(\d+(?:, ?\d+)*)\]$`)
+)
+
+// bracketed spells an element of an array as theta[1,2].
+func bracketed(name string) string {
+	if parts := dottedName.FindStringSubmatch(name); parts != nil && strings.Trim(parts[1], "0123456789") != "" {
+		return parts[1] + "[" + strings.ReplaceAll(parts[2], ".", ",") + "]"
+	}
+	return strings.ReplaceAll(name, ", ", ",")
+}
+
+// dotted spells an element of an array as CmdStan does, theta.1.2.
+func dotted(name string) string {
+	if parts := bracketedName.FindStringSubmatch(name); parts != nil {
+		return parts[1] + "." + strings.NewReplacer(",", ".", " ", "").Replace(parts[2])
+	}
+	return name
+}
+
+// variables lists the arrays and scalars that names belong to.
+func variables(names []string) []string {
+	bases := make([]string, len(names))
+	for i, name := range names {
+		bases[i], _, _ = strings.Cut(name, "[")
+	}
+	return slices.Compact(bases)
+}
+
+// areNumbered reports whether names differ only by a number, as V1, V2, ... do.
+func areNumbered(names []string) bool {
+	const numbering = "0123456789[],._ "
+	stem := strings.TrimRight(names[0], numbering)
+	return !slices.ContainsFunc(names, func(name string) bool {
+		return strings.TrimRight(name, numbering) != stem || stem != "" && name == stem
+	})
+}
+
+// list names the first few of many things.
+func list(names []string) string {
+	const most = 8
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
+}
