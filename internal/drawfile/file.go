@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"regexp"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -17,6 +18,9 @@ import (
 
 // maxLine is the longest line in bytes: MaxColumns cells at full precision.
 const maxLine = 32 * MaxColumns
+
+// spreadsheetError matches a first cell that would otherwise pass for a comment.
+var spreadsheetError = regexp.MustCompile(`^#(N/A|[A-Z/0]+[!?])`)
 
 // line is a header or a draw.
 type line struct {
@@ -86,7 +90,7 @@ func (f *file) next(size int) ([]line, error) {
 		text := f.scanner.Text()
 		switch content := strings.TrimLeft(text, separators+`"`); {
 		case content == "":
-		case content[0] == '#' || strings.HasPrefix(content, "sep="):
+		case content[0] == '#' && !spreadsheetError.MatchString(content), strings.HasPrefix(content, "sep="):
 			if !f.begun {
 				f.config.add(content)
 			}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 )
 
@@ -34,9 +35,10 @@ type layout struct {
 	roles []role
 	// parameters and observations name the columns of those roles.
 	parameters, observations []string
-	// matrix says that all values were taken as log-likelihoods, and index that the
-	// first column was found to label the draws.
-	matrix, index bool
+	// aside names the columns that were found to hold text or to number the draws.
+	aside []string
+	// matrix says that all values were taken as log-likelihoods.
+	matrix bool
 }
 
 func (o Options) variable() string { return cmp.Or(o.Variable, "log_lik") }
@@ -74,7 +76,7 @@ func (f *file) findLayout(lines []line, o Options) ([]line, error) {
 	if len(rows) == 0 {
 		return nil, f.invalid(l.header.number, "there are no draws below the header")
 	}
-	if l.index = l.labelsDraws(rows); l.index && len(rows[0]) == len(l.names)+1 {
+	if len(rows[0]) == len(l.names)+1 && l.isLabel(rows, 0) {
 		// R's write.table gives row names no place in the header.
 		l.names = slices.Insert(l.names, 0, "")
 	}
@@ -82,7 +84,7 @@ func (f *file) findLayout(lines []line, o Options) ([]line, error) {
 		return nil, f.invalid(lines[0].number, "the row has %d cells, but the header on line %d has %d; start a line with # if it is a title",
 			len(rows[0]), l.header.number, len(l.names))
 	}
-	return lines, f.assignRoles(o)
+	return lines, f.assignRoles(rows, o)
 }
 
 // isHeader recognises names. Numbers pass for names if they are distinct counts,
@@ -104,20 +106,24 @@ func (d dialect) isHeader(cells []string) bool {
 	return named
 }
 
-// labelsDraws reports whether the first cells are all text, or rising counts.
-func (d dialect) labelsDraws(rows [][]string) bool {
-	texts, counts, last := 0, 0, int64(-1)
+// isLabel reports whether a column holds words, or is the first and holds rising counts.
+func (d dialect) isLabel(rows [][]string, column int) bool {
+	words, blanks, counts, last := 0, 0, 0, int64(-1)
 	for _, cells := range rows {
-		if len(cells) < 2 {
-			return false
+		if column >= len(cells) || cells[column] == "" {
+			blanks++
+			continue
 		}
-		if _, isNumber := d.number(cells[0]); !isNumber {
-			texts++
-		} else if count, err := strconv.ParseInt(cells[0], 10, 64); err == nil && count > last {
-			counts, last = counts+1, count
+		cell := cells[column]
+		if _, isNumber := d.number(cell); !isNumber && strings.IndexFunc(cell, unicode.IsLetter) == 0 {
+			words++
+		} else if column == 0 {
+			if count, err := strconv.ParseInt(cell, 10, 64); err == nil && count > last {
+				counts, last = counts+1, count
+			}
 		}
 	}
-	return max(texts, counts) == len(rows)
+	return words > 0 && words+blanks == len(rows) || counts == len(rows)
 }
 
 // roleOf goes by a column's name. In a file that Stan wrote, plain words such as
@@ -141,15 +147,15 @@ func roleOf(name, variable string, isStan bool) role {
 	return parameter
 }
 
-func (f *file) assignRoles(o Options) error {
+func (f *file) assignRoles(rows [][]string, o Options) error {
 	l, isStan := f.layout, f.config.isStan()
 	l.roles = make([]role, len(l.names))
 	for j, name := range l.names {
 		l.roles[j] = roleOf(name, o.variable(), isStan)
-	}
-	unnamed := l.header.number > 0 && l.names[0] == ""
-	if l.index = (l.index || unnamed) && !isStan && l.roles[0] == parameter; l.index {
-		l.roles[0] = ignored
+		unnamed := j == 0 && name == "" && l.header.number > 0
+		if l.roles[j] == parameter && !isStan && (unnamed || l.isLabel(rows, j)) {
+			l.roles[j], l.aside = ignored, append(l.aside, l.describe(j))
+		}
 	}
 	l.parameters, l.observations = l.named(parameter), l.named(logLik)
 	switch {
@@ -174,6 +180,15 @@ func (f *file) assignRoles(o Options) error {
 		seen[name] = true
 	}
 	return nil
+}
+
+// describe gives a column's number, and its name if it has one.
+func (l *layout) describe(column int) string {
+	number := "column " + strconv.Itoa(column+1)
+	if name := l.names[column]; name != "" {
+		return number + " (" + name + ")"
+	}
+	return number
 }
 
 func (l *layout) named(wanted role) []string {

@@ -38,6 +38,16 @@ func variables(names []string) []string {
 	return slices.Compact(bases)
 }
 
+// lookalike is an array whose name suggests a log-likelihood, or is empty.
+func lookalike(names []string) string {
+	for _, name := range names {
+		if base, _, isArray := strings.Cut(name, "["); isArray && strings.Contains(strings.ToLower(base), "lik") {
+			return base
+		}
+	}
+	return ""
+}
+
 // areNumbered reports whether names differ only by a number, as V1, V2, ... do.
 func areNumbered(names []string) bool {
 	const numbering = "0123456789[],._ "

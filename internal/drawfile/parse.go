@@ -2,7 +2,6 @@ package drawfile
 
 import (
 	"math"
-	"strconv"
 	"strings"
 
 	"github.com/ondo-bayes/ondo/stats/criteria"
@@ -77,9 +76,5 @@ func (p *parser) parse(l line) (draw, error) {
 }
 
 func (p *parser) invalidCell(l line, j int, reason string) error {
-	column := strconv.Itoa(j + 1)
-	if name := p.layout.names[j]; name != "" {
-		column += " (" + name + ")"
-	}
-	return p.invalid(l.number, "%.40q in column %s %s", p.cells[j], column, reason)
+	return p.invalid(l.number, "%.40q in %s %s", p.cells[j], p.layout.describe(j), reason)
 }

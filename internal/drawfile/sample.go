@@ -91,8 +91,8 @@ func (s *sample) read(ctx context.Context, path string, r io.Reader) error {
 // admit checks a file's columns against the first file's, and says how it is read.
 func (s *sample) admit(f *file) error {
 	l, o := f.layout, s.options
-	if l.index {
-		s.note("Set aside the first column, which labels the draws.")
+	if len(l.aside) > 0 {
+		s.note("Set aside as labels of the draws: %s.", list(l.aside))
 	}
 	if l.decimalComma {
 		s.note("Read decimal commas.")
@@ -113,6 +113,8 @@ func (s *sample) admit(f *file) error {
 	case o.Variable != "" || o.Tempered || o.Pointwise:
 		return f.invalid(l.header.number, "there are no columns %s[1], %[1]s[2], ... for the observations, only %s: name the log-likelihood with --variable",
 			o.variable(), list(variables(l.parameters)))
+	case lookalike(l.parameters) != "":
+		s.warn("There is no log_lik for each observation, and so no criteria. If %s is that, give --variable %[1]s.", lookalike(l.parameters))
 	case f.config.isStan() || slices.Contains(l.parameters, "lp__"):
 		s.note("There is no log_lik for each observation, and so no criteria; --variable gives another name.")
 	default:
