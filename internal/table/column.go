@@ -1,6 +1,7 @@
 package table
 
 import (
+	"fmt"
 	"math"
 	"slices"
 )
@@ -94,7 +95,14 @@ func (t *Table) checkNumbers(j int) error {
 	if first < 0 {
 		return nil
 	}
+	if line := int(t.lines[first]); first < maxMarginLines && t.hasNoNumbers(first) {
+		reason += fmt.Sprintf("; if this line is the header, give --header %d", line)
+	}
 	return t.invalidCell(first, j, reason)
+}
+
+func (t *Table) hasNoNumbers(row int) bool {
+	return !slices.ContainsFunc(t.columns, func(c column) bool { return c.spellings[row].isNumber() })
 }
 
 // objection says what is wrong with a spelling in this column, or is empty.

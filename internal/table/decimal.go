@@ -95,10 +95,10 @@ func (t *Table) columnMark(counts *tally, fileMark byte) byte {
 		return 0
 	case commas > 0:
 		return fileMark
-	case t.layout.workbook:
+	case t.layout.storedPoints:
 		return '.'
-	case t.layout.separator == ';':
-		// Semicolons come from the countries that write a thousand as 1.000.
+	case t.layout.separator == ';' || t.layout.workbook:
+		// Semicolons and typed text may come from where a thousand is written 1.000.
 		return fileMark
 	}
 	return cmp.Or(fileMark, '.')

@@ -7,8 +7,9 @@ import (
 	"strings"
 )
 
-// maxFooterLines bounds how much of a file's end can be taken for a footer.
-const maxFooterLines = 20
+// maxMarginLines is the most lines that a footer, or a preamble mistaken for
+// data, is expected to have.
+const maxMarginLines = 20
 
 var summaryLabel = regexp.MustCompile(
 	`^(?i:(grand |sub)?totals?|sum|mean|average|summe|gesamt|合計|総計|小計|計|平均)\s*[:：]?$`)
@@ -19,7 +20,7 @@ func (t *Table) cutFooter(top []record, kinds []kind) {
 	l := &t.layout
 	data := strings.TrimRight(t.text, "\n\r ")
 	last, remarkAt := len(data), -1
-	for seen := 0; seen < maxFooterLines; {
+	for seen := 0; seen < maxMarginLines; {
 		start := strings.LastIndexByte(data, '\n') + 1
 		// An odd quote is the end of a cell that began on an earlier line.
 		if start <= l.start || strings.Count(data[start:], `"`)%2 == 1 {
@@ -39,7 +40,7 @@ func (t *Table) cutFooter(top []record, kinds []kind) {
 		case isSummary(r, top, start):
 			l.end, remarkAt = start, -1
 		case !isProse(r, kinds):
-			seen = maxFooterLines
+			seen = maxMarginLines
 		case l.isRemark(r):
 			l.end, remarkAt = start, -1
 		default:

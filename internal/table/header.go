@@ -48,37 +48,69 @@ func hasValues(kinds []kind) bool {
 	return slices.ContainsFunc(kinds, func(k kind) bool { return k != textual })
 }
 
-// chooseHeader is the index of the last of the fullest rows above the data, or -1.
+// chooseHeader is the index of the last row above the data that could name the
+// columns, or -1.
 func chooseHeader(top sample, kinds []kind) int {
-	rows := top.records
 	if !hasValues(kinds) {
 		return chooseTextHeader(top)
 	}
-	header, fullest := -1, 0
-	for i, r := range rows {
-		// Below a complete header, a doubtful row is data and so gets checked.
-		complete := header >= 0 && fullest >= max(2, top.width-1)
-		if !complete && isNumbering(r, rows[i+1:]) {
+	rows, header := top.records, -1
+	for i := preamble(rows, kinds); i < len(rows); i++ {
+		r := rows[i]
+		complete := header >= 0 && rows[header].spans(top.width)
+		switch {
+		case !complete && isNumbering(r, rows[i+1:]):
 			return i
+		case r.filled() == 0 && i+1 < len(rows) && rows[i+1].spellings[0] == word:
+			continue // the "" that is an empty row of one column
+		case r.looksLikeData(kinds, top.width), header >= 0 && !r.supersedes(rows[header], kinds, top.width):
+			return header
 		}
-		values, names := r.valuesAndNames(kinds)
-		if values > 0 && (complete || names < values) || r.count(missing) == len(r.cells) {
-			break
-		}
-		filled := r.filled()
-		if filled > top.width {
-			filled = 0 // a sentence that happens to hold the separator
-		}
-		if header >= 0 {
-			// In a single column, only a gap tells a title and a header from a header and a typo.
-			directlyBelow := r.line == rows[header].line+1
-			if filled < fullest && (complete || values > 0) || directlyBelow && (top.width == 1 || isUnits(r)) {
-				break
-			}
-		}
-		header, fullest = i, filled
+		header = i
 	}
 	return header
+}
+
+// preamble counts the rows of keys and values that an empty line parts from a header.
+func preamble(rows []record, kinds []kind) int {
+	for i, r := range rows {
+		values, names := r.valuesAndNames(kinds)
+		if values > 0 && names == 0 {
+			break
+		}
+		if i > 0 && r.line > rows[i-1].line+1 && values == 0 && names > 1 {
+			return i
+		}
+	}
+	return 0
+}
+
+// spans reports whether a row has a cell for each column, or for all but an index.
+func (r record) spans(width int) bool {
+	filled := r.filled()
+	return filled == width && width > 1 || filled == width-1 && (filled > 1 || r.cells[0] == "")
+}
+
+func (r record) looksLikeData(kinds []kind, width int) bool {
+	values, names := r.valuesAndNames(kinds)
+	gaps := r.count(missing)
+	return values > names || gaps == len(r.cells) || names == 0 && gaps > 0 && r.filled() >= width
+}
+
+// supersedes reports whether a row is a better header than one above it. In
+// doubt it is not, so that a first row with a typo is reported and not skipped.
+func (r record) supersedes(above record, kinds []kind, width int) bool {
+	values, names := r.valuesAndNames(kinds)
+	apart := r.line > above.line+1
+	switch {
+	case width == 1:
+		return apart && names > 0
+	case !apart && isUnits(r):
+		return false
+	case !above.spans(width):
+		return values == 0 || r.filled() != width
+	}
+	return values == 0 && r.filled() >= above.filled() && (names > 1 || names == 1 && apart)
 }
 
 // chooseTextHeader serves tables of text alone, such as pairs of names. Their

@@ -10,6 +10,8 @@ type layout struct {
 	separator byte
 	// workbook marks text made from a sheet, whose rows omit their last empty cells.
 	workbook bool
+	// storedPoints marks a sheet whose cells like 1.234 are numbers, not text.
+	storedPoints bool
 	// start and end are the offsets of the data rows in the text.
 	start, end int
 	// names is the header, with "" for a column that it does not name. It is nil

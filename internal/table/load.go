@@ -41,8 +41,7 @@ func (t *Table) load(path string, source io.Reader) error {
 	if size > MaxBytes {
 		return t.tooLarge()
 	}
-	const largestBuffer = 64 << 10
-	buffered := bufio.NewReaderSize(source, int(min(size+bytes.MinRead, largestBuffer)))
+	buffered := bufio.NewReaderSize(source, 64<<10)
 	// A file too short for these bytes is text, and a failure to read recurs below.
 	magic, _ := buffered.Peek(len(zipMagic))
 	switch {

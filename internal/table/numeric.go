@@ -109,8 +109,11 @@ func (t *Table) measurements() (chosen []int, notes []string, err error) {
 		fix := "check --separator and --header"
 		if len(aside[asLabels])+len(aside[asConstant]) > 0 {
 			fix = "name one with --columns to use it anyway"
+		} else if t.layout.workbook {
+			fix = "check --sheet and --header"
 		}
-		return nil, nil, t.invalid(0, "no column holds numbers that vary: %s", strings.Join(append([]string{fix + "."}, notes...), " "))
+		why := strings.Join(append(t.Notes(), notes...), " ")
+		return nil, nil, t.invalid(0, "no column holds numbers that vary: %s. %s", fix, why)
 	}
 	return chosen, notes, nil
 }

@@ -160,8 +160,8 @@ func (t *Table) join(chunks []chunk) error {
 	if amongData(comments) {
 		t.note("Skipped %s, the first on line %d.", plural(comments.count, "comment"), comments.firstLine)
 	}
-	if amongData(blanks) && t.layout.width == 1 {
-		t.note("Skipped empty lines, the first being line %d; write NA for a missing value.", blanks.firstLine)
+	if amongData(blanks) {
+		t.note("Skipped empty rows, the first on line %d; write NA in a row to keep it as missing.", blanks.firstLine)
 	}
 	return nil
 }

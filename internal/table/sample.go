@@ -54,7 +54,7 @@ func (r record) filled() (n int) {
 type sample struct {
 	separator byte
 	records   []record
-	// width is the commonest number of cells, and the larger one in a tie.
+	// width is the number of columns that a usual row could fill.
 	width int
 	// err is what ended the sample early, on errLine.
 	err     error
@@ -66,7 +66,7 @@ func (t *Table) sample(separator byte) sample {
 	s := newScanner(t.text, separator)
 	s.pos, s.nextLine = t.layout.start, t.lineAt(t.layout.start)
 	result := sample{separator: separator}
-	comment, widths := "", map[int]int{}
+	comment := ""
 	for len(result.records) < sampleRecords && s.scan() {
 		if s.isEmpty() {
 			comment = s.comment
@@ -75,16 +75,33 @@ func (t *Table) sample(separator byte) sample {
 		r := newRecord(s)
 		r.comment, comment = comment, ""
 		result.records = append(result.records, r)
-		n := len(r.cells)
-		if widths[n]++; widths[n] > widths[result.width] || widths[n] == widths[result.width] && n > result.width {
-			result.width = n
-		}
 		if len(result.records) >= fewestRecords && s.pos-result.records[0].start > sampleBytes {
 			break
 		}
 	}
-	result.err, result.errLine = s.err, s.line
+	result.width, result.err, result.errLine = t.usualWidth(result.records), s.err, s.line
 	return result
+}
+
+// usualWidth is the commonest number of cells, less the columns that are always
+// empty. A sheet's rows stop at their last value, so there it is the largest.
+func (t *Table) usualWidth(records []record) (width int) {
+	usual, rows := 0, map[int]int{}
+	for _, r := range records {
+		n := len(r.cells)
+		if !t.layout.workbook {
+			rows[n]++
+		}
+		if rows[n] > rows[usual] || rows[n] == rows[usual] && n > usual {
+			usual = n
+		}
+	}
+	for j := range usual {
+		if slices.ContainsFunc(records, func(r record) bool { return j < len(r.cells) && r.cells[j] != "" }) {
+			width++
+		}
+	}
+	return width
 }
 
 // kinds guesses the kind of each column.

@@ -89,7 +89,8 @@ func (t *Table) loadSheet(book *excelize.File, sheet string) error {
 		return t.damaged(err)
 	}
 	var text []byte
-	for storedRows.Next() && shownRows.Next() {
+	points := pointSurvey{}
+	for row := 1; storedRows.Next() && shownRows.Next(); row++ {
 		stored, errStored := storedRows.Columns(excelize.Options{RawCellValue: true})
 		shown, errShown := shownRows.Columns()
 		if err := errors.Join(errStored, errShown); err != nil {
@@ -99,6 +100,7 @@ func (t *Table) loadSheet(book *excelize.File, sheet string) error {
 			if j < len(shown) && shown[j] != cell && !spellingOf(shown[j]).isNumber() {
 				cell = shown[j]
 			}
+			points.see(j+1, row, spellingOf(cell))
 			// Cells can share one long string, so the archive's size does not bound the text.
 			if text = t.appendCell(text, cell); len(text) > MaxBytes {
 				return t.tooLarge()
@@ -109,8 +111,36 @@ func (t *Table) loadSheet(book *excelize.File, sheet string) error {
 	if err := errors.Join(storedRows.Close(), shownRows.Close()); err != nil {
 		return t.damaged(err)
 	}
-	t.text = string(text)
+	t.text, t.layout.storedPoints = string(text), points.areStored(book, sheet)
 	return nil
+}
+
+// pointSurvey holds, by column, the row of the first cell like 1.234, or 0 once
+// another cell has proved that the column's points are decimal.
+type pointSurvey map[int]int
+
+func (p pointSurvey) see(column, row int, how spelling) {
+	if _, seen := p[column]; how == pointOrThousands && !seen {
+		p[column] = row
+	} else if how == point {
+		p[column] = 0
+	}
+}
+
+// areStored reports whether the doubtful cells are stored numbers and not typed
+// text. Asking for a cell's type loads the whole sheet, so it is a last resort.
+func (p pointSurvey) areStored(book *excelize.File, sheet string) bool {
+	for column, row := range p {
+		cell, err := excelize.CoordinatesToCellName(column, row)
+		if err != nil { // row 0
+			continue
+		}
+		cellType, err := book.GetCellType(sheet, cell)
+		if err != nil || cellType == excelize.CellTypeSharedString || cellType == excelize.CellTypeInlineString {
+			return false
+		}
+	}
+	return true
 }
 
 func (t *Table) appendCell(text []byte, cell string) []byte {
