@@ -156,6 +156,10 @@ func (s *sample) summarise(ctx context.Context, r *ondo.Result) error {
 		}
 		first += criteria.Block
 	}
+	// A sampler that has no log density fills that column with zeros.
+	if r.Parameters[logDensity] == (ondo.Parameter{}) {
+		delete(r.Parameters, logDensity)
+	}
 	if len(skipped) > 0 {
 		s.warn("%d of %d parameters have missing or infinite draws and were left out: %s.", len(skipped), s.parameters.width, list(skipped))
 	}

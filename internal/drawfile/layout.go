@@ -141,7 +141,7 @@ func roleOf(name, variable string, isStan bool) role {
 	case isBookkeeping && word == "chain":
 		return chainLabel
 	case isBookkeeping && slices.Contains([]string{"draw", "iter", "iteration", "index", "unnamed: 0"}, word),
-		name != "lp__" && strings.HasSuffix(name, "__"):
+		name != logDensity && strings.HasSuffix(name, "__"):
 		return ignored
 	}
 	return parameter

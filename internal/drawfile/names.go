@@ -7,6 +7,9 @@ import (
 	"strings"
 )
 
+// logDensity is Stan's name for the unnormalised log posterior.
+const logDensity = "lp__"
+
 var (
 	// R's read.csv turns theta[1,2] into theta.1.2. with a last dot.
 	dottedName    = regexp.MustCompile(`^(.+?)\.(\d+(?:\.\d+)*)\.?$`)

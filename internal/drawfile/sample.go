@@ -115,7 +115,7 @@ func (s *sample) admit(f *file) error {
 			o.variable(), list(variables(l.parameters)))
 	case lookalike(l.parameters) != "":
 		s.warn("There is no log_lik for each observation, and so no criteria. If %s is that, give --variable %[1]s.", lookalike(l.parameters))
-	case f.config.isStan() || slices.Contains(l.parameters, "lp__"):
+	case f.config.isStan() || slices.Contains(l.parameters, logDensity):
 		s.note("There is no log_lik for each observation, and so no criteria; --variable gives another name.")
 	default:
 		s.warn("No columns are named log_lik[1], log_lik[2], ..., so all were taken as parameters and there are no criteria. Give --matrix if each is a log-likelihood, or --variable.")

@@ -5,6 +5,7 @@ import (
 	"encoding/csv"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -12,7 +13,8 @@ import (
 )
 
 // preamble has the settings that readers of CmdStan CSV look for. The algorithm
-// is the one whose files carry no Hamiltonian diagnostics.
+// is the one whose files carry no Hamiltonian diagnostics, and num_warmup is
+// nominal: CmdStanPy refuses a zero.
 const preamble = `# stan_version_major = 2
 # stan_version_minor = 35
 # stan_version_patch = 0
@@ -20,7 +22,7 @@ const preamble = `# stan_version_major = 2
 # method = sample
 #   sample
 #     num_samples = %d
-#     num_warmup = 0
+#     num_warmup = 1
 #     save_warmup = 0
 #     thin = 1
 #     algorithm = fixed_param
@@ -31,8 +33,12 @@ const preamble = `# stan_version_major = 2
 # ondo_engine = %s
 `
 
+// postscript is two comments, by which CmdStanPy finds the end of the draws.
+const postscript = "#\n# End of draws\n"
+
 // Write writes one chain, counted from 0, as CmdStan CSV at full precision. The
-// result gives the model, engine and seed for the comments.
+// result gives the model, engine and seed for the comments. The first column is
+// lp__, which as in CmdStan is zero if the draws have none.
 func Write(w io.Writer, draws *ondo.Draws, chain int, r *ondo.Result) error {
 	if chain < 0 || chain >= len(draws.Chains) {
 		return fmt.Errorf("there is no chain %d among %d", chain, len(draws.Chains))
@@ -41,21 +47,30 @@ func Write(w io.Writer, draws *ondo.Draws, chain int, r *ondo.Result) error {
 	if _, err := fmt.Fprintf(w, preamble, word(r.Model), len(draws.Chains[chain]), chain+1, r.Seed, word(r.Engine)); err != nil {
 		return err
 	}
-	out, cells := csv.NewWriter(w), make([]string, len(draws.Names))
+	columns, cells := []int{slices.Index(draws.Names, logDensity)}, []string{logDensity}
 	for j, name := range draws.Names {
-		cells[j] = dotted(name)
+		if j != columns[0] {
+			columns, cells = append(columns, j), append(cells, dotted(name))
+		}
 	}
+	out := csv.NewWriter(w)
 	if err := out.Write(cells); err != nil {
 		return err
 	}
+	cells[0] = "0"
 	for _, draw := range draws.Chains[chain] {
-		for j := range cells {
-			cells[j] = strconv.FormatFloat(draw[j], 'g', -1, 64)
+		for i, j := range columns {
+			if j >= 0 {
+				cells[i] = strconv.FormatFloat(draw[j], 'g', -1, 64)
+			}
 		}
 		if err := out.Write(cells); err != nil {
 			return err
 		}
 	}
-	out.Flush()
-	return out.Error()
+	if out.Flush(); out.Error() != nil {
+		return out.Error()
+	}
+	_, err := io.WriteString(w, postscript)
+	return err
 }

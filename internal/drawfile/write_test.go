@@ -22,7 +22,7 @@ func TestWrittenDrawsReadBackExactly(t *testing.T) {
 		}
 		texts = append(texts, b.String())
 	}
-	if !strings.Contains(texts[1], "\nmu.1.12,tau.y,\"w[a,b]\",log_lik\n") || !strings.Contains(texts[1], "# id = 2\n") {
+	if !strings.Contains(texts[1], "\nlp__,mu.1.12,tau.y,\"w[a,b]\",log_lik\n") || !strings.Contains(texts[1], "# id = 2\n") {
 		t.Errorf("written as\n%s", texts[1])
 	}
 	got := mustCheck(t, Options{}, texts...)
@@ -31,5 +31,13 @@ func TestWrittenDrawsReadBackExactly(t *testing.T) {
 	}
 	if err := Write(io.Discard, draws, 2, result); err == nil {
 		t.Error("a third chain was written")
+	}
+}
+
+func TestTheLogDensityIsWrittenFirst(t *testing.T) {
+	var b strings.Builder
+	draws := &ondo.Draws{Names: []string{"a", "lp__"}, Chains: [][][]float64{{{1, -2.5}}}}
+	if err := Write(&b, draws, 0, &ondo.Result{}); err != nil || !strings.Contains(b.String(), "\nlp__,a\n-2.5,1\n#") {
+		t.Errorf("%v, written as\n%s", err, b.String())
 	}
 }
