@@ -14,6 +14,8 @@ type Figure struct {
 type Axis struct {
 	Label string
 	Log   bool
+	// Whole puts ticks only at whole numbers.
+	Whole bool
 	// Min and Max clip the axis; if they are equal it fits the layers.
 	Min, Max float64
 	// Ticks, if set, name the positions 1, 2, ...
@@ -36,6 +38,9 @@ const (
 	Dashed
 	// Bars draws a bar up to each Y, as wide as the spacing of X allows.
 	Bars
+	// Heat colours the cell around each (X[i], Y[j]) by Z[j*len(X)+i], on a scale
+	// that Label names. NaN is left blank.
+	Heat
 )
 
 // Neutral is the Group of a layer that is drawn in grey.
@@ -50,6 +55,7 @@ type Layer struct {
 	Group     int
 	X, Y      []float64
 	Low, High []float64
+	Z         []float64
 	// Opacity, if set, gives each point's strength from 0 to 1.
 	Opacity []float64
 	// Faint draws the whole layer lightly, as for one of many sampled curves.

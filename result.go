@@ -187,5 +187,7 @@ type Table struct {
 type Column struct {
 	Name    string
 	Numbers []float64
-	Text    []string
+	// Spread, if set, is each number's posterior standard deviation.
+	Spread []float64
+	Text   []string
 }

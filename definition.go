@@ -1,0 +1,49 @@
+package ondo
+
+import "math/rand/v2"
+
+// Definition is all that the command line needs to offer a model whose data have
+// the type Data.
+type Definition[Data any] struct {
+	// Doc is one line of help, and Example the words after "ondo fit NAME".
+	Name, Doc, Example string
+	Hypers             []Hyper
+	New                func(Data) (Model, error)
+	// Truth returns the distribution that a name stands for; "" is the model's
+	// default. TruthDoc lists the names, for help.
+	Truth    func(name string, settings Settings, o Options) (Truth[Data], error)
+	TruthDoc string
+}
+
+// Truth draws data of a given length from a fixed distribution.
+type Truth[Data any] func(rows int, rng *rand.Rand) Simulation[Data]
+
+// Simulation is data with what is usually hidden.
+type Simulation[Data any] struct {
+	Data Data
+	// Parameters are the true ones, named as in [Result.Estimate].
+	Parameters map[string]any
+	// Hidden holds the true latent variables.
+	Hidden []Table
+	// LogDensity is each row's true log density, where rows are independent.
+	LogDensity []float64
+}
+
+// Matrix is named columns of equal length, in which NaN is a missing cell.
+type Matrix struct {
+	Names   []string
+	Columns [][]float64
+}
+
+// Annotated is a [Model] that may not use all that it was given.
+type Annotated interface {
+	// Columns names those in use; Notes say what was set aside, and why.
+	Columns() []string
+	Notes() []string
+}
+
+// Predictor is a [System] whose draws can be tried on other data.
+type Predictor interface {
+	// On gives the likelihood of the rows of another model of the same kind.
+	On(test Model) Pointwise
+}

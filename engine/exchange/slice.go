@@ -1,0 +1,77 @@
+package exchange
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/ondo-bayes/ondo"
+)
+
+// Continuous is a system whose draws are vectors of real parameters. The engine
+// moves it by slice sampling, which needs no gradients and no tuning.
+type Continuous interface {
+	ondo.Density
+	// DrawPrior returns a draw from the prior, which must be proper.
+	DrawPrior(*rand.Rand) []float64
+}
+
+// slicer updates one coordinate at a time. Each slice starts as wide as the
+// distance between two draws from the prior, times a random factor, and only
+// shrinks; so it finds any scale in a logarithmic number of steps.
+type slicer struct {
+	system           Continuous
+	rng              *rand.Rand
+	at               []float64
+	logPrior, logLik float64
+}
+
+func newSlicer(system Continuous, rng *rand.Rand, start []float64) *slicer {
+	s := &slicer{system: system, rng: rng}
+	if start == nil {
+		start = system.DrawPrior(rng)
+	}
+	s.moveTo(slices.Clone(start))
+	return s
+}
+
+func (s *slicer) moveTo(draw []float64) {
+	s.at, s.logPrior, s.logLik = draw, s.system.LogPrior(draw), s.system.LogLikelihood(draw)
+}
+
+func (s *slicer) LogLikelihood() float64 { return s.logLik }
+func (s *slicer) Draw() []float64        { return slices.Clone(s.at) }
+
+func (s *slicer) Explore(beta float64) {
+	fresh := s.system.DrawPrior(s.rng)
+	if beta == 0 || math.IsInf(s.logLik, -1) {
+		s.moveTo(fresh)
+		return
+	}
+	for i, x := range s.system.DrawPrior(s.rng) {
+		s.slice(i, math.Abs(x-fresh[i])*math.Exp(s.rng.NormFloat64()+1), beta)
+	}
+}
+
+func (s *slicer) slice(i int, width, beta float64) {
+	level, old := s.logPrior+beta*s.logLik-s.rng.ExpFloat64(), s.at[i]
+	low := old - width*s.rng.Float64()
+	high := low + width
+	// Halving a double's whole range takes fewer steps than this.
+	for range 4096 {
+		x := low + (high-low)*s.rng.Float64()
+		s.at[i] = x
+		if logPrior := s.system.LogPrior(s.at); logPrior > math.Inf(-1) {
+			if logLik := s.system.LogLikelihood(s.at); logPrior+beta*logLik > level {
+				s.logPrior, s.logLik = logPrior, logLik
+				return
+			}
+		}
+		if x < old {
+			low = x
+		} else {
+			high = x
+		}
+	}
+	s.at[i] = old
+}

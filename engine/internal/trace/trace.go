@@ -1,0 +1,146 @@
+package trace
+
+import (
+	"math"
+	"slices"
+
+	"github.com/ondo-bayes/ondo"
+)
+
+// Trace keeps the draws of runs that sample one system directly. As the runs
+// grow it thins them and drops their start, so that its size is bounded.
+type Trace struct {
+	system  ondo.System
+	options ondo.Options
+	runs    [][]entry
+	// From is the first sweep kept, and Stride the distance between those kept.
+	From, Stride int
+}
+
+type entry struct {
+	sweep, phase int
+	logLik       float64
+	draw         []float64
+}
+
+// drawsEach is the least number that a long run keeps.
+const drawsEach = 512
+
+// New makes an empty trace.
+func New(s ondo.System, runs int, o ondo.Options) *Trace {
+	return &Trace{system: s, options: o, runs: make([][]entry, runs), Stride: 1}
+}
+
+// Prepare readies the trace for runs of the given length, whose sweeps before
+// from are warm-up.
+func (t *Trace) Prepare(from, until int) {
+	for t.From = max(t.From, from); (until-t.From)/t.Stride > 2*drawsEach; {
+		t.Stride *= 2
+	}
+	for i, run := range t.runs {
+		t.runs[i] = slices.DeleteFunc(run, func(e entry) bool { return !t.Wants(e.sweep) })
+	}
+}
+
+// Wants reports whether a sweep is one to keep.
+func (t *Trace) Wants(sweep int) bool { return sweep >= t.From && sweep%t.Stride == 0 }
+
+// Add keeps a draw. Different runs may call it at once.
+func (t *Trace) Add(run, sweep int, logLik float64, draw []float64) {
+	phase := 0
+	if phased, ok := t.system.(ondo.Phased); ok {
+		phase = phased.PhaseOf(draw)
+	}
+	t.runs[run] = append(t.runs[run], entry{sweep, phase, logLik, draw})
+}
+
+// Differences names the settings in which two systems differ.
+func Differences(a, b ondo.System) []string {
+	var names []string
+	for name, setting := range a.Settings() {
+		if setting.String() != b.Settings()[name].String() {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// reweighting gives an entry's log weight and log-likelihood under a target, or is
+// nil if the target is out of reach.
+func (t *Trace) reweighting(target ondo.System) func(entry) (logWeight, logLik float64) {
+	oldBeta, beta := ondo.InverseTemperature(t.system), ondo.InverseTemperature(target)
+	changed := slices.DeleteFunc(Differences(t.system, target), func(name string) bool { return name == ondo.Temperature })
+	if target.Len() != t.system.Len() {
+		return nil
+	}
+	if len(changed) == 0 {
+		return func(e entry) (float64, float64) { return (beta - oldBeta) * e.logLik, e.logLik }
+	}
+	old, ok := t.system.(ondo.Density)
+	density, alsoOK := target.(ondo.Density)
+	if !ok || !alsoOK {
+		return nil
+	}
+	return func(e entry) (float64, float64) {
+		logLik := density.LogLikelihood(e.draw)
+		return density.LogPrior(e.draw) - old.LogPrior(e.draw) + beta*logLik - oldBeta*e.logLik, logLik
+	}
+}
+
+// Posterior weighs a target. logTotal gives the log marginal likelihood of the
+// system sampled, with one run left out or, for -1, none; it is nil if unknown.
+func (t *Trace) Posterior(target ondo.System, logTotal func(without int) float64) *ondo.Posterior {
+	reweight := t.reweighting(target)
+	if reweight == nil || !slices.ContainsFunc(t.runs, func(run []entry) bool { return len(run) > 0 }) {
+		return nil
+	}
+	p := &ondo.Posterior{Beta: ondo.InverseTemperature(target), Relative: logTotal == nil}
+	if phased, ok := target.(ondo.Phased); ok {
+		p.Phases = phased.Phases()
+	}
+	all, tallies := NewTally(len(t.runs)), make([]*Tally, max(1, len(p.Phases)))
+	for phase := range tallies {
+		tallies[phase] = NewTally(len(t.runs))
+	}
+	for run, entries := range t.runs {
+		for _, e := range entries {
+			logWeight, logLik := reweight(e)
+			all.Add(run, logWeight, logLik)
+			tallies[e.phase].Add(run, logWeight, logLik)
+		}
+	}
+	if all.Efficiency() < LeastEfficiency {
+		return nil
+	}
+	weights := func(without int) ondo.Weights {
+		shift := all.Average(without).Log - all.LogSum(without)
+		if logTotal != nil {
+			shift += logTotal(without)
+		}
+		w := make(ondo.Weights, len(tallies))
+		for phase, tally := range tallies {
+			w[phase] = tally.Average(without)
+			if w[phase].Log = tally.LogSum(without) + shift; math.IsNaN(w[phase].Log) {
+				w[phase].Log = math.Inf(-1)
+			}
+		}
+		return w
+	}
+	p.Weights = weights(-1)
+	for run := range t.runs {
+		p.Jackknife = append(p.Jackknife, weights(run))
+	}
+	return p
+}
+
+// Draws is [ondo.Sampler.Draws].
+func (t *Trace) Draws(target ondo.System, count int) [][][]float64 {
+	reweight, pools := t.reweighting(target), make([]Pool, len(t.runs))
+	for run, entries := range t.runs {
+		for _, e := range entries {
+			logWeight, _ := reweight(e)
+			pools[run].Add(e.draw, logWeight)
+		}
+	}
+	return Resample(pools, count, t.options.Stream("resample", 0))
+}

@@ -1,0 +1,100 @@
+// Package jump weighs each phase of a posterior on its own, which stays right at
+// a first-order transition, where tempering loses a phase.
+//
+// Independent walkers move within phases and jump between them. Weights that the
+// engine learns make them spend about as long in each phase, however improbable
+// it is. A walker may hop to a neighbouring phase, or be replaced by a draw from
+// a normalised reference distribution for any phase. Every attempt, accepted or
+// not, enters Bennett's estimate of the ratio between its two ends, and the
+// ratios together fix each phase's free energy. Hops and references are separate
+// routes to the same figures, so each checks the other.
+package jump
+
+import (
+	"context"
+	"math/rand/v2"
+
+	"github.com/ondo-bayes/ondo"
+)
+
+// System is what the engine needs of a system.
+type System interface {
+	ondo.System
+	ondo.Phased
+	// Survey finds references for the phases.
+	Survey(context.Context, ondo.Options) (Atlas, error)
+	// Against relates this system to another, or returns nil if the other's records
+	// cannot stand for it. This one's phases must be the first of the other's.
+	Against(base ondo.System) *Reweighting
+	// Completer returns, for one goroutine, a function that makes a draw from a
+	// record, whether this system's or a base's.
+	Completer(*rand.Rand) func(record []float64) []float64
+	// Idle is [ondo.Weight.Idle] for a phase.
+	Idle(phase int) float64
+}
+
+// Reweighting is the log ratio of one system's density to another's: the sum of
+// a part for each phase and a part for each record.
+type Reweighting struct {
+	Phases []float64
+	// Record serves one goroutine. Key is the same for systems that share it.
+	Record func(record []float64) float64
+	Key    string
+}
+
+// Atlas holds a system's references.
+type Atlas interface {
+	// Guess is a rough log weight of a phase, and whether it has a reference. At
+	// least one phase does.
+	Guess(phase int) (logWeight float64, charted bool)
+	// Hops gives, for each kind of hop, how many to try for each sweep.
+	Hops() []float64
+	// NewWalker makes a walker, which has no state until it accepts one.
+	NewWalker(*rand.Rand) Walker
+	// Learn looks for what the references miss around walkers that are stuck, and
+	// reports whether they changed.
+	Learn(ctx context.Context, stuck []Walker) bool
+}
+
+// Walker is one Markov chain. Its densities are unnormalised, with every
+// constant of the prior and likelihood in them. Hop and Enter only propose.
+type Walker interface {
+	// Sweep moves within the phase, and returns the log-likelihood.
+	Sweep() float64
+	// Hop proposes a state in the phase above or below, and returns the log
+	// Metropolis-Hastings ratio, given that the two directions are tried equally
+	// often. It is -Inf if there is no such move.
+	Hop(kind int, up bool) float64
+	// Enter proposes a draw from a phase's reference, and returns its log
+	// importance weight.
+	Enter(phase int) float64
+	// Leave is the log importance weight that the current state would have had
+	// from Enter: +Inf if it could not have been drawn.
+	Leave() float64
+	// Accept moves to the state last proposed.
+	Accept()
+	// Record summarises the state in a new slice.
+	Record() []float64
+}
+
+// Engine is the engine named "jump".
+type Engine struct{}
+
+// Name implements [ondo.Engine].
+func (Engine) Name() string { return "jump" }
+
+// Suits implements [ondo.Engine].
+func (Engine) Suits(s ondo.System) bool {
+	_, ok := s.(System)
+	return ok && ondo.InverseTemperature(s) == 1
+}
+
+// Start implements [ondo.Engine].
+func (Engine) Start(ctx context.Context, s ondo.System, o ondo.Options) (ondo.Sampler, error) {
+	system := s.(System)
+	atlas, err := system.Survey(ctx, o)
+	if err != nil {
+		return nil, err
+	}
+	return newSampler(system, atlas, o), nil
+}

@@ -1,0 +1,147 @@
+package jump
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/engine/internal/trace"
+)
+
+const (
+	// A phase with less probability than this cannot spoil a result.
+	negligible = 1e-3
+	// worstMisfit is how many standard errors two routes may differ by.
+	worstMisfit = 4.5
+	// tripsEach is the round trips wanted of each run, on average.
+	tripsEach = 1
+)
+
+// Posterior implements [ondo.Sampler].
+func (s *sampler) Posterior(target ondo.System) *ondo.Posterior {
+	system, ok := target.(System)
+	if !ok || s.network.Without == nil || ondo.InverseTemperature(target) != 1 {
+		return nil
+	}
+	against := system.Against(s.system)
+	if against == nil {
+		return nil
+	}
+	p := &ondo.Posterior{Phases: system.Phases(), Beta: 1, Jackknife: make([]ondo.Weights, len(s.runs)), Sampling: s.sampling()}
+	efficiencies := make([]float64, len(p.Phases))
+	for phase := range p.Phases {
+		tally, idle := s.tally(against, phase), system.Idle(phase)
+		efficiencies[phase] = tally.Efficiency()
+		weight := func(without int, logs []float64) ondo.Weight {
+			w := tally.Average(without)
+			w.Log += logs[phase+1] + against.Phases[phase]
+			w.Idle = idle
+			return w
+		}
+		p.Weights = append(p.Weights, weight(-1, s.network.Logs))
+		for i := range s.runs {
+			p.Jackknife[i] = append(p.Jackknife[i], weight(i, s.network.Without[i]))
+		}
+		s.widen(p, phase)
+	}
+	for phase, name := range p.Phases {
+		// The doubt is about the weight that the phase might have.
+		spread := 2 * math.Sqrt(min(s.network.Variances[phase+1], 25))
+		if p.Weights.Probability(phase)*math.Exp(spread) < negligible {
+			continue
+		}
+		if efficiencies[phase] < trace.LeastEfficiency {
+			return nil
+		}
+		if s.network.Variances[phase+1] > 4 {
+			p.Doubts = append(p.Doubts, fmt.Sprintf("The phase with %s has not been weighed against the others.", name.Words))
+		}
+	}
+	if s.network.Misfit > worstMisfit {
+		p.Doubts = append(p.Doubts, fmt.Sprintf("Two routes to the same free energy differ by %.1f standard errors.", s.network.Misfit))
+	}
+	if trips := p.Sampling.RoundTrips; trips < tripsEach*len(s.runs) {
+		p.Doubts = append(p.Doubts, fmt.Sprintf("The %d runs made only %d round trips between phases.", len(s.runs), trips))
+	}
+	return p
+}
+
+func (s *sampler) tally(against *Reweighting, phase int) *trace.Tally {
+	type key struct {
+		reweighting string
+		phase       int
+	}
+	if known, ok := s.tallies.Load(key{against.Key, phase}); ok {
+		return known.(*trace.Tally)
+	}
+	tally := trace.NewTally(len(s.runs))
+	for i, r := range s.runs {
+		for _, record := range r.records[phase] {
+			tally.Add(i, against.Record(record.state), record.logLik)
+		}
+	}
+	s.tallies.Store(key{against.Key, phase}, tally)
+	return tally
+}
+
+// widen spreads a phase's jackknife weights where the edges know of more error
+// than the runs show, as when no run has crossed to it.
+func (s *sampler) widen(p *ondo.Posterior, phase int) {
+	shown := ondo.Jackknife(len(s.runs), func(run int) float64 { return p.Without(run)[phase].Log }).SE
+	hidden := s.network.Variances[phase+1]/2 - shown*shown
+	if hidden <= 1e-12 {
+		return
+	}
+	// The cap keeps an unweighed phase that lies far down from swamping the rest.
+	shift := min(2, math.Sqrt(hidden/float64(len(s.runs)-1)))
+	for i, weights := range p.Jackknife {
+		weights[phase].Log += shift * float64(1-i%2*2)
+	}
+}
+
+func (s *sampler) sampling() ondo.Sampling {
+	crossings := 0
+	for _, r := range s.runs {
+		for _, round := range r.rounds {
+			crossings += round.crossings
+		}
+	}
+	return ondo.Sampling{Runs: len(s.runs), Sweeps: s.sweeps, RoundTrips: crossings / 2}
+}
+
+// Draws implements [ondo.Sampler]. It resamples the records in order of time,
+// so that diagnostics see both the walk's autocorrelation and any repeats.
+func (s *sampler) Draws(target ondo.System, count int) [][][]float64 {
+	system, p := target.(System), s.Posterior(target)
+	against := system.Against(s.system)
+	type weighted struct {
+		record
+		log float64
+	}
+	byRun := make([][]weighted, len(s.runs))
+	for phase := range p.Phases {
+		shift := p.Weights[phase].Log - s.tally(against, phase).LogSum(-1)
+		for i, r := range s.runs {
+			for _, record := range r.records[phase] {
+				byRun[i] = append(byRun[i], weighted{record, against.Record(record.state) + shift})
+			}
+		}
+	}
+	pools := make([]trace.Pool, len(s.runs))
+	for i, records := range byRun {
+		slices.SortFunc(records, func(a, b weighted) int { return cmp.Compare(a.sweep, b.sweep) })
+		for _, record := range records {
+			pools[i].Add(record.state, record.log)
+		}
+	}
+	chains := trace.Resample(pools, count, s.options.Stream("resample", 0))
+	for i, chain := range chains {
+		complete := system.Completer(s.options.Stream("complete", i))
+		for j, state := range chain {
+			chain[j] = complete(state)
+		}
+	}
+	return chains
+}

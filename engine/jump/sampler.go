@@ -1,0 +1,243 @@
+package jump
+
+import (
+	"context"
+	"math"
+	"math/bits"
+	"slices"
+	"sync"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/engine/internal/trace"
+	"github.com/ondo-bayes/ondo/internal/parallel"
+	"github.com/ondo-bayes/ondo/internal/simd"
+	"github.com/ondo-bayes/ondo/stats/bridge"
+)
+
+const (
+	// A phase this many nats below the heaviest is minor, and gets minorShare of
+	// the time that each of the others gets.
+	minorGap   = 7
+	minorShare = 0.15
+	// recordsWanted is the least number kept for a phase, once there are enough.
+	recordsWanted = 1500
+	firstRound    = 6
+)
+
+type sampler struct {
+	system  System
+	atlas   Atlas
+	options ondo.Options
+	phases  int
+	runs    []*run
+	sweeps  int
+	// kept is the sweep before which everything is warm-up.
+	kept int
+
+	// network holds the phases' log weights, phase p as node p+1; node 0 stands
+	// for the references, which are normalised.
+	network bridge.Network
+
+	// served is added to the log weights to tell which phases matter.
+	served []float64
+	// tallies caches the reweighting of each phase's records, until there are more.
+	tallies sync.Map
+
+	// What the walkers follow during a round, by phase where a slice.
+	bias        []float64 // added to the log density
+	entries     []float64 // the chance of proposing a phase's reference
+	strides     []int     // sweeps between records
+	hops        []float64
+	replaceRate float64
+	ends        [2]int // the lowest and highest phases that are not minor
+}
+
+func newSampler(system System, atlas Atlas, o ondo.Options) *sampler {
+	phases := len(system.Phases())
+	s := &sampler{
+		system: system, atlas: atlas, options: o, phases: phases, hops: atlas.Hops(),
+		bias: make([]float64, phases), entries: make([]float64, phases), strides: slices.Repeat([]int{1}, phases),
+		network: bridge.Network{Logs: make([]float64, phases+1)}, served: make([]float64, phases), replaceRate: 0.5,
+	}
+	for phase := range phases {
+		s.network.Logs[phase+1], _ = atlas.Guess(phase)
+	}
+	for i := range trace.Runs(ondo.Cost(system)) {
+		s.runs = append(s.runs, &run{
+			walker: atlas.NewWalker(o.Stream("walker", i)), rng: simd.NewRand(o.Stream("jumps", i)),
+			phase: -1, lastEnd: -1, records: make([][]record, phases),
+		})
+	}
+	return s
+}
+
+// Serve implements [ondo.Nester].
+func (s *sampler) Serve(candidates []ondo.System) {
+	s.served = slices.Repeat([]float64{math.Inf(-1)}, s.phases)
+	for _, candidate := range candidates {
+		if r := candidate.(System).Against(s.system); r != nil {
+			for phase, log := range s.served {
+				s.served[phase] = max(log, r.Phases[phase])
+			}
+		}
+	}
+}
+
+// Plan implements [ondo.Sampler].
+func (s *sampler) Plan() (first, most int) {
+	return trace.Plan(2.5*ondo.Cost(s.system)*float64(len(s.runs)), 8*firstRound)
+}
+
+// Advance implements [ondo.Sampler]. Rounds at most double the run, and the
+// weights are learnt anew after each.
+func (s *sampler) Advance(ctx context.Context, sweeps int) {
+	for s.sweeps < sweeps && ctx.Err() == nil {
+		s.learn(ctx)
+		until := min(sweeps, max(firstRound, 2*s.sweeps))
+		s.steer(until)
+		parallel.For(s.options.Threads, len(s.runs), func(_, i int) { s.walk(ctx, s.runs[i], until) })
+		for _, r := range s.runs {
+			s.sweeps = max(s.sweeps, r.sweeps)
+		}
+		s.forget(s.sweeps / 8)
+		s.weigh()
+		s.tallies.Clear()
+	}
+}
+
+// learn lets the atlas look around the runs that did not move in the last round.
+// A new reference changes what the attempts measure, so the old ones go.
+func (s *sampler) learn(ctx context.Context) {
+	var stuck []Walker
+	for _, r := range s.runs {
+		if len(r.rounds) > 0 && r.rounds[len(r.rounds)-1].moves == 0 {
+			stuck = append(stuck, r.walker)
+		}
+	}
+	if len(stuck) == 0 || !s.atlas.Learn(ctx, stuck) {
+		return
+	}
+	for phase := range s.phases {
+		guess, _ := s.atlas.Guess(phase)
+		s.network.Logs[phase+1] = max(s.network.Logs[phase+1], guess)
+	}
+	s.forget(s.sweeps)
+}
+
+// steer sets what the walkers follow until the run has the given length.
+func (s *sampler) steer(until int) {
+	logs := s.network.Logs[1:]
+	relevance := floats.AddTo(make([]float64, s.phases), logs, s.served)
+	heaviest := floats.Max(relevance)
+	shares := make([]float64, s.phases)
+	s.ends = [2]int{s.phases, -1}
+	for phase, logWeight := range relevance {
+		shares[phase] = minorShare
+		if logWeight > heaviest-minorGap {
+			shares[phase] = 1
+			s.ends = [2]int{min(s.ends[0], phase), phase}
+		}
+	}
+	floats.Scale(1/floats.Sum(shares), shares)
+	for phase, share := range shares {
+		s.bias[phase] = math.Log(share) - logs[phase]
+		if _, charted := s.atlas.Guess(phase); charted {
+			s.entries[phase] = share
+		}
+		visits := share * float64(len(s.runs)*(until-s.kept))
+		s.strides[phase] = max(s.strides[phase], 1<<bits.Len(uint(visits/recordsWanted/2)))
+	}
+	floats.Scale(1/floats.Sum(s.entries), s.entries)
+	s.forget(s.kept)
+}
+
+// forget drops the rounds that began before a sweep, and the records that are
+// older than those left or off their phase's stride.
+func (s *sampler) forget(before int) {
+	for _, r := range s.runs {
+		r.rounds = slices.DeleteFunc(r.rounds, func(old round) bool { return old.start < before })
+	}
+	s.kept = s.sweeps
+	if rounds := s.runs[0].rounds; len(rounds) > 0 {
+		s.kept = rounds[0].start
+	}
+	for _, r := range s.runs {
+		for phase, records := range r.records {
+			r.records[phase] = slices.DeleteFunc(records, func(old record) bool {
+				return old.sweep < s.kept || old.sweep%s.strides[phase] != 0
+			})
+		}
+	}
+}
+
+// crossing is the attempts along one edge of the network, by run.
+type crossing struct {
+	from, to          int
+	forward, backward func(*round) bridge.Side
+}
+
+func (s *sampler) crossings() []crossing {
+	var all []crossing
+	for phase := range s.phases {
+		all = append(all, crossing{
+			0, phase + 1,
+			func(r *round) bridge.Side { return r.enter[phase] }, func(r *round) bridge.Side { return r.leave[phase] },
+		})
+		for kind := range s.hops[:len(s.hops)*min(phase, 1)] {
+			all = append(all, crossing{
+				phase, phase + 1,
+				func(r *round) bridge.Side { return r.up[kind][phase-1] }, func(r *round) bridge.Side { return r.down[kind][phase] },
+			})
+		}
+	}
+	return all
+}
+
+func (s *sampler) gather(side func(*round) bridge.Side) []bridge.Side {
+	sides := make([]bridge.Side, len(s.runs))
+	for i, r := range s.runs {
+		for j := range r.rounds {
+			sides[i].Join(side(&r.rounds[j]))
+		}
+	}
+	return sides
+}
+
+// weigh solves the network from the attempts that are kept.
+func (s *sampler) weigh() {
+	crossings, old := s.crossings(), s.network.Logs
+	edges, oneSided := make([]bridge.Edge, len(crossings)), make([]float64, len(crossings))
+	parallel.For(s.options.Threads, len(crossings), func(_, i int) {
+		c := crossings[i]
+		forward := s.gather(c.forward)
+		edges[i] = bridge.Edge{From: c.from, To: c.to, Ratio: bridge.Bennett(forward, s.gather(c.backward), old[c.to]-old[c.from])}
+		if oneSided[i] = math.Inf(-1); edges[i].Variance > 1 {
+			oneSided[i] = bridge.OneSided(forward)
+		}
+	})
+	s.network = bridge.Solve(edges, old, len(s.runs))
+
+	// A phase that is not yet tied to the rest is put where the attempts to reach
+	// it suggest, so that the next round can get in.
+	for node := 1; node <= s.phases; node++ {
+		if s.network.Variances[node] < 4 {
+			continue
+		}
+		suggested := math.Inf(-1)
+		for i, c := range crossings {
+			if c.to == node {
+				suggested = max(suggested, s.network.Logs[c.from]+oneSided[i])
+			}
+		}
+		if math.IsInf(suggested, -1) {
+			continue
+		}
+		change := suggested - s.network.Logs[node]
+		s.network.Logs[node] += change
+		for _, logs := range s.network.Without {
+			logs[node] += change
+		}
+	}
+}

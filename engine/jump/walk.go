@@ -1,0 +1,114 @@
+package jump
+
+import (
+	"context"
+	"math"
+
+	"github.com/ondo-bayes/ondo/internal/simd"
+	"github.com/ondo-bayes/ondo/stats/bridge"
+)
+
+// run is one walker and what it has seen. During a round it reads the sampler
+// and writes only to itself.
+type run struct {
+	walker Walker
+	rng    *simd.Rand
+	phase  int
+	sweeps int
+	rounds []round
+	// records is indexed by phase, and in order of time.
+	records [][]record
+	// lastEnd is the end of the ladder of phases that was touched last.
+	lastEnd int
+}
+
+// round is one run's tally between two changes of the weights.
+type round struct {
+	start int
+	// Indexed by phase; up and down first by kind of hop.
+	enter, leave []bridge.Side
+	up, down     [][]bridge.Side
+	visits       []int
+	// moves counts accepted jumps; crossings, arrivals at one end from the other.
+	moves, crossings int
+}
+
+type record struct {
+	sweep  int
+	logLik float64
+	state  []float64
+}
+
+func (s *sampler) newRound(start int) round {
+	sides := func() []bridge.Side { return make([]bridge.Side, s.phases) }
+	r := round{start: start, enter: sides(), leave: sides(), visits: make([]int, s.phases)}
+	for range s.hops {
+		r.up, r.down = append(r.up, sides()), append(r.down, sides())
+	}
+	return r
+}
+
+// walk lengthens a run to the given number of sweeps.
+func (s *sampler) walk(ctx context.Context, r *run, until int) {
+	r.rounds = append(r.rounds, s.newRound(r.sweeps))
+	tally := &r.rounds[len(r.rounds)-1]
+	for r.phase < 0 && ctx.Err() == nil {
+		if phase := r.rng.Choose(s.entries, 1); r.walker.Enter(phase) > math.Inf(-1) {
+			r.walker.Accept()
+			r.phase = phase
+		}
+	}
+	for ; r.sweeps < until && ctx.Err() == nil; r.sweeps++ {
+		logLik := r.walker.Sweep()
+		tally.visits[r.phase]++
+		if r.sweeps%s.strides[r.phase] == 0 {
+			r.records[r.phase] = append(r.records[r.phase], record{r.sweeps, logLik, r.walker.Record()})
+		}
+		for kind, rate := range s.hops {
+			for range int(rate + r.rng.Float64()) {
+				s.hop(r, tally, kind)
+			}
+		}
+		if r.rng.Float64() < s.replaceRate {
+			s.replace(r, tally)
+		}
+	}
+}
+
+func (s *sampler) hop(r *run, tally *round, kind int) {
+	to, sides := r.phase-1, tally.down
+	if r.rng.Float64() < 0.5 {
+		to, sides = r.phase+1, tally.up
+	}
+	if 0 <= to && to < s.phases {
+		logRatio := r.walker.Hop(kind, to > r.phase)
+		sides[kind][r.phase].Add(logRatio)
+		s.try(r, tally, to, logRatio)
+	}
+}
+
+// replace is an independence sampler whose proposal is a mixture of the references.
+func (s *sampler) replace(r *run, tally *round) {
+	leave := math.Inf(1)
+	if s.entries[r.phase] > 0 {
+		leave = r.walker.Leave()
+		tally.leave[r.phase].Add(-leave)
+	}
+	to := r.rng.Choose(s.entries, 1)
+	enter := r.walker.Enter(to)
+	tally.enter[to].Add(enter)
+	s.try(r, tally, to, enter-leave+math.Log(s.entries[r.phase]/s.entries[to]))
+}
+
+func (s *sampler) try(r *run, tally *round, to int, logRatio float64) {
+	if !r.rng.Accept(logRatio + s.bias[to] - s.bias[r.phase]) {
+		return
+	}
+	r.walker.Accept()
+	r.phase = to
+	tally.moves++
+	if (to == s.ends[0] || to == s.ends[1]) && (to != r.lastEnd || s.ends[0] == s.ends[1]) {
+		r.lastEnd = to
+		tally.crossings++
+	}
+}

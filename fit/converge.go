@@ -1,0 +1,166 @@
+package fit
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/phase"
+	"github.com/ondo-bayes/ondo/stats/diagnose"
+)
+
+// need is one respect in which a sampler's runs fall short.
+type need struct {
+	sampler ondo.Sampler
+	// factor is how many times longer they seem to have to be.
+	factor float64
+	why    string
+}
+
+// summary is the chosen candidate's draws.
+type summary struct {
+	chains     [][][]float64
+	draws      *ondo.Draws
+	parameters map[string]ondo.Parameter
+}
+
+func (f *Fit) tolerance() float64 {
+	if f.options.Tolerance > 0 {
+		return f.options.Tolerance
+	}
+	return DefaultTolerance(f.candidates[0].system.Len())
+}
+
+// converge lengthens the runs until nothing falls short, or a limit is reached.
+func (f *Fit) converge(ctx context.Context) error {
+	for {
+		needs := f.needs(false)
+		advanced := false
+		for _, sampler := range f.samplers() {
+			factor := 0.0
+			for _, n := range needs {
+				if n.sampler == sampler {
+					factor = max(factor, n.factor)
+				}
+			}
+			sweeps := f.sweepsOf(sampler)
+			_, most := sampler.Plan()
+			if f.options.MaxTime > 0 {
+				most *= 8 // the user has set the limit
+			}
+			// An estimate from a good part of the limit can be believed.
+			hopeless := sweeps > most/8 && float64(sweeps)*factor > 8*float64(most)
+			if factor == 0 || sweeps >= most || hopeless || f.options.Sweeps > 0 || f.stopped(ctx) {
+				continue
+			}
+			expected := int(min(float64(most), 1.15*factor*float64(sweeps)))
+			f.advance(ctx, sampler, min(max(expected, sweeps*3/2), 3*sweeps, most), expected)
+			advanced = true
+		}
+		if !advanced || !f.measure() {
+			f.shortfalls = f.explain(ctx, f.needs(true))
+			return nil
+		}
+	}
+}
+
+// Converged reports whether the tolerance is met and the diagnostics pass.
+func (f *Fit) Converged() bool { return len(f.needs(false)) == 0 }
+
+func (f *Fit) sweepsOf(sampler ondo.Sampler) int {
+	return f.candidates[slices.IndexFunc(f.candidates, func(c candidate) bool { return c.sampler == sampler })].posterior.Sampling.Sweeps
+}
+
+func (f *Fit) stopped(ctx context.Context) bool {
+	return ctx.Err() != nil || !f.deadline.IsZero() && time.Now().After(f.deadline)
+}
+
+func (f *Fit) advance(ctx context.Context, sampler ondo.Sampler, sweeps, expected int) {
+	f.options.report(Progress{Stage: "sampling", Sweeps: sweeps, Expected: max(sweeps, expected)})
+	if !f.deadline.IsZero() {
+		// However little time is left, a first result needs a few sweeps.
+		sampler.Advance(ctx, min(sweeps, 16))
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadline(ctx, f.deadline)
+		defer cancel()
+	}
+	sampler.Advance(ctx, sweeps)
+}
+
+// needs lists the shortfalls. Diagnostics cost the most, and are left out while
+// there is another unless all are asked for.
+func (f *Fit) needs(all bool) []need {
+	var needs []need
+	best, tolerance := f.best(), f.tolerance()
+	imprecise := func(c candidate, what string, se, allowed float64) {
+		if se > allowed && f.options.Sweeps == 0 {
+			why := fmt.Sprintf("The standard error of %s is %.2g, above the %.2g wanted.", what, se, allowed)
+			needs = append(needs, need{c.sampler, math.Pow(se/allowed, 2), why})
+		}
+	}
+	for _, c := range f.candidates {
+		what, gap := "the free energy", best.posterior.Weights.LogTotal()-c.posterior.Weights.LogTotal()
+		if f.size != "" {
+			what += " at " + f.size + " " + c.system.Settings()[f.size].String()
+		}
+		// A candidate far behind needs only to be shown to be far behind.
+		if !c.posterior.Relative {
+			imprecise(c, what, c.posterior.FreeEnergy().SE, tolerance+gap/10)
+		}
+		for _, doubt := range c.posterior.Doubts {
+			if gap < 7 && !slices.ContainsFunc(needs, func(n need) bool { return n.why == doubt }) {
+				needs = append(needs, need{c.sampler, 2, doubt})
+			}
+		}
+	}
+	worst := 0.0
+	for _, se := range phase.Describe(f.Posterior()).Errors {
+		worst = max(worst, se)
+	}
+	imprecise(best, "a phase's probability", worst, tolerance/3)
+	if first, _ := best.sampler.Plan(); first > 0 && (all || len(needs) == 0) {
+		// The default asks for Stan's 400 effective draws; a looser tolerance for fewer.
+		least := min(400, max(100, 20/tolerance))
+		for _, warning := range diagnose.Warnings(f.summarise().parameters, 1+8/least, least) {
+			needs = append(needs, need{best.sampler, 1.7, warning})
+		}
+	}
+	return needs
+}
+
+// explain turns what still falls short into warnings, with what to try.
+func (f *Fit) explain(ctx context.Context, needs []need) []string {
+	var warnings []string
+	factor := 0.0
+	for _, n := range needs {
+		warnings, factor = append(warnings, n.why), max(factor, n.factor)
+	}
+	switch {
+	case len(needs) == 0 || ctx.Err() != nil:
+	case f.options.Sweeps > 0:
+		warnings = append(warnings, "Try more --sweeps, or leave that flag out so that the run stops by itself.")
+	case f.stopped(ctx):
+		warnings = append(warnings, "The time limit ended the run. Try a longer --max-time, or a wider --tolerance.")
+	default:
+		warnings = append(warnings, fmt.Sprintf("The run stopped at its limit, and seems to need %.0f times the work or more. "+
+			"Try a long --max-time, a wider --tolerance, a smaller size or fewer columns.", math.Ceil(min(factor, 1000))))
+	}
+	return warnings
+}
+
+// summarise draws from the chosen candidate: 4,000 times, or less for a large system.
+func (f *Fit) summarise() *summary {
+	if f.summary == nil {
+		best := f.best()
+		chains := best.sampler.Draws(best.system, int(min(4000, max(800, 1e8/ondo.Cost(best.system)))))
+		f.summary = &summary{chains: chains}
+		if system, ok := best.system.(ondo.Parameterised); ok && chains != nil {
+			f.summary.draws = system.Parameters(chains)
+			f.summary.parameters = diagnose.All(f.summary.draws, f.options.Threads)
+		}
+	}
+	return f.summary
+}

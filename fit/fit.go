@@ -1,0 +1,101 @@
+// Package fit takes a model to a result: it picks an engine, chooses sizes and
+// learns hyperparameters by free energy, samples until the error is small enough,
+// and adds the criteria and the verdict. It knows no model.
+package fit
+
+import (
+	"context"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/engine/exact"
+	"github.com/ondo-bayes/ondo/engine/exchange"
+	"github.com/ondo-bayes/ondo/engine/gibbs"
+	"github.com/ondo-bayes/ondo/engine/jump"
+)
+
+// Options control a fit. The zero value is ready to use.
+type Options struct {
+	ondo.Options
+	// Settings fix, or ask to learn, hyperparameters. A size that is left out is
+	// chosen by free energy.
+	Settings ondo.Settings
+	// Engine, if nil, is the first of [Engines] that suits.
+	Engine ondo.Engine
+	// Tolerance is the standard error of the free energy at which to stop. If zero,
+	// it is [DefaultTolerance].
+	Tolerance float64
+	// Sweeps, if positive, is a fixed length of run in place of the tolerance.
+	Sweeps int
+	// MaxTime, if positive, ends sampling early. Summaries take some time more.
+	MaxTime time.Duration
+	// Detail asks for figures, and for tables with a row for each observation.
+	Detail bool
+	// Progress, if not nil, is told how the fit is going.
+	Progress func(Progress)
+}
+
+// Progress is a report from a fit that is under way.
+type Progress struct {
+	Stage string
+	// Sweeps is the length that the runs have, and Expected the length that they
+	// seem to need; both are zero outside sampling.
+	Sweeps, Expected int
+}
+
+// DefaultTolerance is 0.05 nats for up to 1,000 rows, and grows with the square
+// root of their number up to 1 nat. A free energy's own scatter from one data set
+// to the next grows at that rate, and so do the gaps between models.
+func DefaultTolerance(rows int) float64 {
+	return min(1, 0.05*math.Sqrt(max(1, float64(rows)/1000)))
+}
+
+// Engines lists the built-in engines, in order of preference.
+func Engines() []ondo.Engine {
+	return []ondo.Engine{exact.Engine{}, jump.Engine{}, exchange.Engine{}, gibbs.Engine{}}
+}
+
+// Run fits a model. If the context ends once there is something to report, the
+// result is marked partial and there is no error. A result that is not trusted is
+// no error either.
+func Run(ctx context.Context, model ondo.Model, o Options) (*ondo.Result, error) {
+	f, err := Weigh(ctx, model, o)
+	if err != nil {
+		return nil, err
+	}
+	result := f.Result(ctx)
+	f.addTempered(ctx, result)
+	f.addVerdict(ctx, result)
+	if ctx.Err() != nil {
+		result.Partial, result.Trusted = true, false
+		result.Warnings = append(result.Warnings, "The fit was interrupted, so this result is partial.")
+	}
+	return result, nil
+}
+
+func chooseEngine(asked ondo.Engine, model ondo.Model, system ondo.System) (ondo.Engine, error) {
+	if asked != nil && asked.Suits(system) {
+		return asked, nil
+	}
+	var names []string
+	for _, engine := range Engines() {
+		if engine.Suits(system) {
+			if asked == nil {
+				return engine, nil
+			}
+			names = append(names, engine.Name())
+		}
+	}
+	if names == nil {
+		return nil, ondo.Invalid("no engine can run the model %s", model.Name())
+	}
+	return nil, ondo.Invalid("the engine %s cannot run this %s; those that can are %s", asked.Name(), model.Name(), strings.Join(names, ", "))
+}
+
+func (o Options) report(p Progress) {
+	if o.Progress != nil {
+		o.Progress(p)
+	}
+}

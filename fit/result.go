@@ -1,0 +1,148 @@
+package fit
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/phase"
+	"github.com/ondo-bayes/ondo/stats/criteria"
+	"github.com/ondo-bayes/ondo/stats/diagnose"
+)
+
+// Result is what the runs show by themselves: all but WBIC, the learning
+// coefficient and the verdict. If the context has ended, the criteria are left out.
+func (f *Fit) Result(ctx context.Context) *ondo.Result {
+	f.options.report(Progress{Stage: "summarising"})
+	best, summary := f.best(), f.summarise()
+	result := &ondo.Result{
+		Format: ondo.Format, Model: f.model.Name(), Engine: f.engine.Name(), N: best.system.Len(), Seed: f.options.Seed,
+		Hyper: best.system.Settings(), Phase: phase.Describe(f.Posterior()), Parameters: summary.parameters, Draws: summary.draws,
+		Trusted: len(f.shortfalls) == 0, Warnings: append([]string{}, slices.Concat(f.shortfalls, f.notes)...),
+	}
+	if !best.posterior.Relative {
+		result.FreeEnergy = new(freeEnergy(best.posterior))
+	}
+	if sampling := best.posterior.Sampling; sampling.Runs > 0 {
+		if sampling.Draws = len(slices.Concat(summary.chains...)); f.options.Sweeps == 0 {
+			sampling.Tolerance = f.tolerance()
+		}
+		result.Sampling = &sampling
+	}
+	if describer, ok := best.system.(ondo.Describer); ok {
+		describer.Describe(result, summary.chains, ondo.Request{Options: f.options.Options, Detail: f.options.Detail})
+	}
+	f.addCriteria(ctx, result)
+	f.addCandidates(result)
+	return result
+}
+
+// freeEnergy shows an error that is only rounding as none.
+func freeEnergy(p *ondo.Posterior) ondo.Estimate {
+	f := p.FreeEnergy()
+	if f.SE < 1e-7 {
+		f.SE = 0
+	}
+	return f
+}
+
+func (f *Fit) addCandidates(result *ondo.Result) {
+	if f.size == "" {
+		return
+	}
+	total := f.Posterior().Weights.LogTotal()
+	points := ondo.Layer{Mark: ondo.Points}
+	least := result.FreeEnergy.Value
+	for _, c := range f.candidates {
+		energy := freeEnergy(c.posterior)
+		result.Candidates = append(result.Candidates, ondo.Candidate{
+			Hyper: ondo.Settings{f.size: c.system.Settings()[f.size]}, FreeEnergy: energy, Probability: math.Exp(-energy.Value - total),
+		})
+		// A scale that showed every candidate would hide the differences that matter.
+		if excess := energy.Value - least; excess < 40 {
+			points.X, points.Y = append(points.X, c.system.Settings().Number(f.size, 0)), append(points.Y, excess)
+			points.Low, points.High = append(points.Low, excess-2*energy.SE), append(points.High, excess+2*energy.SE)
+		}
+	}
+	if f.options.Detail {
+		result.Figures = append(result.Figures, ondo.Figure{
+			Name: "free-energy", Title: "Free energy by " + f.size,
+			Caption: "Lower is better: 2.3 nats are odds of 10 to 1. Bars are two standard errors. Candidates over 40 nats behind are not drawn.",
+			X:       ondo.Axis{Label: f.size, Whole: true}, Y: ondo.Axis{Label: "nats above the best"},
+			Layers: []ondo.Layer{{Mark: ondo.Line, Group: ondo.Neutral, X: points.X, Y: points.Y}, points},
+		})
+	}
+}
+
+// rowSource feeds the criteria from a system.
+type rowSource struct {
+	system ondo.Pointwise
+	rows   int
+	chains [][][]float64
+	// totals holds, by block, each draw's log-likelihood.
+	totals [][]float64
+}
+
+func (s *rowSource) Shape() (rows, chains, length int) {
+	return s.rows, len(s.chains), len(s.chains[0])
+}
+
+func (s *rowSource) Reader() criteria.Reader {
+	draws := slices.Concat(s.chains...)
+	read := s.system.RowReader(draws)
+	return func(first, count int, dst []float64) {
+		read(first, count, dst)
+		totals := make([]float64, len(draws))
+		for d := range totals {
+			totals[d] = floats.Sum(dst[d*ondo.Block:][:count])
+		}
+		s.totals[first/ondo.Block] = totals
+	}
+}
+
+// criteriaCells bounds draws times rows, down to leastDraws. With many rows each
+// has little influence, and few draws measure it.
+const (
+	criteriaCells = 4e6
+	leastDraws    = 200
+)
+
+func (f *Fit) addCriteria(ctx context.Context, result *ondo.Result) {
+	best := f.best()
+	system, ok := best.system.(ondo.Pointwise)
+	if !ok || f.summary.chains == nil {
+		if heat := phase.SpecificHeat(best.posterior); heat.Value > 0 {
+			result.Phase.SpecificHeat = &heat
+		}
+		return
+	}
+	rows := best.system.Len()
+	source := &rowSource{system: system, rows: rows, totals: make([][]float64, (rows+ondo.Block-1)/ondo.Block)}
+	for _, chain := range f.summary.chains {
+		var thinned [][]float64
+		length := min(len(chain), int(max(leastDraws, criteriaCells/float64(rows)))/len(f.summary.chains))
+		for i := range length {
+			thinned = append(thinned, chain[i*len(chain)/length])
+		}
+		source.chains = append(source.chains, thinned)
+	}
+	report, err := criteria.Compute(ctx, source, criteria.Options{Threads: f.options.Threads, RelativeEfficiency: 1, Pointwise: f.options.Detail})
+	if err != nil {
+		if ctx.Err() == nil {
+			result.Warnings = append(result.Warnings, "The predictive criteria are left out: "+err.Error()+".")
+		}
+		return
+	}
+	result.Criteria, result.Warnings = report.Criteria, append(result.Warnings, report.Warnings...)
+	if report.Pointwise != nil {
+		result.Tables = append(result.Tables, *report.Pointwise)
+	}
+	energies := make([]float64, len(source.totals[0]))
+	for _, totals := range source.totals {
+		floats.AddScaled(energies, best.posterior.Beta, totals)
+	}
+	result.Phase.SpecificHeat = new(diagnose.Variance(slices.Collect(slices.Chunk(energies, len(source.chains[0])))))
+}

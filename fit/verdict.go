@@ -1,0 +1,95 @@
+package fit
+
+import (
+	"context"
+	"slices"
+
+	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/parallel"
+	"github.com/ondo-bayes/ondo/phase"
+)
+
+// addVerdict searches along the amount of data and every numeric hyperparameter.
+func (f *Fit) addVerdict(ctx context.Context, result *ondo.Result) {
+	here := f.Posterior()
+	var directions []phase.Direction
+	if ctx.Err() == nil && len(here.Phases) != 1 && result.Trusted {
+		f.options.report(Progress{Stage: "looking for transitions"})
+		directions = f.directions(ctx, here)
+	}
+	surveys := make([]phase.Survey, len(directions))
+	parallel.For(f.options.Threads, len(directions), func(_, i int) { surveys[i] = directions[i].Survey(here) })
+	heat := result.Phase.SpecificHeat
+	result.Phase = phase.Judge(here, surveys)
+	result.Phase.SpecificHeat = heat
+	if f.options.Detail && len(surveys) > 0 {
+		result.Figures = append(result.Figures, phase.Figure(here, surveys))
+	}
+}
+
+func (f *Fit) directions(ctx context.Context, here *ondo.Posterior) []phase.Direction {
+	settings, rows := f.Settings(), float64(f.Best().Len())
+	var directions []phase.Direction
+	_, hasRows := f.model.(ondo.Subsetter)
+	data := phase.Direction{Axis: phase.Axis{Name: ondo.Rows}, Here: rows, Extrapolated: true}
+	if hasRows && here.Phases != nil {
+		data.Cheap = func(n float64) *ondo.Posterior { return phase.Forecast(here, n/rows) }
+		directions = append(directions, data)
+	}
+	for _, hyper := range f.model.Hypers() {
+		numbers := settings[hyper.Name].Numbers
+		isTemperature := hyper.Name == ondo.Temperature
+		if len(numbers) == 0 || hyper.Kind == ondo.Size || isTemperature && hasRows && here.Phases != nil {
+			continue
+		}
+		d := f.Direction(ctx, hyper)
+		if isTemperature && hasRows {
+			// Without named phases, more data are forecast by weighing these more.
+			cooled := func(probe phase.Probe) phase.Probe {
+				return func(n float64) *ondo.Posterior { return probe(numbers[0] * rows / n) }
+			}
+			data.Cheap, data.Costly = cooled(d.Cheap), cooled(d.Costly)
+			d = data
+		}
+		directions = append(directions, d)
+	}
+	return directions
+}
+
+// Direction is the axis of a numeric hyperparameter through the fit. A list moves
+// as a whole, and is measured by its first entry.
+func (f *Fit) Direction(ctx context.Context, hyper ondo.Hyper) phase.Direction {
+	settings := f.Settings()
+	numbers := settings[hyper.Name].Numbers
+	a := axis(hyper, numbers[0])
+	setting := func(value float64) ondo.Setting {
+		moved := slices.Clone(numbers)
+		for i, x := range numbers {
+			moved[i] = a.Moved(x, a.Position(value)-a.Position(numbers[0]))
+		}
+		moved[0] = value
+		return ondo.Number(moved...)
+	}
+	// Each new run may reach values that the earlier ones do not.
+	fits := []*Fit{f}
+	cheap := func(value float64) *ondo.Posterior {
+		for _, from := range fits {
+			if moved := from.At(hyper.Name, setting(value)); moved != nil && ctx.Err() == nil {
+				return moved.Posterior()
+			}
+		}
+		return nil
+	}
+	costly := func(value float64) *ondo.Posterior {
+		if f.stopped(ctx) {
+			return nil
+		}
+		trial, err := f.trial(ctx, settings.With(hyper.Name, setting(value)), len(fits))
+		if err != nil {
+			return nil
+		}
+		fits = append(fits, trial)
+		return trial.Posterior()
+	}
+	return phase.Direction{Axis: a, Here: numbers[0], Cheap: cheap, Costly: costly}
+}

@@ -1,0 +1,229 @@
+package fit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/phase"
+)
+
+// Fit is a model that has been sampled, at every candidate size. It can stand for
+// nearby hyperparameters too; see [Fit.At].
+type Fit struct {
+	model   ondo.Model
+	options Options
+	engine  ondo.Engine
+	// size names the hyperparameter that is chosen among the candidates, if any.
+	size       string
+	candidates []candidate
+	// deadline is zero if there is no time limit.
+	deadline time.Time
+	// shortfalls say why the result cannot be trusted; notes are other warnings.
+	shortfalls, notes []string
+	// summary caches the chosen candidate's draws, until the runs grow.
+	summary *summary
+}
+
+type candidate struct {
+	system    ondo.System
+	sampler   ondo.Sampler
+	posterior *ondo.Posterior
+}
+
+// usualLargest is the largest size first tried, for a model that suggests none.
+const usualLargest = 4
+
+// Weigh is the first half of [Run]: it learns hyperparameters and samples.
+func Weigh(ctx context.Context, model ondo.Model, o Options) (*Fit, error) {
+	if err := o.Settings.Check(model.Hypers()); err != nil {
+		return nil, err
+	}
+	if implier, ok := model.(ondo.Implier); ok {
+		o.Settings = implier.Imply(o.Settings)
+	}
+	f := &Fit{model: model, options: o}
+	if o.MaxTime > 0 {
+		f.deadline = time.Now().Add(o.MaxTime)
+	}
+	for _, hyper := range model.Hypers() {
+		if setting, given := o.Settings[hyper.Name]; hyper.Kind == ondo.Size && (!given || setting.Auto) {
+			if f.size != "" {
+				return nil, ondo.Invalid("only one of %s and %s can be chosen by free energy; fix the other", f.size, hyper.Name)
+			}
+			f.size = hyper.Name
+		}
+	}
+	settings, err := f.tune(ctx)
+	if err == nil {
+		err = f.start(ctx, settings)
+	}
+	if err == nil {
+		err = f.converge(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return f, nil
+}
+
+// start takes a first look at every candidate. Unless the user bounded them, it
+// adds larger ones for as long as the best is among the largest.
+func (f *Fit) start(ctx context.Context, settings ondo.Settings) error {
+	f.options.report(Progress{Stage: "searching"})
+	asked := settings[f.size]
+	largest, err := f.largest(ctx, settings)
+	for err == nil {
+		top := int(largest.Settings().Number(f.size, 1))
+		if err = f.launch(ctx, settings, max(1, asked.From), largest); err != nil {
+			break
+		}
+		best, limit := int(f.Best().Settings().Number(f.size, 1)), min(ondo.MaxSize, largest.Len())
+		if f.size == "" || asked.To > 0 || best < top-1 || top >= limit || f.stopped(ctx) {
+			if f.size != "" && best == top && top > asked.From && top < largest.Len() {
+				f.notes = append(f.notes, fmt.Sprintf("The best value of %s, %d, is the largest tried; a larger one may be better.", f.size, top))
+			}
+			return nil
+		}
+		largest, err = f.model.At(settings.With(f.size, ondo.Number(float64(min(limit, top+max(2, top/2))))))
+	}
+	return err
+}
+
+func (f *Fit) largest(ctx context.Context, settings ondo.Settings) (ondo.System, error) {
+	if f.size == "" {
+		return f.model.At(settings)
+	}
+	top := settings[f.size].To
+	if sizer, ok := f.model.(ondo.Sizer); ok && top == 0 {
+		return sizer.Largest(ctx, settings.With(f.size, ondo.Number(1)), f.options.Options)
+	} else if top == 0 {
+		top = usualLargest
+	}
+	return f.model.At(settings.With(f.size, ondo.Number(float64(top))))
+}
+
+// launch starts samplers for the sizes from..largest, and runs their first round.
+func (f *Fit) launch(ctx context.Context, settings ondo.Settings, from int, largest ondo.System) (err error) {
+	if f.engine, err = chooseEngine(f.options.Engine, f.model, largest); err != nil {
+		return err
+	}
+	var systems []ondo.System
+	for size := from; f.size != "" && size < int(largest.Settings().Number(f.size, 1)); size++ {
+		system, err := f.model.At(settings.With(f.size, ondo.Number(float64(size))))
+		if err != nil {
+			return err
+		}
+		systems = append(systems, system)
+	}
+	systems = append(systems, largest)
+	f.candidates = make([]candidate, len(systems))
+	var shared ondo.Nester
+	for i, system := range slices.Backward(systems) {
+		var sampler ondo.Sampler = shared
+		if shared == nil {
+			if sampler, err = f.engine.Start(ctx, system, f.options.Derive("candidate", len(systems)-1-i)); err != nil {
+				return err
+			}
+			if shared, _ = sampler.(ondo.Nester); shared != nil {
+				shared.Serve(systems)
+			}
+		}
+		f.candidates[i] = candidate{system: system, sampler: sampler}
+	}
+	for _, sampler := range f.samplers() {
+		first, _ := sampler.Plan()
+		if f.options.Sweeps > 0 {
+			first = f.options.Sweeps
+		}
+		f.advance(ctx, sampler, first, first)
+	}
+	if !f.measure() {
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		return errors.New("the runs ended before they could weigh the model; allow more time or sweeps")
+	}
+	if len(systems) > 1 && f.candidates[0].posterior.Relative {
+		return ondo.Invalid("the engine %s gives no free energy, so it cannot choose %s: fix that, or use another engine", f.engine.Name(), f.size)
+	}
+	return nil
+}
+
+func (f *Fit) samplers() []ondo.Sampler {
+	var samplers []ondo.Sampler
+	for _, c := range f.candidates {
+		samplers = append(samplers, c.sampler)
+	}
+	return slices.Compact(samplers)
+}
+
+// measure weighs every candidate anew, and reports whether it could.
+func (f *Fit) measure() bool {
+	posteriors := make([]*ondo.Posterior, len(f.candidates))
+	for i, c := range f.candidates {
+		if posteriors[i] = c.sampler.Posterior(c.system); posteriors[i] == nil {
+			return false
+		}
+	}
+	for i, p := range posteriors {
+		f.candidates[i].posterior = p
+	}
+	f.summary = nil
+	return true
+}
+
+func (f *Fit) best() candidate {
+	best := f.candidates[0]
+	for _, c := range f.candidates {
+		if c.posterior.Weights.LogTotal() > best.posterior.Weights.LogTotal() {
+			best = c
+		}
+	}
+	return best
+}
+
+// Best is the candidate of least free energy.
+func (f *Fit) Best() ondo.System { return f.best().system }
+
+// Posterior is that of all the candidates together, each equally likely beforehand.
+func (f *Fit) Posterior() *ondo.Posterior {
+	posteriors := make([]*ondo.Posterior, len(f.candidates))
+	for i, c := range f.candidates {
+		posteriors[i] = c.posterior
+	}
+	return phase.Sum(posteriors)
+}
+
+// Settings holds the hyperparameters as used, with the candidates' range for a size
+// that is chosen.
+func (f *Fit) Settings() ondo.Settings {
+	settings := maps.Clone(f.candidates[0].system.Settings())
+	if f.size != "" {
+		from := int(settings.Number(f.size, 1))
+		settings[f.size] = ondo.Range(from, from+len(f.candidates)-1)
+	}
+	return settings
+}
+
+// At is the fit with one hyperparameter, neither a size nor a choice, changed. It
+// reweights the same runs, and is nil if they do not reach that far. Whether it is
+// precise enough is for [Fit.Converged] to say.
+func (f *Fit) At(name string, setting ondo.Setting) *Fit {
+	moved := &Fit{model: f.model, options: f.options, engine: f.engine, size: f.size, deadline: f.deadline, notes: f.notes}
+	for _, c := range f.candidates {
+		system, err := f.model.At(c.system.Settings().With(name, setting))
+		if err != nil {
+			return nil
+		}
+		moved.candidates = append(moved.candidates, candidate{system: system, sampler: c.sampler})
+	}
+	if !moved.measure() {
+		return nil
+	}
+	return moved
+}

@@ -1,0 +1,204 @@
+package mixture
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/parallel"
+)
+
+// portrait is a relabelled sample of the posterior.
+type portrait struct {
+	*system
+	draws []draw
+	// values holds the parameters that a user sees, by draw.
+	values [][]float64
+	// clusters summarises each component over the draws in which it has rows; an
+	// empty one is only the prior.
+	clusters []clusterSummary
+}
+
+type clusterSummary struct {
+	occupied float64
+	// mean and sd are in the order of the component's parameters. The weight's are
+	// over all draws.
+	mean, sd []float64
+}
+
+func (p *portrait) occupies(draw, j int) bool { return p.draws[draw].stats[j*p.size] > 0 }
+
+// component is one draw's parameters of one component: the weight, the location,
+// then any covariance.
+func (p *portrait) component(draw, j int) []float64 { return p.values[draw][j*p.each():][:p.each()] }
+
+// Describe implements [ondo.Describer].
+func (s *system) Describe(result *ondo.Result, chains [][][]float64, o ondo.Request) {
+	p := &portrait{system: s, draws: s.relabel(slices.Concat(chains...)), values: slices.Concat(result.Draws.Chains...)}
+	var means [][]float64
+	var occupied []float64
+	for j := range s.components() {
+		c := p.summarise(j)
+		p.clusters, means, occupied = append(p.clusters, c), append(means, c.mean), append(occupied, c.occupied)
+	}
+	result.Estimate = s.estimates(means)
+	result.Estimate["occupied"] = occupied
+	result.Tables = append(result.Tables, p.clusterTable())
+	result.Warnings = append(result.Warnings, p.tieWarnings()...)
+	if o.Detail {
+		memberships := p.memberships(o.Threads)
+		result.Tables = append(result.Tables, membershipTable(memberships))
+		result.Figures = append(result.Figures, p.figures(memberships)...)
+	}
+}
+
+func (p *portrait) summarise(j int) clusterSummary {
+	var c clusterSummary
+	weights, values := make([]float64, len(p.draws)), make([]float64, len(p.draws))
+	for i := range weights {
+		if p.occupies(i, j) {
+			weights[i] = 1
+		}
+	}
+	c.occupied = stat.Mean(weights, nil)
+	for at := range p.each() {
+		for i := range values {
+			values[i] = p.component(i, j)[at]
+		}
+		among := weights
+		if at == 0 || c.occupied == 0 {
+			among = nil
+		}
+		mean, sd := stat.PopMeanStdDev(values, among)
+		c.mean, c.sd = append(c.mean, mean), append(c.sd, sd)
+	}
+	return c
+}
+
+// covariance is entry (a, b) of a component's, from its parameters.
+func (s *system) covariance(parameters []float64, a, b int) float64 {
+	switch {
+	case s.family == Gaussian:
+		return parameters[1+s.columns+packed(max(a, b), min(a, b))]
+	case a == b:
+		return 1
+	}
+	return 0
+}
+
+// estimates names the parameters of each component.
+func (s *system) estimates(parameters [][]float64) map[string]any {
+	var weights []float64
+	var means [][]float64
+	var covariances [][][]float64
+	for _, component := range parameters {
+		weights, means = append(weights, component[0]), append(means, component[1:1+s.columns])
+		matrix := make([][]float64, s.columns)
+		for at := 0; s.family == Gaussian && at < s.columns*s.columns; at++ {
+			matrix[at/s.columns] = append(matrix[at/s.columns], s.covariance(component, at/s.columns, at%s.columns))
+		}
+		covariances = append(covariances, matrix)
+	}
+	estimates := map[string]any{"weights": weights, "means": means, "columns": s.model.names}
+	if s.family == Gaussian {
+		estimates["covariances"] = covariances
+	}
+	return estimates
+}
+
+func (p *portrait) clusterTable() ondo.Table {
+	table := ondo.Table{Name: "clusters", Title: "Clusters", Columns: []ondo.Column{{Name: "cluster"}, {Name: "occupied"}}}
+	for j, c := range p.clusters {
+		table.Columns[0].Text = append(table.Columns[0].Text, strconv.Itoa(j+1))
+		table.Columns[1].Numbers = append(table.Columns[1].Numbers, c.occupied)
+	}
+	for at, name := range append([]string{"weight"}, p.model.names...) {
+		column := ondo.Column{Name: name}
+		for _, c := range p.clusters {
+			if at > 0 && c.occupied == 0 {
+				c.mean, c.sd = slices.Repeat([]float64{math.NaN()}, at+1), slices.Repeat([]float64{math.NaN()}, at+1)
+			}
+			column.Numbers, column.Spread = append(column.Numbers, c.mean[at]), append(column.Spread, c.sd[at])
+		}
+		table.Columns = append(table.Columns, column)
+	}
+	return table
+}
+
+// tieWarnings names the clusters whose rows mostly share one value of a column.
+// Only the prior keeps their variance from zero.
+func (p *portrait) tieWarnings() []string {
+	var warnings []string
+	for j := 0; p.family == Gaussian && j < p.components(); j++ {
+		for a, name := range p.model.names {
+			tied, step := 0, resolution(p.model.columns[a])/p.spread[a]
+			for _, d := range p.draws {
+				stats := p.part(d.stats, j)
+				mean := stats[packed(a+1, 0)] / stats[0]
+				if stats[0] >= 5 && stats[packed(a+1, a+1)]/stats[0]-mean*mean < max(step*step/20, 1e-13) {
+					tied++
+				}
+			}
+			if 2*tied > len(p.draws) {
+				warnings = append(warnings, fmt.Sprintf("Cluster %d sits on tied values of column %q (%.4g), so it may come from rounding "+
+					"or repeated rows. Leave the column out, or remove the repeats, and compare.", j+1, name, p.clusters[j].mean[1+a]))
+				break
+			}
+		}
+	}
+	return warnings
+}
+
+// memberships gives, by component, each row's probability of belonging to it.
+func (p *portrait) memberships(threads int) [][]float64 {
+	count := min(len(p.draws), max(50, 2_000_000/p.rows))
+	shares := make([][]float64, p.components())
+	for j := range shares {
+		shares[j] = make([]float64, p.rows)
+	}
+	parallel.For(threads, p.tileCount(), func(_, t int) {
+		p.borrow(func(w *workspace) {
+			_, rows := w.tile(t)
+			for i := range count {
+				sum := newLogSum()
+				w.memberships(&sum, p.draws[i*len(p.draws)/count].eta, t)
+				for j, share := range shares {
+					floats.AddScaled(share[t*tile:][:rows], 1/float64(count), w.scores[j*tile:][:rows])
+				}
+			}
+		})
+	})
+	return shares
+}
+
+// likeliest is a row's most probable component.
+func likeliest(memberships [][]float64, row int) int {
+	best := 0
+	for j, shares := range memberships {
+		if shares[row] > memberships[best][row] {
+			best = j
+		}
+	}
+	return best
+}
+
+func membershipTable(memberships [][]float64) ondo.Table {
+	rows, clusters := make([]float64, len(memberships[0])), make([]float64, len(memberships[0]))
+	for i := range rows {
+		rows[i], clusters[i] = float64(i), float64(likeliest(memberships, i)+1)
+	}
+	table := ondo.Table{Name: "membership", Columns: []ondo.Column{{Name: "row", Numbers: rows}, {Name: "cluster", Numbers: clusters}}}
+	for j, shares := range memberships {
+		// More digits would only be Monte Carlo noise.
+		for i, share := range shares {
+			shares[i] = math.Round(share*1e4) / 1e4
+		}
+		table.Columns = append(table.Columns, ondo.Column{Name: "p" + strconv.Itoa(j+1), Numbers: shares})
+	}
+	return table
+}

@@ -1,0 +1,196 @@
+package mixture
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strconv"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/ondo-bayes/ondo"
+)
+
+// How many rows, sampled curves and sampled means a figure shows at most.
+const (
+	rowsDrawn   = 2000
+	curvesDrawn = 20
+	meansDrawn  = 500
+)
+
+// spaced picks up to count of n indices, evenly.
+func spaced(n, count int) []int {
+	picked := make([]int, min(n, count))
+	for i := range picked {
+		picked[i] = i * n / len(picked)
+	}
+	return picked
+}
+
+func clusterLabel(j int) string { return "cluster " + strconv.Itoa(j+1) }
+
+func (p *portrait) figures(memberships [][]float64) []ondo.Figure {
+	switch {
+	case p.family == Bernoulli:
+		return []ondo.Figure{p.profiles()}
+	case p.columns == 1:
+		return []ondo.Figure{p.density(), p.meansFigure()}
+	}
+	return []ondo.Figure{p.scatter(memberships), p.meansFigure()}
+}
+
+// plane picks the two columns in which the clusters are furthest apart.
+func (p *portrait) plane() (x, y int) {
+	separation := make([]float64, p.columns)
+	for a := range separation {
+		var between, within float64
+		for _, c := range p.clusters {
+			between += c.mean[0] * math.Pow(c.mean[1+a]-p.centre[a], 2)
+			within += c.mean[0] * p.covariance(c.mean, a, a)
+		}
+		separation[a] = between / within
+	}
+	order := allRows(p.columns)
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(separation[b], separation[a]) })
+	return min(order[0], order[1]), max(order[0], order[1])
+}
+
+// axis spans a column's values, so that spare components far out do not set the scale.
+func (s *system) axis(column int) ondo.Axis {
+	low, high := math.Inf(1), math.Inf(-1)
+	for _, x := range s.model.columns[column] {
+		if !math.IsNaN(x) {
+			low, high = min(low, x), max(high, x)
+		}
+	}
+	margin := (high - low) * 0.08
+	return ondo.Axis{Label: s.model.names[column], Min: low - margin, Max: high + margin}
+}
+
+func (p *portrait) scatter(memberships [][]float64) ondo.Figure {
+	x, y := p.plane()
+	rows := make([]ondo.Layer, p.components())
+	for _, row := range spaced(p.rows, rowsDrawn) {
+		j := likeliest(memberships, row)
+		rows[j].X, rows[j].Y = append(rows[j].X, p.model.columns[x][row]), append(rows[j].Y, p.model.columns[y][row])
+		rows[j].Opacity = append(rows[j].Opacity, math.Pow(memberships[j][row], 2))
+	}
+	var outlines []ondo.Layer
+	for j, c := range p.clusters {
+		if rows[j].Group = j; rows[j].X != nil {
+			rows[j].Label = clusterLabel(j)
+		}
+		for _, i := range spaced(len(p.draws), curvesDrawn) {
+			if p.occupies(i, j) {
+				outlines = append(outlines, p.ellipse(p.component(i, j), j, x, y, true))
+			}
+		}
+		if c.occupied > 0.5 {
+			outlines = append(outlines, p.ellipse(c.mean, j, x, y, false))
+		}
+	}
+	return ondo.Figure{
+		Name: "clusters", Title: "Clusters", X: p.axis(x), Y: p.axis(y), Layers: append(outlines, rows...),
+		Caption: "Each row has the colour of its likeliest cluster, paler where that is in doubt. " +
+			"Outlines hold 90% of a cluster: the posterior mean in bold, and some draws to show the uncertainty.",
+	}
+}
+
+func (p *portrait) ellipse(parameters []float64, j, x, y int, faint bool) ondo.Layer {
+	radius := math.Sqrt(-2 * math.Log(0.1))
+	across := math.Sqrt(p.covariance(parameters, x, x))
+	slant := p.covariance(parameters, x, y) / across
+	up := math.Sqrt(max(0, p.covariance(parameters, y, y)-slant*slant))
+	line := ondo.Layer{Mark: ondo.Line, Group: j, Faint: faint}
+	for _, angle := range floats.Span(make([]float64, 49), 0, 2*math.Pi) {
+		sin, cos := math.Sincos(angle)
+		line.X = append(line.X, parameters[1+x]+radius*across*cos)
+		line.Y = append(line.Y, parameters[1+y]+radius*(slant*cos+up*sin))
+	}
+	return line
+}
+
+func (p *portrait) density() ondo.Figure {
+	axis := p.axis(0)
+	grid := floats.Span(make([]float64, 200), axis.Min, axis.Max)
+	sample := spaced(len(p.draws), 400)
+	parts := make([]ondo.Layer, p.components())
+	for j := range parts {
+		parts[j] = ondo.Layer{Mark: ondo.Dashed, Group: j, Label: clusterLabel(j), X: grid, Y: make([]float64, len(grid))}
+	}
+	whole := ondo.Layer{Mark: ondo.Line, Group: ondo.Neutral, Label: "mixture", X: grid}
+	for at, x := range grid {
+		heights := make([]float64, len(sample))
+		for n, i := range sample {
+			for j := range parts {
+				c := p.component(i, j)
+				variance := p.covariance(c, 0, 0)
+				height := c[0] * math.Exp(-(x-c[1])*(x-c[1])/(2*variance)) / math.Sqrt(2*math.Pi*variance)
+				heights[n] += height
+				parts[j].Y[at] += height / float64(len(sample))
+			}
+		}
+		slices.Sort(heights)
+		whole.Y = append(whole.Y, floats.Sum(heights)/float64(len(heights)))
+		whole.Low, whole.High = append(whole.Low, heights[len(heights)/20]), append(whole.High, heights[len(heights)*19/20])
+	}
+	return ondo.Figure{
+		Name: "clusters", Title: "Clusters", X: axis, Y: ondo.Axis{Label: "density"},
+		Layers:  append([]ondo.Layer{p.histogram(axis), whole}, parts...),
+		Caption: "The data, the predictive density with its 90% band, and each cluster's part of it.",
+	}
+}
+
+func (p *portrait) histogram(axis ondo.Axis) ondo.Layer {
+	bins := min(80, max(12, int(4*math.Sqrt(float64(p.rows)))))
+	width := (axis.Max - axis.Min) / float64(bins)
+	bars := ondo.Layer{Mark: ondo.Bars, Group: ondo.Neutral, Faint: true, Y: make([]float64, bins)}
+	bars.X = floats.Span(make([]float64, bins), axis.Min+width/2, axis.Max-width/2)
+	for _, x := range p.model.columns[0] {
+		if bin := int((x - axis.Min) / width); !math.IsNaN(x) && 0 <= bin && bin < bins {
+			bars.Y[bin]++
+		}
+	}
+	floats.Scale(1/(width*max(1, floats.Sum(bars.Y))), bars.Y)
+	return bars
+}
+
+// meansFigure overlays the draws of every component's mean, as Watanabe's note
+// does. With one column, the other axis is the weight.
+func (p *portrait) meansFigure() ondo.Figure {
+	figure := ondo.Figure{
+		Name: "means", Title: "Posterior of the means", X: p.axis(0), Y: ondo.Axis{Label: "weight", Max: 1},
+		Caption: "Each dot is one component's mean in one draw. An empty component wanders over its prior, often off the picture.",
+	}
+	x, y := 0, -1
+	if p.columns > 1 {
+		x, y = p.plane()
+		figure.X, figure.Y = p.axis(x), p.axis(y)
+	}
+	for j := range p.clusters {
+		cloud := ondo.Layer{Mark: ondo.Cloud, Group: j, Label: clusterLabel(j)}
+		for _, i := range spaced(len(p.draws), meansDrawn) {
+			cloud.X, cloud.Y = append(cloud.X, p.component(i, j)[1+x]), append(cloud.Y, p.component(i, j)[1+y])
+		}
+		figure.Layers = append(figure.Layers, cloud)
+	}
+	return figure
+}
+
+func (p *portrait) profiles() ondo.Figure {
+	figure := ondo.Figure{
+		Name: "clusters", Title: "Classes", X: ondo.Axis{Ticks: p.model.names}, Y: ondo.Axis{Label: "probability of 1", Max: 1},
+		Caption: "Each class's probability of a 1 in each column, with a band of two posterior standard deviations.",
+	}
+	for j, c := range p.clusters {
+		if c.occupied > 0.5 {
+			line := ondo.Layer{Mark: ondo.Line, Group: j, Label: clusterLabel(j), Y: c.mean[1:]}
+			for a, mean := range line.Y {
+				line.X = append(line.X, float64(a+1))
+				line.Low, line.High = append(line.Low, mean-2*c.sd[1+a]), append(line.High, mean+2*c.sd[1+a])
+			}
+			figure.Layers = append(figure.Layers, line)
+		}
+	}
+	return figure
+}

@@ -1,0 +1,136 @@
+package mixture
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/mathext"
+)
+
+// independent is a family whose columns are independent within a component. Its
+// features are 1, the columns with 0 for a missing cell, and an indicator of
+// presence for each column that has missing cells.
+type independent struct {
+	*data
+	column
+}
+
+// column is the conjugate model of one column j, whose log density is
+// slope*x + intercept, given the count and sum of a component's cells.
+type column interface {
+	evidence(j int, count, sum float64) float64
+	draw(j int, count, sum float64, v variates) (slope, intercept float64)
+	expect(j int, count, sum float64) (slope, intercept float64)
+	density(j int, slope float64) float64
+	location(j int, slope float64) float64
+}
+
+func (f independent) logMarginal(stats []float64) float64 {
+	total := 0.0
+	for j, presence := range f.presence {
+		total += f.evidence(j, stats[presence], stats[1+j])
+	}
+	return total
+}
+
+func (f independent) natural(eta, stats []float64, v variates) {
+	clear(eta[:f.size])
+	for j, presence := range f.presence {
+		slope, intercept := f.draw(j, stats[presence], stats[1+j], v)
+		eta[1+j] = slope
+		eta[presence] += intercept
+	}
+}
+
+func (f independent) mean(eta, stats []float64) {
+	clear(eta[:f.size])
+	for j, presence := range f.presence {
+		slope, intercept := f.expect(j, stats[presence], stats[1+j])
+		eta[1+j] = slope
+		eta[presence] += intercept
+	}
+}
+
+func (f independent) logPrior(eta []float64) float64 {
+	total := 0.0
+	for j := range f.presence {
+		total += f.density(j, eta[1+j])
+	}
+	return total
+}
+
+func (f independent) parameters(dst, eta []float64) []float64 {
+	for j := range f.presence {
+		dst = append(dst, f.location(j, eta[1+j]))
+	}
+	return dst
+}
+
+// unit is a normal column of variance 1 whose mean has a N(0, 1/precision) prior.
+// The data are centred, so the prior is not.
+type unit struct {
+	centre    []float64
+	precision float64
+}
+
+func (u unit) evidence(j int, count, sum float64) float64 {
+	h, c := u.precision, u.centre[j]
+	return (math.Log(h/(h+count)) + (sum*sum-h*c*(2*sum+count*c))/(h+count)) / 2
+}
+
+func (u unit) posterior(j int, count, sum float64) (mean, variance float64) {
+	variance = 1 / (u.precision + count)
+	return (sum - u.precision*u.centre[j]) * variance, variance
+}
+
+func (u unit) draw(j int, count, sum float64, v variates) (slope, intercept float64) {
+	mean, variance := u.posterior(j, count, sum)
+	mean += math.Sqrt(variance) * v.Normal()
+	return mean, -mean * mean / 2
+}
+
+func (u unit) expect(j int, count, sum float64) (slope, intercept float64) {
+	mean, variance := u.posterior(j, count, sum)
+	return mean, -(mean*mean + variance) / 2
+}
+
+func (u unit) density(j int, slope float64) float64 {
+	mean := u.location(j, slope)
+	return (math.Log(u.precision/(2*math.Pi)) - u.precision*mean*mean) / 2
+}
+
+func (u unit) location(j int, slope float64) float64 { return slope + u.centre[j] }
+
+// bernoulli is a column of 0 and 1 with a Beta(shape, shape) prior.
+type bernoulli struct{ shape float64 }
+
+func (b bernoulli) evidence(_ int, count, sum float64) float64 {
+	ones, zeros := b.shape+sum, b.shape+count-sum
+	if ones <= 0 || zeros <= 0 {
+		return math.NaN()
+	}
+	return logBeta(ones, zeros) - logBeta(b.shape, b.shape)
+}
+
+func (b bernoulli) draw(_ int, count, sum float64, v variates) (slope, intercept float64) {
+	ones, zeros := max(v.Gamma(b.shape+sum), leastGamma), max(v.Gamma(b.shape+count-sum), leastGamma)
+	return math.Log(ones / zeros), math.Log(zeros / (ones + zeros))
+}
+
+func (b bernoulli) expect(_ int, count, sum float64) (slope, intercept float64) {
+	zeros := mathext.Digamma(b.shape + count - sum)
+	return mathext.Digamma(b.shape+sum) - zeros, zeros - mathext.Digamma(2*b.shape+count)
+}
+
+func (b bernoulli) density(_ int, slope float64) float64 {
+	size := math.Abs(slope)
+	return -b.shape*(size+2*math.Log1p(math.Exp(-size))) - logBeta(b.shape, b.shape)
+}
+
+func (bernoulli) location(_ int, slope float64) float64 { return 1 / (1 + math.Exp(-slope)) }
+
+func logBeta(a, b float64) float64 { return logGamma(a) + logGamma(b) - logGamma(a+b) }
+
+func logGamma(x float64) float64 {
+	value, _ := math.Lgamma(x)
+	return value
+}

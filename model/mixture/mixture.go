@@ -1,0 +1,249 @@
+// Package mixture is the finite mixture model: full-covariance Gaussians,
+// Watanabe's unit-covariance Gaussians, or independent Bernoulli columns (latent
+// classes), with Dirichlet weights and conjugate priors. Missing cells are
+// integrated out. Its phases are the numbers of occupied components.
+//
+// At a temperature other than 1 only the likelihood is tempered.
+package mixture
+
+import (
+	"context"
+	"math"
+	"slices"
+	"sync"
+
+	"github.com/ondo-bayes/ondo"
+)
+
+// Name is the model's name in results and on the command line.
+const Name = "mixture"
+
+// Family is the distribution of one component.
+type Family string
+
+// The families.
+const (
+	Gaussian  Family = "gaussian"
+	Unit      Family = "unit"
+	Bernoulli Family = "bernoulli"
+)
+
+// The hyperparameters' names.
+const (
+	components    = "components"
+	familyName    = "family"
+	alphaName     = "alpha"
+	meanPrecision = "mean_precision"
+	priorDF       = "prior_df"
+	priorScale    = "prior_scale"
+	shape         = "shape"
+)
+
+// MaxGaussianColumns is the most columns that a full-covariance mixture takes.
+const MaxGaussianColumns = 100
+
+// Hypers declares the hyperparameters of a mixture of any data.
+func Hypers() []ondo.Hyper {
+	return []ondo.Hyper{
+		{Name: components, Kind: ondo.Size, Doc: "number of components, or a range (default: chosen by free energy)"},
+		{
+			Name: familyName, Kind: ondo.Choice, Choices: []string{string(Gaussian), string(Unit), string(Bernoulli)},
+			Doc: "gaussian, unit or bernoulli (default: bernoulli if every value is 0 or 1, else gaussian)",
+		},
+		{Name: alphaName, List: true, Doc: "Dirichlet prior of the weights: one value, or one for each component (default 1)"},
+		{Name: meanPrecision, Doc: "gaussian, unit: prior precision of the means, in rows (default: from the data)"},
+		{Name: priorDF, Doc: "gaussian: degrees of freedom of the inverse Wishart prior (default: columns + 2)"},
+		{Name: priorScale, Doc: "gaussian: its scale, as a share of each column's variance (default: 0.1, or less for tight clusters)"},
+		{Name: shape, Doc: "bernoulli: both shapes of the Beta prior (default 1)"},
+		{Name: ondo.Temperature, Doc: "the likelihood is raised to 1/temperature (default 1)"},
+	}
+}
+
+// Model is a table of numbers to be explained as a mixture.
+type Model struct {
+	names   []string
+	columns [][]float64
+	notes   []string
+	binary  bool
+
+	layouts      map[Family]func() *data
+	defaultScale func() float64
+}
+
+// New makes a model of some data. It keeps their slices, and does not change them.
+// Columns that are constant, or that others determine, are set aside; see
+// [Model.Notes].
+func New(data ondo.Matrix) (*Model, error) {
+	if err := checkColumns(data.Names, data.Columns); err != nil {
+		return nil, err
+	}
+	m := newModel(data.Names, data.Columns)
+	m.setAsideRedundant()
+	if len(m.columns) == 0 {
+		return nil, ondo.Invalid("no column varies, so there is nothing to cluster")
+	}
+	return m, nil
+}
+
+func newModel(names []string, columns [][]float64) *Model {
+	m := &Model{names: names, columns: columns, binary: !slices.ContainsFunc(columns, func(c []float64) bool { return !isBinary(c) })}
+	m.layouts = map[Family]func() *data{}
+	for _, family := range []Family{Gaussian, Unit, Bernoulli} {
+		m.layouts[family] = sync.OnceValue(func() *data { return newData(family, m.columns) })
+	}
+	m.defaultScale = sync.OnceValue(m.chooseScale)
+	return m
+}
+
+func isBinary(column []float64) bool {
+	return !slices.ContainsFunc(column, func(x float64) bool { return x != 0 && x != 1 && !math.IsNaN(x) })
+}
+
+func checkColumns(names []string, columns [][]float64) error {
+	if len(columns) == 0 || len(names) != len(columns) {
+		return ondo.Invalid("a mixture needs at least one column, and a name for each")
+	}
+	for j, column := range columns {
+		if len(column) != len(columns[0]) {
+			return ondo.Invalid("column %q has %d rows, but %q has %d", names[j], len(column), names[0], len(columns[0]))
+		}
+		if i := slices.IndexFunc(column, func(x float64) bool { return math.Abs(x) > 1e100 }); i >= 0 {
+			return ondo.Invalid("column %q holds %g in row %d; values must be within 1e100", names[j], column[i], i+1)
+		}
+	}
+	if len(columns[0]) < 2 {
+		return ondo.Invalid("a mixture needs at least 2 rows")
+	}
+	return nil
+}
+
+// Name implements [ondo.Model].
+func (*Model) Name() string { return Name }
+
+// Columns names the columns in use.
+func (m *Model) Columns() []string { return m.names }
+
+// Notes say which columns were set aside, and why.
+func (m *Model) Notes() []string { return m.notes }
+
+// Hypers implements [ondo.Model].
+func (m *Model) Hypers() []ondo.Hyper {
+	hypers := Hypers()
+	hypers[slices.IndexFunc(hypers, func(h ondo.Hyper) bool { return h.Name == priorDF })].Above = float64(len(m.columns) - 1)
+	return hypers
+}
+
+// Len implements [ondo.Subsetter].
+func (m *Model) Len() int { return len(m.columns[0]) }
+
+// Subset implements [ondo.Subsetter]. It keeps every column and the default family.
+func (m *Model) Subset(rows []int) (ondo.Model, error) {
+	columns := pickRows(m.columns, rows)
+	if err := checkColumns(m.names, columns); err != nil {
+		return nil, err
+	}
+	subset := newModel(m.names, columns)
+	subset.binary, subset.defaultScale = m.binary, m.defaultScale
+	return subset, nil
+}
+
+// Imply implements [ondo.Implier].
+func (*Model) Imply(settings ondo.Settings) ondo.Settings {
+	if _, given := settings[components]; !given && len(settings[alphaName].Numbers) > 1 {
+		return settings.With(components, ondo.Number(float64(len(settings[alphaName].Numbers))))
+	}
+	return settings
+}
+
+// At implements [ondo.Model].
+func (m *Model) At(settings ondo.Settings) (ondo.System, error) {
+	s, err := m.at(settings)
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func (m *Model) at(given ondo.Settings) (*system, error) {
+	family, err := m.family(given)
+	if err != nil {
+		return nil, err
+	}
+	k := int(given.Number(components, 1))
+	s := &system{data: m.layouts[family](), model: m, alpha: given[alphaName].Numbers}
+	s.settings = ondo.Settings{components: ondo.Number(float64(k)), familyName: ondo.Word(string(family))}
+	use := func(name string, fallback func() float64) float64 {
+		if s.settings[name] = given[name]; len(given[name].Numbers) == 0 {
+			s.settings[name] = ondo.Number(fallback())
+		}
+		return s.settings[name].Numbers[0]
+	}
+	one := func() float64 { return 1 }
+	use(ondo.Temperature, one)
+	if first := use(alphaName, one); len(s.alpha) <= 1 {
+		s.alpha = slices.Repeat([]float64{first}, k)
+	} else if len(s.alpha) != k {
+		return nil, ondo.Invalid("alpha has %d values, so there must be %[1]d components, not %d", len(s.alpha), k)
+	}
+	s.symmetric = slices.Min(s.alpha) == slices.Max(s.alpha)
+
+	switch family {
+	case Gaussian:
+		s.prior.df = use(priorDF, func() float64 { return float64(len(m.columns) + 2) })
+		s.prior.scale = use(priorScale, m.defaultScale)
+		s.prior.meanPrecision = use(meanPrecision, func() float64 { return m.defaultScale() / 2 })
+	case Unit:
+		s.prior.meanPrecision = use(meanPrecision, m.defaultUnitPrecision)
+	case Bernoulli:
+		s.prior.shape = use(shape, one)
+	}
+	for _, hyper := range Hypers() {
+		_, isGiven := given[hyper.Name]
+		if _, used := s.settings[hyper.Name]; isGiven && !used {
+			return nil, ondo.Invalid("%s does not apply to the %s family", hyper.Flag(), family)
+		}
+	}
+	return s, nil
+}
+
+func (m *Model) family(given ondo.Settings) (Family, error) {
+	family := Family(given[familyName].Word)
+	if family == "" {
+		if family = Gaussian; m.binary {
+			family = Bernoulli
+		}
+	}
+	if family == Bernoulli && !m.binary {
+		name := m.names[slices.IndexFunc(m.columns, func(c []float64) bool { return !isBinary(c) })]
+		return "", ondo.Invalid("the bernoulli family needs values of 0 and 1, but column %q has others", name)
+	}
+	if family == Gaussian && len(m.columns) > MaxGaussianColumns {
+		return "", ondo.Invalid("the gaussian family takes at most %d columns, not %d: choose some, or use the unit family",
+			MaxGaussianColumns, len(m.columns))
+	}
+	return family, nil
+}
+
+// Largest implements [ondo.Sizer]: a little above the size that variational Bayes prefers.
+func (m *Model) Largest(ctx context.Context, settings ondo.Settings, o ondo.Options) (ondo.System, error) {
+	single, err := m.at(settings.With(components, ondo.Number(1)))
+	if err != nil {
+		return nil, err
+	}
+	modes, err := single.findModes(ctx, ondo.MaxSize, o)
+	if err != nil {
+		return nil, err
+	}
+	// With many rows each spare component costs much, in evidence and in time.
+	spare := patience
+	if m.Len() > 2000 {
+		spare = 2
+	}
+	size := min(single.bestSize(modes)+spare, ondo.MaxSize, m.Len())
+	s, err := m.at(settings.With(components, ondo.Number(float64(size))))
+	if err != nil {
+		return nil, err
+	}
+	s.modes = modes
+	return s, nil
+}

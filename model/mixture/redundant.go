@@ -1,0 +1,116 @@
+package mixture
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat"
+)
+
+// setAsideRedundant drops constant columns, and those that earlier ones give to
+// within rounding. Such a column would reward every component for the same flat
+// direction, and a larger one more, until a single one was left.
+func (m *Model) setAsideRedundant() {
+	m.dropColumns(func(j int) string {
+		if _, sd := moments(m.columns[j]); sd == 0 {
+			return "it is constant"
+		}
+		return ""
+	})
+	if m.binary || len(m.columns) < 2 || len(m.columns) > MaxGaussianColumns {
+		return
+	}
+	complete := m.completeRows(4000)
+	if complete == nil {
+		return
+	}
+	var covariance mat.SymDense
+	stat.CovarianceMatrix(&covariance, complete, nil)
+	var kept []int
+	names := m.names
+	m.dropColumns(func(j int) string {
+		sources := m.determinedBy(&covariance, kept, j)
+		if sources == nil {
+			kept = append(kept, j)
+			return ""
+		}
+		var quoted []string
+		for _, source := range sources {
+			quoted = append(quoted, fmt.Sprintf("%q", names[source]))
+		}
+		return "it is a linear function of " + strings.Join(quoted, " and ")
+	})
+}
+
+// dropColumns drops those for which there is a reason, asked in order.
+func (m *Model) dropColumns(reason func(j int) string) {
+	var names []string
+	var columns [][]float64
+	for j, name := range m.names {
+		if why := reason(j); why != "" {
+			m.notes = append(m.notes, fmt.Sprintf("Column %q is set aside: %s.", name, why))
+		} else {
+			names, columns = append(names, name), append(columns, m.columns[j])
+		}
+	}
+	m.names, m.columns = names, columns
+	m.binary = !slices.ContainsFunc(columns, func(c []float64) bool { return !isBinary(c) })
+}
+
+// completeRows samples the rows without missing cells. It returns nil if they are
+// so few that columns could be collinear by chance.
+func (m *Model) completeRows(most int) *mat.Dense {
+	var cells []float64
+	row := make([]float64, len(m.columns))
+	for i := 0; i < m.Len(); i += 1 + m.Len()/most {
+		for j, column := range m.columns {
+			row[j] = column[i]
+		}
+		if !slices.ContainsFunc(row, math.IsNaN) {
+			cells = append(cells, row...)
+		}
+	}
+	if rows := len(cells) / len(row); rows >= len(row)+10 {
+		return mat.NewDense(rows, len(row), cells)
+	}
+	return nil
+}
+
+// determinedBy regresses column j on others. If only rounding is left, it returns
+// those that matter.
+func (m *Model) determinedBy(covariance *mat.SymDense, others []int, j int) []int {
+	sd := func(a int) float64 { return math.Sqrt(covariance.At(a, a)) }
+	others = slices.DeleteFunc(slices.Clone(others), func(a int) bool { return sd(a) == 0 })
+	if sd(j) == 0 {
+		return nil
+	}
+	factor, slopes := make([]float64, triangle(len(others))), make([]float64, len(others))
+	for i, a := range others {
+		slopes[i] = covariance.At(a, j) / sd(a) / sd(j)
+		for l, b := range others[:i+1] {
+			factor[packed(i, l)] = covariance.At(a, b) / sd(a) / sd(b)
+		}
+	}
+	cholesky(factor, len(others))
+	forward(factor, slopes)
+	unexplained := 1 - dot(slopes, slopes)
+	if unexplained > 1e-3 {
+		return nil
+	}
+	backward(factor, slopes)
+	rounding := math.Pow(resolution(m.columns[j])/sd(j), 2) / 12
+	var sources []int
+	for i, a := range others {
+		rounding += math.Pow(slopes[i]*resolution(m.columns[a])/sd(a), 2) / 12
+		if math.Abs(slopes[i]) > 0.02 {
+			sources = append(sources, a)
+		}
+	}
+	if unexplained > max(2*rounding, 1e-10) {
+		return nil
+	}
+	return sources
+}

@@ -1,0 +1,125 @@
+package mixture
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/assign"
+)
+
+// relabel undoes label switching. Each draw's components are matched to a pivot
+// so that its allocation is most probable there, and the pivot is then refitted to
+// the matched draws, as in Stephens's method. Components end up in order of size.
+func (s *system) relabel(flats [][]float64) []draw {
+	w, k := s.newWorkspace(), s.components()
+	alpha := floats.Sum(s.alpha) / float64(k)
+	orders, scores := make([]int, len(flats)*k), make([]float64, k*k)
+	pivot := s.view(s.typical(flats, w)).stats
+	var matcher assign.Solver
+	for range 3 {
+		eta := meanEta(w, pivot, alpha)
+		pivot = make([]float64, len(pivot))
+		for i, flat := range flats {
+			stats, order := s.view(flat).stats, orders[i*k:][:k]
+			for at := range scores {
+				scores[at] = dot(s.part(eta, at/k), s.part(stats, at%k))
+			}
+			matcher.Best(order, scores)
+			for to, from := range order {
+				floats.AddScaled(s.part(pivot, to), 1/float64(len(flats)), s.part(stats, from))
+			}
+		}
+	}
+	bySize := allRows(k)
+	slices.SortStableFunc(bySize, func(a, b int) int { return cmp.Compare(pivot[b*s.size], pivot[a*s.size]) })
+	draws := make([]draw, len(flats))
+	for i, flat := range flats {
+		old := s.view(flat)
+		draws[i] = s.view(s.newDraw())
+		for to, place := range bySize {
+			from := orders[i*k+place]
+			copy(s.part(draws[i].eta, to), s.part(old.eta, from))
+			copy(s.part(draws[i].stats, to), s.part(old.stats, from))
+			draws[i].logWeights[to] = old.logWeights[from]
+		}
+	}
+	return draws
+}
+
+// typical picks, from a sample of the draws in the commonest phase, the one whose
+// clusters fit best.
+func (s *system) typical(flats [][]float64, w *workspace) []float64 {
+	counts := make([]float64, s.components())
+	for _, flat := range flats {
+		counts[s.PhaseOf(flat)]++
+	}
+	commonest := floats.MaxIdx(counts)
+	best, highest, seen := flats[0], math.Inf(-1), 0
+	for _, flat := range flats {
+		if s.PhaseOf(flat) != commonest {
+			continue
+		}
+		if seen++; seen%(1+int(counts[commonest])/200) != 0 {
+			continue
+		}
+		fit := 0.0
+		for stats := range slices.Chunk(s.view(flat).stats, s.size) {
+			fit += w.logMarginal(stats) + sizeWeight(stats[0], 1)
+		}
+		if fit > highest {
+			best, highest = flat, fit
+		}
+	}
+	return best
+}
+
+// each is the number of parameters that a user sees of one component, its weight
+// included.
+func (s *system) each() int {
+	if s.family == Gaussian {
+		return 1 + s.columns + triangle(s.columns)
+	}
+	return 1 + s.columns
+}
+
+// Parameters implements [ondo.System]. They come one component after another.
+func (s *system) Parameters(chains [][][]float64) *ondo.Draws {
+	out := &ondo.Draws{Names: s.parameterNames()}
+	f, draws := newFamily(s.data, s.prior), s.relabel(slices.Concat(chains...))
+	for _, chain := range chains {
+		rows := make([][]float64, len(chain))
+		for i, d := range draws[:len(chain)] {
+			rows[i] = make([]float64, 0, len(out.Names))
+			for j, logWeight := range d.logWeights {
+				rows[i] = f.parameters(append(rows[i], math.Exp(logWeight)), s.part(d.eta, j))
+			}
+		}
+		out.Chains, draws = append(out.Chains, rows), draws[len(chain):]
+	}
+	return out
+}
+
+func (s *system) parameterNames() []string {
+	location := "mu"
+	if s.family == Bernoulli {
+		location = "p"
+	}
+	var names []string
+	for k := 1; k <= s.components(); k++ {
+		names = append(names, fmt.Sprintf("weight[%d]", k))
+		for j := 1; j <= s.columns; j++ {
+			names = append(names, fmt.Sprintf("%s[%d,%d]", location, k, j))
+		}
+		for a := 1; s.family == Gaussian && a <= s.columns; a++ {
+			for b := 1; b <= a; b++ {
+				names = append(names, fmt.Sprintf("Sigma[%d,%d,%d]", k, a, b))
+			}
+		}
+	}
+	return names
+}

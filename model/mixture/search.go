@@ -1,0 +1,230 @@
+package mixture
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/parallel"
+	"github.com/ondo-bayes/ondo/internal/simd"
+)
+
+const (
+	// patience is how many sizes past the best are searched.
+	patience = 3
+	// A phase keeps up to modesKept modes, within modeGap nats of its best.
+	modesKept = 4
+	modeGap   = 8
+)
+
+// search finds the modes of each phase in turn. Starts are tried on a sample of
+// the rows, and the best of them finished on all.
+type search struct {
+	*system
+	options ondo.Options
+	// rough has a climber for each thread; exact uses all threads for one pass.
+	rough []climber
+	exact climber
+	// modes is indexed by phase; the best comes first.
+	modes [][]*mode
+}
+
+func (s *system) newSearch(limit int, o ondo.Options) *search {
+	sample := s.data
+	if rows := max(2048, 16*int(math.Sqrt(float64(s.rows))), 30*s.size); 2*rows < s.rows {
+		rng, chosen := o.Stream("sample", 0), make([]int, rows)
+		for i := range chosen {
+			chosen[i] = (i*s.rows + rng.IntN(s.rows)) / rows
+		}
+		sample = s.holding(pickRows(s.model.columns, chosen))
+	}
+	alpha := floats.Sum(s.alpha) / float64(len(s.alpha))
+	found := &search{system: s, options: o, exact: climber{alpha: alpha, scale: 1}}
+	for range parallel.Threads(o.Threads, math.MaxInt) {
+		works := []*workspace{newWorkspace(sample, s.prior, limit)}
+		found.rough = append(found.rough, climber{works, alpha, float64(s.rows) / float64(sample.rows)})
+		found.exact.works = append(found.exact.works, newWorkspace(s.data, s.prior, limit))
+	}
+	return found
+}
+
+// findModes searches the phases of up to limit clusters, until more stop helping.
+func (s *system) findModes(ctx context.Context, limit int, o ondo.Options) ([][]*mode, error) {
+	limit = min(limit, s.rows)
+	f := s.newSearch(limit, o)
+	f.modes = [][]*mode{{f.exact.climb(s.seedParts(allRows(s.rows), 1, simd.NewRand(o.Stream("seed", 0))), 50, math.Inf(-1))}}
+	for len(f.modes) < min(limit, f.bestSize(f.modes)+patience) && ctx.Err() == nil {
+		f.modes = append(f.modes, nil)
+		f.try(ctx, f.growths())
+		if below := f.modes[len(f.modes)-2]; len(below) > 0 {
+			f.finish(f.stray(below[0]))
+		}
+	}
+	// A good mode of one phase often shows as a better one's subset.
+	for k := len(f.modes) - 1; k > 1 && ctx.Err() == nil; k-- {
+		if len(f.modes[k]) > 0 {
+			f.try(ctx, f.prunings(f.modes[k][0]))
+		}
+	}
+	return f.modes, ctx.Err()
+}
+
+// bestSize is the number of components whose best mode bounds the marginal
+// likelihood highest.
+func (s *system) bestSize(modes [][]*mode) int {
+	best, highest := 1, math.Inf(-1)
+	for phase, found := range modes {
+		if k := phase + 1; len(found) > 0 {
+			if bound := found[0].bound + logFalling(k, k) - sizeWeight(float64(s.rows), float64(k)*s.alpha[0]); bound > highest {
+				best, highest = k, bound
+			}
+		}
+	}
+	return best
+}
+
+// start makes the stats from which one climb begins.
+type start func(*simd.Rand) []float64
+
+// growths are starts for the newest phase: fresh ones, and the best mode of the
+// phase below with a cluster split.
+func (f *search) growths() []start {
+	k, w := len(f.modes), f.rough[0].works[0]
+	scaled := func(stats []float64) []float64 {
+		floats.Scale(f.rough[0].scale, stats)
+		return stats
+	}
+	rows := allRows(w.rows)
+	starts := slices.Repeat([]start{func(rng *simd.Rand) []float64 { return scaled(w.seedParts(rows, k, rng)) }}, 4)
+	if len(f.modes[k-2]) == 0 {
+		return starts
+	}
+	parent := f.modes[k-2][0].stats
+	eta := meanEta(w, parent, f.exact.alpha)
+	replacing := func(j int, halves []float64) []float64 {
+		return append(slices.Delete(slices.Clone(parent), j*f.size, (j+1)*f.size), halves...)
+	}
+	members := f.members(eta)
+	for j, rows := range members {
+		if len(rows) < 2 {
+			continue
+		}
+		byDistance := func(rng *simd.Rand) []float64 { return replacing(j, scaled(w.seedParts(rows, 2, rng))) }
+		// Pulling each half towards a row divides a cluster in its own metric.
+		byPull := func(rng *simd.Rand) []float64 {
+			halves := make([]float64, 2*f.size)
+			for half := range slices.Chunk(halves, f.size) {
+				w.features(half, rows[rng.IntN(len(rows))], nil)
+				floats.Scale(0.15*parent[j*f.size], half)
+				floats.AddScaled(half, 0.35, f.part(parent, j))
+			}
+			return replacing(j, halves)
+		}
+		starts = append(starts, slices.Repeat([]start{byDistance, byPull}, max(1, 4/len(members)))...)
+	}
+	return starts
+}
+
+// members lists the sample's rows by their most probable cluster.
+func (f *search) members(eta []float64) [][]int {
+	w := f.rough[0].works[0]
+	members, sum := make([][]int, w.count(eta)), newLogSum()
+	for row := range w.rows {
+		if row%tile == 0 {
+			w.weigh(&sum, eta, row/tile)
+		}
+		for j := range members {
+			if w.scores[j*tile+row%tile] == 1 {
+				members[j] = append(members[j], row)
+				break
+			}
+		}
+	}
+	return members
+}
+
+// stray adds to a mode a cluster of its worst explained row, among all the rows.
+func (f *search) stray(parent *mode) []float64 {
+	w, single := f.exact.works[0], make([]float64, f.size)
+	f.features(single, floats.MaxIdx(surprises(w, meanEta(w, parent.stats, f.exact.alpha))), nil)
+	// Counted twice, it holds on to its row through the first step.
+	floats.Scale(2, single)
+	return slices.Concat(parent.stats, single)
+}
+
+func (f *search) prunings(parent *mode) []start {
+	var starts []start
+	for j := range f.count(parent.stats) {
+		starts = append(starts, func(*simd.Rand) []float64 {
+			return slices.Delete(slices.Clone(parent.stats), j*f.size, (j+1)*f.size)
+		})
+	}
+	return starts
+}
+
+// try climbs a little from every start, and on from the best few.
+func (f *search) try(ctx context.Context, starts []start) {
+	o := f.options.Derive("starts", len(f.modes))
+	race := func(count, cycles int, from func(i int) []float64) []*mode {
+		found := make([]*mode, count)
+		parallel.For(len(f.rough), count, func(worker, i int) {
+			if ctx.Err() == nil {
+				found[i] = f.rough[worker].climb(from(i), cycles, math.Inf(-1))
+			}
+		})
+		return distinct(found)
+	}
+	leaders := race(len(starts), 2, func(i int) []float64 { return starts[i](simd.NewRand(o.Stream("start", i))) })
+	leaders = race(min(len(leaders), modesKept), 30, func(i int) []float64 { return leaders[i].stats })
+	sampled := f.rough[0].scale > 1
+	for rank, leader := range leaders {
+		switch known := f.modes[f.count(leader.stats)-1]; {
+		case !sampled:
+			f.keep(leader)
+		case rank < 2 && ctx.Err() == nil && !f.beaten(leader, known):
+			f.finish(leader.stats)
+		}
+	}
+}
+
+// beaten reports whether a mode of the sample is no better there than one
+// already finished, to which it would most likely lead.
+func (f *search) beaten(leader *mode, known []*mode) bool {
+	if len(known) == 0 {
+		return false
+	}
+	rival := f.rough[0].climb(known[0].stats, 10, math.Inf(-1))
+	return rival != nil && leader.bound < rival.bound+f.rough[0].scale
+}
+
+// finish climbs on all the rows, and gives up on a mode that will be far below
+// the best of its own phase or the one beneath.
+func (f *search) finish(stats []float64) {
+	worth, k := math.Inf(-1), f.count(stats)
+	for _, found := range f.modes[max(0, k-2):k] {
+		if len(found) > 0 {
+			worth = max(worth, found[0].bound-modeGap)
+		}
+	}
+	f.keep(f.exact.climb(stats, 100, worth))
+}
+
+func (f *search) keep(found *mode) {
+	if found != nil {
+		phase := f.count(found.stats) - 1
+		kept := distinct(append(slices.Clone(f.modes[phase]), found))
+		kept = slices.DeleteFunc(kept, func(m *mode) bool { return m.bound < kept[0].bound-modeGap })
+		f.modes[phase] = kept[:min(len(kept), modesKept)]
+	}
+}
+
+// distinct sorts modes from the best down, without nils and repeats.
+func distinct(modes []*mode) []*mode {
+	modes = slices.DeleteFunc(modes, func(m *mode) bool { return m == nil })
+	slices.SortStableFunc(modes, func(a, b *mode) int { return cmp.Compare(b.bound, a.bound) })
+	return slices.CompactFunc(modes, func(a, b *mode) bool { return math.Abs(a.bound-b.bound) < 0.05 })
+}

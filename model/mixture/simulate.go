@@ -1,0 +1,170 @@
+package mixture
+
+import (
+	"cmp"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/simd"
+)
+
+// Definition offers the mixture to the command line.
+func Definition() ondo.Definition[ondo.Matrix] {
+	return ondo.Definition[ondo.Matrix]{
+		Name: Name, Doc: "How many clusters, and which rows are in them", Example: "examples/faithful.csv --out faithful",
+		Hypers: Hypers(), New: func(data ondo.Matrix) (ondo.Model, error) { return New(data) }, Truth: Truth,
+		TruthDoc: "prior (the default; 2 columns, or D with prior:D), twopeak (the two close peaks of Watanabe's note), " +
+			"onepeak, or WEIGHT:MEAN,MEAN/WEIGHT:MEAN,MEAN for components of unit covariance (or probabilities, for bernoulli)",
+	}
+}
+
+// namedTruths are spelt as a user could spell them.
+var namedTruths = map[string]string{"twopeak": "0.5:0.5,0.5/0.5:-0.5,-0.5", "onepeak": "1:0,0"}
+
+// source is a mixture with known parameters. It borrows the layout of a system,
+// and its parameters are those that a user sees, by component.
+type source struct {
+	*system
+	parameters [][]float64
+}
+
+// Truth returns the mixture that a name stands for; see [Definition].
+func Truth(name string, settings ondo.Settings, o ondo.Options) (ondo.Truth[ondo.Matrix], error) {
+	name = cmp.Or(namedTruths[name], name, "prior")
+	var truth source
+	var err error
+	if width, fromPrior := strings.CutPrefix(name, "prior"); fromPrior {
+		columns, parseErr := strconv.Atoi(strings.TrimPrefix(cmp.Or(width, ":2"), ":"))
+		if parseErr != nil || columns < 1 || columns > MaxGaussianColumns {
+			return nil, ondo.Invalid("in the truth prior:D, D is a number of columns from 1 to %d", MaxGaussianColumns)
+		}
+		truth, err = drawTruth(columns, settings, simd.NewRand(o.Stream("truth", 0)))
+	} else {
+		truth, err = parseTruth(name, settings[familyName].Word == string(Bernoulli))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return truth.simulate, nil
+}
+
+// blank is a system on columns of mean 0 and variance 1.
+func blank(columns int, settings ondo.Settings) (*system, error) {
+	family, cells := cmp.Or(settings[familyName].Word, string(Gaussian)), []float64{-1, 1}
+	if family == string(Bernoulli) {
+		cells[0] = 0
+	}
+	names := make([]string, columns)
+	for j := range names {
+		names[j] = "x" + strconv.Itoa(j+1)
+	}
+	m := newModel(names, slices.Repeat([][]float64{cells}, columns))
+	m.defaultScale = func() float64 { return usualScale }
+	settings = m.Imply(settings.With(familyName, ondo.Word(family)))
+	if len(settings[components].Numbers) == 0 {
+		settings = settings.With(components, ondo.Number(3))
+	}
+	if err := settings.Check(m.Hypers()); err != nil {
+		return nil, err
+	}
+	return m.at(settings)
+}
+
+func drawTruth(columns int, settings ondo.Settings, rng *simd.Rand) (source, error) {
+	s, err := blank(columns, settings)
+	if err != nil {
+		return source{}, err
+	}
+	f, d, truth := newFamily(s.data, s.prior), s.view(s.newDraw()), source{system: s}
+	s.complete(d, f, rng)
+	for j, logWeight := range d.logWeights {
+		truth.parameters = append(truth.parameters, f.parameters([]float64{math.Exp(logWeight)}, s.part(d.eta, j)))
+	}
+	return truth, nil
+}
+
+func parseTruth(text string, binary bool) (source, error) {
+	var truth source
+	total := 0.0
+	for part := range strings.SplitSeq(text, "/") {
+		weight, means, _ := strings.Cut(part, ":")
+		setting, err := ondo.Hyper{Kind: ondo.Real, List: true}.Parse(weight + "," + means)
+		numbers := setting.Numbers
+		if err != nil || numbers[0] <= 0 || truth.parameters != nil && len(numbers) != len(truth.parameters[0]) ||
+			binary && (floats.Min(numbers[1:]) < 0 || floats.Max(numbers[1:]) > 1) {
+			return truth, ondo.Invalid("the truth cannot be %q: give %s", text, Definition().TruthDoc)
+		}
+		truth.parameters, total = append(truth.parameters, numbers), total+numbers[0]
+	}
+	for _, component := range truth.parameters {
+		component[0] /= total
+	}
+	family := Unit
+	if binary {
+		family = Bernoulli
+	}
+	var err error
+	truth.system, err = blank(len(truth.parameters[0])-1, ondo.Settings{familyName: ondo.Word(string(family))})
+	return truth, err
+}
+
+func (t source) simulate(rows int, seed *rand.Rand) ondo.Simulation[ondo.Matrix] {
+	rng, columns := simd.NewRand(seed), make([][]float64, t.columns)
+	for a := range columns {
+		columns[a] = make([]float64, rows)
+	}
+	weights, factors := make([]float64, len(t.parameters)), make([][]float64, len(t.parameters))
+	for j, component := range t.parameters {
+		for a := range t.columns {
+			for b := range a + 1 {
+				factors[j] = append(factors[j], t.covariance(component, a, b))
+			}
+		}
+		weights[j] = component[0]
+		cholesky(factors[j], t.columns)
+	}
+	clusters, logDensity := make([]float64, rows), make([]float64, rows)
+	x, noise, logs := make([]float64, t.columns), make([]float64, t.columns), make([]float64, len(weights))
+	for i := range rows {
+		j := rng.Choose(weights, 1)
+		for a, mean := range t.parameters[j][1 : 1+t.columns] {
+			noise[a] = rng.Normal()
+			x[a] = mean + dot(factors[j][triangle(a):][:a], noise) + noise[a]/factors[j][packed(a, a)]
+			if t.family == Bernoulli {
+				x[a] = math.Floor(mean + rng.Float64())
+			}
+			columns[a][i] = x[a]
+		}
+		for l, component := range t.parameters {
+			logs[l] = math.Log(weights[l]) + t.logDensity(x, component[1:1+t.columns], factors[l], noise)
+		}
+		clusters[i], logDensity[i] = float64(j+1), floats.LogSumExp(logs)
+	}
+	return ondo.Simulation[ondo.Matrix]{
+		Data: ondo.Matrix{Names: t.model.names, Columns: columns}, Parameters: t.estimates(t.parameters), LogDensity: logDensity,
+		Hidden: []ondo.Table{{Name: "membership", Columns: []ondo.Column{{Name: "cluster", Numbers: clusters}}}},
+	}
+}
+
+// logDensity is that of one component, given the factor of its covariance.
+func (t source) logDensity(x, mean, factor, scratch []float64) (total float64) {
+	if t.family == Bernoulli {
+		for a, p := range mean {
+			total += math.Log(x[a]*p + (1-x[a])*(1-p))
+		}
+		return total
+	}
+	forward(factor, floats.SubTo(scratch, x, mean))
+	return logDiagonal(factor, 0, t.columns) - (dot(scratch, scratch)+float64(t.columns)*log2Pi)/2
+}
+
+// On implements [ondo.Predictor].
+func (s *system) On(test ondo.Model) ondo.Pointwise {
+	return &system{data: s.holding(test.(*Model).columns), prior: s.prior, alpha: s.alpha}
+}

@@ -1,0 +1,196 @@
+package mixture
+
+import (
+	"context"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"sync"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/simd"
+)
+
+// system is a mixture at fixed hyperparameters.
+type system struct {
+	*data
+	model    *Model
+	settings ondo.Settings
+	prior    prior
+	// alpha has an entry for each component.
+	alpha     []float64
+	symmetric bool
+	// modes is a search already made, or nil.
+	modes      [][]*mode
+	workspaces sync.Pool
+}
+
+func (s *system) Len() int                { return s.rows }
+func (s *system) Settings() ondo.Settings { return s.settings }
+
+func (s *system) components() int { return len(s.alpha) }
+
+// Cost implements [ondo.Coster], for a typical number of occupied components.
+func (s *system) Cost() float64 {
+	p, k := float64(s.size), float64(s.components()+1)/2
+	each := 40 + 12*p + float64(s.rows)*(0.35+0.03*p) + 12*float64(s.missing*(s.columns+2))
+	if s.family == Gaussian {
+		each += 1.5 * p * float64(s.columns)
+	} else if s.family == Bernoulli {
+		each += 50 * p
+	}
+	return k * each
+}
+
+func (s *system) newWorkspace() *workspace {
+	return newWorkspace(s.data, s.prior, max(2, s.components()))
+}
+
+// borrow lends a workspace for one call.
+func (s *system) borrow(use func(*workspace)) {
+	w, ok := s.workspaces.Get().(*workspace)
+	if !ok {
+		w = s.newWorkspace()
+	}
+	use(w)
+	s.workspaces.Put(w)
+}
+
+// sizeWeight is what the prior gives a component for its size. With each
+// component's marginal likelihood and logNormaliser, it makes the joint density
+// of the data and an allocation.
+func sizeWeight(size, alpha float64) float64 { return logGamma(size+alpha) - logGamma(alpha) }
+
+func (s *system) logNormaliser() float64 {
+	return s.offset - sizeWeight(float64(s.rows), floats.Sum(s.alpha))
+}
+
+// draw is one posterior draw, as views of the slice that engines hold.
+type draw struct {
+	// eta has the log weights added, as a pass takes it.
+	eta, logWeights []float64
+	// stats are those of an allocation that goes with the draw.
+	stats []float64
+}
+
+func (s *system) view(flat []float64) draw {
+	n := s.components() * s.size
+	return draw{flat[:n], flat[2*n:], flat[n : 2*n]}
+}
+
+func (s *system) newDraw() []float64 { return make([]float64, s.components()*(2*s.size+1)) }
+
+// complete draws the parameters from their posterior given the stats.
+func (s *system) complete(d draw, f family, rng *simd.Rand) {
+	for j, alpha := range s.alpha {
+		stats := s.part(d.stats, j)
+		f.natural(s.part(d.eta, j), stats, rng)
+		d.logWeights[j] = rng.LogGamma(alpha + stats[0])
+	}
+	s.foldWeights(d)
+}
+
+// foldWeights normalises the log weights and adds them to eta.
+func (s *system) foldWeights(d draw) {
+	total := floats.LogSumExp(d.logWeights)
+	for j := range d.logWeights {
+		d.logWeights[j] -= total
+		d.eta[j*s.size] += d.logWeights[j]
+	}
+}
+
+// Phases implements [ondo.Phased]: they are the numbers of occupied components.
+func (s *system) Phases() []ondo.PhaseName {
+	names := make([]ondo.PhaseName, min(s.components(), s.rows))
+	for i := range names {
+		key := strconv.Itoa(i + 1)
+		names[i] = ondo.PhaseName{Key: key, Words: key + " clusters", Order: float64(i + 1)}
+	}
+	names[0].Words = "1 cluster"
+	return names
+}
+
+// PhaseOf implements [ondo.Phased].
+func (s *system) PhaseOf(flat []float64) int {
+	occupied := 0
+	for stats := range slices.Chunk(s.view(flat).stats, s.size) {
+		if stats[0] > 0 {
+			occupied++
+		}
+	}
+	return occupied - 1
+}
+
+// LogPrior implements [ondo.Density].
+func (s *system) LogPrior(flat []float64) float64 {
+	d, total := s.view(flat), logGamma(floats.Sum(s.alpha))
+	s.borrow(func(w *workspace) {
+		for j, alpha := range s.alpha {
+			total += w.logPrior(s.part(d.eta, j)) + alpha*d.logWeights[j] - logGamma(alpha)
+		}
+	})
+	return total
+}
+
+// LogLikelihood implements [ondo.Density].
+func (s *system) LogLikelihood(flat []float64) (logLik float64) {
+	s.borrow(func(w *workspace) { logLik = w.logLikelihood(s.view(flat).eta) + s.offset })
+	return logLik
+}
+
+// RowReader implements [ondo.Pointwise].
+func (s *system) RowReader(draws [][]float64) func(first, count int, dst []float64) {
+	w := s.newWorkspace()
+	return func(first, _ int, dst []float64) {
+		for i, flat := range draws {
+			w.rowLogLikelihoods(dst[i*ondo.Block:], s.view(flat).eta, first/tile)
+		}
+	}
+}
+
+// Solve implements exact.System, for one component whose stats are all known.
+func (s *system) Solve(context.Context) (ondo.Weights, error) {
+	return ondo.Weights{{Log: newFamily(s.data, s.prior).logMarginal(s.totalStats()) + s.offset}}, nil
+}
+
+func (s *system) totalStats() []float64 {
+	stats := make([]float64, s.size)
+	s.borrow(func(w *workspace) { w.expect(stats, make([]float64, s.size), 0, s.tileCount()) })
+	return stats
+}
+
+// Sample implements exact.Sampled.
+func (s *system) Sample(seed *rand.Rand, count int) [][]float64 {
+	f, rng, stats, draws := newFamily(s.data, s.prior), simd.NewRand(seed), s.totalStats(), make([][]float64, count)
+	for i := range draws {
+		draws[i] = s.newDraw()
+		copy(s.view(draws[i]).stats, stats)
+		s.complete(s.view(draws[i]), f, rng)
+	}
+	return draws
+}
+
+// Solvable implements exact.System.
+func (s *system) Solvable() bool {
+	return s.components() == 1 && s.missing == 0 && ondo.InverseTemperature(s) == 1
+}
+
+// logFalling is the log of the number of ways to give k of n components to k clusters.
+func logFalling(n, k int) float64 {
+	if k > n {
+		return math.Inf(-1)
+	}
+	return logGamma(float64(n+1)) - logGamma(float64(n-k+1))
+}
+
+// normaliseLogs turns log odds into chances, and returns the log of their total.
+func normaliseLogs(odds []float64) float64 {
+	total := floats.LogSumExp(odds)
+	for i := range odds {
+		odds[i] = math.Exp(odds[i] - total)
+	}
+	return total
+}

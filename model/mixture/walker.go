@@ -1,0 +1,229 @@
+package mixture
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/ondo-bayes/ondo/engine/jump"
+	"github.com/ondo-bayes/ondo/internal/assign"
+	"github.com/ondo-bayes/ondo/internal/simd"
+)
+
+// walker is a [jump.Walker] over allocations, with the parameters integrated
+// out. It holds only the occupied components, called clusters here.
+type walker struct {
+	*workspace
+	system *system
+	atlas  *atlas
+	rng    *simd.Rand
+
+	now      *allocation
+	clusters []cluster
+	// slots lists the system's components: those of the clusters, then the empty.
+	slots []int
+	// nextLabel is one that no row has.
+	nextLabel float64
+	// weighed says whether the clusters' marginals are current.
+	weighed bool
+
+	proposal
+	eta, odds []float64
+	pins      []int
+	matcher   assign.Solver
+}
+
+type cluster struct {
+	// label marks its rows; member is usually one of them.
+	label    float64
+	member   int
+	marginal float64
+}
+
+// proposal is the move last proposed, and its scratch space.
+type proposal struct {
+	apply func(*walker)
+	// The clusters or slots that it concerns, and the row.
+	first, second, row int
+	// pair holds the stats of two clusters, and pooled those of one.
+	pair, pooled []float64
+	entrant      *allocation
+	entrantSlots []int
+	amounts      []float64
+	fits         [modesKept]float64
+	splitter
+}
+
+// NewWalker implements [jump.Atlas].
+func (a *atlas) NewWalker(seed *rand.Rand) jump.Walker {
+	s := a.system
+	k := s.components()
+	return &walker{
+		workspace: s.newWorkspace(), system: s, atlas: a, rng: simd.NewRand(seed),
+		now: newAllocation(s.data, k), slots: allRows(k),
+		eta: make([]float64, max(k, 2)*s.size), odds: make([]float64, k*k), pins: make([]int, k),
+		proposal: proposal{
+			pair: make([]float64, 2*s.size), pooled: make([]float64, s.size),
+			entrant: newAllocation(s.data, k), entrantSlots: allRows(k), splitter: newSplitter(s.data),
+		},
+	}
+}
+
+func (w *walker) stats(j int) []float64 { return w.part(w.now.stats, j) }
+func (w *walker) sizeOf(j int) float64  { return w.now.stats[j*w.size] }
+func (w *walker) alpha(j int) float64   { return w.system.alpha[w.slots[j]] }
+
+func (w *walker) Accept() { w.apply(w) }
+
+// Sweep is a Gibbs sweep that empties no cluster. One row of each, chosen
+// uniformly, stays where it is. That choice puts 1/size into the density, which
+// is the mean of u^(size-1) for a uniform u; so each weight is multiplied by its
+// own u, drawn given the size.
+func (w *walker) Sweep() float64 {
+	k := len(w.clusters)
+	w.shuffleSlots()
+	eta, pins, total := w.eta[:k*w.size], w.pins[:k], 0.0
+	for j := range k {
+		w.natural(w.part(eta, j), w.stats(j), w.rng)
+		weight := w.rng.Gamma(w.sizeOf(j)+w.alpha(j)) * math.Exp(math.Log(w.rng.Float64())/w.sizeOf(j))
+		eta[j*w.size] += math.Log(weight)
+		total += weight
+		pins[j] = w.randomMember(j)
+	}
+	var logLik float64
+	if k == 1 && w.missing == 0 {
+		logLik = dot(eta, w.now.stats)
+	} else {
+		logLik = w.allocate(w.now, eta, pins, w.rng)
+		w.relabel(k)
+		for j, row := range pins {
+			w.clusters[j].member = row
+		}
+	}
+	return logLik - float64(w.rows)*math.Log(total) + w.offset
+}
+
+// relabel notes that a pass has just labelled the rows 0..k-1.
+func (w *walker) relabel(k int) {
+	w.clusters = w.clusters[:0]
+	for j := range k {
+		w.clusters = append(w.clusters, cluster{label: float64(j)})
+	}
+	w.nextLabel, w.weighed = float64(k), false
+}
+
+func (w *walker) randomMember(j int) int {
+	c, labels, size := w.clusters[j], w.now.labels[:w.rows], int(w.sizeOf(j))
+	if size == 1 && labels[c.member] == c.label {
+		return c.member
+	}
+	// A try costs about as much as scanning a dozen rows.
+	if size > 12 {
+		for {
+			if row := w.rng.IntN(w.rows); labels[row] == c.label {
+				return row
+			}
+		}
+	}
+	row := -1
+	for range 1 + w.rng.IntN(size) {
+		row += 1 + slices.Index(labels[row+1:], c.label)
+	}
+	return row
+}
+
+// shuffleSlots lets clusters trade components, which matters only if their
+// alphas differ.
+func (w *walker) shuffleSlots() {
+	if w.system.symmetric {
+		return
+	}
+	for a := range w.clusters {
+		b := w.rng.IntN(len(w.slots))
+		change := sizeWeight(w.sizeOf(a), w.alpha(b)) - sizeWeight(w.sizeOf(a), w.alpha(a))
+		if b < len(w.clusters) {
+			change += sizeWeight(w.sizeOf(b), w.alpha(a)) - sizeWeight(w.sizeOf(b), w.alpha(b))
+		}
+		if w.rng.Accept(change) {
+			w.slots[a], w.slots[b] = w.slots[b], w.slots[a]
+		}
+	}
+}
+
+// weighClusters brings the clusters' marginals up to date.
+func (w *walker) weighClusters() {
+	if !w.weighed {
+		for j := range w.clusters {
+			w.clusters[j].marginal = w.logMarginal(w.stats(j))
+		}
+		w.weighed = true
+	}
+}
+
+// logJoint is the log density of the data and an allocation.
+func (w *walker) logJoint(stats []float64, slots []int) float64 {
+	total := w.atlas.logNormaliser
+	for j := range w.count(stats) {
+		total += w.logMarginal(w.part(stats, j)) + sizeWeight(stats[j*w.size], w.system.alpha[slots[j]])
+	}
+	return total
+}
+
+// The kinds of hop.
+const (
+	birthOrDeath = iota
+	splitOrMerge
+)
+
+func (w *walker) Hop(kind int, up bool) float64 {
+	switch {
+	case kind == birthOrDeath && up:
+		return w.proposeBirth()
+	case kind == birthOrDeath:
+		return w.proposeDeath()
+	case up:
+		return w.proposeSplit()
+	}
+	return w.proposeMerge()
+}
+
+// addCluster gives rows with the given stats the empty component at slots[slot],
+// and returns the label for them.
+func (w *walker) addCluster(stats []float64, slot, member int) float64 {
+	k := len(w.clusters)
+	w.slots[k], w.slots[slot] = w.slots[slot], w.slots[k]
+	w.now.stats = append(w.now.stats, stats...)
+	w.clusters = append(w.clusters, cluster{w.nextLabel, member, w.logMarginal(stats)})
+	w.nextLabel++
+	return w.nextLabel - 1
+}
+
+func (w *walker) removeCluster(j int) {
+	last := len(w.clusters) - 1
+	w.slots[j], w.slots[last] = w.slots[last], w.slots[j]
+	copy(w.stats(j), w.stats(last))
+	w.clusters[j] = w.clusters[last]
+	w.clusters, w.now.stats = w.clusters[:last], w.now.stats[:last*w.size]
+}
+
+func (w *walker) setStats(j int, stats []float64) {
+	copy(w.stats(j), stats)
+	w.clusters[j].marginal = w.logMarginal(stats)
+}
+
+// emptySlot picks one of the empty components, and says how many there are.
+func (w *walker) emptySlot() (slot int, choices float64) {
+	empty := len(w.slots) - len(w.clusters)
+	return len(w.clusters) + w.rng.IntN(empty), float64(empty)
+}
+
+// Record gives the sum of the clusters' marginals, then each one's component and stats.
+func (w *walker) Record() []float64 {
+	w.weighClusters()
+	record := make([]float64, 1, 1+len(w.clusters)*(1+w.size))
+	for j, c := range w.clusters {
+		record[0] += c.marginal
+		record = append(append(record, float64(w.slots[j])), w.stats(j)...)
+	}
+	return record
+}

@@ -1,0 +1,223 @@
+package phase
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/ondo-bayes/ondo"
+)
+
+// A regular model has peaks too, where its prior and its data pull apart, but they
+// are broad. For a normal mean, however far the data are from the prior, the
+// specific heat stands at most 1.2 times above its value a factor of two away in
+// temperature, and it or the curvature 1.9 times along the prior's standard
+// deviation. A transition has to be sharper, or show two phases at once.
+const (
+	sharpInTemperature = 1.35
+	sharpInHeat        = 2.5
+	sharpInCurvature   = 3
+	// leastExcess is the height that two equal phases give if their
+	// log-likelihoods differ by 2.
+	leastExcess = 1
+)
+
+// response is a measure that peaks at a transition. It is taken at a point from
+// the curve's points at about a given distance.
+type response struct {
+	at        func(p Point, spacing float64) (ondo.Estimate, bool)
+	sharpness float64
+}
+
+func (c *Curve) responses() []response {
+	heat := response{sharpness: sharpInHeat, at: func(p Point, _ float64) (ondo.Estimate, bool) { return SpecificHeat(p.Posterior), true }}
+	if c.Name == ondo.Temperature || c.Name == ondo.Rows {
+		heat.sharpness = sharpInTemperature
+		return []response{heat}
+	}
+	if c.Points[0].Relative || c.Whole {
+		return []response{heat}
+	}
+	return []response{heat, {c.curvature, sharpInCurvature}}
+}
+
+// SpecificHeat is the variance of the log-likelihood over temperature squared.
+func SpecificHeat(p *ondo.Posterior) ondo.Estimate {
+	return p.Estimate(func(w ondo.Weights) float64 {
+		_, variance := w.Moments()
+		return variance * p.Beta * p.Beta
+	})
+}
+
+// Susceptibility is minus the second derivative of the free energy at a value, in
+// the logarithm of a logarithmic axis.
+func (c *Curve) Susceptibility(value float64) (ondo.Estimate, bool) {
+	p, ok := c.At(value)
+	if !ok || p.Relative {
+		return ondo.Estimate{}, false
+	}
+	chi, ok := c.curvature(p, 0.25)
+	if c.Step > 0 {
+		unit := math.Pow(math.Ln2/c.Step, 2)
+		chi = ondo.Estimate{Value: chi.Value * unit, SE: chi.SE * unit}
+	}
+	return chi, ok
+}
+
+func (c *Curve) curvature(p Point, spacing float64) (ondo.Estimate, bool) {
+	before, okBefore := c.near(c.Position(p.Value)-spacing, spacing/2)
+	after, okAfter := c.near(c.Position(p.Value)+spacing, spacing/2)
+	if !okBefore || !okAfter {
+		return ondo.Estimate{}, false
+	}
+	return c.secondDifference(before, p, after), true
+}
+
+func (c *Curve) secondDifference(before, p, after Point) ondo.Estimate {
+	left := (c.Position(p.Value) - c.Position(before.Value)) * math.Ln2
+	right := (c.Position(after.Value) - c.Position(p.Value)) * math.Ln2
+	return estimate([]Point{before, p, after}, func(w []ondo.Weights) float64 {
+		return ((w[2].LogTotal()-w[1].LogTotal())/right - (w[1].LogTotal()-w[0].LogTotal())/left) * 2 / (left + right)
+	})
+}
+
+// near gives a point within some distance of a position, probing if there is none.
+func (c *Curve) near(position, within float64) (Point, bool) {
+	if p := c.closest(position); math.Abs(c.Position(p.Value)-position) <= within {
+		return p, true
+	}
+	return c.At(c.Value(position))
+}
+
+func (c *Curve) closest(position float64) Point {
+	best := c.Points[0]
+	for _, p := range c.Points {
+		if math.Abs(c.Position(p.Value)-position) < math.Abs(c.Position(best.Value)-position) {
+			best = p
+		}
+	}
+	return best
+}
+
+// peaks examines each point at which a response, or the rate of change of the
+// log-likelihood, stands out. The last catches a peak that falls between points.
+func (c *Curve) peaks() []ondo.Transition {
+	var found []ondo.Transition
+	points := slices.Clone(c.Points)
+	for _, r := range c.responses() {
+		heights := c.heights(points, r)
+		for i := 1; i < len(points)-1; i++ {
+			position := c.Position(points[i].Value)
+			known := slices.ContainsFunc(found, func(t ondo.Transition) bool { return math.Abs(c.Position(t.At[c.Name])-position) < 1 })
+			if known || !c.standsOut(points, heights, i) {
+				continue
+			}
+			spacing := max(position-c.Position(points[i-1].Value), c.Position(points[i+1].Value)-position)
+			if t, ok := c.examine(r, points[i], spacing); ok && points[0].Value <= t.At[c.Name] && t.At[c.Name] <= points[len(points)-1].Value {
+				found = append(found, t)
+			}
+		}
+	}
+	slices.SortFunc(found, func(a, b ondo.Transition) int { return cmp.Compare(a.At[c.Name], b.At[c.Name]) })
+	return found
+}
+
+// heights measures a response at the given points without probing for others.
+func (c *Curve) heights(points []Point, r response) []ondo.Estimate {
+	heights := make([]ondo.Estimate, len(points))
+	for i, p := range points {
+		inside := 0 < i && i < len(points)-1
+		switch {
+		case r.sharpness == sharpInCurvature && inside:
+			heights[i] = c.secondDifference(points[i-1], p, points[i+1])
+		case r.sharpness == sharpInCurvature:
+		case c.Name == ondo.Temperature && inside:
+			// The mean specific heat between the neighbours counts what lies between points.
+			heights[i] = SpecificHeat(p.Posterior)
+			hot, _ := points[i+1].Weights.Moments()
+			cold, _ := points[i-1].Weights.Moments()
+			heights[i].Value = max(heights[i].Value, (cold-hot)/(points[i+1].Value-points[i-1].Value))
+		default:
+			heights[i] = SpecificHeat(p.Posterior)
+		}
+	}
+	return heights
+}
+
+// standsOut reports whether point i is the highest within a factor of two, and
+// somewhat above the lowest on each side.
+func (c *Curve) standsOut(points []Point, heights []ondo.Estimate, i int) bool {
+	for _, side := range []int{-1, 1} {
+		lowest := heights[i+side]
+		for j := i + side; 0 <= j && j < len(points); j += side {
+			if j != i+side && math.Abs(c.Position(points[j].Value)-c.Position(points[i].Value)) > 1.01 {
+				break
+			}
+			if heights[j].Value > heights[i].Value {
+				return false
+			}
+			if heights[j].Value < lowest.Value {
+				lowest = heights[j]
+			}
+		}
+		// The other side of a peak between two points may be as high as this one.
+		if beyond := i + 2*side; 0 <= beyond && beyond < len(points) && heights[beyond].Value < lowest.Value {
+			lowest = heights[beyond]
+		}
+		if heights[i].Value-lowest.Value < leastExcess/2+math.Hypot(heights[i].SE, lowest.SE) {
+			return false
+		}
+	}
+	return true
+}
+
+// examine climbs a response by halving the spacing, and judges the peak reached.
+func (c *Curve) examine(r response, top Point, spacing float64) (ondo.Transition, bool) {
+	measure := func(p Point) (ondo.Estimate, bool) { return r.at(p, max(spacing, 0.25)) }
+	for range 5 {
+		height, ok := measure(top)
+		centre, flat := c.Position(top.Value), true
+		for _, side := range []float64{-0.5, 0.5} {
+			if p, found := c.near(centre+side*spacing, spacing/8); found && ok {
+				if other, ok := measure(p); ok {
+					flat = flat && math.Abs(other.Value-height.Value) < 2*math.Hypot(other.SE, height.SE)
+					if other.Value > height.Value {
+						top, height = p, other
+					}
+				}
+			} else {
+				flat = true
+			}
+		}
+		if flat && spacing < 1 {
+			break
+		}
+		spacing /= 2
+	}
+	centre := c.Position(top.Value)
+	height, ok := measure(top)
+	var flank ondo.Estimate
+	var means [2]float64
+	for i, side := range []float64{-1, 1} {
+		p, found := c.near(centre+side, 0.15)
+		if !found {
+			p = c.closest(centre + side)
+		}
+		other, measured := measure(p)
+		if ok = ok && measured; i == 0 || other.Value > flank.Value {
+			flank = other
+		}
+		means[i], _ = p.Weights.Moments()
+	}
+	doubt := 2 * math.Hypot(height.SE, flank.SE)
+	excess := height.Value - flank.Value
+	// Two equal phases whose log-likelihoods differ by L add L^2/4 to the specific
+	// heat. A posterior that only slides from one place to another adds far less.
+	latent := (means[1] - means[0]) * top.Beta
+	jump := r.sharpness == sharpInCurvature || excess > latent*latent/8 && c.Name != ondo.Rows
+	sharp := height.Value-doubt/2 > r.sharpness*flank.Value
+	if !ok || excess < leastExcess+doubt || !sharp && (!jump || r.sharpness == sharpInCurvature) {
+		return ondo.Transition{}, false
+	}
+	return c.transition(centre, centre-spacing, centre+spacing, jump), true
+}

@@ -1,0 +1,115 @@
+package phase
+
+import (
+	"math"
+	"slices"
+
+	"github.com/ondo-bayes/ondo"
+)
+
+// mostLogOdds stands in for the odds against a phase that was never seen.
+const mostLogOdds = 1e9
+
+// Leader is the index of the most probable phase.
+func Leader(w ondo.Weights) int {
+	best := 0
+	for i := range w {
+		if w[i].Log > w[best].Log {
+			best = i
+		}
+	}
+	return best
+}
+
+// logOdds of phase a against b; phases past the end have no weight.
+func logOdds(w ondo.Weights, a, b int) float64 {
+	log := func(phase int) float64 {
+		if phase >= len(w) {
+			return -mostLogOdds
+		}
+		return max(-mostLogOdds, w[phase].Log-w[Leader(w)].Log)
+	}
+	return log(a) - log(b)
+}
+
+// takeovers finds where the leading phase changes by more than its error.
+func (c *Curve) takeovers() []ondo.Transition {
+	var found []ondo.Transition
+	// held is the last point at which a phase clearly led.
+	var held *Point
+	for _, p := range slices.Clone(c.Points) {
+		if !clearlyLeads(p) {
+			continue
+		}
+		if held != nil {
+			found = append(found, c.locate(*held, p, 0)...)
+		}
+		held = &p
+	}
+	return found
+}
+
+func clearlyLeads(p Point) bool {
+	leader := Leader(p.Weights)
+	for rival := range p.Weights {
+		if rival == leader || logOdds(p.Weights, leader, rival) > 50 {
+			continue
+		}
+		if odds := p.Estimate(func(w ondo.Weights) float64 { return logOdds(w, leader, rival) }); odds.Value < 2*odds.SE {
+			return false
+		}
+	}
+	return true
+}
+
+// mostProbes bounds the search for one takeover.
+const mostProbes = 4
+
+// locate narrows down the takeovers between two points by false position.
+func (c *Curve) locate(low, high Point, probes int) []ondo.Transition {
+	below, above := Leader(low.Weights), Leader(high.Weights)
+	if below == above {
+		return nil
+	}
+	from, to := c.Position(low.Value), c.Position(high.Value)
+	crossing := estimate([]Point{low, high}, func(w []ondo.Weights) float64 {
+		before, after := logOdds(w[0], below, above), logOdds(w[1], below, above)
+		if max(before, -after) > mostLogOdds/2 {
+			return (from + to) / 2
+		}
+		return from + (to-from)*before/(before-after)
+	})
+	// Interpolation errs little where the odds are smooth and an end is close. With
+	// each new row they take a random step, and only the bracket holds.
+	slack := (crossing.Value - from) * (to - crossing.Value) / 2
+	if c.Whole {
+		slack = to - from
+	}
+	if probes < mostProbes && slack > max(0.02, crossing.SE) {
+		guess := c.Value(min(max(crossing.Value, from+(to-from)/8), to-(to-from)/8))
+		// Points that were passed over as unclear cost nothing to use.
+		inside := func(p Point) bool { return low.Value < p.Value && p.Value < high.Value }
+		if i := slices.IndexFunc(c.Points, inside); i >= 0 {
+			guess = c.Points[i].Value
+		}
+		if middle, ok := c.At(guess); ok && inside(middle) {
+			return append(c.locate(low, middle, probes+1), c.locate(middle, high, probes+1)...)
+		}
+	}
+	reach := 2 * min(crossing.SE, 1)
+	t := c.transition(crossing.Value, max(from, crossing.Value-slack)-reach, min(to, crossing.Value+slack)+reach, separated(low, high, below, above))
+	t.Below, t.Above = low.Phases[below].Key, high.Phases[above].Key
+	return []ondo.Transition{t}
+}
+
+// separated reports whether two phases fit the data so differently that their
+// log-likelihoods hardly overlap: whether there is latent heat.
+func separated(low, high Point, a, b int) bool {
+	for _, p := range []Point{low, high} {
+		if max(a, b) < len(p.Weights) && math.Abs(logOdds(p.Weights, a, b)) < mostLogOdds/2 {
+			gap := p.Weights[a].Mean - p.Weights[b].Mean
+			return gap*gap > p.Weights[a].Variance+p.Weights[b].Variance
+		}
+	}
+	return true
+}
