@@ -1,0 +1,10 @@
+// Command ondo is Bayesian inference at finite temperature. See "ondo --help".
+package main
+
+import (
+	"os"
+
+	"github.com/ondo-bayes/ondo/internal/cli"
+)
+
+func main() { os.Exit(cli.Main()) }

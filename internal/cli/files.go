@@ -1,0 +1,58 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/drawfile"
+	"github.com/ondo-bayes/ondo/internal/outdir"
+	"github.com/ondo-bayes/ondo/internal/report"
+)
+
+const (
+	resultName = "result.json"
+	reportName = "report.html"
+)
+
+// resultNames are the files that every result has.
+var resultNames = []string{resultName, reportName}
+
+// fileKinds lists what --out makes of a result, besides its JSON.
+var fileKinds = []func(*ondo.Result) []outdir.File{pageFiles, tableFiles, drawFiles}
+
+func resultOutcome(r *ondo.Result) outcome {
+	return outcome{
+		value: r, jsonName: resultName, trusted: r.Trusted, partial: r.Partial,
+		summary: func(w io.Writer) error { return report.Summary(w, r) },
+		files: func() (files []outdir.File) {
+			for _, kind := range fileKinds {
+				files = append(files, kind(r)...)
+			}
+			return files
+		},
+	}
+}
+
+func pageFiles(r *ondo.Result) []outdir.File { return nil }
+
+func tableFile(t ondo.Table) outdir.File {
+	return outdir.File{Name: t.Name + ".csv", Write: func(w io.Writer) error { return report.CSV(w, t) }}
+}
+
+func tableFiles(r *ondo.Result) (files []outdir.File) {
+	for _, t := range r.Tables {
+		files = append(files, tableFile(t))
+	}
+	return files
+}
+
+func drawFiles(r *ondo.Result) (files []outdir.File) {
+	for chain := 0; r.Draws != nil && len(r.Draws.Names) > 0 && chain < len(r.Draws.Chains); chain++ {
+		files = append(files, outdir.File{
+			Name:  fmt.Sprintf("draws-%d.csv", chain+1),
+			Write: func(w io.Writer) error { return drawfile.Write(w, r.Draws, chain, r) },
+		})
+	}
+	return files
+}

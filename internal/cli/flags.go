@@ -1,0 +1,147 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/fit"
+)
+
+// checked is a flag that is checked as it is parsed, and so before any work.
+type checked struct {
+	kind, text string
+	parse      func(string) error
+}
+
+func (c *checked) Type() string   { return c.kind }
+func (c *checked) String() string { return c.text }
+func (c *checked) Set(text string) error {
+	c.text = text
+	return c.parse(text)
+}
+
+// parsedFlag declares a flag whose value help calls kind. An error of parse says
+// what to give instead.
+func parsedFlag(flags *pflag.FlagSet, name, kind, doc string, parse func(string) error) {
+	flags.Var(&checked{kind: kind, parse: parse}, name, doc)
+}
+
+// explainFlagError words every refused value in one way.
+func explainFlagError(_ *cobra.Command, err error) error {
+	refusal, ok := errors.AsType[*pflag.InvalidValueError](err)
+	if !ok {
+		return err
+	}
+	name, cause := refusal.GetFlag().Name, refusal.Unwrap()
+	if strings.HasPrefix(cause.Error(), name+" cannot be") {
+		return fmt.Errorf("--%w", cause)
+	}
+	return fmt.Errorf("--%s cannot be %q: %w", name, refusal.GetValue(), cause)
+}
+
+// countFlag declares a whole number from 1 to most, which may be written as 1e6.
+func countFlag(flags *pflag.FlagSet, dst *int, name string, most int, doc string) {
+	parsedFlag(flags, name, "N", doc, func(text string) error {
+		x, err := strconv.ParseFloat(text, 64)
+		if err != nil || x != math.Trunc(x) || x < 1 || x > float64(most) {
+			return fmt.Errorf("give a whole number from 1 to %d", most)
+		}
+		*dst = int(x)
+		return nil
+	})
+}
+
+// choiceFlag declares one of a list of words.
+func choiceFlag[Word ~string](flags *pflag.FlagSet, dst *Word, name string, choices []Word, doc string) {
+	var words []string
+	for _, choice := range choices {
+		words = append(words, string(choice))
+	}
+	list := strings.Join(words, ", ")
+	parsedFlag(flags, name, "NAME", doc+": "+list, func(text string) error {
+		if *dst = Word(strings.ToLower(text)); !slices.Contains(choices, *dst) {
+			return errors.New("give one of " + list)
+		}
+		return nil
+	})
+}
+
+// hyperFlags declares a flag for each hyperparameter. Parsing fills the settings.
+func hyperFlags(flags *pflag.FlagSet, hypers []ondo.Hyper) ondo.Settings {
+	settings, kinds := ondo.Settings{}, map[ondo.Kind]string{ondo.Scale: "X", ondo.Real: "X", ondo.Size: "N", ondo.Choice: "NAME"}
+	for _, hyper := range hypers {
+		parsedFlag(flags, hyper.Flag(), kinds[hyper.Kind], hyper.Doc, func(text string) (err error) {
+			settings[hyper.Name], err = hyper.Parse(text)
+			return err
+		})
+	}
+	return settings
+}
+
+// runFlags declares --seed and --threads.
+func runFlags(flags *pflag.FlagSet, o *ondo.Options) {
+	o.Seed = 1
+	parsedFlag(flags, "seed", "N", "one seed gives one result, whatever the thread count (default 1)", func(text string) (err error) {
+		if o.Seed, err = strconv.ParseUint(text, 10, 64); err != nil {
+			return errors.New("give a whole number that is not negative")
+		}
+		return nil
+	})
+	threadsFlag(flags, &o.Threads)
+}
+
+func threadsFlag(flags *pflag.FlagSet, threads *int) {
+	countFlag(flags, threads, "threads", 4096, "number of threads (default: every processor)")
+}
+
+// fitFlags declares a model's hyperparameters and what every fit takes. Parsing
+// fills the options.
+func fitFlags(cmd *cobra.Command, m model) *fit.Options {
+	flags := cmd.Flags()
+	o := &fit.Options{Settings: hyperFlags(flags, m.hypers)}
+	engineFlag(flags, &o.Engine)
+	parsedFlag(flags, "tolerance", "X", "run until the free energy's standard error is at most X nats (default 0.05, wider past 1,000 rows)",
+		func(text string) (err error) {
+			if o.Tolerance, err = strconv.ParseFloat(text, 64); err != nil || !(ondo.Hyper{Kind: ondo.Scale}).Allows(o.Tolerance) {
+				return errors.New("give a number above 0")
+			}
+			return nil
+		})
+	countFlag(flags, &o.Sweeps, "sweeps", 1e9, "a fixed length of run, in place of the tolerance")
+	parsedFlag(flags, "max-time", "D", "stop sampling after this long: 90s, 5m, 2h, or plain seconds", func(text string) (err error) {
+		if o.MaxTime, err = time.ParseDuration(text); err != nil {
+			o.MaxTime, err = time.ParseDuration(text + "s")
+		}
+		if err != nil || o.MaxTime <= 0 {
+			return errors.New("give a time above 0, such as 90s, 5m or 2h")
+		}
+		return nil
+	})
+	runFlags(flags, &o.Options)
+	return o
+}
+
+func engineFlag(flags *pflag.FlagSet, dst *ondo.Engine) {
+	engines, names := []ondo.Engine{nil}, []string{"auto"}
+	for _, engine := range fit.Engines() {
+		engines, names = append(engines, engine), append(names, engine.Name())
+	}
+	list := strings.Join(names, ", ")
+	parsedFlag(flags, "engine", "NAME", "how to compute the posterior: "+list+" (default auto)", func(text string) error {
+		at := slices.Index(names, strings.ToLower(text))
+		if at < 0 {
+			return errors.New("give one of " + list)
+		}
+		*dst = engines[at]
+		return nil
+	})
+}

@@ -1,0 +1,173 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/report"
+	"github.com/ondo-bayes/ondo/model/mixture"
+)
+
+// models lists the built-in models.
+var models = []model{
+	offer(mixture.Definition(), matrixFormat()),
+}
+
+// modelFiles reads, by the ending of its name (".bug"), a model that is given as
+// a path.
+var modelFiles = map[string]func(path string) (model, error){}
+
+// format is how one type of data is kept in files.
+type format[Data any] struct {
+	operands
+	// reader declares the format's flags, and returns a function that obeys them.
+	reader func(*pflag.FlagSet) reader[Data]
+	// write writes simulated data in a form that reader reads, and file names them.
+	write func(io.Writer, Data) error
+	file  string
+}
+
+// operands are the files that follow a model's name.
+type operands struct {
+	// usage names them in help, as "DATA" or "[COUPLINGS]".
+	usage       string
+	least, most int
+}
+
+// reader reads data, and says what it used and what it set aside.
+type reader[Data any] func(context.Context, input) (Data, *ondo.Source, error)
+
+// input is where data come from. The file "-" is stdin.
+type input struct {
+	files   []string
+	stdin   io.Reader
+	threads int
+}
+
+// model is a definition with its format, whatever the type of its data.
+type model struct {
+	name, doc, example, truthDoc string
+	hypers                       []ondo.Hyper
+	operands
+	// loader declares the format's flags, and returns a function that obeys them.
+	loader func(*pflag.FlagSet) reader[ondo.Model]
+	// truth is nil for a model that cannot be simulated.
+	truth func(name string, settings ondo.Settings, o ondo.Options) (ondo.Truth[simulated], error)
+	file  string
+}
+
+// simulated is simulated data of any type.
+type simulated struct {
+	model func() (ondo.Model, error)
+	write func(io.Writer) error
+}
+
+// offer pairs a model with the format of its data.
+func offer[Data any](d ondo.Definition[Data], f format[Data]) model {
+	m := model{name: d.Name, doc: d.Doc, example: d.Example, truthDoc: d.TruthDoc, hypers: d.Hypers, operands: f.operands, file: f.file}
+	m.loader = func(flags *pflag.FlagSet) reader[ondo.Model] {
+		read := f.reader(flags)
+		return func(ctx context.Context, in input) (ondo.Model, *ondo.Source, error) {
+			data, source, err := read(ctx, in)
+			if err != nil {
+				return nil, nil, err
+			}
+			made, err := d.New(data)
+			if err != nil {
+				return nil, nil, inFiles(source, err)
+			}
+			if annotated, ok := made.(ondo.Annotated); ok && source != nil {
+				source.Columns, source.Notes = annotated.Columns(), slices.Concat(source.Notes, annotated.Notes())
+			}
+			return made, source, nil
+		}
+	}
+	if d.Truth == nil {
+		return m
+	}
+	m.truth = func(name string, settings ondo.Settings, o ondo.Options) (ondo.Truth[simulated], error) {
+		draw, err := d.Truth(name, settings, o)
+		if err != nil {
+			return nil, err
+		}
+		return func(rows int, rng *rand.Rand) ondo.Simulation[simulated] {
+			s := draw(rows, rng)
+			return ondo.Simulation[simulated]{Parameters: s.Parameters, Hidden: s.Hidden, LogDensity: s.LogDensity, Data: simulated{
+				model: func() (ondo.Model, error) { return d.New(s.Data) },
+				write: func(w io.Writer) error { return f.write(w, s.Data) },
+			}}
+		}, nil
+	}
+	return m
+}
+
+// inFiles names the files that a model's complaint is about.
+func inFiles(source *ondo.Source, err error) error {
+	if source == nil || len(source.Files) == 0 {
+		return err
+	}
+	return fmt.Errorf("%s: %w", strings.Join(source.Files, ", "), err)
+}
+
+// modelsFor gives the built-in models, and the one whose path follows the command.
+func modelsFor(args []string) ([]model, error) {
+	if len(args) < 2 {
+		return models, nil
+	}
+	read, ok := modelFiles[strings.ToLower(filepath.Ext(args[1]))]
+	if !ok {
+		return models, nil
+	}
+	m, err := read(args[1])
+	return append(slices.Clip(models), m), err
+}
+
+// withModels gives a command a subcommand for each model; build returns nil for
+// one that it does not serve.
+func withModels(parent *cobra.Command, offered []model, build func(model) *cobra.Command) *cobra.Command {
+	var names []string
+	for _, m := range offered {
+		if cmd := build(m); cmd != nil {
+			// The alias serves a path with spaces.
+			if cmd.Short = m.doc; cmd.Name() != m.name {
+				cmd.Aliases = []string{m.name}
+			}
+			cmd.Flags().SortFlags = false
+			cmd.GroupID, names = "models", append(names, m.name)
+			parent.AddCommand(cmd)
+		}
+	}
+	slices.Sort(names)
+	parent.AddGroup(&cobra.Group{ID: "models", Title: "Models:"})
+	parent.DisableFlagsInUseLine = true
+	// A misspelt model is the fault to report, and not the flags that follow it.
+	parent.FParseErrWhitelist.UnknownFlags = true
+	parent.Args = func(_ *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return fmt.Errorf("name a model first: one of %s", strings.Join(names, ", "))
+		}
+		return fmt.Errorf("there is no model %q: give one of %s", args[0], strings.Join(names, ", "))
+	}
+	parent.Run = func(*cobra.Command, []string) {}
+	return parent
+}
+
+// check is a [cobra.PositionalArgs].
+func (o operands) check(_ *cobra.Command, files []string) error {
+	switch {
+	case len(files) < o.least:
+		return fmt.Errorf("give %s: a file, or - for standard input", o.usage)
+	case len(files) > o.most:
+		return fmt.Errorf("%q is one argument too many: this takes at most %s", files[o.most], report.Count(o.most, "file"))
+	}
+	return nil
+}

@@ -1,0 +1,107 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ondo-bayes/ondo/internal/outdir"
+	"github.com/ondo-bayes/ondo/internal/report"
+)
+
+// output is where a command's outcome goes: --json and --out.
+type output struct {
+	cmd  *cobra.Command
+	json bool
+	path string
+	dir  *outdir.Dir
+}
+
+// outcome is what a command has to show.
+type outcome struct {
+	// value is written as JSON: on standard output, and to the file jsonName.
+	value    any
+	jsonName string
+	// summary is for a person, in place of the JSON.
+	summary func(io.Writer) error
+	// files gives the other files of --out.
+	files            func() []outdir.File
+	trusted, partial bool
+}
+
+// outputFlags declares --json and --out.
+func outputFlags(cmd *cobra.Command) *output {
+	o := &output{cmd: cmd}
+	cmd.Flags().BoolVar(&o.json, "json", false, "write JSON to standard output, and nothing else there")
+	parsedFlag(cmd.Flags(), "out", "DIR", "write every result to files in this folder", func(path string) error {
+		if o.path = path; path == "" || strings.HasPrefix(path, "-") {
+			return errors.New("give the path of a folder")
+		}
+		return nil
+	})
+	return o
+}
+
+func (o *output) wantsFiles() bool { return o.path != "" }
+
+// open makes sure, before the work, that --out can take files of the given names
+// and that the inputs will come to no harm.
+func (o *output) open(inputs []string, names ...string) (err error) {
+	if o.wantsFiles() {
+		verb := strings.Fields(o.cmd.CommandPath())[1]
+		o.dir, err = outdir.Open(o.path, verb, names, inputs)
+	}
+	return err
+}
+
+// finish shows an outcome, and returns the command's exit status as its error.
+// If the files cannot be written, standard output still gets the result.
+func (o *output) finish(result outcome) error {
+	writeJSON := func(w io.Writer) error {
+		encoder := json.NewEncoder(w)
+		encoder.SetEscapeHTML(false)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(result.value)
+	}
+	var written []string
+	var fileErr error
+	if o.wantsFiles() {
+		written, fileErr = o.save(append(result.files(), outdir.File{Name: result.jsonName, Write: writeJSON}))
+	}
+	show, stdout := result.summary, bufio.NewWriter(o.cmd.OutOrStdout())
+	if o.json {
+		show = writeJSON
+	}
+	showErr := show(stdout)
+	if !o.json && written != nil {
+		first := written[max(0, slices.Index(written, reportName))]
+		say(stdout, "\nWrote "+filepath.Join(o.path, first)+" and "+report.Count(len(written)-1, "other file")+".")
+	}
+	switch err := cmp.Or(showErr, stdout.Flush(), fileErr); {
+	case err != nil:
+		say(o.cmd.ErrOrStderr(), "ondo: "+err.Error())
+		return failed
+	case result.partial:
+		return interrupted
+	case !result.trusted:
+		return untrusted
+	}
+	return nil
+}
+
+func (o *output) save(files []outdir.File) ([]string, error) {
+	written, err := o.dir.Write(files)
+	for i, name := range written {
+		if name != files[i].Name {
+			say(o.cmd.ErrOrStderr(), "ondo: "+filepath.Join(o.path, files[i].Name)+" is not ondo's to replace, so the new one is "+name+".")
+		}
+	}
+	return written, err
+}
