@@ -43,6 +43,12 @@ type Nester interface {
 	Serve([]System)
 }
 
+// Stratifier is a [Sampler] that can draw from one phase alone, however improbable.
+type Stratifier interface {
+	// PhaseDraws is Draws within a phase. It is nil if the runs have not been there.
+	PhaseDraws(s System, phase, count int) [][][]float64
+}
+
 // Weight is what is known of one phase, or of the whole of a posterior whose
 // phases have no names.
 type Weight struct {

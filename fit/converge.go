@@ -122,6 +122,9 @@ func (f *Fit) needs(all bool) []need {
 	}
 	imprecise(best, "a phase's probability", worst, tolerance/3)
 	if first, _ := best.sampler.Plan(); first > 0 && (all || len(needs) == 0) {
+		if _, sampled := best.system.(ondo.Parameterised); sampled && f.summarise().chains == nil {
+			needs = append(needs, need{best.sampler, 2, "The runs hold no draws from the most probable phase."})
+		}
 		// The default asks for Stan's 400 effective draws; a looser tolerance for fewer.
 		least := min(400, max(100, 20/tolerance))
 		for _, warning := range diagnose.Warnings(f.summarise().parameters, 1+8/least, least) {

@@ -3,6 +3,7 @@ package fit
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/internal/parallel"
@@ -33,7 +34,8 @@ func (f *Fit) directions(ctx context.Context, here *ondo.Posterior) []phase.Dire
 	_, hasRows := f.model.(ondo.Subsetter)
 	data := phase.Direction{Axis: phase.Axis{Name: ondo.Rows}, Here: rows, Extrapolated: true}
 	if hasRows && here.Phases != nil {
-		data.Cheap = func(n float64) *ondo.Posterior { return phase.Forecast(here, n/rows) }
+		forecast := sync.OnceValue(func() phase.Forecast { return phase.NewForecast(here, f.predictor(ctx)) })
+		data.Cheap = func(n float64) *ondo.Posterior { return forecast().At(n / rows) }
 		directions = append(directions, data)
 	}
 	for _, hyper := range f.model.Hypers() {

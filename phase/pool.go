@@ -101,27 +101,6 @@ func add(all []ondo.Weights) ondo.Weights {
 	return sum
 }
 
-// Forecast is the posterior to expect from factor times as many rows like these.
-//
-// A phase's free energy is about nL + lambda log n. The variance of the
-// log-likelihood estimates lambda, and minus its mean estimates nL: fitting gains
-// lambda over the best parameters, and the posterior's spread loses as much.
-func Forecast(p *ondo.Posterior, factor float64) *ondo.Posterior {
-	move := func(weights ondo.Weights) ondo.Weights {
-		moved := slices.Clone(weights)
-		for phase, w := range weights {
-			moved[phase].Log += (factor-1)*p.Beta*w.Mean - (p.Beta*p.Beta*w.Variance+w.Idle)*math.Log(factor)
-			moved[phase].Mean *= factor
-		}
-		return moved
-	}
-	forecast := &ondo.Posterior{Phases: p.Phases, Weights: move(p.Weights), Beta: p.Beta, Relative: true}
-	for _, weights := range p.Jackknife {
-		forecast.Jackknife = append(forecast.Jackknife, move(weights))
-	}
-	return forecast
-}
-
 // Describe gives a posterior's phase probabilities and order parameter.
 func Describe(p *ondo.Posterior) *ondo.Phase {
 	described := &ondo.Phase{}

@@ -45,7 +45,7 @@ type Reweighting struct {
 // Atlas holds a system's references.
 type Atlas interface {
 	// Guess is a rough log weight of a phase, and whether it has a reference. At
-	// least one phase does.
+	// least one phase does, and the guess for such a phase is not far too high.
 	Guess(phase int) (logWeight float64, charted bool)
 	// Hops gives, for each kind of hop, how many to try for each sweep.
 	Hops() []float64

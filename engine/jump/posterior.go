@@ -55,7 +55,7 @@ func (s *sampler) Posterior(target ondo.System) *ondo.Posterior {
 		if efficiencies[phase] < trace.LeastEfficiency {
 			return nil
 		}
-		if s.network.Variances[phase+1] > 4 {
+		if s.network.Variances[phase+1] > unresolved {
 			p.Doubts = append(p.Doubts, fmt.Sprintf("The phase with %s has not been weighed against the others.", name.Words))
 		}
 	}
@@ -114,6 +114,11 @@ func (s *sampler) sampling() ondo.Sampling {
 // Draws implements [ondo.Sampler]. It resamples the records in order of time,
 // so that diagnostics see both the walk's autocorrelation and any repeats.
 func (s *sampler) Draws(target ondo.System, count int) [][][]float64 {
+	return s.PhaseDraws(target, -1, count)
+}
+
+// PhaseDraws implements [ondo.Stratifier]; a negative phase stands for all.
+func (s *sampler) PhaseDraws(target ondo.System, only, count int) [][][]float64 {
 	system, p := target.(System), s.Posterior(target)
 	against := system.Against(s.system)
 	type weighted struct {
@@ -122,6 +127,9 @@ func (s *sampler) Draws(target ondo.System, count int) [][][]float64 {
 	}
 	byRun := make([][]weighted, len(s.runs))
 	for phase := range p.Phases {
+		if only >= 0 && phase != only {
+			continue
+		}
 		shift := p.Weights[phase].Log - s.tally(against, phase).LogSum(-1)
 		for i, r := range s.runs {
 			for _, record := range r.records[phase] {

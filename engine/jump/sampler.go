@@ -18,9 +18,12 @@ import (
 
 const (
 	// A phase this many nats below the heaviest is minor, and gets minorShare of
-	// the time that each of the others gets.
-	minorGap   = 7
-	minorShare = 0.15
+	// the time that each of the others gets; or settledShare, once its error is a
+	// small part of that gap.
+	minorGap                 = 6
+	minorShare, settledShare = 0.2, 0.04
+	// An estimate of a log weight with more variance than this is no estimate.
+	unresolved = 4
 	// recordsWanted is the least number kept for a phase, once there are enough.
 	recordsWanted = 1500
 	firstRound    = 6
@@ -46,12 +49,12 @@ type sampler struct {
 	tallies sync.Map
 
 	// What the walkers follow during a round, by phase where a slice.
-	bias        []float64 // added to the log density
-	entries     []float64 // the chance of proposing a phase's reference
-	strides     []int     // sweeps between records
-	hops        []float64
-	replaceRate float64
-	ends        [2]int // the lowest and highest phases that are not minor
+	bias      []float64 // added to the log density
+	entries   []float64 // the chance of proposing a phase's reference
+	strides   []int     // sweeps between records
+	hops      []float64
+	entryRate float64 // draws from the references for each sweep
+	ends      [2]int  // the lowest and highest phases that are not minor
 }
 
 func newSampler(system System, atlas Atlas, o ondo.Options) *sampler {
@@ -59,7 +62,7 @@ func newSampler(system System, atlas Atlas, o ondo.Options) *sampler {
 	s := &sampler{
 		system: system, atlas: atlas, options: o, phases: phases, hops: atlas.Hops(),
 		bias: make([]float64, phases), entries: make([]float64, phases), strides: slices.Repeat([]int{1}, phases),
-		network: bridge.Network{Logs: make([]float64, phases+1)}, served: make([]float64, phases), replaceRate: 0.5,
+		network: bridge.Network{Logs: make([]float64, phases+1)}, served: make([]float64, phases),
 	}
 	for phase := range phases {
 		s.network.Logs[phase+1], _ = atlas.Guess(phase)
@@ -101,7 +104,7 @@ func (s *sampler) Advance(ctx context.Context, sweeps int) {
 		for _, r := range s.runs {
 			s.sweeps = max(s.sweeps, r.sweeps)
 		}
-		s.forget(s.sweeps / 8)
+		s.forget(s.sweeps / 6)
 		s.weigh()
 		s.tallies.Clear()
 	}
@@ -112,7 +115,7 @@ func (s *sampler) Advance(ctx context.Context, sweeps int) {
 func (s *sampler) learn(ctx context.Context) {
 	var stuck []Walker
 	for _, r := range s.runs {
-		if len(r.rounds) > 0 && r.rounds[len(r.rounds)-1].moves == 0 {
+		if len(r.rounds) > 0 && floats.Sum(r.rounds[len(r.rounds)-1].accepted) == 0 {
 			stuck = append(stuck, r.walker)
 		}
 	}
@@ -134,10 +137,14 @@ func (s *sampler) steer(until int) {
 	shares := make([]float64, s.phases)
 	s.ends = [2]int{s.phases, -1}
 	for phase, logWeight := range relevance {
-		shares[phase] = minorShare
-		if logWeight > heaviest-minorGap {
+		switch gap := heaviest - logWeight; {
+		case gap < minorGap:
 			shares[phase] = 1
 			s.ends = [2]int{min(s.ends[0], phase), phase}
+		case s.sweeps > 0 && math.Sqrt(s.network.Variances[phase+1]) < gap/30:
+			shares[phase] = settledShare
+		default:
+			shares[phase] = minorShare
 		}
 	}
 	floats.Scale(1/floats.Sum(shares), shares)
@@ -150,7 +157,24 @@ func (s *sampler) steer(until int) {
 		s.strides[phase] = max(s.strides[phase], 1<<bits.Len(uint(visits/recordsWanted/2)))
 	}
 	floats.Scale(1/floats.Sum(s.entries), s.entries)
+	s.setRates()
 	s.forget(s.kept)
+}
+
+// setRates tries each kind of jump more often, the more often it has succeeded.
+func (s *sampler) setRates() {
+	tried, accepted := make([]float64, len(s.hops)+1), make([]float64, len(s.hops)+1)
+	for _, r := range s.runs {
+		for _, round := range r.rounds {
+			floats.Add(tried, round.tried)
+			floats.Add(accepted, round.accepted)
+		}
+	}
+	success := func(kind int) float64 { return (accepted[kind] + 3) / (tried[kind] + 20) }
+	for kind, rate := range s.atlas.Hops() {
+		s.hops[kind] = rate * min(1, max(0.2, success(kind)/0.04))
+	}
+	s.entryRate = min(2, max(0.25, 5*success(len(s.hops))))
 }
 
 // forget drops the rounds that began before a sweep, and the records that are
@@ -205,16 +229,29 @@ func (s *sampler) gather(side func(*round) bridge.Side) []bridge.Side {
 	return sides
 }
 
+func tried(sides []bridge.Side) bool {
+	return slices.ContainsFunc(sides, func(side bridge.Side) bool { return side.Attempts > 0 })
+}
+
 // weigh solves the network from the attempts that are kept.
 func (s *sampler) weigh() {
 	crossings, old := s.crossings(), s.network.Logs
-	edges, oneSided := make([]bridge.Edge, len(crossings)), make([]float64, len(crossings))
+	edges, suggestions := make([]bridge.Edge, len(crossings)), make([]float64, len(crossings))
 	parallel.For(s.options.Threads, len(crossings), func(_, i int) {
 		c := crossings[i]
-		forward := s.gather(c.forward)
-		edges[i] = bridge.Edge{From: c.from, To: c.to, Ratio: bridge.Bennett(forward, s.gather(c.backward), old[c.to]-old[c.from])}
-		if oneSided[i] = math.Inf(-1); edges[i].Variance > 1 {
-			oneSided[i] = bridge.OneSided(forward)
+		forward, backward := s.gather(c.forward), s.gather(c.backward)
+		edges[i] = bridge.Edge{From: c.from, To: c.to, Ratio: bridge.Bennett(forward, backward, old[c.to]-old[c.from])}
+		if edges[i].Overlap < 0.1 {
+			edges[i].Variance = math.Inf(1)
+		}
+		switch {
+		case edges[i].Variance < unresolved:
+			suggestions[i] = edges[i].Value
+		case c.from > 0 && !tried(forward) && tried(backward):
+			// No walker is below, so they may be trapped above: this errs towards letting them out.
+			suggestions[i] = min(-bridge.OneSided(backward), old[c.to]-old[c.from]+3)
+		default:
+			suggestions[i] = bridge.OneSided(forward)
 		}
 	})
 	s.network = bridge.Solve(edges, old, len(s.runs))
@@ -222,13 +259,16 @@ func (s *sampler) weigh() {
 	// A phase that is not yet tied to the rest is put where the attempts to reach
 	// it suggest, so that the next round can get in.
 	for node := 1; node <= s.phases; node++ {
-		if s.network.Variances[node] < 4 {
+		if s.network.Variances[node] < unresolved {
 			continue
 		}
 		suggested := math.Inf(-1)
+		if guess, charted := s.atlas.Guess(node - 1); charted {
+			suggested = guess - 2
+		}
 		for i, c := range crossings {
 			if c.to == node {
-				suggested = max(suggested, s.network.Logs[c.from]+oneSided[i])
+				suggested = max(suggested, s.network.Logs[c.from]+suggestions[i])
 			}
 		}
 		if math.IsInf(suggested, -1) {

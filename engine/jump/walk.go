@@ -29,8 +29,10 @@ type round struct {
 	enter, leave []bridge.Side
 	up, down     [][]bridge.Side
 	visits       []int
-	// moves counts accepted jumps; crossings, arrivals at one end from the other.
-	moves, crossings int
+	// Indexed by kind of hop, with entries last.
+	tried, accepted []float64
+	// crossings counts arrivals at one end of the ladder from the other.
+	crossings int
 }
 
 type record struct {
@@ -42,6 +44,7 @@ type record struct {
 func (s *sampler) newRound(start int) round {
 	sides := func() []bridge.Side { return make([]bridge.Side, s.phases) }
 	r := round{start: start, enter: sides(), leave: sides(), visits: make([]int, s.phases)}
+	r.tried, r.accepted = make([]float64, len(s.hops)+1), make([]float64, len(s.hops)+1)
 	for range s.hops {
 		r.up, r.down = append(r.up, sides()), append(r.down, sides())
 	}
@@ -69,8 +72,9 @@ func (s *sampler) walk(ctx context.Context, r *run, until int) {
 				s.hop(r, tally, kind)
 			}
 		}
-		if r.rng.Float64() < s.replaceRate {
-			s.replace(r, tally)
+		// Weighing the state that is left costs a pass, which two entries can share.
+		if r.rng.Float64() < s.entryRate/2 {
+			s.replace(r, tally, 2)
 		}
 	}
 }
@@ -83,32 +87,40 @@ func (s *sampler) hop(r *run, tally *round, kind int) {
 	if 0 <= to && to < s.phases {
 		logRatio := r.walker.Hop(kind, to > r.phase)
 		sides[kind][r.phase].Add(logRatio)
-		s.try(r, tally, to, logRatio)
+		s.try(r, tally, kind, to, logRatio)
 	}
 }
 
 // replace is an independence sampler whose proposal is a mixture of the references.
-func (s *sampler) replace(r *run, tally *round) {
+func (s *sampler) replace(r *run, tally *round, entries int) {
 	leave := math.Inf(1)
 	if s.entries[r.phase] > 0 {
 		leave = r.walker.Leave()
 		tally.leave[r.phase].Add(-leave)
 	}
-	to := r.rng.Choose(s.entries, 1)
-	enter := r.walker.Enter(to)
-	tally.enter[to].Add(enter)
-	s.try(r, tally, to, enter-leave+math.Log(s.entries[r.phase]/s.entries[to]))
+	for range entries {
+		to := r.rng.Choose(s.entries, 1)
+		enter := r.walker.Enter(to)
+		tally.enter[to].Add(enter)
+		if s.try(r, tally, len(s.hops), to, enter-leave+math.Log(s.entries[r.phase]/s.entries[to])) {
+			leave = enter
+		}
+	}
 }
 
-func (s *sampler) try(r *run, tally *round, to int, logRatio float64) {
+func (s *sampler) try(r *run, tally *round, kind, to int, logRatio float64) bool {
+	if logRatio > math.Inf(-1) {
+		tally.tried[kind]++
+	}
 	if !r.rng.Accept(logRatio + s.bias[to] - s.bias[r.phase]) {
-		return
+		return false
 	}
 	r.walker.Accept()
 	r.phase = to
-	tally.moves++
+	tally.accepted[kind]++
 	if (to == s.ends[0] || to == s.ends[1]) && (to != r.lastEnd || s.ends[0] == s.ends[1]) {
 		r.lastEnd = to
 		tally.crossings++
 	}
+	return true
 }

@@ -47,14 +47,15 @@ func (s *system) Survey(ctx context.Context, o ondo.Options) (jump.Atlas, error)
 	a.search.modes = make([][]*mode, phases)
 	copy(a.search.modes, modes)
 	a.chart(allRows(phases))
-	best := a.references[s.bestSize(a.search.modes)-1][0]
-	a.strays = newStrays(a.search.exact.works[0], best.eta)
+	best, w := a.search.modes[s.bestSize(a.search.modes)-1][0], a.search.exact.works[0]
+	a.strays = newStrays(w, meanEta(w, best.stats, a.search.exact.alpha))
 	return a, ctx.Err()
 }
 
 // chart makes the references of some phases, and guesses every phase's weight.
 func (a *atlas) chart(phases []int) {
 	f := a.search
+	best := f.modes[f.bestSize(f.modes)-1][0].bound
 	var tasks [][2]int
 	for _, phase := range slices.Backward(phases) {
 		a.references[phase] = make([]*reference, len(f.modes[phase]))
@@ -65,9 +66,13 @@ func (a *atlas) chart(phases []int) {
 	parallel.For(len(f.rough), len(tasks), func(worker, task int) {
 		phase, i := tasks[task][0], tasks[task][1]
 		exact := climber{f.exact.works[worker : worker+1], f.exact.alpha, 1}
-		a.references[phase][i] = a.system.newReference(f.modes[phase][i], exact, f.rough[worker])
+		m := f.modes[phase][i]
+		a.references[phase][i] = a.system.newReference(m, exact, f.rough[worker], m.bound > best-4*modeGap)
 	})
+	below := math.Inf(-1)
 	for phase, references := range a.references {
+		// With a spare cluster of a few rows, the phase below weighs about this much.
+		below += math.Log(float64(a.system.components()-phase) * min(f.exact.alpha, 1) / 2)
 		a.guesses[phase], a.shares[phase] = math.Inf(-1), nil
 		for _, r := range references {
 			a.shares[phase] = append(a.shares[phase], r.logMass)
@@ -75,17 +80,11 @@ func (a *atlas) chart(phases []int) {
 		if len(references) > 0 {
 			a.guesses[phase] = normaliseLogs(a.shares[phase])
 		}
-		if phase > 0 {
-			// A spare cluster of a few rows weighs about this much.
-			spare := float64(a.system.components()-phase) * min(f.exact.alpha, 1) / 2
-			if born := a.guesses[phase-1] + math.Log(spare); born > a.guesses[phase] {
-				// References that hold next to none of their phase would only waste passes.
-				if born > a.guesses[phase]+modeGap {
-					a.references[phase] = nil
-				}
-				a.guesses[phase] = born
-			}
+		// References that hold next to none of their phase would only waste passes.
+		if a.guesses[phase] < below-modeGap {
+			a.guesses[phase], a.references[phase] = below, nil
 		}
+		below = max(below, a.guesses[phase])
 	}
 }
 
@@ -93,9 +92,9 @@ func (a *atlas) Guess(phase int) (logWeight float64, charted bool) {
 	return a.guesses[phase], len(a.references[phase]) > 0
 }
 
-// Hops spends about as long on births as on the sweep, and less on splits.
+// Hops spends about as long on births as on the sweep, and less on the other hops.
 func (a *atlas) Hops() []float64 {
-	return []float64{birthOrDeath: min(32, 2+float64(a.system.rows)/400), splitOrMerge: 0.25}
+	return []float64{birthOrDeath: min(32, 2+float64(a.system.rows)/400), splitOrMerge: 0.15, sproutOrPrune: 0.4}
 }
 
 // Learn climbs from the states of the stuck walkers, until that has often failed.

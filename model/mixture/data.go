@@ -130,15 +130,23 @@ func (d *data) gather(dst []float64, stride, row int, imputed []float64) {
 	for a := range d.inputs {
 		dst[a*stride] = cells[a*tile]
 	}
-	if imputed == nil {
-		return
+	if g := d.gapOf(row); g != nil && imputed != nil {
+		for m, j := range g.columns {
+			dst[(1+j)*stride] = imputed[g.first+m]
+		}
+	}
+}
+
+// gapOf is nil for a complete row.
+func (d *data) gapOf(row int) *gap {
+	if d.missing == 0 {
+		return nil
 	}
 	gaps := d.gapsIn(row / tile)
 	if at, found := slices.BinarySearchFunc(gaps, row, func(g gap, row int) int { return g.row - row }); found {
-		for m, j := range gaps[at].columns {
-			dst[(1+j)*stride] = imputed[gaps[at].first+m]
-		}
+		return &gaps[at]
 	}
+	return nil
 }
 
 // features sets dst to one row's features.

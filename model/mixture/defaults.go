@@ -10,9 +10,12 @@ import (
 )
 
 const (
-	usualScale = 0.1
-	pilotRows  = 1000
-	pilotSize  = 8
+	usualScale = 0.5
+	// The default mean precision is the default scale over this, which keeps the
+	// prior of the means equally wide however tight the clusters.
+	scalePerPrecision = 50
+	pilotRows         = 1000
+	pilotSize         = 8
 )
 
 // defaultUnitPrecision makes the prior of the means about as wide as the data are
@@ -45,13 +48,13 @@ func (m *Model) chooseScale() float64 {
 		floor = max(floor, math.Pow(resolution(column)/full.spread[j], 2)/12)
 	}
 	s := &system{data: full.holding(pilot.columns), model: pilot, alpha: []float64{1}}
-	power := -1
+	power := 0
 	for {
-		scale := math.Pow10(power)
-		s.prior = prior{meanPrecision: scale / 2, df: float64(full.columns + 2), scale: scale}
+		scale := 5 / math.Pow10(1-power)
+		s.prior = prior{meanPrecision: scale / scalePerPrecision, df: float64(full.columns + 2), scale: scale}
 		modes, _ := s.findModes(context.Background(), pilotSize, ondo.Options{Threads: 1}) // fails only if cancelled
 		wanted := max(floor, s.typicalScale(modes[s.bestSize(modes)-1][0].stats, floor))
-		lower := int(math.Round(math.Log10(min(wanted, scale))))
+		lower := int(math.Round(math.Log10(min(wanted, scale) / usualScale)))
 		if lower >= power {
 			return scale
 		}
@@ -76,7 +79,7 @@ func (s *system) typicalScale(stats []float64, floor float64) float64 {
 		}
 		if least > floor/2 {
 			geometricMean := math.Exp(-2*logDiagonal(part, 1, s.columns+1)/float64(s.columns)) / size
-			clusters, total = append(clusters, cluster{size, min(3*geometricMean, size*least/5)}), total+size
+			clusters, total = append(clusters, cluster{size, min(20*geometricMean, size*least/8)}), total+size
 		}
 	}
 	slices.SortFunc(clusters, func(a, b cluster) int { return cmp.Compare(a.scale, b.scale) })

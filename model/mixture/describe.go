@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
@@ -39,6 +40,9 @@ func (p *portrait) component(draw, j int) []float64 { return p.values[draw][j*p.
 
 // Describe implements [ondo.Describer].
 func (s *system) Describe(result *ondo.Result, chains [][][]float64, o ondo.Request) {
+	if chains == nil {
+		return
+	}
 	p := &portrait{system: s, draws: s.relabel(slices.Concat(chains...)), values: slices.Concat(result.Draws.Chains...)}
 	var means [][]float64
 	var occupied []float64
@@ -133,10 +137,11 @@ func (p *portrait) clusterTable() ondo.Table {
 // tieWarnings names the clusters whose rows mostly share one value of a column.
 // Only the prior keeps their variance from zero.
 func (p *portrait) tieWarnings() []string {
-	var warnings []string
-	for j := 0; p.family == Gaussian && j < p.components(); j++ {
-		for a, name := range p.model.names {
-			tied, step := 0, resolution(p.model.columns[a])/p.spread[a]
+	var clusters, columns []string
+	for a := 0; p.family == Gaussian && a < p.columns; a++ {
+		step := resolution(p.model.columns[a]) / p.spread[a]
+		for j := range p.clusters {
+			tied := 0
 			for _, d := range p.draws {
 				stats := p.part(d.stats, j)
 				mean := stats[packed(a+1, 0)] / stats[0]
@@ -145,13 +150,16 @@ func (p *portrait) tieWarnings() []string {
 				}
 			}
 			if 2*tied > len(p.draws) {
-				warnings = append(warnings, fmt.Sprintf("Cluster %d sits on tied values of column %q (%.4g), so it may come from rounding "+
-					"or repeated rows. Leave the column out, or remove the repeats, and compare.", j+1, name, p.clusters[j].mean[1+a]))
-				break
+				clusters, columns = append(clusters, strconv.Itoa(j+1)), append(columns, strconv.Quote(p.model.names[a]))
 			}
 		}
 	}
-	return warnings
+	if clusters == nil {
+		return nil
+	}
+	slices.Sort(clusters)
+	return []string{fmt.Sprintf("Some clusters (%s) sit on tied values of %s, so they may come from rounding or repeated rows. "+
+		"Leave out such a column, or the repeats, and compare.", strings.Join(slices.Compact(clusters), ", "), strings.Join(slices.Compact(columns), ", "))}
 }
 
 // memberships gives, by component, each row's probability of belonging to it.

@@ -21,8 +21,7 @@ func (w *walker) Enter(phase int) float64 {
 	for _, width := range r.widths {
 		w.amounts = append(w.amounts, width*w.rng.Normal())
 	}
-	eta := w.eta[:len(r.eta)]
-	r.shift(eta, w.amounts)
+	eta := r.shift(append(w.eta[:0], r.eta...), w.amounts)
 	logLik := w.allocate(w.entrant, eta, nil, w.rng)
 	if smallest(*stats, w.size) == 0 || math.IsNaN(logLik) {
 		return math.Inf(-1)
@@ -42,20 +41,13 @@ func (w *walker) Leave() float64 {
 	fits := w.fitReferences(references, w.now.stats)
 	chosen := w.rng.Choose(fits, 1)
 	r := references[chosen]
-
-	// The entrant's space holds the state in the reference's order.
-	w.match(r, w.now.stats)
-	stats, slots := w.entrant.stats[:0], w.entrantSlots
-	copy(slots, w.slots)
-	for i, j := range w.pins[:phase+1] {
-		stats, slots[i] = append(stats, w.stats(j)...), w.slots[j]
-	}
+	stats, slots := w.align(r), w.entrantSlots
 	w.amounts = w.amounts[:0]
 	for _, direction := range r.directions {
 		w.amounts = append(w.amounts, r.pull(direction, stats)+w.rng.Normal())
 	}
-	eta, logLik := w.eta[:len(r.eta)], r.logLik
-	if r.shift(eta, w.amounts); len(w.amounts) > 0 {
+	eta, logLik := r.shift(append(w.eta[:0], r.eta...), w.amounts), r.logLik
+	if len(w.amounts) > 0 {
 		logLik = w.logLikelihood(eta)
 	}
 	weight := w.importance(r, stats, slots, eta, logLik) - w.chooseSlots(r, slots, true) + math.Log(fits[chosen]/w.atlas.shares[phase][chosen])
@@ -63,6 +55,18 @@ func (w *walker) Leave() float64 {
 		return math.Inf(1)
 	}
 	return weight
+}
+
+// align returns the clusters' stats in a reference's order, and puts their
+// components in w.entrantSlots.
+func (w *walker) align(r *reference) []float64 {
+	w.match(r, w.now.stats)
+	w.aligned = w.aligned[:0]
+	copy(w.entrantSlots, w.slots)
+	for i, j := range w.pins[:len(w.clusters)] {
+		w.aligned, w.entrantSlots[i] = append(w.aligned, w.stats(j)...), w.slots[j]
+	}
+	return w.aligned
 }
 
 // importance is the log weight of an allocation drawn under eta, the reference

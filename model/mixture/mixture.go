@@ -53,7 +53,7 @@ func Hypers() []ondo.Hyper {
 		{Name: alphaName, List: true, Doc: "Dirichlet prior of the weights: one value, or one for each component (default 1)"},
 		{Name: meanPrecision, Doc: "gaussian, unit: prior precision of the means, in rows (default: from the data)"},
 		{Name: priorDF, Doc: "gaussian: degrees of freedom of the inverse Wishart prior (default: columns + 2)"},
-		{Name: priorScale, Doc: "gaussian: its scale, as a share of each column's variance (default: 0.1, or less for tight clusters)"},
+		{Name: priorScale, Doc: "gaussian: its scale, as a share of each column's variance (default: 0.5, or less for tight clusters)"},
 		{Name: shape, Doc: "bernoulli: both shapes of the Beta prior (default 1)"},
 		{Name: ondo.Temperature, Doc: "the likelihood is raised to 1/temperature (default 1)"},
 	}
@@ -191,7 +191,7 @@ func (m *Model) at(given ondo.Settings) (*system, error) {
 	case Gaussian:
 		s.prior.df = use(priorDF, func() float64 { return float64(len(m.columns) + 2) })
 		s.prior.scale = use(priorScale, m.defaultScale)
-		s.prior.meanPrecision = use(meanPrecision, func() float64 { return m.defaultScale() / 2 })
+		s.prior.meanPrecision = use(meanPrecision, func() float64 { return m.defaultScale() / scalePerPrecision })
 	case Unit:
 		s.prior.meanPrecision = use(meanPrecision, m.defaultUnitPrecision)
 	case Bernoulli:

@@ -148,7 +148,8 @@ func (w *workspace) expect(stats, eta []float64, from, to int) float64 {
 }
 
 // allocate draws a component for each row, and any missing cells, and returns
-// the log-likelihood. If pins is not nil, row pins[j] goes to component j.
+// the log-likelihood. If pins is not nil, row pins[j], unless negative, goes to
+// component j.
 func (w *workspace) allocate(a *allocation, eta []float64, pins []int, rng *simd.Rand) float64 {
 	k, sum := w.count(eta), newLogSum()
 	a.stats = a.stats[:len(eta)]

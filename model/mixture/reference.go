@@ -28,6 +28,8 @@ type reference struct {
 	// widths are the standard deviations along them when the labels are unknown.
 	directions [][]float64
 	widths     []float64
+	// slow counts the widths above slowWidth.
+	slow int
 	// slotOdds holds, by cluster and component, the odds that one takes the other.
 	slotOdds [][]float64
 }
@@ -35,24 +37,29 @@ type reference struct {
 const (
 	// Directions in which less than this share of the information is hidden are
 	// left alone; the largest share is capped, for modes that are nearly flat.
-	leastHidden, mostHidden = 0.04, 0.97
+	leastHidden, mostHidden = 0.04, 0.995
 	// mostTangents bounds the order of the eigenproblem.
 	mostTangents = 700
 )
 
 // newReference takes a climber on all the rows, and one on a sample of them.
-func (s *system) newReference(m *mode, exact, rough climber) *reference {
-	w := exact.works[0]
+func (s *system) newReference(m *mode, exact, rough climber, matters bool) *reference {
 	// Larger clusters choose their components first.
 	parts := slices.Collect(slices.Chunk(m.stats, s.size))
 	slices.SortStableFunc(parts, func(a, b []float64) int { return cmp.Compare(b[0], a[0]) })
-	r := &reference{mode: &mode{slices.Concat(parts...), m.bound}}
-	r.eta = meanEta(w, r.stats, exact.alpha)
-	r.logLik = w.logLikelihood(r.eta)
-	r.findDirections(rough)
-	r.logMass = m.bound + s.logNormaliser() + logFalling(s.components(), len(parts))
+	r := newBareReference(&mode{slices.Concat(parts...), m.bound}, exact, rough, matters)
+	for range 3 {
+		better := r.newton(exact)
+		if better == nil {
+			break
+		}
+		r = newBareReference(better, exact, rough, matters)
+	}
+	r.logMass = r.bound + s.logNormaliser() + logFalling(s.components(), len(parts))
 	for _, width := range r.widths {
-		r.logMass += math.Log(width) - (1-1/(width*width))/2
+		if r.logMass += math.Log(width) - (1-1/(width*width))/2; width > slowWidth {
+			r.slow++
+		}
 	}
 	for _, part := range parts {
 		odds := make([]float64, s.components())
@@ -66,6 +73,41 @@ func (s *system) newReference(m *mode, exact, rough climber) *reference {
 		r.slotOdds = append(r.slotOdds, odds)
 	}
 	return r
+}
+
+func newBareReference(m *mode, exact, rough climber, matters bool) *reference {
+	r := &reference{mode: m, eta: meanEta(exact.works[0], m.stats, exact.alpha)}
+	r.logLik = exact.works[0].logLikelihood(r.eta)
+	r.findDirections(exact, rough, matters)
+	return r
+}
+
+// newton finishes the climb along wide directions, in which the fixed-point
+// iteration stalls. It returns nil if that gains little.
+func (r *reference) newton(c climber) *mode {
+	if len(r.widths) == 0 || slices.Max(r.widths) < slowWidth {
+		return nil
+	}
+	best := c.step(r.stats)
+	for range 6 {
+		at, amounts := c.step(best.stats), make([]float64, len(r.widths))
+		for a, direction := range r.directions {
+			slope := r.pull(direction, at.stats) - r.pull(direction, best.stats)
+			// No step is longer than two widths.
+			amounts[a] = r.widths[a] * max(-2, min(2, slope*r.widths[a]))
+		}
+		stats := make([]float64, len(r.stats))
+		c.expect(stats, r.shift(meanEta(c.works[0], best.stats, c.alpha), amounts))
+		next := c.step(c.step(stats).stats)
+		if !(next.bound > at.bound+0.005) {
+			break
+		}
+		best = next
+	}
+	if best.bound < r.bound+0.1 || smallest(best.stats, c.works[0].size) < 0.5 {
+		return nil
+	}
+	return &best
 }
 
 // nudged stands for the central draw with one variate moved by some standard
@@ -84,69 +126,82 @@ func (n *nudged) Normal() float64 {
 
 func (n *nudged) Gamma(shape float64) float64 { return shape + math.Sqrt(shape)*n.Normal() }
 
-// tangent is a direction in which one cluster's eta varies by one standard
+// tangents are directions in which eta varies independently, by one standard
 // deviation of its posterior given the labels.
-type tangent struct {
-	cluster int
-	change  []float64
-}
-
-func (r *reference) tangents(c climber) []tangent {
+func (r *reference) tangents(c climber) [][]float64 {
 	const step = 1e-3
-	w := c.works[0]
-	var all []tangent
-	for j := range w.count(r.stats) {
-		stats, weight := w.part(r.stats, j), make([]float64, w.size)
-		weight[0] = 1 / math.Sqrt(stats[0]+c.alpha)
-		all = append(all, tangent{j, weight})
-		for which, count := 0, 1; which < count; which++ {
-			up, down, v := make([]float64, w.size), make([]float64, w.size), nudged{which: which, by: step}
+	w, down := c.works[0], make([]float64, c.works[0].size)
+	var all [][]float64
+	next := func(j int) []float64 {
+		all = append(all, make([]float64, len(r.eta)))
+		return w.part(all[len(all)-1], j)
+	}
+	for j := 0; j < w.count(r.stats) && len(all) <= mostTangents; j++ {
+		stats := w.part(r.stats, j)
+		next(j)[0] = 1 / math.Sqrt(stats[0]+c.alpha)
+		for which, count := 0, 1; which < count && len(all) <= mostTangents; which++ {
+			up, v := next(j), nudged{which: which, by: step}
 			w.natural(up, stats, &v)
 			w.natural(down, stats, &nudged{which: which, by: -step})
 			floats.Sub(up, down)
 			floats.Scale(1/(2*step), up)
-			all, count = append(all, tangent{j, up}), v.asked
+			count = v.asked
 		}
 	}
 	return all
 }
 
-// findDirections diagonalises the response of the expected stats to eta, which is
-// the hidden share of the information.
-func (r *reference) findDirections(c climber) {
-	const step = 1e-2
-	w, tangents := c.works[0], r.tangents(c)
-	if len(tangents) > mostTangents || w.count(r.stats) == 1 && w.missing == 0 {
+// findDirections finds the hidden share of the information on a sample of the
+// rows. Where that is near 1 a small error is a large one in the width, so for a
+// mode that matters it is found again on all.
+func (r *reference) findDirections(exact, rough climber, matters bool) {
+	tangents := r.tangents(rough)
+	if w := rough.works[0]; len(tangents) > mostTangents || w.count(r.stats) == 1 && w.missing == 0 {
 		return
 	}
-	still, moved := make([]float64, len(r.stats)), make([]float64, len(r.stats))
+	shares, directions := r.diagonalise(rough, tangents)
+	if rough.scale > 1 && len(shares) > 0 && shares[len(shares)-1] > 0.8 && matters {
+		shares, directions = r.diagonalise(exact, directions)
+	}
+	r.directions = directions
+	for _, share := range shares {
+		r.widths = append(r.widths, 1/math.Sqrt(1-min(share, mostHidden, 1-2/math.Sqrt(4+float64(exact.works[0].rows)))))
+	}
+}
+
+// diagonalise returns, in rising order, the notable eigenvalues of the response of
+// the expected stats to eta within an orthonormal basis, and their directions.
+func (r *reference) diagonalise(c climber, basis [][]float64) (shares []float64, directions [][]float64) {
+	const step = 1e-2
+	if len(basis) == 0 {
+		return nil, nil
+	}
+	still, moved, eta := make([]float64, len(r.stats)), make([]float64, len(r.stats)), make([]float64, len(r.eta))
 	c.expect(still, r.eta)
-	hidden := mat.NewSymDense(len(tangents), nil)
-	for a, t := range tangents {
-		eta := slices.Clone(r.eta)
-		floats.AddScaled(w.part(eta, t.cluster), step, t.change)
-		c.expect(moved, eta)
+	hidden := mat.NewSymDense(len(basis), nil)
+	for a, direction := range basis {
+		c.expect(moved, floats.AddScaledTo(eta, r.eta, step, direction))
 		floats.Sub(moved, still)
-		for b, other := range tangents[:a+1] {
-			hidden.SetSym(a, b, dot(other.change, w.part(moved, other.cluster))/step)
+		for b, other := range basis[:a+1] {
+			hidden.SetSym(a, b, floats.Dot(other, moved)/step)
 		}
 	}
 	var eigen mat.EigenSym
-	if size := mat.Norm(hidden, 2); !(size > leastHidden) || !eigen.Factorize(hidden, true) {
-		return
+	if !(mat.Norm(hidden, 2) > leastHidden) || !eigen.Factorize(hidden, true) {
+		return nil, nil
 	}
 	var vectors mat.Dense
 	eigen.VectorsTo(&vectors)
 	for i, share := range eigen.RawValues() {
 		if share > leastHidden {
 			direction := make([]float64, len(r.eta))
-			for a, t := range tangents {
-				floats.AddScaled(w.part(direction, t.cluster), vectors.At(a, i), t.change)
+			for a, along := range basis {
+				floats.AddScaled(direction, vectors.At(a, i), along)
 			}
-			r.directions = append(r.directions, direction)
-			r.widths = append(r.widths, 1/math.Sqrt(1-min(share, mostHidden)))
+			shares, directions = append(shares, share), append(directions, direction)
 		}
 	}
+	return shares, directions
 }
 
 // pull is the mean amount of shift along a direction, given an allocation's stats.
@@ -158,12 +213,12 @@ func (r *reference) pull(direction, stats []float64) float64 {
 	return sum
 }
 
-// shift sets eta to the reference's, moved by the given amounts.
-func (r *reference) shift(eta, amounts []float64) {
-	copy(eta, r.eta)
+// shift moves eta by the given amounts, and returns it.
+func (r *reference) shift(eta, amounts []float64) []float64 {
 	for i, direction := range r.directions {
 		floats.AddScaled(eta, amounts[i], direction)
 	}
+	return eta
 }
 
 // logAmounts is the log density of the amounts given the stats, over that with

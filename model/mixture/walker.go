@@ -50,6 +50,8 @@ type proposal struct {
 	entrant      *allocation
 	entrantSlots []int
 	amounts      []float64
+	weights      []float64
+	aligned      []float64
 	fits         [modesKept]float64
 	splitter
 }
@@ -82,6 +84,7 @@ func (w *walker) Accept() { w.apply(w) }
 func (w *walker) Sweep() float64 {
 	k := len(w.clusters)
 	w.shuffleSlots()
+	w.glide()
 	eta, pins, total := w.eta[:k*w.size], w.pins[:k], 0.0
 	for j := range k {
 		w.natural(w.part(eta, j), w.stats(j), w.rng)
@@ -173,18 +176,20 @@ func (w *walker) logJoint(stats []float64, slots []int) float64 {
 const (
 	birthOrDeath = iota
 	splitOrMerge
+	sproutOrPrune
 )
 
+var hops = [...]struct{ up, down func(*walker) float64 }{
+	birthOrDeath:  {(*walker).proposeBirth, (*walker).proposeDeath},
+	splitOrMerge:  {(*walker).proposeSplit, (*walker).proposeMerge},
+	sproutOrPrune: {(*walker).proposeSprout, (*walker).proposePrune},
+}
+
 func (w *walker) Hop(kind int, up bool) float64 {
-	switch {
-	case kind == birthOrDeath && up:
-		return w.proposeBirth()
-	case kind == birthOrDeath:
-		return w.proposeDeath()
-	case up:
-		return w.proposeSplit()
+	if up {
+		return hops[kind].up(w)
 	}
-	return w.proposeMerge()
+	return hops[kind].down(w)
 }
 
 // addCluster gives rows with the given stats the empty component at slots[slot],

@@ -135,11 +135,18 @@ func (t *Trace) Posterior(target ondo.System, logTotal func(without int) float64
 
 // Draws is [ondo.Sampler.Draws].
 func (t *Trace) Draws(target ondo.System, count int) [][][]float64 {
+	return t.PhaseDraws(target, -1, count)
+}
+
+// PhaseDraws implements [ondo.Stratifier]; a negative phase stands for all.
+func (t *Trace) PhaseDraws(target ondo.System, phase, count int) [][][]float64 {
 	reweight, pools := t.reweighting(target), make([]Pool, len(t.runs))
 	for run, entries := range t.runs {
 		for _, e := range entries {
-			logWeight, _ := reweight(e)
-			pools[run].Add(e.draw, logWeight)
+			if phase < 0 || e.phase == phase {
+				logWeight, _ := reweight(e)
+				pools[run].Add(e.draw, logWeight)
+			}
 		}
 	}
 	return Resample(pools, count, t.options.Stream("resample", 0))

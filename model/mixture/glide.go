@@ -1,0 +1,62 @@
+package mixture
+
+import (
+	"math"
+	"slices"
+)
+
+// slowWidth is the width of a reference above which Gibbs sweeps are too slow:
+// they take about its square to cross it.
+const slowWidth = 4
+
+// glide is a long step within a phase, along the directions in which overlapping
+// clusters leave the posterior wide. It is Enter centred on the present state and
+// not on the mode, so it can follow a ridge that bends.
+func (w *walker) glide() {
+	references := w.atlas.references[len(w.clusters)-1]
+	if len(references) == 0 || references[0].slow == 0 || w.rng.Float64() < 0.4 {
+		return
+	}
+	r := references[0]
+	from := w.align(r)
+	reach := (0.5 + w.rng.Float64()) / math.Sqrt(float64(r.slow))
+	step := func(a int) float64 { return max(1, reach*r.widths[a]) }
+	// given is the distribution of an amount, given the stats at both ends.
+	given := func(a int, from, to []float64) (mean, sd float64) {
+		hidden := 1 - 1/(r.widths[a]*r.widths[a])
+		variance := 1 / (1/(step(a)*step(a)) + hidden)
+		return variance * (r.pull(r.directions[a], to) - hidden*r.pull(r.directions[a], from)), math.Sqrt(variance)
+	}
+	// logPath is the log density of going from one end to the other by w.amounts, over
+	// that of the amounts given both.
+	logPath := func(from, to, eta []float64, logLik float64) float64 {
+		total := dot(eta, to) - logLik
+		for a, x := range w.amounts {
+			mean, sd := given(a, from, to)
+			total += (math.Pow((x-mean)/sd, 2) - math.Pow(x/step(a), 2)) / 2
+		}
+		return total
+	}
+	alpha := w.atlas.search.exact.alpha
+
+	w.amounts = w.amounts[:0]
+	for a := range r.widths {
+		w.amounts = append(w.amounts, step(a)*w.rng.Normal())
+	}
+	eta := r.shift(meanEta(w.workspace, from, alpha), w.amounts)
+	logLik := w.allocate(w.entrant, eta, nil, w.rng)
+	to := w.entrant.stats
+	if w.match(r, to); smallest(to, w.size) == 0 || !slices.IsSorted(w.pins[:len(w.clusters)]) {
+		return
+	}
+	logRatio := w.logJoint(to, w.entrantSlots) - w.logJoint(from, w.entrantSlots) - logPath(from, to, eta, logLik)
+
+	for a := range w.amounts {
+		mean, sd := given(a, to, from)
+		w.amounts[a] = mean + sd*w.rng.Normal()
+	}
+	eta = r.shift(meanEta(w.workspace, to, alpha), w.amounts)
+	if w.rng.Accept(logRatio + logPath(to, from, eta, w.logLikelihood(eta))) {
+		w.applyEntry()
+	}
+}
