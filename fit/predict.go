@@ -5,14 +5,13 @@ import (
 	"math"
 
 	"github.com/ondo-bayes/ondo"
-	"github.com/ondo-bayes/ondo/phase"
 	"github.com/ondo-bayes/ondo/stats/criteria"
 )
 
 // predictor measures how well each phase alone predicts, in the candidate in which
 // it weighs most.
-func (f *Fit) predictor(ctx context.Context) func(int) (phase.Prediction, bool) {
-	return func(index int) (phase.Prediction, bool) {
+func (f *Fit) predictor(ctx context.Context) func(int) (ondo.Estimate, bool) {
+	return func(index int) (ondo.Estimate, bool) {
 		var home *candidate
 		for i, c := range f.candidates {
 			if index < len(c.posterior.Weights) && (home == nil || c.posterior.Weights[index].Log > home.posterior.Weights[index].Log) {
@@ -22,20 +21,20 @@ func (f *Fit) predictor(ctx context.Context) func(int) (phase.Prediction, bool) 
 		sampler, stratified := home.sampler.(ondo.Stratifier)
 		system, pointwise := home.system.(ondo.Pointwise)
 		if !stratified || !pointwise {
-			return phase.Prediction{}, false
+			return ondo.Estimate{}, false
 		}
 		rows := home.system.Len()
 		chains := sampler.PhaseDraws(home.system, index, int(min(1500, max(leastDraws, criteriaCells/4/float64(rows)))))
 		if chains == nil {
-			return phase.Prediction{}, false
+			return ondo.Estimate{}, false
 		}
 		source := &rowSource{system: system, rows: rows, chains: chains, totals: make([][]float64, (rows+ondo.Block-1)/ondo.Block)}
 		report, err := criteria.Compute(ctx, source, criteria.Options{Threads: f.options.Threads, RelativeEfficiency: 1})
 		if err != nil || report.ElpdLOO == nil {
-			return phase.Prediction{}, false
+			return ondo.Estimate{}, false
 		}
 		// The error is mostly that of the mean log-likelihood; a third of the draws are taken as effective.
 		noise := math.Sqrt(3 * home.posterior.Weights[index].Variance / float64(len(chains)*len(chains[0])))
-		return phase.Prediction{Elpd: ondo.Estimate{Value: report.ElpdLOO.Value, SE: noise}, Effective: report.PLOO.Value}, true
+		return ondo.Estimate{Value: report.ElpdLOO.Value, SE: noise}, true
 	}
 }

@@ -34,7 +34,7 @@ func (f *Fit) directions(ctx context.Context, here *ondo.Posterior) []phase.Dire
 	_, hasRows := f.model.(ondo.Subsetter)
 	data := phase.Direction{Axis: phase.Axis{Name: ondo.Rows}, Here: rows, Extrapolated: true}
 	if hasRows && here.Phases != nil {
-		forecast := sync.OnceValue(func() phase.Forecast { return phase.NewForecast(here, f.predictor(ctx)) })
+		forecast := sync.OnceValue(func() phase.Forecast { return phase.NewForecast(here, int(rows), f.predictor(ctx)) })
 		data.Cheap = func(n float64) *ondo.Posterior { return forecast().At(n / rows) }
 		directions = append(directions, data)
 	}

@@ -3,17 +3,10 @@ package phase
 import (
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/ondo-bayes/ondo"
 )
-
-// Prediction is how well one phase alone predicts rows that it has not seen.
-type Prediction struct {
-	// Elpd is the leave-one-out log density, summed over rows, with its Monte Carlo
-	// error; Effective is the effective number of parameters.
-	Elpd      ondo.Estimate
-	Effective float64
-}
 
 // Forecast extends a posterior to more or fewer rows like those seen.
 //
@@ -30,30 +23,30 @@ type Forecast struct {
 // mostFactor bounds a forecast, whose error grows with its reach.
 const mostFactor = 4
 
-// NewForecast asks predict about the leading phase and those that might overtake
-// it. The others, and any for which it reports false, keep their odds.
-func NewForecast(here *ondo.Posterior, predict func(phase int) (Prediction, bool)) Forecast {
+// NewForecast asks elpd for the leave-one-out log density, summed over rows, of the
+// leading phase alone and of each that might overtake it. The others, and any for
+// which it reports false, keep their odds.
+func NewForecast(here *ondo.Posterior, rows int, elpd func(phase int) (ondo.Estimate, bool)) Forecast {
 	f := Forecast{here, make([]ondo.Estimate, len(here.Weights)), make([]float64, len(here.Weights))}
-	leader := Leader(here.Weights)
-	var leading *Prediction
-	for rival, w := range here.Weights {
-		if rival == leader || !mightOvertake(w, here.Weights[leader], here.Beta) {
+	leader := here.Weights[Leader(here.Weights)]
+	leading := sync.OnceValues(func() (ondo.Estimate, bool) { return elpd(Leader(here.Weights)) })
+	for phase, rival := range here.Weights {
+		if rival == leader || !mightOvertake(rival, leader, here.Beta) {
 			continue
 		}
-		if leading == nil {
-			p, ok := predict(leader)
-			if !ok {
-				return Forecast{}
-			}
-			leading = &p
+		base, ok := leading()
+		if !ok {
+			return Forecast{}
 		}
-		if p, ok := predict(rival); ok {
-			f.slopes[rival] = ondo.Estimate{Value: here.Beta * (p.Elpd.Value - leading.Elpd.Value), SE: math.Hypot(p.Elpd.SE, leading.Elpd.SE)}
-			// Each estimate of lambda has its way of being far too large: the variance
-			// where prior and data disagree, the other where a component fits one row.
-			byVariance := learning(w, here.Beta) - learning(here.Weights[leader], here.Beta)
-			bySize := (p.Effective-leading.Effective)/2 + w.Idle - here.Weights[leader].Idle
-			f.lambdas[rival] = max(min(byVariance, bySize), min(max(byVariance, bySize), 0))
+		if own, ok := elpd(phase); ok {
+			slope := here.Beta * (own.Value - base.Value)
+			f.slopes[phase] = ondo.Estimate{Value: slope, SE: math.Hypot(own.SE, base.SE)}
+			// Each estimate of lambda can be far too large, so the one nearer 0 is taken:
+			// the variance where a component fits one row or prior and data disagree, and
+			// the price paid so far where the prior is wide.
+			byVariance := learning(rival, here.Beta) - learning(leader, here.Beta)
+			byPrice := (slope - rival.Log + leader.Log) / max(1, math.Log(float64(rows))-1)
+			f.lambdas[phase] = max(min(byVariance, byPrice), min(max(byVariance, byPrice), 0))
 		}
 	}
 	return f

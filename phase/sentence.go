@@ -25,7 +25,7 @@ func summarise(here *ondo.Posterior, verdict ondo.Verdict, surveys, found []Surv
 	case ondo.NearTransition:
 		var changes []string
 		advice := "Report the alternatives too, and say which prior you used; more data may settle it."
-		for _, s := range found {
+		for _, s := range found[:min(len(found), 3)] {
 			if s.distance(*s.Nearest) <= nearness {
 				changes = append(changes, s.change(here))
 			}

@@ -1,7 +1,6 @@
 package mixture
 
 import (
-	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -13,9 +12,10 @@ const (
 	usualScale = 0.5
 	// The default mean precision is the default scale over this, which keeps the
 	// prior of the means equally wide however tight the clusters.
-	scalePerPrecision = 50
-	pilotRows         = 1000
-	pilotSize         = 8
+	scalePerPrecision    = 50
+	pilotRows, pilotSize = 1000, 24
+	// A lower scale has to raise the evidence by this many nats.
+	worthLowering = 3
 )
 
 // defaultUnitPrecision makes the prior of the means about as wide as the data are
@@ -31,8 +31,8 @@ func (m *Model) defaultUnitPrecision() float64 {
 
 // chooseScale is the default prior scale. The usual one would swamp clusters that
 // are very tight for their distance apart, or for the reach of an outlier, and
-// merge them. So it is lowered, by powers of ten, to what a quick fit finds within
-// a typical cluster. It depends on neither units nor seed.
+// merge them. So it is lowered by powers of ten for as long as a quick fit's
+// evidence clearly rises. It depends on neither units nor seed.
 func (m *Model) chooseScale() float64 {
 	full := m.layouts[Gaussian]()
 	rows := make([]int, min(m.Len(), max(pilotRows, 10*full.size)))
@@ -42,54 +42,42 @@ func (m *Model) chooseScale() float64 {
 		rows[i] = (i*m.Len() + int(place*float64(m.Len()))) / len(rows)
 	}
 	pilot := &Model{columns: pickRows(m.columns, rows)}
-	// Rounding gives every cluster this much variance, in the coarsest column.
-	floor := 1e-12
-	for j, column := range pilot.columns {
-		floor = max(floor, math.Pow(resolution(column)/full.spread[j], 2)/12)
-	}
 	s := &system{data: full.holding(pilot.columns), model: pilot, alpha: []float64{1}}
-	power := 0
-	for {
-		scale := 5 / math.Pow10(1-power)
+	chosen, evidence := usualScale, math.Inf(-1)
+	for power := 1; power <= 13; power++ {
+		scale := 5 / math.Pow10(power)
 		s.prior = prior{meanPrecision: scale / scalePerPrecision, df: float64(full.columns + 2), scale: scale}
 		modes, _ := s.findModes(context.Background(), pilotSize, ondo.Options{Threads: 1}) // fails only if cancelled
-		wanted := max(floor, s.typicalScale(modes[s.bestSize(modes)-1][0].stats, floor))
-		lower := int(math.Round(math.Log10(min(wanted, scale) / usualScale)))
-		if lower >= power {
-			return scale
+		best := modes[s.bestSize(modes)-1][0]
+		if s.evidence(best) < evidence+worthLowering {
+			break
 		}
-		power = lower
+		// On ties the evidence rises without end.
+		if power > 1 && s.sitsOnTies(best.stats) {
+			break
+		}
+		chosen, evidence = scale, s.evidence(best)
 	}
+	return chosen
 }
 
-// typicalScale is the median, over rows, of the largest prior scale that would not
-// swamp the row's cluster. Clusters that sit on ties say nothing.
-func (s *system) typicalScale(stats []float64, floor float64) float64 {
-	type cluster struct{ size, scale float64 }
-	var clusters []cluster
-	total := 0.0
-	for part := range slices.Chunk(slices.Clone(stats), s.size) {
-		size := part[0]
-		if size < float64(s.columns+2) || !cholesky(part, s.columns+1) {
-			continue
-		}
-		least := math.Inf(1)
-		for a := 1; a <= s.columns; a++ {
-			least = min(least, math.Pow(part[packed(a, a)], -2)/size)
-		}
-		if least > floor/2 {
-			geometricMean := math.Exp(-2*logDiagonal(part, 1, s.columns+1)/float64(s.columns)) / size
-			clusters, total = append(clusters, cluster{size, min(20*geometricMean, size*least/8)}), total+size
+func (s *system) sitsOnTies(stats []float64) bool {
+	for a, column := range s.model.columns {
+		step := resolution(column)
+		for part := range slices.Chunk(stats, s.size) {
+			if s.tied(part, a, step) {
+				return true
+			}
 		}
 	}
-	slices.SortFunc(clusters, func(a, b cluster) int { return cmp.Compare(a.scale, b.scale) })
-	seen := 0.0
-	for _, c := range clusters {
-		if seen += c.size; seen >= total/2 {
-			return c.scale
-		}
-	}
-	return usualScale
+	return false
+}
+
+// tied reports whether nearly all of a cluster's rows share one value of a column
+// whose values are a step apart.
+func (d *data) tied(stats []float64, column int, step float64) bool {
+	mean, step := stats[packed(column+1, 0)]/stats[0], step/d.spread[column]
+	return stats[0] >= 5 && stats[packed(column+1, column+1)]/stats[0]-mean*mean < max(step*step/20, 1e-15)
 }
 
 // resolution is the smallest gap between different values of a column, or 0.

@@ -139,13 +139,11 @@ func (p *portrait) clusterTable() ondo.Table {
 func (p *portrait) tieWarnings() []string {
 	var clusters, columns []string
 	for a := 0; p.family == Gaussian && a < p.columns; a++ {
-		step := resolution(p.model.columns[a]) / p.spread[a]
+		step := resolution(p.model.columns[a])
 		for j := range p.clusters {
 			tied := 0
 			for _, d := range p.draws {
-				stats := p.part(d.stats, j)
-				mean := stats[packed(a+1, 0)] / stats[0]
-				if stats[0] >= 5 && stats[packed(a+1, a+1)]/stats[0]-mean*mean < max(step*step/20, 1e-13) {
+				if p.tied(p.part(d.stats, j), a, step) {
 					tied++
 				}
 			}

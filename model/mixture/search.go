@@ -73,18 +73,22 @@ func (s *system) findModes(ctx context.Context, limit int, o ondo.Options) ([][]
 	return f.modes, ctx.Err()
 }
 
-// bestSize is the number of components whose best mode bounds the marginal
-// likelihood highest.
+// evidence is a mode's bound on the log marginal likelihood, less data.offset, of
+// the mixture that has just its components.
+func (s *system) evidence(m *mode) float64 {
+	k := s.count(m.stats)
+	return m.bound + logFalling(k, k) - sizeWeight(float64(s.rows), float64(k)*s.alpha[0])
+}
+
+// bestSize is the number of components whose best mode has the most evidence.
 func (s *system) bestSize(modes [][]*mode) int {
-	best, highest := 1, math.Inf(-1)
-	for phase, found := range modes {
-		if k := phase + 1; len(found) > 0 {
-			if bound := found[0].bound + logFalling(k, k) - sizeWeight(float64(s.rows), float64(k)*s.alpha[0]); bound > highest {
-				best, highest = k, bound
-			}
+	best := modes[0][0]
+	for _, found := range modes {
+		if len(found) > 0 && s.evidence(found[0]) > s.evidence(best) {
+			best = found[0]
 		}
 	}
-	return best
+	return s.count(best.stats)
 }
 
 // start makes the stats from which one climb begins.
