@@ -1,0 +1,142 @@
+package main
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/engine/gibbs"
+	"github.com/ondo-bayes/ondo/model/mixture"
+)
+
+func init() {
+	jobs["gibbs"] = job{debian: []string{"r-cran-bayesm"}, run: gibbsSweep}
+	jobs["evidence"] = job{conda: []string{"dynesty", "scipy"}, run: mixtureEvidence}
+	jobs["components"] = job{debian: []string{"r-cran-mclust"}, run: chooseComponents}
+	jobs["threads"] = job{run: secondThread}
+	jobs["mixture-memory"] = job{run: mixtureMemory}
+}
+
+// blobs are clusters of different shapes and sizes, about five standard deviations
+// apart, to six significant figures.
+func blobs(rows, columns, clusters int, seed uint64) ondo.Matrix {
+	rng := rand.New(rand.NewPCG(seed, 0))
+	// Each row of a map is a column's mean, then its loadings.
+	maps := make([][][]float64, clusters)
+	for k := range maps {
+		for a := range columns {
+			row := []float64{rng.NormFloat64() * 4 / math.Sqrt(float64(columns))}
+			for range columns {
+				row = append(row, rng.NormFloat64()*0.4/math.Sqrt(float64(columns)))
+			}
+			row[1+a]++
+			maps[k] = append(maps[k], row)
+		}
+	}
+	data := ondo.Matrix{Columns: make([][]float64, columns)}
+	for a := range columns {
+		data.Names = append(data.Names, fmt.Sprint("x", a+1))
+	}
+	noise := make([]float64, columns)
+	for range rows {
+		for a := range noise {
+			noise[a] = rng.NormFloat64()
+		}
+		for a, row := range maps[int(float64(clusters)*math.Pow(rng.Float64(), 1.3))] {
+			x := row[0]
+			for b, z := range noise {
+				x += row[1+b] * z
+			}
+			data.Columns[a] = append(data.Columns[a], math.Round(x*1e5)/1e5)
+		}
+	}
+	return data
+}
+
+func gibbsSweep(b *bench) (rows []row) {
+	const components = 3
+	for _, n := range []int{1000, 100_000} {
+		data, sweeps := blobs(n, 2, components, 1), 10_000_000/n
+		system := must(must(mixture.New(data)).At(ondo.Settings{"components": ondo.Number(components)}))
+		chain := system.(gibbs.System).NewChain(rand.New(rand.NewPCG(1, 1)), 0)
+		ours := cpuTime(func() {
+			for range 20 * sweeps {
+				chain.Sweep()
+			}
+		})
+		perCell := 1e9 / float64(sweeps*n*components)
+		rows = append(rows, row{
+			what: fmt.Sprintf("Gibbs sweep, %d rows", n), peer: "bayesm", unit: "ns", target: 20, note: "for each row and component",
+			ours: ours / 20 * perCell, theirs: b.peer("bayesm.R", b.csv("gibbs.csv", data), components, sweeps)["cpu"] * perCell,
+		})
+	}
+	return rows
+}
+
+func twoPeaks(rows int) ondo.Matrix {
+	return must(mixture.Truth("twopeak", nil, ondo.Options{}))(rows, rand.New(rand.NewPCG(1, 1))).Data
+}
+
+var watanabe = []string{"--family", "unit", "--components", "2", "--mean-precision", "0.0001"}
+
+func mixtureEvidence(b *bench) (rows []row) {
+	for _, c := range []struct {
+		what, file, family string
+		components         int
+		flags              []string
+	}{
+		{"galaxies, 3 components", "examples/galaxies.csv", "gaussian", 3,
+			[]string{"--components", "3", "--prior-df", "3", "--prior-scale", "0.5", "--mean-precision", "0.01"}},
+		{"Watanabe's model, 300 rows", b.csv("twopeak.csv", twoPeaks(300)), "unit", 2, watanabe},
+	} {
+		var values, times []float64
+		var result ondo.Result
+		for seed := range 10 {
+			times = append(times, b.ondo(&result, "fit", "mixture", c.file, c.flags, "--seed", seed+1).cpu)
+			values = append(values, result.FreeEnergy.Value)
+		}
+		mean, scatter := stat.MeanStdDev(values, nil)
+		peer := b.peer("dynesty_mixture.py", c.file, c.family, c.components)
+		rows = append(rows, row{
+			what: "Free energy, " + c.what, peer: "dynesty", unit: "s", ours: stat.Mean(times, nil), theirs: peer["cpu"], target: 20,
+			wrong: scatter > 0.075,
+			note:  fmt.Sprintf("%.2f, scatter %.3f over 10 seeds; dynesty %.2f ± %.2f", mean, scatter, peer["free_energy"], peer["se"]),
+		})
+	}
+	return rows
+}
+
+func chooseComponents(b *bench) (rows []row) {
+	for seed := range uint64(3) {
+		file := b.csv("five.csv", blobs(100_000, 4, 5, seed+1))
+		var result ondo.Result
+		ours, peer := b.ondo(&result, "fit", "mixture", file), b.peer("mclust.R", file, 9)
+		chosen := result.Hyper.Number("components", 0)
+		rows = append(rows, row{
+			what: fmt.Sprint("Choose K, 100,000 x 4, data set ", seed+1), peer: "mclust", unit: "s", ours: ours.cpu, theirs: peer["cpu"], target: 2,
+			wrong: chosen != 5, note: fmt.Sprintf("true K is 5; ondo %g, mclust %g", chosen, peer["best"]),
+		})
+	}
+	return rows
+}
+
+func secondThread(b *bench) []row {
+	file := b.csv("threads.csv", blobs(200_000, 4, 5, 1))
+	wall := func(threads int) float64 {
+		return b.ondo(new(ondo.Result), "fit", "mixture", file, "--threads", threads).wall
+	}
+	return []row{{what: "Two threads, 200,000 x 4", peer: "one thread", unit: "s", ours: min(wall(2), wall(2)), theirs: min(wall(1), wall(1)), target: 1.8}}
+}
+
+func mixtureMemory(b *bench) []row {
+	var result ondo.Result
+	used := b.ondo(&result, "fit", "mixture", b.csv("million.csv", blobs(1_000_000, 10, 5, 1)), "--threads", 2, "--out", b.path("million"))
+	chosen := result.Hyper.Number("components", 0)
+	return []row{{
+		what: "Memory, 1,000,000 x 10", peer: "limit", unit: "MB", ours: used.megabytes, theirs: 1000, target: 1,
+		wrong: chosen != 5, note: fmt.Sprintf("true K is 5, ondo %g; %.0f s on two threads", chosen, used.wall),
+	}}
+}
