@@ -42,6 +42,15 @@ type Hyper struct {
 	Doc string
 	// Above is the value that a Scale must exceed; ratios are measured from it.
 	Above float64
+	// Below, unless zero, is the value that a Scale must stay under.
+	Below float64
+	// Zero allows a Scale to be exactly 0 too.
+	Zero bool
+	// Learnt makes a Scale or a Real Auto unless it is given. Settings under which
+	// the model does not use it are no error.
+	Learnt bool
+	// Given marks a Scale or a Real that cannot be Auto, such as a count of forecasts.
+	Given bool
 	// Choices lists the words of a Choice.
 	Choices []string
 	// List allows several numbers, such as one for each component.
@@ -193,7 +202,7 @@ func (h Hyper) check(s Setting) error {
 	case s.From != 0 || s.To != 0:
 		ok = h.Kind == Size && 1 <= s.From && s.From <= s.To && s.To <= MaxSize
 	case s.Auto:
-		ok = h.Name != Temperature
+		ok = h.learnable()
 	default:
 		ok = len(s.Numbers) == 1 || h.List && len(s.Numbers) > 1
 		ok = ok && !slices.ContainsFunc(s.Numbers, func(x float64) bool { return !h.Allows(x) })
@@ -204,11 +213,13 @@ func (h Hyper) check(s Setting) error {
 	return nil
 }
 
+func (h Hyper) learnable() bool { return h.Name != Temperature && !h.Given }
+
 // Allows reports whether x is a possible value.
 func (h Hyper) Allows(x float64) bool {
 	switch h.Kind {
 	case Scale:
-		return x > h.Above && !math.IsInf(x, 0)
+		return x == 0 && h.Zero || x > h.Above && !math.IsInf(x, 0) && (h.Below == 0 || x < h.Below)
 	case Real:
 		return !math.IsNaN(x) && !math.IsInf(x, 0)
 	case Size:
@@ -226,11 +237,17 @@ func (h Hyper) refuse(text string) error {
 		want = "a whole number from 1 to " + strconv.Itoa(MaxSize) + ", a range such as 1..6"
 	case Scale:
 		want += " above " + Number(h.Above).String()
+		if h.Below != 0 {
+			want += " and below " + Number(h.Below).String()
+		}
+		if h.Zero {
+			want = "0, " + want
+		}
 	}
 	if h.List {
 		want += ", a list of them"
 	}
-	if h.Name != Temperature {
+	if h.learnable() {
 		want += ", or auto"
 	}
 	return Invalid("%s cannot be %q: give %s", h.Flag(), text, want)

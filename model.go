@@ -28,10 +28,10 @@ type Subsetter interface {
 	Subset(rows []int) (Model, error)
 }
 
-// Implier is a [Model] in which other settings can fix a [Size], as a list with
-// an entry for each component does.
+// Implier is a [Model] in which some settings imply others: a list with an entry
+// for each component fixes a [Size], and a [Choice] decides what is learnt.
 type Implier interface {
-	// Imply returns the settings with any such size added.
+	// Imply returns the settings with those added.
 	Imply(Settings) Settings
 }
 
@@ -108,6 +108,11 @@ type Request struct {
 	Options
 	// Detail asks for figures, and for tables with a row for each observation.
 	Detail bool
+	// Estimator is one that an [Estimating] system lists. For another system it is
+	// empty unless the user chose one.
+	Estimator Estimator
+	// Learnt names the hyperparameters that were learnt from the data.
+	Learnt []string
 }
 
 // Coster is a [System] that knows roughly how many nanoseconds one pass over its

@@ -25,11 +25,23 @@ type Result struct {
 	// FreeEnergy is minus the log marginal likelihood in nats, with its Monte
 	// Carlo error.
 	FreeEnergy *Estimate `json:"free_energy,omitempty"`
+	// Approximation is set if FreeEnergy is an approximation or a bound.
+	Approximation *Approximation `json:"free_energy_approximation,omitempty"`
+	// Tuning is set if hyperparameters were learnt. If that was by evidence, ABIC is
+	// twice the free energy plus twice their number.
+	Tuning *Tuned    `json:"tuning,omitempty"`
+	ABIC   *Estimate `json:"abic,omitempty"`
 	Criteria
 	Phase      *Phase               `json:"phase,omitempty"`
 	Parameters map[string]Parameter `json:"parameters,omitempty"`
 	// Estimate holds the model's own point estimates, such as "weights".
 	Estimate map[string]any `json:"estimate,omitempty"`
+	// Estimator names the loss that the estimates suit, and Disagreements say how
+	// far the other estimators are from them.
+	Estimator     Estimator      `json:"estimator,omitempty"`
+	Disagreements []Disagreement `json:"disagreements,omitempty"`
+	// Findings are what the estimates say, as sentences for a summary or report.
+	Findings []string `json:"findings,omitempty"`
 	// Candidates lists every size that was weighed, the chosen one included.
 	Candidates []Candidate `json:"candidates,omitempty"`
 	Sampling   *Sampling   `json:"sampling,omitempty"`

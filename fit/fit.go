@@ -4,6 +4,7 @@
 package fit
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"strings"
@@ -22,6 +23,10 @@ type Options struct {
 	// Settings fix, or ask to learn, hyperparameters. A size that is left out is
 	// chosen by free energy.
 	Settings ondo.Settings
+	// Tune is how hyperparameters are learnt; if empty, by [ondo.Evidence].
+	Tune ondo.Tuning
+	// Estimate, if empty, is the model's own default.
+	Estimate ondo.Estimator
 	// Engine, if nil, is the first of [Engines] that suits.
 	Engine ondo.Engine
 	// Tolerance is the standard error of the free energy at which to stop. If zero,
@@ -35,6 +40,9 @@ type Options struct {
 	Detail bool
 	// Progress, if not nil, is told how the fit is going.
 	Progress func(Progress)
+
+	// learnt is set in a fit's own copy, once hyperparameters have been learnt.
+	learnt *lesson
 }
 
 // Progress is a report from a fit that is under way.
@@ -67,12 +75,28 @@ func Run(ctx context.Context, model ondo.Model, o Options) (*ondo.Result, error)
 	}
 	result := f.Result(ctx)
 	f.addTempered(ctx, result)
-	f.addVerdict(ctx, result)
+	if !f.addOwnVerdict(ctx, result) {
+		f.addVerdict(ctx, result)
+	}
 	if ctx.Err() != nil {
 		result.Partial, result.Trusted = true, false
 		result.Warnings = append(result.Warnings, "The fit was interrupted, so this result is partial.")
 	}
 	return result, nil
+}
+
+// addOwnVerdict reports whether the system judges itself.
+func (f *Fit) addOwnVerdict(ctx context.Context, result *ondo.Result) bool {
+	judge, ok := f.Best().(ondo.Judge)
+	if !ok {
+		return false
+	}
+	own := judge.Judge(ctx, f.request())
+	if own != nil {
+		own.SpecificHeat = cmp.Or(own.SpecificHeat, result.Phase.SpecificHeat)
+		result.Phase = own
+	}
+	return own != nil
 }
 
 func chooseEngine(asked ondo.Engine, model ondo.Model, system ondo.System) (ondo.Engine, error) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/phase"
@@ -32,9 +33,12 @@ func (f *Fit) Result(ctx context.Context) *ondo.Result {
 		}
 		result.Sampling = &sampling
 	}
-	if describer, ok := best.system.(ondo.Describer); ok {
-		describer.Describe(result, summary.chains, ondo.Request{Options: f.options.Options, Detail: f.options.Detail})
+	if approximate, ok := best.system.(ondo.Approximate); ok && result.FreeEnergy != nil {
+		result.Approximation = approximate.Approximation(result.Engine)
 	}
+	f.addEstimates(ctx, result)
+	f.addTuning(result)
+	addLeaveOneOut(ctx, best.system, result)
 	f.addCriteria(ctx, result)
 	f.addCandidates(result)
 	return result
@@ -75,6 +79,29 @@ func (f *Fit) addCandidates(result *ondo.Result) {
 			Layers: []ondo.Layer{{Mark: ondo.Line, Group: ondo.Neutral, X: points.X, Y: points.Y}, points},
 		})
 	}
+}
+
+// addLeaveOneOut adds the criteria that a system gives without draws.
+func addLeaveOneOut(ctx context.Context, system ondo.System, result *ondo.Result) {
+	if elpd, rows := leaveOneOut(ctx, system); rows > 1 && !math.IsInf(elpd.Value, 0) && !math.IsNaN(elpd.SE) {
+		result.ElpdLOO = &elpd
+		result.ISCV = &ondo.Estimate{Value: -elpd.Value / float64(rows), SE: elpd.SE / float64(rows)}
+	}
+}
+
+// leaveOneOut sums over the rows that have a prediction, and counts them.
+func leaveOneOut(ctx context.Context, system ondo.System) (elpd ondo.Estimate, rows int) {
+	validated, ok := system.(ondo.CrossValidated)
+	if !ok {
+		return elpd, 0
+	}
+	logs := validated.LeaveOneOut(ctx)
+	if slices.ContainsFunc(logs, math.IsNaN) {
+		logs = slices.DeleteFunc(slices.Clone(logs), math.IsNaN)
+	}
+	mean, variance := stat.MeanVariance(logs, nil)
+	n := float64(len(logs))
+	return ondo.Estimate{Value: n * mean, SE: math.Sqrt(n * variance)}, len(logs)
 }
 
 // rowSource feeds the criteria from a system.

@@ -1,107 +1,195 @@
 package fit
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"math"
+	"slices"
+	"strings"
 
 	"github.com/ondo-bayes/ondo"
-	"github.com/ondo-bayes/ondo/phase"
+	"github.com/ondo-bayes/ondo/stats/search"
 )
 
-const (
-	// tuneReach is how many factors of two a learnt value may lie from its default.
-	tuneReach = 14
-	// A round that gains fewer nats than tuneGain is the last.
-	tuneGain = 0.02
-)
-
-// axis is the one that a Scale or Real hyperparameter moves along from a value.
-func axis(hyper ondo.Hyper, value float64) phase.Axis {
-	if hyper.Kind == ondo.Real {
-		return phase.Axis{Name: hyper.Name, Step: max(math.Abs(value)/2, 0.5)}
-	}
-	return phase.Axis{Name: hyper.Name, Above: hyper.Above}
+// lesson is what tuning found.
+type lesson struct {
+	ondo.Tuned
+	// lost is true if the values stand only where a search gave up.
+	lost    bool
+	figures []ondo.Figure
 }
 
-// tune returns the settings with those that are Auto, sizes apart, set where the
-// free energy is least. It climbs by reweighting a short run, and starts another
-// where that leaves off.
+// tune returns the settings with those that are Auto, sizes apart, learnt. It
+// first refuses what the model cannot do, before any work is spent.
 func (f *Fit) tune(ctx context.Context) (ondo.Settings, error) {
+	method := cmp.Or(f.options.Tune, ondo.Evidence)
+	if !slices.Contains(ondo.Tunings(), method) {
+		return nil, ondo.Invalid("there is no tuning %q: give one of %s", method, list(ondo.Tunings()))
+	}
+	settings, learnt := f.withoutAuto()
+	if learnt == nil && f.options.Estimate == "" && method == ondo.Evidence {
+		return settings, nil
+	}
+	smallest := settings
+	if f.size != "" {
+		smallest = settings.With(f.size, ondo.Number(float64(max(1, settings[f.size].From))))
+	}
+	system, err := f.model.At(smallest)
+	if err != nil {
+		return nil, err
+	}
+	if err := f.checkEstimator(system); err != nil {
+		return nil, err
+	}
+	unused := func(h ondo.Hyper) bool { return len(system.Settings()[h.Name].Numbers) == 0 }
+	for _, hyper := range learnt {
+		if unused(hyper) && f.options.Settings[hyper.Name].Auto {
+			return nil, ondo.Invalid("%s cannot be learnt: the model does not use it with these settings", hyper.Flag())
+		}
+	}
+	if learnt = slices.DeleteFunc(learnt, unused); len(learnt) == 0 {
+		if method != ondo.Evidence {
+			f.notes = append(f.notes, fmt.Sprintf("No hyperparameter is auto, so --tune %s changes nothing; sizes are always chosen by free energy.", method))
+		}
+		return settings, nil
+	}
+	f.options.report(Progress{Stage: "learning hyperparameters"})
+	f.options.learnt = &lesson{Tuned: ondo.Tuned{Method: method}}
+	for _, hyper := range learnt {
+		f.options.learnt.Learnt = append(f.options.learnt.Learnt, hyper.Name)
+	}
+	plan, err := f.plan(ctx, settings, system, learnt)
+	switch {
+	case err != nil:
+		return nil, err
+	case plan == nil:
+		return f.learnByReweighting(ctx, settings, system.Settings(), learnt)
+	}
+	values, err := f.search(ctx, plan)
+	maps.Copy(settings, values)
+	return settings, err
+}
+
+// withoutAuto splits off the hyperparameters that are to be learnt.
+func (f *Fit) withoutAuto() (ondo.Settings, []ondo.Hyper) {
 	settings := ondo.Settings{}
 	maps.Copy(settings, f.options.Settings)
 	var learnt []ondo.Hyper
 	for _, hyper := range f.model.Hypers() {
-		if settings[hyper.Name].Auto && hyper.Kind != ondo.Size {
+		if setting, given := settings[hyper.Name]; hyper.Kind != ondo.Size && (setting.Auto || !given && hyper.Learnt) {
 			learnt = append(learnt, hyper)
 			delete(settings, hyper.Name)
 		}
 	}
-	var defaults ondo.Settings
-	for round := 0; learnt != nil && round < 4*tuneReach; round++ {
-		trial, err := f.trial(ctx, settings, round)
-		if err != nil {
-			return nil, err
-		}
-		if round == 0 {
-			defaults = trial.Settings()
-		}
-		before := trial.Posterior().Weights.LogTotal()
-		for _, hyper := range learnt {
-			if len(defaults[hyper.Name].Numbers) == 0 || trial.Posterior().Relative {
-				return nil, ondo.Invalid("%s cannot be learnt with these settings and this engine", hyper.Flag())
-			}
-			trial = trial.climb(hyper, defaults.Number(hyper.Name, 0))
-			settings[hyper.Name] = trial.Settings()[hyper.Name]
-		}
-		if trial.Posterior().Weights.LogTotal()-before < tuneGain || f.stopped(ctx) {
-			break
-		}
-	}
-	for _, hyper := range learnt {
-		start := defaults.Number(hyper.Name, 0)
-		if a := axis(hyper, start); math.Abs(a.Position(settings.Number(hyper.Name, 0))-a.Position(start)) > tuneReach-1 {
-			f.notes = append(f.notes, fmt.Sprintf("The free energy still falls where the search for %s ends, at %s.", hyper.Flag(), settings[hyper.Name]))
-		}
-	}
-	return settings, nil
+	return settings, learnt
 }
 
-// trial is a first look at other settings.
-func (f *Fit) trial(ctx context.Context, settings ondo.Settings, index int) (*Fit, error) {
-	trial := &Fit{model: f.model, options: f.options, size: f.size, deadline: f.deadline}
-	trial.options.Options, trial.options.Sweeps, trial.options.Progress = f.options.Derive("trial", index), 0, nil
-	return trial, trial.start(ctx, settings)
-}
-
-// climb moves one hyperparameter uphill in evidence, in shrinking steps, for as
-// long as the runs reach and the gain is more than noise.
-func (f *Fit) climb(hyper ondo.Hyper, start float64) *Fit {
-	a, best := axis(hyper, start), f
-	for step, moves := 1.0, 0; step > 0.05 && moves < 3; {
-		from, here := best, best.Posterior()
-		for _, side := range []float64{-step, step} {
-			value := a.Moved(from.Settings().Number(hyper.Name, 0), side)
-			if math.Abs(a.Position(value)-a.Position(start)) > tuneReach {
-				continue
-			}
-			if moved := f.At(hyper.Name, ondo.Number(value)); moved != nil {
-				there := moved.Posterior()
-				gain := ondo.Jackknife(len(here.Jackknife), func(run int) float64 {
-					return there.Without(run).LogTotal() - here.Without(run).LogTotal()
-				})
-				if gain.Value > gain.SE {
-					best = moved
-					break
-				}
-			}
-		}
-		if best == from {
-			step /= 2
-		} else {
-			moves++
+// search carries out a plan, and notes what is odd about where it ends.
+func (f *Fit) search(ctx context.Context, plan *ondo.Search) (ondo.Settings, error) {
+	if len(plan.Spans) == 0 {
+		return plan.Settings(ctx, nil)
+	}
+	l, timed := f.options.learnt, ctx
+	if !f.deadline.IsZero() {
+		var cancel context.CancelFunc
+		timed, cancel = context.WithDeadline(ctx, f.deadline)
+		defer cancel()
+	}
+	found := search.Minimise(timed, plan, f.options.Threads)
+	best := found.Best
+	switch {
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case timed.Err() != nil:
+		l.lost = true
+		f.notes = append(f.notes, "The time limit ended the search for hyperparameters. Try a longer --max-time, or fix some of them.")
+	case math.IsInf(best.Cost, 1):
+		return nil, ondo.Invalid("%s cannot be learnt by %s from these data with these settings", flagWords(strings.Join(l.Learnt, " and ")), l.Method)
+	case l.Method == ondo.Joint && (found.Falling || best.Ends != nil):
+		l.Degenerate = true
+		best = f.degenerate(found)
+	default:
+		for _, end := range best.Ends {
+			f.noteEnd(plan.Spans[end].Name, best.Point[end])
 		}
 	}
-	return best
+	if f.options.Detail {
+		l.figures = profiles(plan.Spans, found, best, l.Method)
+	}
+	values, err := plan.Settings(ctx, best.Point)
+	for _, name := range l.Learnt {
+		if hyper, _ := ondo.Find(f.model.Hypers(), name); hyper.Zero && values.Number(name, 1) == 0 {
+			l.Boundary = append(l.Boundary, name)
+		}
+	}
+	return values, err
+}
+
+// degenerate picks what to report when the joint density has no maximum.
+func (f *Fit) degenerate(found search.Result) search.Optimum {
+	const cause = "Joint maximisation degenerates: the joint density keeps growing as a hyperparameter goes to an end of its range"
+	if found.Inner != nil {
+		f.notes = append(f.notes, cause+". The values shown are only a local maximum. Use --tune evidence.")
+		return *found.Inner
+	}
+	f.options.learnt.lost = true
+	f.notes = append(f.notes, cause+", and has no local maximum. The values shown are where the search stopped. Use --tune evidence.")
+	return found.Best
+}
+
+func (f *Fit) noteEnd(name string, value float64) {
+	l := f.options.learnt
+	l.Boundary = append(l.Boundary, name)
+	f.notes = append(f.notes, fmt.Sprintf("The %s still falls where the search for %s ends, at %.4g.", criterion[l.Method], flagWords(name), value))
+}
+
+// criterion names what each tuning makes least.
+var criterion = map[ondo.Tuning]string{ondo.Evidence: "free energy", ondo.LOO: "leave-one-out loss", ondo.Joint: "least joint energy"}
+
+// profiles draws the criterion along each span.
+func profiles(spans []ondo.Span, found search.Result, best search.Optimum, method ondo.Tuning) []ondo.Figure {
+	var figures []ondo.Figure
+	for i, span := range spans {
+		line := ondo.Layer{Mark: ondo.Line}
+		for _, p := range found.Profiles[i] {
+			if excess := p.Cost - best.Cost; math.Abs(excess) < 100 && span.Low <= p.Point[i] && p.Point[i] <= span.High {
+				line.X, line.Y = append(line.X, p.Point[i]), append(line.Y, excess)
+			}
+		}
+		if len(line.X) < 3 {
+			continue
+		}
+		chosen := ondo.Layer{Mark: ondo.Markers, Label: "chosen", Group: 1, X: []float64{min(max(best.Point[i], span.Low), span.High)}, Y: []float64{0}}
+		figures = append(figures, ondo.Figure{
+			Name: fmt.Sprintf("tuning-%d", i+1), Title: "How " + flagWords(span.Name) + " was learnt",
+			Caption: "Lower is better. Values within 2 nats of the best are about as good. Those over 100 nats away are not drawn.",
+			X:       ondo.Axis{Label: flagWords(span.Name), Log: !span.Linear}, Y: ondo.Axis{Label: criterion[method] + ", nats above the chosen"},
+			Layers: []ondo.Layer{line, chosen},
+		})
+	}
+	return figures
+}
+
+func (f *Fit) addTuning(result *ondo.Result) {
+	l := f.options.learnt
+	if l == nil {
+		return
+	}
+	result.Tuning, result.Trusted = new(l.Tuned), result.Trusted && !l.lost
+	result.Figures = append(result.Figures, l.figures...)
+	if energy := result.FreeEnergy; energy != nil && l.Method == ondo.Evidence {
+		result.ABIC = &ondo.Estimate{Value: 2*energy.Value + 2*float64(len(l.Learnt)), SE: 2 * energy.SE}
+	}
+}
+
+func flagWords(name string) string { return ondo.Hyper{Name: name}.Flag() }
+
+func list[Word ~string](words []Word) string {
+	plain := make([]string, len(words))
+	for i, word := range words {
+		plain[i] = string(word)
+	}
+	return strings.Join(plain, ", ")
 }

@@ -1,0 +1,77 @@
+package fit
+
+import (
+	"context"
+	"slices"
+
+	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/stats/loss"
+)
+
+// estimators lists those that a system can give.
+func estimators(system ondo.System) []ondo.Estimator {
+	if own, ok := system.(ondo.Estimating); ok {
+		return own.Estimators()
+	}
+	if _, ok := system.(ondo.Parameterised); !ok {
+		return nil
+	}
+	can := []ondo.Estimator{ondo.Mean, ondo.Median, ondo.Mode}
+	if _, ok := system.(ondo.Maximiser); ok {
+		can = append(can, ondo.MAP)
+	}
+	return can
+}
+
+func (f *Fit) checkEstimator(system ondo.System) error {
+	switch asked, can := f.options.Estimate, estimators(system); {
+	case asked == "" || slices.Contains(can, asked):
+		return nil
+	case can == nil:
+		return ondo.Invalid("this %s has no choice of estimate", f.model.Name())
+	default:
+		return ondo.Invalid("this %s cannot give the estimate %s; those that it can are %s", f.model.Name(), asked, list(can))
+	}
+}
+
+func (f *Fit) request() ondo.Request {
+	r := ondo.Request{Options: f.options.Options, Detail: f.options.Detail, Estimator: f.options.Estimate}
+	if own, ok := f.Best().(ondo.Estimating); ok && r.Estimator == "" {
+		r.Estimator = own.Estimators()[0]
+	}
+	if f.options.learnt != nil {
+		r.Learnt = f.options.learnt.Learnt
+	}
+	return r
+}
+
+// addEstimates has the system describe itself. If it knows no losses and the user
+// chose one, its parameters are estimated from the draws.
+func (f *Fit) addEstimates(ctx context.Context, result *ondo.Result) {
+	system, request, chains := f.Best(), f.request(), f.summarise().chains
+	result.Estimator = request.Estimator
+	if describer, ok := system.(ondo.Describer); ok {
+		describer.Describe(result, chains, request)
+	}
+	if _, own := system.(ondo.Estimating); own || request.Estimator == "" || result.Draws == nil {
+		return
+	}
+	comparison := loss.OfDraws(result.Draws)
+	if maximiser, ok := system.(ondo.Maximiser); ok {
+		if top, err := maximiser.Maximise(ctx, chains); err == nil {
+			// It goes in with the draws, so that it is labelled as they are.
+			with := slices.Clone(chains)
+			with[0] = slices.Concat([][]float64{top}, chains[0][1:])
+			comparison.Estimates[ondo.MAP] = system.(ondo.Parameterised).Parameters(with).Chains[0][0]
+		}
+	}
+	values := map[string]float64{}
+	for i, value := range comparison.Estimates[request.Estimator] {
+		values[result.Draws.Names[i]] = value
+	}
+	if result.Estimate == nil {
+		result.Estimate = map[string]any{}
+	}
+	result.Estimate["parameters"] = values
+	comparison.Report(result, request)
+}

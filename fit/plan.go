@@ -1,0 +1,135 @@
+package fit
+
+import (
+	"context"
+	"math"
+
+	"github.com/ondo-bayes/ondo"
+)
+
+// exactReach is how many factors of two the search of an exact model goes from a
+// default, if the model gives no span.
+const exactReach = 20
+
+// plan is the search for the learnt hyperparameters: the model's own, or one that
+// fits it at each point. It is nil if a sampler's runs can be reweighted instead.
+func (f *Fit) plan(ctx context.Context, settings ondo.Settings, system ondo.System, learnt []ondo.Hyper) (*ondo.Search, error) {
+	method := f.options.learnt.Method
+	if searcher, ok := f.model.(ondo.Searcher); ok {
+		asked := settings
+		for _, hyper := range learnt {
+			asked = asked.With(hyper.Name, ondo.Auto())
+		}
+		if own, err := searcher.Search(asked, method, f.options.Options); own != nil || err != nil {
+			return own, err
+		}
+	}
+	engine, err := chooseEngine(f.options.Engine, f.model, system)
+	if err != nil {
+		return nil, err
+	}
+	// A mixture of one component is exact, and says nothing of the larger ones.
+	if f.size != "" {
+		if larger, err := f.model.At(system.Settings().With(f.size, ondo.Number(system.Settings().Number(f.size, 1)+1))); err == nil {
+			if other, err := chooseEngine(f.options.Engine, f.model, larger); err == nil {
+				engine = other
+			}
+		}
+	}
+	sampled := engine.Name() != Engines()[0].Name()
+	if err := f.checkTuning(system, sampled); err != nil || sampled && method == ondo.Evidence {
+		return nil, err
+	}
+	at := func(_ context.Context, point []float64) (ondo.Settings, error) {
+		values := settings
+		for i, hyper := range learnt {
+			values = values.With(hyper.Name, ondo.Number(point[i]))
+		}
+		return values, nil
+	}
+	plan := &ondo.Search{Settings: at, Cost: func(ctx context.Context, point []float64) float64 {
+		values, _ := at(ctx, point)
+		return f.cost(ctx, values)
+	}}
+	for _, hyper := range learnt {
+		plan.Spans = append(plan.Spans, f.span(hyper, system.Settings(), sampled))
+	}
+	if sampled {
+		plan.Precision = sampledPrecision
+	}
+	return plan, ctx.Err()
+}
+
+// sampledPrecision is about the Monte Carlo error of a short run's elpd.
+const sampledPrecision = 0.1
+
+func (f *Fit) checkTuning(system ondo.System, sampled bool) error {
+	method, can := f.options.learnt.Method, []ondo.Tuning{ondo.Evidence}
+	_, validated := system.(ondo.CrossValidated)
+	if _, pointwise := system.(ondo.Pointwise); validated || pointwise && sampled {
+		can = append(can, ondo.LOO)
+	}
+	if _, ok := system.(ondo.Grounded); ok {
+		can = append(can, ondo.Joint)
+	}
+	for _, possible := range can {
+		if possible == method {
+			return nil
+		}
+	}
+	return ondo.Invalid("this %s cannot be tuned by %s; it can by %s", f.model.Name(), method, list(can))
+}
+
+func (f *Fit) span(hyper ondo.Hyper, defaults ondo.Settings, sampled bool) ondo.Span {
+	if spanner, ok := f.model.(ondo.Spanner); ok {
+		if span, ok := spanner.Span(hyper.Name, defaults); ok {
+			span.Name = hyper.Name
+			return span
+		}
+	}
+	start, reach := defaults.Number(hyper.Name, 0), float64(exactReach)
+	if sampled {
+		reach = tuneReach / 2
+	}
+	centre := start
+	if hyper.Kind == ondo.Scale && start <= hyper.Above {
+		centre = hyper.Above + 1
+	}
+	a := axis(hyper, centre)
+	span := ondo.Span{
+		Name: hyper.Name, Low: a.Moved(centre, -reach), High: a.Moved(centre, reach), Start: start,
+		Linear: hyper.Kind == ondo.Real, Zero: hyper.Zero && !sampled,
+	}
+	if hyper.Below != 0 {
+		span.High = min(span.High, hyper.Below*(1-1e-6))
+	}
+	return span
+}
+
+// cost is the criterion of tuning at fixed settings, or NaN.
+func (f *Fit) cost(ctx context.Context, settings ondo.Settings) float64 {
+	method := f.options.learnt.Method
+	// One seed at every point keeps a sampler's noise from looking like a slope.
+	trial, err := f.trial(ctx, settings, 0)
+	if err != nil {
+		return math.NaN()
+	}
+	switch method {
+	case ondo.Joint:
+		return trial.Best().(ondo.Grounded).GroundEnergy(ctx)
+	case ondo.LOO:
+		if elpd, rows := leaveOneOut(ctx, trial.Best()); rows > 0 {
+			return -elpd.Value
+		}
+		trial.summarise()
+		result := &ondo.Result{Phase: &ondo.Phase{}}
+		if trial.addCriteria(ctx, result); result.ElpdLOO == nil {
+			return math.NaN()
+		}
+		return -result.ElpdLOO.Value
+	}
+	if p := trial.Posterior(); !p.Relative {
+		return -p.Weights.LogTotal()
+	}
+	return math.NaN()
+}
