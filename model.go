@@ -106,6 +106,8 @@ type Describer interface {
 // Request is what a user wants of a [Describer].
 type Request struct {
 	Options
+	// Context ends when long work should stop; the result is then marked partial.
+	Context context.Context
 	// Detail asks for figures, and for tables with a row for each observation.
 	Detail bool
 	// Estimator is one that an [Estimating] system lists. For another system it is

@@ -108,5 +108,5 @@ type Approximate interface {
 type Judge interface {
 	// Judge returns nil to have that search after all. To decline, it returns the
 	// verdict [Unknown] with a summary that says what to run instead.
-	Judge(context.Context, Request) *Phase
+	Judge(Request) *Phase
 }

@@ -34,8 +34,8 @@ func (f *Fit) checkEstimator(system ondo.System) error {
 	}
 }
 
-func (f *Fit) request() ondo.Request {
-	r := ondo.Request{Options: f.options.Options, Detail: f.options.Detail, Estimator: f.options.Estimate}
+func (f *Fit) request(ctx context.Context) ondo.Request {
+	r := ondo.Request{Options: f.options.Options, Context: ctx, Detail: f.options.Detail, Estimator: f.options.Estimate}
 	if own, ok := f.Best().(ondo.Estimating); ok && r.Estimator == "" {
 		r.Estimator = own.Estimators()[0]
 	}
@@ -48,7 +48,7 @@ func (f *Fit) request() ondo.Request {
 // addEstimates has the system describe itself. If it knows no losses and the user
 // chose one, its parameters are estimated from the draws.
 func (f *Fit) addEstimates(ctx context.Context, result *ondo.Result) {
-	system, request, chains := f.Best(), f.request(), f.summarise().chains
+	system, request, chains := f.Best(), f.request(ctx), f.summarise().chains
 	result.Estimator = request.Estimator
 	if describer, ok := system.(ondo.Describer); ok {
 		describer.Describe(result, chains, request)

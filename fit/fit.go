@@ -91,7 +91,7 @@ func (f *Fit) addOwnVerdict(ctx context.Context, result *ondo.Result) bool {
 	if !ok {
 		return false
 	}
-	own := judge.Judge(ctx, f.request())
+	own := judge.Judge(f.request(ctx))
 	if own != nil {
 		own.SpecificHeat = cmp.Or(own.SpecificHeat, result.Phase.SpecificHeat)
 		result.Phase = own
