@@ -8,6 +8,10 @@ type Figure struct {
 	Title, Caption string
 	X, Y           Axis
 	Layers         []Layer
+	// Wide asks for the full width of a page, as suits a long series.
+	Wide bool
+	// ToScale gives a unit the same length on both axes, as an image needs.
+	ToScale bool
 }
 
 // Axis is one axis of a figure.
@@ -16,6 +20,10 @@ type Axis struct {
 	Log   bool
 	// Whole puts ticks only at whole numbers.
 	Whole bool
+	// Dates labels the values, which are seconds since 1970 in UTC, as dates.
+	Dates bool
+	// Reversed runs the axis down or to the left, as for the rows of a matrix.
+	Reversed bool
 	// Min and Max clip the axis; if they are equal it fits the layers.
 	Min, Max float64
 	// Ticks, if set, name the positions 1, 2, ...
@@ -39,14 +47,15 @@ const (
 	// Bars draws a bar up to each Y, as wide as the spacing of X allows.
 	Bars
 	// Heat colours the cell around each (X[i], Y[j]) by Z[j*len(X)+i], on a scale
-	// that Label names. NaN is left blank.
+	// that Label names. NaN is left blank. The scale runs from Low[0] to High[0] if
+	// they are set, and from black to white if the Group is Neutral.
 	Heat
 )
 
 // Neutral is the Group of a layer that is drawn in grey.
 const Neutral = -1
 
-// Layer is one series of a figure.
+// Layer is one series of a figure. A point with a NaN is left out, and breaks a line.
 type Layer struct {
 	Mark Mark
 	// Label names the layer in the legend; it may be empty.

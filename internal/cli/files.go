@@ -34,7 +34,17 @@ func resultOutcome(r *ondo.Result) outcome {
 	}
 }
 
-func pageFiles(r *ondo.Result) []outdir.File { return nil }
+func pageFiles(r *ondo.Result) []outdir.File {
+	drawings := report.DrawAll(r.Figures)
+	return append(figureFiles(drawings), outdir.File{Name: reportName, Write: func(w io.Writer) error { return report.HTML(w, r, drawings) }})
+}
+
+func figureFiles(drawings []*report.Drawing) (files []outdir.File) {
+	for _, d := range drawings {
+		files = append(files, outdir.File{Name: d.Name + ".svg", Write: d.Write})
+	}
+	return files
+}
 
 func tableFile(t ondo.Table) outdir.File {
 	return outdir.File{Name: t.Name + ".csv", Write: func(w io.Writer) error { return report.CSV(w, t) }}
@@ -43,6 +53,9 @@ func tableFile(t ondo.Table) outdir.File {
 func tableFiles(r *ondo.Result) (files []outdir.File) {
 	for _, t := range r.Tables {
 		files = append(files, tableFile(t))
+	}
+	if len(r.Parameters) > 0 {
+		files = append(files, tableFile(report.ParameterTable(r)))
 	}
 	return files
 }

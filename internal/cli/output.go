@@ -3,7 +3,6 @@ package cli
 import (
 	"bufio"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"io"
 	"path/filepath"
@@ -64,20 +63,15 @@ func (o *output) open(inputs []string, names ...string) (err error) {
 // finish shows an outcome, and returns the command's exit status as its error.
 // If the files cannot be written, standard output still gets the result.
 func (o *output) finish(result outcome) error {
-	writeJSON := func(w io.Writer) error {
-		encoder := json.NewEncoder(w)
-		encoder.SetEscapeHTML(false)
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(result.value)
-	}
+	asJSON := func(w io.Writer) error { return writeJSON(w, result.value) }
 	var written []string
 	var fileErr error
 	if o.wantsFiles() {
-		written, fileErr = o.save(append(result.files(), outdir.File{Name: result.jsonName, Write: writeJSON}))
+		written, fileErr = o.save(append(result.files(), outdir.File{Name: result.jsonName, Write: asJSON}))
 	}
 	show, stdout := result.summary, bufio.NewWriter(o.cmd.OutOrStdout())
 	if o.json {
-		show = writeJSON
+		show = asJSON
 	}
 	showErr := show(stdout)
 	if !o.json && written != nil {

@@ -1,0 +1,178 @@
+package report
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/base64"
+	"image"
+	"image/color"
+	"image/png"
+	"math"
+	"slices"
+
+	"github.com/ondo-bayes/ondo"
+)
+
+// shades is the number of colours of a heat map. One more is transparent.
+const shades = 255
+
+// viridis has evenly spaced colours of the map by Smith and van der Walt.
+var viridis = [][3]float64{
+	{68, 1, 84}, {71, 45, 123}, {59, 82, 139}, {44, 114, 142}, {33, 145, 140}, {40, 174, 128}, {94, 201, 98}, {173, 220, 48}, {253, 231, 37},
+}
+
+// heatScale colours the heat layers of a figure.
+type heatScale struct {
+	*scale
+	colours color.Palette
+}
+
+// newHeatScale is nil for a figure with no heat layer.
+func newHeatScale(layers []ondo.Layer) (h *heatScale) {
+	for _, layer := range layers {
+		if layer.Mark != ondo.Heat {
+			continue
+		}
+		if h == nil {
+			h = &heatScale{newScale(ondo.Axis{Label: layer.Label}), ramp(viridis)}
+		}
+		if layer.Group == ondo.Neutral {
+			h.colours = ramp([][3]float64{{0, 0, 0}, {255, 255, 255}})
+		}
+		if h.cover(layer.Z...); len(layer.Low) > 0 && len(layer.High) > 0 {
+			h.Min, h.Max = layer.Low[0], layer.High[0]
+		}
+	}
+	if h != nil {
+		h.settle(0)
+	}
+	return h
+}
+
+func ramp(stops [][3]float64) (colours color.Palette) {
+	for i := range shades {
+		at := float64(i*(len(stops)-1)) / (shades - 1)
+		before := min(int(at), len(stops)-2)
+		mix := func(channel int) uint8 {
+			from, to := stops[before][channel], stops[before+1][channel]
+			return uint8(math.Round(from + (at-float64(before))*(to-from)))
+		}
+		colours = append(colours, color.NRGBA{mix(0), mix(1), mix(2), 255})
+	}
+	return append(colours, color.Transparent)
+}
+
+func (h *heatScale) shade(z float64) uint8 {
+	if math.IsNaN(z) {
+		return shades
+	}
+	return uint8(math.Round((shades - 1) * max(0, min(1, h.share(z)))))
+}
+
+// cells are the stretches of an axis that lie nearest to each of some positions.
+type cells struct {
+	scale *scale
+	// order lists the positions' indices from low to high, and edges, in warped
+	// units, lie around them.
+	order []int
+	edges []float64
+}
+
+func newCells(positions []float64, s *scale) cells {
+	c := cells{scale: s}
+	for i, x := range positions {
+		if finite(s.warp(x)) {
+			c.order = append(c.order, i)
+		}
+	}
+	slices.SortStableFunc(c.order, func(a, b int) int { return cmp.Compare(positions[a], positions[b]) })
+	centre := func(i int) float64 { return s.warp(positions[c.order[i]]) }
+	switch last := len(c.order) - 1; last {
+	case -1:
+	case 0:
+		c.edges = []float64{centre(0) - 0.5, centre(0) + 0.5}
+	default:
+		c.edges = []float64{1.5*centre(0) - 0.5*centre(1)}
+		for i := range last {
+			c.edges = append(c.edges, (centre(i)+centre(i+1))/2)
+		}
+		c.edges = append(c.edges, 1.5*centre(last)-0.5*centre(last-1))
+	}
+	return c
+}
+
+func (c cells) cover() {
+	for _, edge := range c.edges {
+		c.scale.coverWarped(edge)
+	}
+}
+
+// raster gives the position under each pixel of an image that spans the visible
+// cells, and where that image starts and how long it is. Even cells take a pixel each.
+func (c cells) raster() (positions []int, start, length float64) {
+	const mostPixels = 768
+	if c.edges == nil {
+		return nil, 0, 0
+	}
+	from, to := max(c.edges[0], c.scale.low), min(c.edges[len(c.order)], c.scale.high)
+	if from >= to {
+		return nil, 0, 0
+	}
+	count := min(len(c.order), mostPixels)
+	for i, edge := range c.edges {
+		if math.Abs((edge-from)/(to-from)-float64(i)/float64(len(c.order))) > 1e-3 {
+			count = mostPixels
+		}
+	}
+	for pixel := range count {
+		after, _ := slices.BinarySearch(c.edges, from+(to-from)*(float64(pixel)+0.5)/float64(count))
+		positions = append(positions, c.order[max(0, min(after, len(c.order))-1)])
+	}
+	start, end := c.scale.warpedPixel(from), c.scale.warpedPixel(to)
+	if end < start {
+		slices.Reverse(positions)
+	}
+	return positions, min(start, end), math.Abs(end - start)
+}
+
+func (h *heatScale) paint(c *canvas, layer ondo.Layer, x, y *scale) {
+	columns, left, across := newCells(layer.X, x).raster()
+	rows, top, down := newCells(layer.Y, y).raster()
+	if columns == nil || rows == nil {
+		return
+	}
+	picture := image.NewPaletted(image.Rect(0, 0, len(columns), len(rows)), h.colours)
+	for row, j := range rows {
+		for column, i := range columns {
+			z := math.NaN()
+			if at := j*len(layer.X) + i; at < len(layer.Z) {
+				z = layer.Z[at]
+			}
+			picture.Pix[row*picture.Stride+column] = h.shade(z)
+		}
+	}
+	c.image(picture, left, top, across, down)
+}
+
+// width is the room that the colour bar takes.
+func (h *heatScale) width() float64 { return 38 + widestLabel(h.ticks(4, 0)) + lineHeight }
+
+func (h *heatScale) bar(c *canvas, left, top, down float64) {
+	picture := image.NewPaletted(image.Rect(0, 0, 1, shades), h.colours)
+	for i := range picture.Pix {
+		picture.Pix[i] = uint8(shades - 1 - i)
+	}
+	c.image(picture, left, top, 12, down)
+	for _, tick := range h.ticks(4, 0) {
+		c.label(tick.Label, left+17, top+down*(1-tick.Value), "start", 0)
+	}
+	c.label(shorten(h.Label, 42), left+h.width()-lineHeight-6, top+down/2, "middle", 90)
+}
+
+func (c *canvas) image(picture image.Image, left, top, across, down float64) {
+	var file bytes.Buffer
+	// Only an empty picture, or the writer, could fail.
+	_ = (&png.Encoder{CompressionLevel: png.BestSpeed}).Encode(&file, picture)
+	c.printf(`<image x="%.1f" y="%.1f" width="%.1f" height="%.1f" preserveAspectRatio="none" style="image-rendering:pixelated" href="data:image/png;base64,%s"/>`,
+		left, top, across, down, base64.StdEncoding.EncodeToString(file.Bytes()))
+}
