@@ -22,7 +22,7 @@ func flagName(name string) string { return ondo.Hyper{Name: name}.Flag() }
 func (a account) Subject() string {
 	subject := cmp.Or(a.Model, "draws")
 	if a.Data != nil && len(a.Data.Files) > 0 {
-		subject += ": " + listed(a.Data.Files, 4)
+		subject += ": " + listed(a.Data.Files, 2)
 	}
 	return subject
 }
@@ -52,7 +52,7 @@ func (a account) Alarm() string {
 // Settings lists the hyperparameters as flags.
 func (a account) Settings() (flags []string) {
 	for _, name := range slices.Sorted(maps.Keys(a.Hyper)) {
-		flags = append(flags, flagName(name)+" "+settingWords(a.Hyper[name]))
+		flags = append(flags, flagName(name)+"="+settingWords(a.Hyper[name]))
 	}
 	return flags
 }
@@ -123,7 +123,7 @@ func (a account) CandidateGrid() *grid {
 	if len(a.Candidates) < 2 {
 		return nil
 	}
-	g, least := newGrid("Candidates", "candidate", "free energy", "behind by", "probability"), a.ranked()[0].FreeEnergy.Value
+	g, least := newGrid("Candidates", "candidate", "free energy", "behind", "probability"), a.ranked()[0].FreeEnergy.Value
 	for _, c := range a.Candidates {
 		behind := "best"
 		if gap := c.FreeEnergy.Value - least; gap > 0 {
@@ -150,7 +150,39 @@ func (a account) Energy() string {
 	if a.FreeEnergy == nil {
 		return ""
 	}
-	return nats(*a.FreeEnergy)
+	switch {
+	case a.Approximation == nil:
+		return nats(*a.FreeEnergy)
+	case a.Approximation.Bound:
+		return "at most " + nats(*a.FreeEnergy)
+	}
+	return "about " + nats(*a.FreeEnergy)
+}
+
+// Basis names the approximation, if any, that gave the free energy.
+func (a account) Basis() string {
+	if a.Approximation == nil || a.Approximation.Method == "" {
+		return ""
+	}
+	return ", by " + a.Approximation.Method
+}
+
+// Learning says which hyperparameters were learnt, and how.
+func (a account) Learning() string {
+	if a.Tuning == nil {
+		return ""
+	}
+	var names []string
+	for _, name := range a.Tuning.Learnt {
+		if names = append(names, flagName(name)); slices.Contains(a.Tuning.Boundary, name) {
+			names[len(names)-1] += " (at the end of its range)"
+		}
+	}
+	words := strings.Join(names, ", ") + " by " + string(a.Tuning.Method)
+	if a.ABIC != nil {
+		words += "; ABIC " + nats(*a.ABIC)
+	}
+	return words
 }
 
 // Finding is the verdict's name, and Sentence its explanation.
@@ -173,10 +205,14 @@ func (a account) PhaseGrid() *grid {
 	if a.Phase == nil || len(a.Phase.Probabilities) < 2 {
 		return nil
 	}
-	g := newGrid("Phases", "phase", "error", "probability")
+	g := newGrid("Phases", "phase", "probability")
 	for _, key := range slices.SortedFunc(maps.Keys(a.Phase.Probabilities), naturally) {
 		p := a.Phase.Probabilities[key]
-		g.add(key, "± "+fixed(100*a.Phase.Errors[key], 1)+"%", percent(p))
+		if se := a.Phase.Errors[key]; se >= 0.0005 {
+			g.add(key, fixed(100*p, 1)+"%"+plusMinus+fixed(100*se, 1))
+		} else {
+			g.add(key, percent(p))
+		}
 		g.Shares = append(g.Shares, p)
 	}
 	return g
@@ -210,6 +246,9 @@ func (a account) CriteriaGrid() *grid {
 	g.Words[2] = true
 	if a.FreeEnergy != nil {
 		g.add("free energy", a.Energy(), "Minus the log marginal likelihood, with its Monte Carlo error. Lower is better; 2.3 nats are odds of 10 to 1.")
+	}
+	if a.ABIC != nil {
+		g.add("ABIC", nats(*a.ABIC), "Twice the free energy, plus twice the number of hyperparameters learnt. Lower is better.")
 	}
 	phase := cmp.Or(a.Phase, &ondo.Phase{})
 	for _, c := range []struct {

@@ -46,7 +46,11 @@ func (a account) Health() string {
 		parts = append(parts, "engine "+a.Engine)
 	}
 	if s := a.Sampling; s != nil && s.Runs > 0 {
-		if parts = append(parts, Count(s.Runs, "run")+" of "+Count(s.Sweeps, "sweep")); s.RoundTrips > 0 {
+		run, sweep := "run", "sweep"
+		if a.Engine == "" {
+			run, sweep = "chain", "draw"
+		}
+		if parts = append(parts, Count(s.Runs, run)+" of "+Count(s.Sweeps, sweep)); s.RoundTrips > 0 {
 			parts = append(parts, Count(s.RoundTrips, "round trip"))
 		}
 	}
@@ -139,13 +143,13 @@ func counting(count, step int) []float64 {
 }
 
 func chainLine(chain int) ondo.Layer {
-	return ondo.Layer{Mark: ondo.Line, Group: chain, Label: "run " + strconv.Itoa(chain+1)}
+	return ondo.Layer{Mark: ondo.Line, Group: chain, Label: "chain " + strconv.Itoa(chain+1)}
 }
 
 func traceFigure(name string, chains [][]float64) ondo.Figure {
 	f := ondo.Figure{
 		Title: "Trace of " + name, X: ondo.Axis{Label: "draw", Whole: true}, Y: ondo.Axis{Label: name},
-		Caption: "The parameter that mixes worst. The runs should cover the same band, with no drift.",
+		Caption: "The parameter that mixes worst. The chains should cover the same band, with no drift.",
 	}
 	for c, chain := range chains {
 		line, step := chainLine(c), max(1, len(chain)/250)
@@ -163,8 +167,8 @@ func rankFigure(name string, chains [][]float64) ondo.Figure {
 	pooled := slices.Concat(chains...)
 	slices.Sort(pooled)
 	f := ondo.Figure{
-		Title: "Ranks of " + name, X: ondo.Axis{Label: "tenth of all the draws", Whole: true}, Y: ondo.Axis{Label: "share of the run's draws", Max: 2.0 / bins},
-		Caption: fmt.Sprintf("Runs that agree each put about %d%% of their draws in every tenth of the pooled draws.", 100/bins),
+		Title: "Ranks of " + name, X: ondo.Axis{Label: "tenth of all the draws", Whole: true}, Y: ondo.Axis{Label: "share of the chain's draws", Max: 2.0 / bins},
+		Caption: fmt.Sprintf("Chains that agree each put about %d%% of their draws in every tenth of the pooled draws.", 100/bins),
 	}
 	for c, chain := range chains {
 		line := chainLine(c)

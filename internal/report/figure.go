@@ -71,7 +71,7 @@ func Draw(f ondo.Figure) *Drawing {
 		if layer.Mark == ondo.Heat {
 			heat.paint(c, layer, d.x, d.y)
 		} else {
-			pen{c, layer, d.x, d.y}.draw()
+			pen{c, layer, d.x, d.y, d.crowd()}.draw()
 		}
 	}
 	c.printf("</g></svg>")
@@ -86,6 +86,15 @@ func Draw(f ondo.Figure) *Drawing {
 		`<rect width="100%%" height="100%%" fill="#fff"/>%[6]s</svg>`+"\n", d.width, d.height, escape(f.Title), fontSize, ink, body)
 	d.SVG = template.HTML(c.svg)
 	return d
+}
+
+func (d *Drawing) crowd() (points int) {
+	for _, layer := range d.Layers {
+		if layer.Mark == ondo.Points {
+			points += len(layer.X)
+		}
+	}
+	return points
 }
 
 func (d *Drawing) fitScales() {

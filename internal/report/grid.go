@@ -72,7 +72,7 @@ func cellsOf(c ondo.Column, rows int) []string {
 	largest, whole := 0.0, true
 	for i, x := range numbers {
 		if hasSpread(i) {
-			decimals = append(decimals, decimalsFor(c.Spread[i]))
+			decimals = append(decimals, decimalsFor(3*c.Spread[i]))
 		} else if finite(x) {
 			largest, whole = max(largest, math.Abs(x)), whole && x == math.Trunc(x)
 		}
@@ -83,7 +83,7 @@ func cellsOf(c ondo.Column, rows int) []string {
 		case math.IsNaN(x):
 		case hasSpread(i):
 			own := decimalsFor(c.Spread[i])
-			cells[i] = spread(x, c.Spread[i], max(own-1, min(own+1, decimals[(len(decimals)-1)/2])))
+			cells[i] = spread(x, c.Spread[i], max(own-1, min(own, decimals[(len(decimals)-1)/2])))
 		case whole || largest >= 1e7 || largest < 1e-3 || x != 0 && math.Abs(x) < largest/500:
 			cells[i] = plain(x)
 		default:
@@ -143,7 +143,7 @@ func (g *grid) aligned(j int) []string {
 	}
 	size := 0
 	for i := range column {
-		if tails[i] > 0 {
+		if i > 0 {
 			column[i] += strings.Repeat(" ", tail-tails[i])
 		}
 		size = max(size, width(column[i]))

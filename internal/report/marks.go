@@ -16,6 +16,8 @@ type pen struct {
 	*canvas
 	ondo.Layer
 	x, y *scale
+	// crowd is the number of points in the whole figure: the more, the smaller their dots.
+	crowd int
 }
 
 type point struct{ x, y float64 }
@@ -46,8 +48,7 @@ func (p pen) draw() {
 	switch p.Mark {
 	case ondo.Points:
 		p.errorBars()
-		// The more dots, the smaller.
-		p.dots(max(2, min(8, 17/math.Pow(float64(p.count()), 0.25))), 0.9)
+		p.dots(max(2, min(8, 19/math.Pow(float64(p.crowd), 0.25))), 0.9)
 	case ondo.Cloud:
 		p.dots(3.5, 0.3)
 	case ondo.Markers:

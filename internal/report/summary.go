@@ -72,6 +72,10 @@ func Summary(w io.Writer, r *ondo.Result) error {
 			s.wrap("  ", note)
 		}
 	}
+	s.gap()
+	for _, finding := range r.Findings {
+		s.wrap("", finding)
+	}
 	if s.gap(); a.Choice() != "" {
 		s.wrap("", "Best: "+a.Choice()+", with "+a.Odds()+".")
 		candidates := a.CandidateGrid()
@@ -101,7 +105,7 @@ func Summary(w io.Writer, r *ondo.Result) error {
 
 func (s *screen) facts(a account) {
 	if a.Energy() != "" {
-		s.fact("Free energy", a.Energy()+" nats")
+		s.fact("Free energy", a.Energy()+" nats"+a.Basis())
 	} else if a.WBIC != nil {
 		s.fact("WBIC", estimate(*a.WBIC))
 	}
@@ -113,9 +117,11 @@ func (s *screen) facts(a account) {
 	}
 	s.fact("Prediction", strings.Join(prediction, ", "))
 	if a.LearningCoefficient != nil && a.FreeEnergy == nil {
-		s.fact("Learning", "coefficient "+estimate(*a.LearningCoefficient))
+		s.fact("Complexity", "learning coefficient "+estimate(*a.LearningCoefficient))
 	}
-	s.fact("Settings", strings.Join(a.Settings(), ", "))
+	s.fact("Settings", strings.Join(a.Settings(), " "))
+	s.fact("Learnt", a.Learning())
+	s.fact("Estimator", string(a.Estimator))
 	s.fact("Diagnostics", a.Health())
 	if a.Finding() != "" {
 		s.gap()

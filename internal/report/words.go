@@ -113,12 +113,12 @@ func estimate(e ondo.Estimate) string {
 	return spread(e.Value, e.SE, decimalsFor(e.SE))
 }
 
-// nats shows a free energy, of which a thousandth is the least that can matter.
+// nats shows a free energy, to the hundredth that can matter. An error is never shown as none.
 func nats(e ondo.Estimate) string {
-	if e.SE < 0.0005 {
-		return fixed(e.Value, 3)
+	if e.SE == 0 {
+		return fixed(e.Value, 2)
 	}
-	return spread(e.Value, e.SE, min(3, decimalsFor(3*e.SE)))
+	return spread(e.Value, max(0.01, e.SE), 2)
 }
 
 // percent never rounds to certainty.
