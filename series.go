@@ -51,7 +51,7 @@ func (s Series) Position(time float64) float64 {
 	return time
 }
 
-// Pick is the series at some of its rows, which must rise.
+// Pick is the series at some of its rows, which must be in order of time.
 func (s Series) Pick(rows []int) Series {
 	picked := Series{Name: s.Name, TimeName: s.TimeName, Calendar: s.Calendar}
 	for _, row := range rows {

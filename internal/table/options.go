@@ -27,6 +27,10 @@ type Options struct {
 	// Sheet is a workbook's sheet, by name or by number from 1. The default is
 	// the first visible one that is not empty.
 	Sheet string
+	// TimeColumn is the one that Series takes the times from, or "none".
+	TimeColumn string
+	// Dates is the order of a date's numbers: "dmy", "mdy" or "ymd".
+	Dates string
 	// Threads limits the threads that parse; 0 uses every processor.
 	Threads int
 }
@@ -41,6 +45,8 @@ func (o Options) check() error {
 		return ondo.Invalid("--separator cannot be %q: give comma, semicolon, tab, pipe, space or none", o.Separator)
 	case o.Decimal != "" && o.decimal() == 0:
 		return ondo.Invalid("--decimal cannot be %q: give point or comma", o.Decimal)
+	case o.Dates != "" && o.Dates != dayFirst && o.Dates != monthFirst && o.Dates != yearFirst:
+		return ondo.Invalid("--dates cannot be %q: give dmy, mdy or ymd", o.Dates)
 	case o.Header != "" && o.Header != noHeader && o.headerLine() == 0:
 		return ondo.Invalid("--header cannot be %q: give the number of the line that names the columns, or none", o.Header)
 	}
