@@ -1,0 +1,122 @@
+// Package meanfield approximates a posterior by a fixed point: variational Bayes
+// (naive mean field), whose free energy is an upper bound, or belief propagation.
+//
+// A system supplies the update. The engine races many starts in parallel,
+// iterates the best of them until they settle, and then tries the moves that the
+// winner offers for as long as one of them lowers the free energy.
+package meanfield
+
+import (
+	"context"
+	"math/rand/v2"
+
+	"github.com/ondo-bayes/ondo"
+)
+
+// Method is a kind of fixed point, and the [ondo.Engine] that finds it.
+type Method string
+
+// The methods.
+const (
+	// Variational makes the free energy least over a family of simple distributions.
+	Variational Method = "meanfield"
+	// Belief is belief propagation, which is exact on a tree.
+	Belief Method = "belief"
+)
+
+// System is what the engine needs of a system.
+type System interface {
+	ondo.System
+	// Iterable reports whether the method works at the system's hyperparameters.
+	Iterable(Method) bool
+	// Problem prepares what all the starts share.
+	Problem(context.Context, Method, ondo.Options) (*Problem, error)
+}
+
+// Problem is a search for the best fixed point. Numbers left at zero take defaults.
+type Problem struct {
+	// Start makes the state with the given index, below Starts (1). Several are made
+	// and iterated at once, each with a seed of its own.
+	Starts int
+	Start  func(index int, o ondo.Options) State
+	// Every start and every move takes Trial steps (10). Then the best Finalists (2)
+	// of the starts go on, for up to Limit steps (2,000).
+	Trial, Finalists, Limit int
+	// Precision (1e-6) is how much change, in the units of [State.Step], may be left.
+	Precision float64
+	// Rounds (50) bounds the number of batches of moves.
+	Rounds int
+}
+
+// State is a point on the way to a fixed point. It serves one goroutine at a time.
+type State interface {
+	// Step makes one update and returns its size: the fall in a variational free
+	// energy, or the largest change in a message.
+	Step() (change float64)
+	// FreeEnergy has every constant included. It is called after at least one step,
+	// and is NaN for a state that has failed.
+	FreeEnergy() float64
+	// Solution is called when no more steps are planned.
+	Solution() Solution
+}
+
+// Mover is a [State] that can leave its optimum for another.
+type Mover interface {
+	// Moves lists ways to do so, the most promising first. They are called from
+	// several goroutines, must leave the state as it is, and may return nil.
+	Moves() []Move
+}
+
+// Move makes a new state.
+type Move func(ondo.Options) State
+
+// Solution stands for its system in a result; see [ondo.Solver]. Embed the
+// [Method], which marks the free energy, and add what applies of [ondo.Describer],
+// [ondo.Judge], [ondo.Phased], [Weighed], [Sampled] and the rest.
+type Solution interface {
+	ondo.System
+	ondo.Approximate
+}
+
+// Weighed is a [Solution] that knows more than its free energy: its phase, if it is
+// [ondo.Phased], or the moments of the log-likelihood.
+type Weighed interface{ Weights() ondo.Weights }
+
+// Sampled is a [Solution] that gives independent draws from its distribution.
+type Sampled interface {
+	Sample(rng *rand.Rand, count int) [][]float64
+}
+
+// Name implements [ondo.Engine].
+func (m Method) Name() string { return string(m) }
+
+// Suits implements [ondo.Engine].
+func (m Method) Suits(s ondo.System) bool {
+	system, ok := s.(System)
+	return ok && system.Iterable(m)
+}
+
+// Approximation implements [ondo.Approximate].
+func (m Method) Approximation(string) *ondo.Approximation {
+	if m == Belief {
+		return &ondo.Approximation{Method: "belief propagation"}
+	}
+	return &ondo.Approximation{Bound: true, Method: "variational Bayes"}
+}
+
+// Start implements [ondo.Engine].
+func (m Method) Start(ctx context.Context, s ondo.System, o ondo.Options) (ondo.Sampler, error) {
+	home, err := m.newSearch(ctx, s, o)
+	if err != nil {
+		return nil, err
+	}
+	solve := func(other ondo.System) *search {
+		found, err := m.newSearch(ctx, other, o)
+		if err != nil {
+			return nil
+		}
+		found.advance(ctx, found.Limit)
+		return found
+	}
+	return &solver{method: m, home: home, solve: solve}, nil
+}

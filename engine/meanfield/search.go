@@ -1,0 +1,154 @@
+package meanfield
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/parallel"
+)
+
+// batch is the number of moves tried at once. It is fixed so that the result does
+// not depend on the threads.
+const batch = 4
+
+// search is the work on one system.
+type search struct {
+	Problem
+	method  Method
+	system  ondo.System
+	options ondo.Options
+	// runs has the best first. solution is that one's.
+	runs     []*run
+	solution Solution
+	// steps is the length that runs have been allowed, and round counts batches of moves.
+	steps, round int
+}
+
+// run is a state with its history.
+type run struct {
+	State
+	steps int
+	// change is that of the last step, and left what further steps seem to hold.
+	energy, change, left float64
+	settled              bool
+}
+
+func (m Method) newSearch(ctx context.Context, s ondo.System, o ondo.Options) (*search, error) {
+	if !m.Suits(s) {
+		return nil, ondo.Invalid("the engine %s cannot run the model with these settings", m)
+	}
+	given, err := s.(System).Problem(ctx, m, o)
+	if err != nil {
+		return nil, err
+	}
+	p := *given
+	p.Starts, p.Trial, p.Finalists = cmp.Or(p.Starts, 1), cmp.Or(p.Trial, 10), cmp.Or(p.Finalists, 2)
+	p.Limit, p.Precision, p.Rounds = cmp.Or(p.Limit, 2000), cmp.Or(p.Precision, 1e-6), cmp.Or(p.Rounds, 50)
+	return &search{Problem: p, method: m, system: s, options: o}, nil
+}
+
+// advance allows every run the given number of steps.
+func (s *search) advance(ctx context.Context, steps int) {
+	if s.steps = max(1, steps); s.runs == nil {
+		starts := make([]Move, s.Starts)
+		for i := range starts {
+			starts[i] = func(o ondo.Options) State { return s.Start(i, o) }
+		}
+		s.runs = s.race(ctx, starts, s.options.Derive("starts", 0))
+		s.runs = slices.Delete(s.runs, min(len(s.runs), s.Finalists), len(s.runs))
+	}
+	if len(s.runs) == 0 {
+		return
+	}
+	// A bound that is already reached lets the others give up early.
+	worth := math.Inf(1)
+	if s.method == Variational {
+		worth = s.runs[0].energy
+	}
+	parallel.For(s.options.Threads, len(s.runs), func(_, i int) { s.iterate(ctx, s.runs[i], s.steps, worth) })
+	if s.runs = s.rank(s.runs); len(s.runs) > 0 {
+		s.escape(ctx)
+		s.solution = s.runs[0].Solution()
+	}
+}
+
+// race makes the states, gives each a trial, and ranks them.
+func (s *search) race(ctx context.Context, moves []Move, o ondo.Options) []*run {
+	runs := make([]*run, len(moves))
+	parallel.For(o.Threads, len(moves), func(_, i int) {
+		if i > 0 && ctx.Err() != nil {
+			return
+		}
+		if state := moves[i](o.Derive("state", i)); state != nil {
+			runs[i] = &run{State: state, change: math.Inf(1)}
+			s.iterate(ctx, runs[i], min(s.Trial, s.steps), math.Inf(1))
+		}
+	})
+	return s.rank(runs)
+}
+
+// iterate takes a run to the given number of steps, and at least to one. It stops
+// sooner if the run settles, or cannot hope to get below the free energy worth.
+func (s *search) iterate(ctx context.Context, r *run, steps int, worth float64) {
+	for !r.settled && r.steps < steps && (r.steps == 0 || ctx.Err() == nil) {
+		change := math.Abs(r.Step())
+		// Changes shrink by about one ratio, so what is left is a geometric series.
+		r.left = change / (1 - min(0.99, change/r.change))
+		r.settled = change == 0 || math.IsNaN(change) || r.steps > 0 && r.left <= s.Precision
+		r.change, r.steps = change, r.steps+1
+		if !math.IsInf(worth, 1) && r.FreeEnergy()-max(10*r.left, 50*change) > worth {
+			break
+		}
+	}
+	r.energy = r.FreeEnergy()
+}
+
+// rank sorts runs from the best down, without those that failed.
+func (s *search) rank(runs []*run) []*run {
+	runs = slices.DeleteFunc(runs, func(r *run) bool { return r == nil || math.IsNaN(r.energy) || math.IsInf(r.energy, 0) })
+	slices.SortStableFunc(runs, func(a, b *run) int {
+		// Away from a fixed point, Bethe's free energy means nothing.
+		if s.method == Belief && a.settled != b.settled {
+			if a.settled {
+				return -1
+			}
+			return 1
+		}
+		return cmp.Compare(a.energy, b.energy)
+	})
+	return runs
+}
+
+// escape replaces the best run for as long as one of its moves leads lower.
+func (s *search) escape(ctx context.Context) {
+	for {
+		mover, ok := s.runs[0].State.(Mover)
+		if !ok || !s.runs[0].settled && s.steps < s.Limit {
+			return
+		}
+		better := s.tryMoves(ctx, mover.Moves(), s.runs[0].energy-10*s.Precision)
+		if better == nil {
+			return
+		}
+		s.runs = []*run{better}
+	}
+}
+
+func (s *search) tryMoves(ctx context.Context, moves []Move, worth float64) *run {
+	for some := range slices.Chunk(moves, batch) {
+		if s.round++; s.round > s.Rounds || ctx.Err() != nil {
+			break
+		}
+		runs := s.race(ctx, some, s.options.Derive("moves", s.round))
+		if len(runs) == 0 {
+			continue
+		}
+		if s.iterate(ctx, runs[0], s.steps, worth); runs[0].energy < worth && (runs[0].settled || s.method == Variational) {
+			return runs[0]
+		}
+	}
+	return nil
+}

@@ -1,0 +1,89 @@
+package meanfield
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/engine/internal/trace"
+)
+
+// solver is the engine's [ondo.Sampler]. A system other than its own is solved afresh.
+type solver struct {
+	method Method
+	home   *search
+	solve  func(ondo.System) *search
+
+	lock sync.Mutex
+	// last is the latest search of another system.
+	last *search
+}
+
+func (s *solver) Plan() (first, most int) { return s.home.Limit, s.home.Limit }
+
+func (s *solver) Advance(ctx context.Context, steps int) { s.home.advance(ctx, steps) }
+
+// find returns the finished search of a system, or nil.
+func (s *solver) find(target ondo.System) *search {
+	s.lock.Lock()
+	found := s.last
+	s.lock.Unlock()
+	if s.home.serves(target) {
+		found = s.home
+	} else if found == nil || !found.serves(target) {
+		found = s.solve(target)
+		s.lock.Lock()
+		s.last = found
+		s.lock.Unlock()
+	}
+	if found == nil || found.solution == nil || len(found.runs) == 0 {
+		return nil
+	}
+	return found
+}
+
+func (s *search) serves(target ondo.System) bool {
+	return target.Len() == s.system.Len() && len(trace.Differences(s.system, target)) == 0
+}
+
+// Solved implements [ondo.Solver].
+func (s *solver) Solved(target ondo.System) ondo.System {
+	if found := s.find(target); found != nil {
+		return found.solution
+	}
+	return target
+}
+
+func (s *solver) Posterior(target ondo.System) *ondo.Posterior {
+	found := s.find(target)
+	if found == nil {
+		return nil
+	}
+	best := found.runs[0]
+	p := &ondo.Posterior{
+		Weights: ondo.Weights{{Log: -best.energy}}, Beta: ondo.InverseTemperature(target), Sampling: ondo.Sampling{Sweeps: found.steps},
+	}
+	if weighed, ok := found.solution.(Weighed); ok {
+		p.Weights = weighed.Weights()
+	}
+	if phased, ok := found.solution.(ondo.Phased); ok {
+		p.Phases = phased.Phases()
+	}
+	if !best.settled {
+		p.Doubts = []string{fmt.Sprintf("The iteration of %s has not settled after %d steps.", s.method.Approximation("").Method, best.steps)}
+	}
+	return p
+}
+
+func (s *solver) Draws(target ondo.System, count int) [][][]float64 {
+	solution, ok := s.Solved(target).(Sampled)
+	if !ok {
+		return nil
+	}
+	chains := make([][][]float64, trace.Chains)
+	for c := range chains {
+		chains[c] = solution.Sample(s.home.options.Stream("draws", c), max(1, count/len(chains)))
+	}
+	return chains
+}
