@@ -119,7 +119,12 @@ func rootCommand(offered []model) *cobra.Command {
 		Example: "  ondo fit mixture examples/faithful.csv --out faithful",
 		Version: cmp.Or(version, moduleVersion()), SilenceErrors: true, SilenceUsage: true,
 	}
-	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages ", ".FlagUsagesWrapped 110 "))
+	root.SetUsageTemplate(strings.NewReplacer(
+		".FlagUsages ", ".FlagUsagesWrapped 100 ",
+		// The subcommands of a command are models, which its own line of usage shows.
+		"{{if .HasAvailableSubCommands}}\n  {{.CommandPath}}", "{{if not .HasParent}}\n  {{.CommandPath}}",
+		"[command] --help\" for more information about a command", "{{if .HasParent}}MODEL{{else}}COMMAND{{end}} --help\" for its flags",
+	).Replace(root.UsageTemplate()))
 	root.SetFlagErrorFunc(explainFlagError)
 	for _, build := range commands {
 		root.AddCommand(build(offered))

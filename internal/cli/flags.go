@@ -110,7 +110,7 @@ func fitFlags(cmd *cobra.Command, m model) *fit.Options {
 	o := &fit.Options{Settings: hyperFlags(flags, m.hypers)}
 	engineFlag(flags, &o.Engine)
 	choiceFlag(flags, &o.Estimate, "estimate", ondo.Estimators(), "the estimate to report, in place of the model's default")
-	choiceFlag(flags, &o.Tune, "tune", ondo.Tunings(), "how auto is learnt, by default the first")
+	choiceFlag(flags, &o.Tune, "tune", ondo.Tunings(), "how auto is learnt (default evidence)")
 	parsedFlag(flags, "tolerance", "X", "run until the free energy's standard error is at most X nats (default 0.05, wider past 1,000 rows)",
 		func(text string) (err error) {
 			if o.Tolerance, err = strconv.ParseFloat(text, 64); err != nil || !(ondo.Hyper{Kind: ondo.Scale}).Allows(o.Tolerance) {

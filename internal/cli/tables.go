@@ -20,7 +20,7 @@ type tableOptions struct{ table.Options }
 // tableFlags declares them. Parsing fills the options.
 func tableFlags(flags *pflag.FlagSet) *tableOptions {
 	o := &tableOptions{}
-	flags.StringSliceVar(&o.Columns, "columns", nil, "the columns to use, by name or by number from 1, as `A,B`")
+	flags.StringSliceVar(&o.Columns, "columns", nil, "a `LIST` of the columns to use, by name or by number from 1, with commas")
 	countFlag(flags, &o.Rows, "rows", table.MaxCells, "use only the first N rows")
 	flags.StringVar(&o.Encoding, "encoding", "", "the `NAME` of a text encoding, such as shift_jis (default UTF-8)")
 	flags.StringVar(&o.Separator, "separator", "", "the separator's `NAME`: comma, semicolon, tab, pipe, space or none (default: worked out)")

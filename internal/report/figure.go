@@ -5,6 +5,7 @@ import (
 	"io"
 	"math"
 	"slices"
+	"strings"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/text"
@@ -43,7 +44,7 @@ func DrawAll(figures []ondo.Figure) []*Drawing {
 	return drawings
 }
 
-// Draw draws a figure. The SVG has no ids or styles, so a page can hold many.
+// Draw draws a figure. The SVG has no ids or style sheet, so a page can hold many.
 func Draw(f ondo.Figure) *Drawing {
 	d := &Drawing{Figure: f, x: newScale(f.X), y: newScale(f.Y), width: 500, height: 350}
 	if f.Wide {
@@ -68,10 +69,15 @@ func Draw(f ondo.Figure) *Drawing {
 		left-spill, upper-spill, across+2*spill, down+2*spill)
 	c.printf(`<g fill="none" stroke-linecap="round" stroke-linejoin="round">`)
 	for _, layer := range f.Layers {
-		if layer.Mark == ondo.Heat {
+		switch p := (pen{c, layer, d.x, d.y, d.crowd()}); {
+		case layer.Mark == ondo.Heat:
 			heat.paint(c, layer, d.x, d.y)
-		} else {
-			pen{c, layer, d.x, d.y, d.crowd()}.draw()
+		case heat != nil: // A white halo sets a mark off from any colour.
+			c.printf(`<g style="filter:%s">`, strings.Repeat("drop-shadow(0 0 .7px #fff) ", 3))
+			p.draw()
+			c.printf("</g>")
+		default:
+			p.draw()
 		}
 	}
 	c.printf("</g></svg>")
@@ -155,9 +161,9 @@ func (d *Drawing) layOut(c *canvas, top, right float64) (*plot.Plot, draw.Canvas
 		return area
 	}
 	if place(); d.ToScale {
-		want := max(60, d.x.length*(d.y.high-d.y.low)/(d.x.high-d.x.low))
+		want := max(60, d.x.length*((d.y.high-d.y.low)/(d.x.high-d.x.low)))
 		down := min(want, 560)
-		d.height, right = math.Round(d.height+down+d.y.length), right+d.x.length*(1-max(0.15, down/want))
+		d.height, right = math.Round(d.height+down+d.y.length), right+max(0, d.x.length-max(160, d.x.length*down/want))
 	}
 	return p, place()
 }

@@ -40,8 +40,11 @@ func (s *scale) cover(values ...float64) {
 	}
 }
 
+// farthest bounds a scale, so that its length is finite.
+const farthest = 1e300
+
 func (s *scale) coverWarped(x float64) {
-	if finite(x) {
+	if math.Abs(x) < farthest {
 		s.low, s.high = min(s.low, x), max(s.high, x)
 	}
 }
@@ -50,7 +53,7 @@ func (s *scale) coverWarped(x float64) {
 func (s *scale) settle(margin float64) {
 	from, to := s.warp(s.Min), s.warp(s.Max)
 	switch span := s.high - s.low; {
-	case from < to && finite(to-from):
+	case -farthest < from && from < to && to < farthest:
 		s.low, s.high = from, to
 	case len(s.Ticks) > 0:
 		s.low, s.high = 0.5, float64(len(s.Ticks))+0.5
