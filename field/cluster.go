@@ -1,0 +1,112 @@
+package field
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+)
+
+// forest is disjoint sets of sites. A site's parent is never above it.
+type forest []int32
+
+func (t *forest) reset(sites int) {
+	*t = slices.Grow((*t)[:0], sites)[:sites]
+	for i := range *t {
+		(*t)[i] = int32(i)
+	}
+}
+
+func (t forest) root(i int32) int32 {
+	for t[i] != i {
+		t[i] = t[t[i]]
+		i = t[i]
+	}
+	return i
+}
+
+func (t forest) join(a, b int32) {
+	a, b = t.root(a), t.root(b)
+	t[max(a, b)] = min(a, b)
+}
+
+// number replaces each parent by the index of the site's set, and counts the sets.
+func (t forest) number() (count int) {
+	for i, parent := range t {
+		if int(parent) == i {
+			t[i] = int32(count)
+			count++
+		} else {
+			t[i] = t[parent]
+		}
+	}
+	return count
+}
+
+// Clusterable reports whether [Chain.Cluster] can move the field: it has only local
+// terms and strengths, which for more than two states are not negative.
+func (f *Field) Clusterable() bool {
+	return f.Couplings == nil && !f.global() && (f.States == 2 || slices.Min(f.Strength) >= 0)
+}
+
+// Cluster is Swendsen and Wang's move: it freezes satisfied edges at random, and
+// draws a state for each cluster that they form. It removes the critical slowing of
+// an unfrustrated field. It does nothing unless the field is Clusterable.
+func (c *Chain) Cluster(beta float64) {
+	f := c.field
+	if !f.Clusterable() {
+		return
+	}
+	state := c.State()
+	c.clusters.reset(len(state))
+	size, loose := 0.0, 1.0
+	for i, e := range f.Graph.edges() {
+		strength := f.strength(i)
+		if math.Abs(strength) != size {
+			size, loose = math.Abs(strength), math.Exp(-beta*math.Abs(strength))
+		}
+		if (state[e.A] == state[e.B]) == (strength > 0) && c.rng.Float64() > loose {
+			c.clusters.join(e.A, e.B)
+		}
+	}
+	// Each cluster's states all move on by one amount, in a ring.
+	q, shifts := f.States, make([]int, c.clusters.number())
+	if f.symmetric {
+		for i := range shifts {
+			shifts[i] = c.rng.IntN(q)
+		}
+	} else {
+		logs := make([]float64, len(shifts)*q)
+		for site, cluster := range c.clusters {
+			for x, term := range f.Site(site) {
+				logs[int(cluster)*q+(x+q-int(state[site]))%q] += beta * term
+			}
+		}
+		for i := range shifts {
+			weights := logs[i*q:][:q]
+			softmax(weights)
+			shifts[i] = c.rng.Choose(weights, 1)
+		}
+	}
+	for site, cluster := range c.clusters {
+		x := int(state[site]) + shifts[cluster]
+		if x >= q {
+			x -= q
+		}
+		state[site] = uint8(x)
+	}
+	c.changed()
+}
+
+// softmax turns log weights into probabilities, and returns the log of their total.
+func softmax(logs []float64) float64 {
+	peak, total := floats.Max(logs), 0.0
+	for i, x := range logs {
+		logs[i] = math.Exp(x - peak)
+		total += logs[i]
+	}
+	for i := range logs {
+		logs[i] /= total
+	}
+	return peak + math.Log(total)
+}

@@ -1,0 +1,177 @@
+package field
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func normals(rng *rand.Rand, n int, scale float64) []float64 {
+	values := make([]float64, n)
+	for i := range values {
+		values[i] = scale * rng.NormFloat64()
+	}
+	return values
+}
+
+// examples has a small field with each kind of term.
+func examples() map[string]*Field {
+	rng := rand.New(rand.NewPCG(1, 2))
+	torus, open := must(NewLattice(4, 4, true)), must(NewLattice(3, 3, false))
+	knot := must(NewGraph(7, []Edge{{0, 1}, {2, 1}, {2, 0}, {3, 2}, {3, 4}, {5, 4}, {5, 0}, {0, 1}}))
+	general := Spec{
+		Graph: knot, States: 3, Local: normals(rng, 21, 0.5),
+		Couplings: [][]float64{normals(rng, 9, 0.7), normals(rng, 9, 0.7)}, Kind: []int32{0, 1, 1, 0, 1, 0, 0, 1},
+	}
+	crowded := general
+	crowded.Crowd, crowded.Mass = []float64{-0.3, 0.1, 0, 0.1, -0.2, 0.2, 0, 0.2, -0.4}, []float64{1, 2, 0.5, 1, 1.5, 1, 0.3}
+	crowded.Shares, crowded.Concentration = []float64{0.5, 0.3, 0.2}, 2
+	fields := map[string]*Field{}
+	for name, spec := range map[string]Spec{
+		"ferromagnet": Ising(torus, []float64{0.4}, nil),
+		"glass":       Ising(open, normals(rng, 12, 0.8), normals(rng, 9, 0.4)),
+		"potts":       {Graph: open, States: 3, Strength: []float64{0.9}, Local: normals(rng, 6, 0.6), Class: []uint16{0, 1, 1, 0, 0, 1, 0, 1, 1}},
+		"directed":    {Graph: knot, States: 2, Couplings: [][]float64{normals(rng, 4, 0.7)}},
+		"biased":      {Graph: knot, States: 2, Strength: normals(rng, 8, 1), Shares: []float64{0.3, 0.7}},
+		"general":     general,
+		"crowded":     crowded,
+	} {
+		fields[name] = must(New(spec))
+	}
+	return fields
+}
+
+func TestEachVisitsEveryConfigurationWithItsWeight(t *testing.T) {
+	for name, f := range examples() {
+		seen, mass := map[string]bool{}, 0.0
+		err := f.Each(t.Context(), func(state []uint8, logPrior, logWeight float64) {
+			seen[string(state)], mass = true, mass+math.Exp(logPrior)
+			if math.Abs(logWeight-f.LogWeight(state)) > 1e-9 || math.Abs(logPrior-f.LogPrior(state)) > 1e-9 {
+				t.Fatalf("%s: %v has log weight %g, not %g", name, state, f.LogWeight(state), logWeight)
+			}
+		})
+		if err != nil || float64(len(seen)) != f.Configurations() || math.Abs(math.Log(mass)-f.LogPriorMass()) > 1e-9 {
+			t.Errorf("%s: %d configurations of prior mass %g, %v", name, len(seen), mass, err)
+		}
+	}
+}
+
+func TestRingHasItsClosedForm(t *testing.T) {
+	f := must(New(Ising(must(NewLattice(9, 1, true)), []float64{1}, nil)))
+	want := math.Log(math.Pow(2*math.Cosh(0.7), 9) + math.Pow(2*math.Sinh(0.7), 9))
+	if got := must(f.Enumerate(t.Context(), 0.7)).Log; math.Abs(got-want) > 1e-12 {
+		t.Errorf("log Z is %g, not %g", got, want)
+	}
+}
+
+// checkMove compares the averages along a chain with enumeration.
+func checkMove(t *testing.T, name string, c *Chain, beta float64, move func()) {
+	t.Helper()
+	const sweeps = 30000
+	f := c.field
+	exact := must(f.Enumerate(t.Context(), beta))
+	sites, mean := make([]float64, len(exact.Sites)), 0.0
+	for range sweeps {
+		move()
+		mean += c.LogLikelihood() / sweeps
+		for site, x := range c.State() {
+			sites[site*f.States+int(x)] += 1.0 / sweeps
+		}
+	}
+	if math.Abs(c.LogLikelihood()-f.LogWeight(c.State())) > 1e-8 {
+		t.Errorf("%s: the running log weight has drifted", name)
+	}
+	if math.Abs(mean-exact.Mean) > 0.05*math.Sqrt(exact.Variance) {
+		t.Errorf("%s: mean log weight %g, not %g", name, mean, exact.Mean)
+	}
+	if gap := floats.Distance(sites, exact.Sites, math.Inf(1)); gap > 0.03 && !f.symmetric {
+		t.Errorf("%s: a marginal is off by %g", name, gap)
+	}
+}
+
+func TestMovesMatchEnumeration(t *testing.T) {
+	for name, f := range examples() {
+		c := f.NewChain(rand.NewPCG(3, 4), nil)
+		checkMove(t, name+" heat bath", c, 0.9, func() { c.HeatBath(0.9) })
+		checkMove(t, name+" Metropolis", c, 0.9, func() { c.Metropolis(0.9) })
+		checkMove(t, name+" explore", c, 0.9, func() { c.Explore(0.9) })
+		checkMove(t, name+" prior", c, 0, c.Scatter)
+		if f.Clusterable() {
+			checkMove(t, name+" cluster", c, 0.9, func() { c.Cluster(0.9) })
+		}
+		if !slices.Equal(f.Unpack(nil, c.Draw()), c.State()) {
+			t.Errorf("%s: a draw does not unpack to its state", name)
+		}
+	}
+}
+
+func TestMeanFieldRisesToABound(t *testing.T) {
+	for name, f := range examples() {
+		m, last := f.MeanField(0.8, f.RandomBeliefs(rand.New(rand.NewPCG(1, 1)))), math.Inf(-1)
+		for range 50 {
+			m.Step()
+			logZ, _ := m.Estimate()
+			if logZ < last-1e-9 && f.Concentration == 0 {
+				t.Errorf("%s: the bound fell from %g to %g", name, last, logZ)
+			}
+			last = logZ
+		}
+		if gap := must(f.Enumerate(t.Context(), 0.8)).Log - last; gap < 0 || gap > 2.5 {
+			t.Errorf("%s: the bound is %g below log Z", name, gap)
+		}
+	}
+}
+
+func TestPropagationIsExactOnTrees(t *testing.T) {
+	rng := rand.New(rand.NewPCG(5, 6))
+	tree := must(NewGraph(7, []Edge{{0, 1}, {2, 1}, {1, 3}, {4, 3}, {3, 5}}))
+	for _, spec := range []Spec{
+		Ising(tree, normals(rng, 5, 2), normals(rng, 7, 1)),
+		{Graph: tree, States: 3, Local: normals(rng, 21, 1), Couplings: [][]float64{normals(rng, 9, 2)}, Shares: []float64{0.2, 0.3, 0.5}},
+	} {
+		f := must(New(spec))
+		p, exact := f.Propagation(0.8, f.RandomBeliefs(rng)), must(f.Enumerate(t.Context(), 0.8))
+		for range 10 {
+			p.Step()
+		}
+		logZ, mean := p.Estimate()
+		pair := make([]float64, f.States*f.States)
+		p.Pair(pair, 1)
+		if !floats.EqualApprox(slices.Concat(p.Sites, pair, []float64{logZ, mean}),
+			slices.Concat(exact.Sites, exact.Pairs[len(pair):2*len(pair)], []float64{exact.Log, exact.Mean}), 1e-10) {
+			t.Errorf("log Z %g and mean %g, not %+v", logZ, mean, exact.Weight)
+		}
+	}
+}
+
+func TestBadSpecsAreRefused(t *testing.T) {
+	g := must(NewLattice(2, 2, false))
+	for i, spec := range []Spec{
+		{States: 2},
+		{Graph: g},
+		{Graph: g, States: 2, Local: []float64{1}},
+		{Graph: g, States: 2, Local: []float64{1, 2}, Class: []uint16{0, 0, 1, 0}},
+		{Graph: g, States: 2, Strength: []float64{1, 2}},
+		{Graph: g, States: 2, Strength: []float64{math.NaN()}},
+		{Graph: g, States: 2, Couplings: [][]float64{{1, 2, 3, 4}}, Kind: []int32{0, 0, 0, 1}},
+		{Graph: g, States: 2, Crowd: []float64{1, 2, 3, 4}},
+		{Graph: g, States: 2, Concentration: 1},
+	} {
+		if _, err := New(spec); err == nil {
+			t.Errorf("spec %d was accepted", i)
+		}
+	}
+	if _, err := NewGraph(2, []Edge{{1, 1}}); err == nil {
+		t.Error("a loop was accepted")
+	}
+}
