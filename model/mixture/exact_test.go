@@ -1,0 +1,230 @@
+package mixture
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"testing"
+
+	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/engine/exchange"
+	"github.com/ondo-bayes/ondo/engine/gibbs"
+	"github.com/ondo-bayes/ondo/engine/jump"
+	"github.com/ondo-bayes/ondo/fit"
+	"github.com/ondo-bayes/ondo/stats/bridge"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func simulated(truth string, family Family, rows int, seed uint64) ondo.Matrix {
+	draw := must(Truth(truth, ondo.Settings{familyName: ondo.Word(string(family))}, ondo.Options{Seed: seed}))
+	return draw(rows, rand.New(rand.NewPCG(seed, 0))).Data
+}
+
+func seeded(seed uint64, settings ondo.Settings) fit.Options {
+	return fit.Options{Options: ondo.Options{Seed: seed}, Settings: settings}
+}
+
+type smallCase struct {
+	data     ondo.Matrix
+	settings ondo.Settings
+}
+
+// smallCases can be enumerated.
+func smallCases(rows, k int) map[string]smallCase {
+	cases := map[string]smallCase{}
+	for family, truth := range map[Family]string{Gaussian: "1:3,1/1:0,0", Unit: "1:3,1/1:0,0", Bernoulli: "1:.9,.9,.9,.2/1:.1,.2,.1,.8"} {
+		settings := ondo.Settings{familyName: ondo.Word(string(family)), components: ondo.Number(float64(k))}
+		cases[string(family)] = smallCase{simulated(truth, family, rows, 1), settings}
+		gappy := simulated(truth, family, rows, 2)
+		last := gappy.Columns[len(gappy.Columns)-1]
+		last[1], last[4] = math.NaN(), math.NaN()
+		cases[string(family)+" with gaps and unequal alphas"] = smallCase{gappy, settings.With(alphaName, ondo.Number([]float64{3, 0.3, 1}[:k]...))}
+	}
+	return cases
+}
+
+func TestEnginesMatchEnumeration(t *testing.T) {
+	for name, c := range smallCases(9, 3) {
+		for _, engine := range []ondo.Engine{jump.Engine{}, exchange.Engine{}, gibbs.Engine{}} {
+			t.Run(name+" by "+engine.Name(), func(t *testing.T) {
+				o := seeded(1, c.settings)
+				o.Engine = engine
+				got := must(fit.Weigh(t.Context(), newModel(c.data.Names, c.data.Columns), o)).Result(t.Context())
+				want, phases := enumerate(c.data, got.Hyper)
+				if !got.Trusted {
+					t.Errorf("not trusted: %v", got.Warnings)
+				}
+				if f := got.FreeEnergy; engine.Name() != "gibbs" && math.Abs(f.Value-want) > 4*f.SE {
+					t.Errorf("free energy %v, want %v", f, want)
+				}
+				for i, p := range phases {
+					key := strconv.Itoa(i + 1)
+					if math.Abs(got.Phase.Probabilities[key]-p) > 4*got.Phase.Errors[key]+0.004 {
+						t.Errorf("phases %v, want %v", got.Phase.Probabilities, phases)
+					}
+				}
+			})
+		}
+	}
+}
+
+// Each move has to be right by itself, or the engine's pooling could hide its fault.
+func TestEachHopGivesTheExactOdds(t *testing.T) {
+	for name, c := range smallCases(singly+3, 2) {
+		s := must(newModel(c.data.Names, c.data.Columns).at(c.settings))
+		_, phases := enumerate(c.data, s.Settings())
+		atlas := must(s.Survey(t.Context(), ondo.Options{})).(*atlas)
+		for _, r := range atlas.references[1] {
+			r.slow = 1 // so that sweeps glide
+		}
+		const runs = 8
+		var up, down [len(hops)][runs]bridge.Side
+		for run := range runs {
+			for phase := range 2 {
+				w := atlas.NewWalker(rand.New(rand.NewPCG(uint64(run), uint64(phase)))).(*walker)
+				for math.IsInf(w.Enter(phase), -1) {
+					continue
+				}
+				w.Accept()
+				for range 2000 {
+					w.Sweep()
+					for kind := range hops {
+						[2]*bridge.Side{&up[kind][run], &down[kind][run]}[phase].Add(w.Hop(kind, phase == 0))
+					}
+				}
+			}
+		}
+		for kind := range hops {
+			got, want := bridge.Bennett(up[kind][:], down[kind][:], 0), math.Log(phases[1]/phases[0])
+			if se := math.Sqrt(got.Variance); se > 0.35 || math.Abs(got.Value-want) > 4*se {
+				t.Errorf("%s, hop %d: log odds %.3f ± %.3f, want %.3f", name, kind, got.Value, se, want)
+			}
+		}
+	}
+}
+
+func TestOneRunWeighsEveryCandidateAndNearbyPriors(t *testing.T) {
+	c := smallCases(8, 3)["gaussian"]
+	weighed := must(fit.Weigh(t.Context(), must(New(c.data)), seeded(1, c.settings.With(components, ondo.Range(1, 4)))))
+	for name, value := range map[string]float64{alphaName: 1.7, priorScale: 0.3, priorDF: 5, meanPrecision: 0.02} {
+		got := weighed.At(name, ondo.Number(value)).Result(t.Context())
+		for _, candidate := range got.Candidates {
+			want, _ := enumerate(c.data, got.Hyper.With(components, candidate.Hyper[components]))
+			if f := candidate.FreeEnergy; math.Abs(f.Value-want) > 4*f.SE+1e-9 {
+				t.Errorf("%s %v, %v: free energy %v, want %v", name, value, candidate.Hyper, f, want)
+			}
+		}
+	}
+}
+
+// twoPeakEvidence is the exact free energy and probability of one occupied component,
+// for two unit components on one column of whole tenths: a sum over the count and the
+// total of the first component's rows.
+func twoPeakEvidence(column []float64, precision float64) (freeEnergy, one float64) {
+	const reach = 2500
+	n, total, squares := len(column), 0.0, 0.0
+	ways := make([][2 * reach]float64, n+1)
+	ways[0][reach] = 1
+	for seen, x := range column {
+		total, squares = total+x, squares+x*x
+		for count, tenths := seen, int(math.Round(10*x)); count >= 0; count-- {
+			for at := max(0, -tenths); at < 2*reach-max(0, tenths); at++ {
+				ways[count+1][at+tenths] += ways[count][at]
+			}
+		}
+	}
+	part := func(count, sum float64) float64 {
+		return (math.Log(precision/(precision+count))+sum*sum/(precision+count))/2 + logGamma(1+count)
+	}
+	var logs []float64
+	for count := range ways {
+		for at, number := range ways[count] {
+			if sum := float64(at-reach) / 10; number > 0 {
+				logs = append(logs, math.Log(number)+part(float64(count), sum)+part(float64(n-count), total-sum))
+			}
+		}
+	}
+	return (squares+float64(n)*log2Pi)/2 + logGamma(float64(n+2)) - normaliseLogs(logs), 2 * logs[0]
+}
+
+func TestErrorBarsCoverAtAFirstOrderTransition(t *testing.T) {
+	data := simulated("1:0.72/1:-0.72", Unit, 200, 3)
+	for i, x := range data.Columns[0] {
+		data.Columns[0][i] = math.Round(10*x) / 10
+	}
+	// The prior is made as wide as it takes to balance the phases.
+	_, one := twoPeakEvidence(data.Columns[0], 1e-8)
+	precision := 1e-8 * math.Pow(one/(1-one), 2)
+	want, one := twoPeakEvidence(data.Columns[0], precision)
+	if precision > 1e-5 || math.Abs(one-0.5) > 0.01 {
+		t.Fatalf("no sharp transition: P(1) = %v at precision %v", one, precision)
+	}
+	settings := ondo.Settings{familyName: ondo.Word("unit"), components: ondo.Number(2), meanPrecision: ondo.Number(precision)}
+	const runs = 40
+	covered := 0
+	for seed := range uint64(runs) {
+		f := must(fit.Weigh(t.Context(), must(New(data)), seeded(seed, settings))).Posterior().FreeEnergy()
+		if f.SE > 0.05 || math.Abs(f.Value-want) > 4.5*f.SE {
+			t.Errorf("seed %d: free energy %v, want %v", seed, f, want)
+		}
+		if math.Abs(f.Value-want) <= 2*f.SE {
+			covered++
+		}
+	}
+	if covered < runs*85/100 {
+		t.Errorf("two standard errors cover in %d runs of %d", covered, runs)
+	}
+	got := must(fit.Run(t.Context(), must(New(data)), seeded(1, settings)))
+	if got.Phase.Verdict != ondo.NearTransition || got.Phase.Transitions[0].Kind != "jump" {
+		t.Errorf("verdict %+v", got.Phase)
+	}
+}
+
+// Simulation-based calibration: a truth drawn from the prior ranks uniformly among
+// the posterior's draws, by its log-likelihood and by its largest weight.
+func TestPosteriorIsCalibrated(t *testing.T) {
+	for _, family := range []Family{Unit, Bernoulli} {
+		settings := ondo.Settings{familyName: ondo.Word(string(family)), components: ondo.Number(3)}
+		if family == Unit {
+			settings[meanPrecision] = ondo.Number(0.2)
+		}
+		var ranks [2][]float64
+		for seed := range uint64(80) {
+			truth := must(Truth("prior:3", settings, ondo.Options{Seed: seed}))(40, rand.New(rand.NewPCG(seed, 1)))
+			s := must(newModel(truth.Data.Names, truth.Data.Columns).at(settings))
+			sampler := must(jump.Engine{}.Start(t.Context(), s, ondo.Options{Seed: seed}))
+			sampler.Advance(t.Context(), 48)
+			draws, logLik := slices.Concat(sampler.Draws(s, 100)...), 0.0
+			for _, x := range truth.LogDensity {
+				logLik += x
+			}
+			var below [2]float64
+			for _, flat := range draws {
+				if s.LogLikelihood(flat) < logLik {
+					below[0]++
+				}
+				if math.Exp(slices.Max(s.view(flat).logWeights)) < slices.Max(truth.Parameters["weights"].([]float64)) {
+					below[1]++
+				}
+			}
+			for i := range ranks {
+				ranks[i] = append(ranks[i], below[i]/float64(len(draws)))
+			}
+		}
+		for which, values := range ranks {
+			slices.Sort(values)
+			for i, rank := range values {
+				if math.Abs(rank-(float64(i)+0.5)/float64(len(values))) > 1.8/math.Sqrt(float64(len(values))) {
+					t.Fatalf("%s, statistic %d: ranks are not uniform: %.2f", family, which, values)
+				}
+			}
+		}
+	}
+}
