@@ -67,8 +67,24 @@ func (f *Fit) converge(ctx context.Context) error {
 	}
 }
 
-// Converged reports whether the tolerance is met and the diagnostics pass.
-func (f *Fit) Converged() bool { return len(f.needs(false)) == 0 }
+// Converged reports whether a fit from [Fit.At] is as good as a new one would be: it
+// meets the tolerance and the diagnostics, and has nothing to learn or choose anew.
+func (f *Fit) Converged() bool {
+	bounded := f.size == "" || f.options.Settings[f.size].To > 0
+	return f.options.learnt == nil && (bounded || !f.nearTop()) && len(f.needs(false)) == 0
+}
+
+// nearTop reports whether the best candidate is one of the two largest.
+func (f *Fit) nearTop() bool {
+	best := f.best().posterior
+	return slices.IndexFunc(f.candidates, func(c candidate) bool { return c.posterior == best }) >= len(f.candidates)-2
+}
+
+// Chains holds draws from [Fit.Best], in its own layout; nil if the engine makes none.
+func (f *Fit) Chains() [][][]float64 { return f.summarise().chains }
+
+// leastESS is Stan's 400 effective draws by default, and fewer at a looser tolerance.
+func (f *Fit) leastESS() float64 { return min(400, max(100, 20/f.tolerance())) }
 
 func (f *Fit) sweepsOf(sampler ondo.Sampler) int {
 	return f.candidates[slices.IndexFunc(f.candidates, func(c candidate) bool { return c.sampler == sampler })].posterior.Sampling.Sweeps
@@ -125,8 +141,7 @@ func (f *Fit) needs(all bool) []need {
 		if _, sampled := best.system.(ondo.Parameterised); sampled && f.summarise().chains == nil {
 			needs = append(needs, need{best.sampler, 2, "The runs hold no draws from the most probable phase."})
 		}
-		// The default asks for Stan's 400 effective draws; a looser tolerance for fewer.
-		least := min(400, max(100, 20/tolerance))
+		least := f.leastESS()
 		for _, warning := range diagnose.Warnings(f.summarise().parameters, 1+8/least, least) {
 			needs = append(needs, need{best.sampler, 1.7, warning})
 		}
@@ -154,11 +169,12 @@ func (f *Fit) explain(ctx context.Context, needs []need) []string {
 	return warnings
 }
 
-// summarise draws from the chosen candidate: 4,000 times, or less for a large system.
+// summarise draws from the chosen candidate: ten times the effective draws wanted, or
+// fewer for a large system.
 func (f *Fit) summarise() *summary {
 	if f.summary == nil {
 		best := f.best()
-		chains := best.sampler.Draws(best.system, int(min(4000, max(800, 1e8/ondo.Cost(best.system)))))
+		chains := best.sampler.Draws(best.system, int(min(10*f.leastESS(), max(800, 1e8/ondo.Cost(best.system)))))
 		f.summary = &summary{chains: chains}
 		if system, ok := best.system.(ondo.Parameterised); ok && chains != nil {
 			f.summary.draws = system.Parameters(chains)

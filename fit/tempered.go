@@ -16,7 +16,11 @@ const temperedWork = 4e7
 
 // addTempered samples at inverse temperature 1/log n, from draws of the posterior,
 // for WBIC and the learning coefficient.
-func (f *Fit) addTempered(ctx context.Context, result *ondo.Result) {
+func (f *Fit) addTempered(ctx context.Context, result *ondo.Result) { f.AddTempered(ctx, result, 1) }
+
+// AddTempered adds WBIC and the learning coefficient to a result, with some share of
+// the effort that [Run] spends on them.
+func (f *Fit) AddTempered(ctx context.Context, result *ondo.Result, effort float64) {
 	system, starts := f.Best(), f.summarise().chains
 	newReplica := exchange.Replicas(system)
 	if _, pointwise := system.(ondo.Pointwise); !pointwise || newReplica == nil || starts == nil || system.Len() < 3 || f.stopped(ctx) {
@@ -27,7 +31,7 @@ func (f *Fit) addTempered(ctx context.Context, result *ondo.Result) {
 	if _, own := system.(exchange.System); !own {
 		cost *= 5
 	}
-	length := int(min(2000, max(40, temperedWork/cost/float64(len(starts)))))
+	length := int(min(2000, max(40, effort*temperedWork/cost/float64(len(starts)))))
 	logLiks := make([][]float64, len(starts))
 	parallel.For(f.options.Threads, len(starts), func(_, c int) {
 		replica := newReplica(f.options.Stream("tempered", c), starts[c][0])

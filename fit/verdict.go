@@ -41,7 +41,8 @@ func (f *Fit) directions(ctx context.Context, here *ondo.Posterior) []phase.Dire
 	for _, hyper := range f.model.Hypers() {
 		numbers := settings[hyper.Name].Numbers
 		isTemperature := hyper.Name == ondo.Temperature
-		if len(numbers) == 0 || hyper.Kind == ondo.Size || isTemperature && hasRows && here.Phases != nil {
+		if len(numbers) == 0 || hyper.Kind == ondo.Size || hyper.Given || hyper.Kind == ondo.Scale && numbers[0] <= hyper.Above ||
+			isTemperature && hasRows && here.Phases != nil {
 			continue
 		}
 		d := f.Direction(ctx, hyper)
@@ -75,6 +76,9 @@ func (f *Fit) Direction(ctx context.Context, hyper ondo.Hyper) phase.Direction {
 	// Each new run may reach values that the earlier ones do not.
 	fits := []*Fit{f}
 	cheap := func(value float64) *ondo.Posterior {
+		if !hyper.Allows(value) {
+			return nil
+		}
 		for _, from := range fits {
 			if moved := from.At(hyper.Name, setting(value)); moved != nil && ctx.Err() == nil {
 				return moved.Posterior()
@@ -83,7 +87,7 @@ func (f *Fit) Direction(ctx context.Context, hyper ondo.Hyper) phase.Direction {
 		return nil
 	}
 	costly := func(value float64) *ondo.Posterior {
-		if f.stopped(ctx) {
+		if f.stopped(ctx) || !hyper.Allows(value) {
 			return nil
 		}
 		trial, err := f.trial(ctx, settings.With(hyper.Name, setting(value)), len(fits))

@@ -83,7 +83,7 @@ func (f *Fit) start(ctx context.Context, settings ondo.Settings) error {
 			break
 		}
 		best, limit := int(f.Best().Settings().Number(f.size, 1)), min(ondo.MaxSize, largest.Len())
-		if f.size == "" || asked.To > 0 || best < top-1 || top >= limit || f.stopped(ctx) {
+		if f.size == "" || asked.To > 0 || !f.nearTop() || top >= limit || f.stopped(ctx) {
 			if f.size != "" && best == top && top > asked.From && top < largest.Len() {
 				f.notes = append(f.notes, fmt.Sprintf("The best value of %s, %d, is the largest tried; a larger one may be better.", f.size, top))
 			}
@@ -137,6 +137,9 @@ func (f *Fit) launch(ctx context.Context, settings ondo.Settings, from int, larg
 	}
 	for _, sampler := range f.samplers() {
 		first, _ := sampler.Plan()
+		if looser := f.tolerance() / DefaultTolerance(largest.Len()); looser > 1 {
+			first = max(min(first, 128), int(float64(first)/(looser*looser)))
+		}
 		if f.options.Sweeps > 0 {
 			first = f.options.Sweeps
 		}

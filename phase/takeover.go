@@ -85,7 +85,9 @@ func (c *Curve) locate(low, high Point, probes int) []ondo.Transition {
 	if c.Whole {
 		slack = to - from
 	}
-	if probes < mostProbes && slack > max(0.02, crossing.SE) {
+	// Nor would more points help once the odds at an end are about even.
+	even := c.Whole && min(logOdds(low.Weights, below, above), logOdds(high.Weights, above, below)) < 1
+	if probes < mostProbes && !even && slack > max(0.02, crossing.SE) {
 		guess := c.Value(min(max(crossing.Value, from+(to-from)/8), to-(to-from)/8))
 		// Points that were passed over as unclear cost nothing to use.
 		inside := func(p Point) bool { return low.Value < p.Value && p.Value < high.Value }

@@ -39,7 +39,7 @@ func (Engine) Suits(s ondo.System) bool {
 // Start implements [ondo.Engine].
 func (Engine) Start(ctx context.Context, _ ondo.System, o ondo.Options) (ondo.Sampler, error) {
 	weigh := func(s System) (ondo.Weights, error) { return s.Solve(ctx) }
-	return solver{o, weigh}, ctx.Err()
+	return &solver{o, weigh}, ctx.Err()
 }
 
 type solver struct {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/internal/parallel"
+	"github.com/ondo-bayes/ondo/stats/loss"
 )
 
 // portrait is a relabelled sample of the posterior.
@@ -27,8 +28,8 @@ type portrait struct {
 
 type clusterSummary struct {
 	occupied float64
-	// mean and sd are in the order of the component's parameters. The weight's are
-	// over all draws.
+	// mean, which holds another estimate if one was asked for, and sd are in the order
+	// of the component's parameters. The weight's are over all draws.
 	mean, sd []float64
 }
 
@@ -47,7 +48,7 @@ func (s *system) Describe(result *ondo.Result, chains [][][]float64, o ondo.Requ
 	var means [][]float64
 	var occupied []float64
 	for j := range s.components() {
-		c := p.summarise(j)
+		c := p.summarise(j, o.Estimator)
 		p.clusters, means, occupied = append(p.clusters, c), append(means, c.mean), append(occupied, c.occupied)
 	}
 	result.Estimate = s.estimates(means)
@@ -61,7 +62,7 @@ func (s *system) Describe(result *ondo.Result, chains [][][]float64, o ondo.Requ
 	}
 }
 
-func (p *portrait) summarise(j int) clusterSummary {
+func (p *portrait) summarise(j int, estimator ondo.Estimator) clusterSummary {
 	var c clusterSummary
 	weights, values := make([]float64, len(p.draws)), make([]float64, len(p.draws))
 	for i := range weights {
@@ -79,6 +80,15 @@ func (p *portrait) summarise(j int) clusterSummary {
 			among = nil
 		}
 		mean, sd := stat.PopMeanStdDev(values, among)
+		if estimator != "" && estimator != ondo.Mean {
+			var sample []float64
+			for i, x := range values {
+				if among == nil || among[i] > 0 {
+					sample = append(sample, x)
+				}
+			}
+			mean = loss.OfSample(sample).By(estimator)
+		}
 		c.mean, c.sd = append(c.mean, mean), append(c.sd, sd)
 	}
 	return c

@@ -39,7 +39,7 @@ type smallCase struct {
 // smallCases can be enumerated.
 func smallCases(rows, k int) map[string]smallCase {
 	cases := map[string]smallCase{}
-	for family, truth := range map[Family]string{Gaussian: "1:3,1/1:0,0", Unit: "1:3,1/1:0,0", Bernoulli: "1:.9,.9,.9,.2/1:.1,.2,.1,.8"} {
+	for family, truth := range map[Family]string{Gaussian: "1:1.5,1/1:0,0", Unit: "1:1.5,1/1:0,0", Bernoulli: "1:.9,.9,.9,.2/1:.1,.2,.1,.8"} {
 		settings := ondo.Settings{familyName: ondo.Word(string(family)), components: ondo.Number(float64(k))}
 		cases[string(family)] = smallCase{simulated(truth, family, rows, 1), settings}
 		gappy := simulated(truth, family, rows, 2)

@@ -159,7 +159,7 @@ func (p *portrait) histogram(axis ondo.Axis) ondo.Layer {
 // does. With one column, the other axis is the weight.
 func (p *portrait) meansFigure() ondo.Figure {
 	figure := ondo.Figure{
-		Name: "means", Title: "Posterior of the means", X: p.axis(0), Y: ondo.Axis{Label: "weight", Max: 1},
+		Name: "posterior", Title: "Posterior of the means", X: p.axis(0), Y: ondo.Axis{Label: "weight", Max: 1},
 		Caption: "Each dot is one component's mean in one draw. An empty component wanders over its prior, often off the picture.",
 	}
 	x, y := 0, -1

@@ -66,8 +66,9 @@ type Model struct {
 	notes   []string
 	binary  bool
 
-	layouts      map[Family]func() *data
-	defaultScale func() float64
+	layouts map[Family]func() *data
+	// The defaults that depend on the data, which subsets share.
+	defaultScale, defaultPrecision func() float64
 }
 
 // New makes a model of some data. It keeps their slices, and does not change them.
@@ -91,7 +92,7 @@ func newModel(names []string, columns [][]float64) *Model {
 	for _, family := range []Family{Gaussian, Unit, Bernoulli} {
 		m.layouts[family] = sync.OnceValue(func() *data { return newData(family, m.columns) })
 	}
-	m.defaultScale = sync.OnceValue(m.chooseScale)
+	m.defaultScale, m.defaultPrecision = sync.OnceValue(m.chooseScale), sync.OnceValue(m.defaultUnitPrecision)
 	return m
 }
 
@@ -136,14 +137,14 @@ func (m *Model) Hypers() []ondo.Hyper {
 // Len implements [ondo.Subsetter].
 func (m *Model) Len() int { return len(m.columns[0]) }
 
-// Subset implements [ondo.Subsetter]. It keeps every column and the default family.
+// Subset implements [ondo.Subsetter]. It keeps every column and every default.
 func (m *Model) Subset(rows []int) (ondo.Model, error) {
 	columns := pickRows(m.columns, rows)
 	if err := checkColumns(m.names, columns); err != nil {
 		return nil, err
 	}
 	subset := newModel(m.names, columns)
-	subset.binary, subset.defaultScale = m.binary, m.defaultScale
+	subset.binary, subset.defaultScale, subset.defaultPrecision = m.binary, m.defaultScale, m.defaultPrecision
 	return subset, nil
 }
 
@@ -193,7 +194,7 @@ func (m *Model) at(given ondo.Settings) (*system, error) {
 		s.prior.scale = use(priorScale, m.defaultScale)
 		s.prior.meanPrecision = use(meanPrecision, func() float64 { return m.defaultScale() / scalePerPrecision })
 	case Unit:
-		s.prior.meanPrecision = use(meanPrecision, m.defaultUnitPrecision)
+		s.prior.meanPrecision = use(meanPrecision, m.defaultPrecision)
 	case Bernoulli:
 		s.prior.shape = use(shape, one)
 	}

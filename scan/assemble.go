@@ -1,0 +1,189 @@
+package scan
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/phase"
+)
+
+// assemble joins the tasks' records into cells, and finds the transitions.
+func (s *scanner) assemble(ctx context.Context, records [][]record) (*Result, error) {
+	byPoint := map[string][]record{}
+	for i, t := range slices.Backward(s.tasks) {
+		for j, r := range records[i] {
+			byPoint[fmt.Sprint(t.points[j])] = append(byPoint[fmt.Sprint(t.points[j])], r)
+		}
+	}
+	result := &Result{
+		Format: ondo.Format, Model: s.model.Name(), Seed: s.Seed, Here: s.here(), Phases: map[string]string{},
+		Cells: []Cell{}, Transitions: []ondo.Transition{}, Warnings: []string{},
+	}
+	for _, d := range s.dimensions {
+		result.Axes = append(result.Axes, d.Axis)
+	}
+	posteriors, points := map[string]*ondo.Posterior{}, slices.Concat(s.lines(len(s.dimensions)-1)...)
+	for _, p := range points {
+		if replicates := byPoint[fmt.Sprint(p)]; len(replicates) == s.replicatesAt(p) {
+			posteriors[fmt.Sprint(p)] = average(replicates)
+			cell, err := newCell(s.named(p), replicates, posteriors[fmt.Sprint(p)])
+			if err != nil {
+				return nil, err
+			}
+			result.Cells = append(result.Cells, cell)
+			for _, name := range posteriors[fmt.Sprint(p)].Phases {
+				result.Phases[name.Key] = name.Words
+			}
+		}
+	}
+	if ctx.Err() == nil {
+		if err := s.addTransitions(ctx, result, posteriors); err != nil {
+			return nil, err
+		}
+	}
+	if result.Partial = ctx.Err() != nil; result.Partial {
+		result.Transitions = []ondo.Transition{}
+		result.Warnings = append(result.Warnings, fmt.Sprintf("The scan was stopped with %d of %d cells finished, and has no transitions yet.", len(result.Cells), len(points)))
+	}
+	untrusted := slices.DeleteFunc(slices.Clone(result.Cells), func(c Cell) bool { return c.Trusted })
+	if len(untrusted) > 0 {
+		result.Warnings = append(result.Warnings, fmt.Sprintf("%d of %d cells are not to be trusted. The first is at %s:", len(untrusted), len(result.Cells), result.Words(untrusted[0].At)))
+		result.Warnings = append(result.Warnings, untrusted[0].Warnings...)
+	}
+	result.Trusted = len(result.Warnings) == 0
+	if s.Detail && len(result.Cells) > 0 {
+		result.Figures = s.figures(result)
+	}
+	return result, nil
+}
+
+// here is the whole of the data, and the given or default hyperparameters.
+func (s *scanner) here() map[string]float64 {
+	if s.Truth != nil {
+		return nil
+	}
+	settings, here := ondo.Settings{}, map[string]float64{}
+	for _, h := range s.model.Hypers() {
+		if given := s.Settings[h.Name]; !given.Auto && given.String() != "" {
+			settings[h.Name] = given
+		} else if h.Kind == ondo.Size {
+			settings[h.Name] = ondo.Number(1)
+		}
+	}
+	system, err := s.model.At(settings)
+	for _, d := range s.dimensions {
+		given := s.Settings[d.Name]
+		switch {
+		case d.rows:
+			here[d.Name] = float64(s.model.(ondo.Subsetter).Len())
+		case len(given.Numbers) > 0:
+			here[d.Name] = given.Numbers[0]
+		case err == nil && d.continuous() && !d.hyper.Learnt && !given.Auto && len(system.Settings()[d.Name].Numbers) > 0:
+			here[d.Name] = system.Settings().Number(d.Name, 0)
+		}
+	}
+	return here
+}
+
+func average(replicates []record) *ondo.Posterior {
+	posteriors := make([]*ondo.Posterior, len(replicates))
+	for i := range replicates {
+		posteriors[i] = &replicates[i].Posterior
+	}
+	return phase.Average(posteriors)
+}
+
+func newCell(at map[string]float64, replicates []record, posterior *ondo.Posterior) (Cell, error) {
+	cells := make([]Cell, len(replicates))
+	for i, r := range replicates {
+		cells[i] = Cell{At: at, Replicates: len(replicates), Errors: r.Errors}
+		if err := json.Unmarshal(r.Result, &cells[i].Result); err != nil {
+			return Cell{}, err
+		}
+	}
+	cell := cells[0]
+	if picture := replicates[0].Picture; picture != nil {
+		cell.Figures = []ondo.Figure{*picture}
+	}
+	if len(cells) == 1 {
+		return cell, nil
+	}
+	for _, other := range cells {
+		if cell.Trusted && !other.Trusted {
+			cell.Trusted, cell.Warnings = false, other.Warnings
+		}
+	}
+	for _, figure := range averaged {
+		if mean, ok := meanOver(cells, figure); ok {
+			*figure(&cell) = mean
+		}
+	}
+	for name := range cell.Phase.Susceptibilities {
+		cell.Phase.Susceptibilities[name], _ = meanOver(cells, func(c *Cell) *ondo.Estimate {
+			if chi, ok := c.Phase.Susceptibilities[name]; ok {
+				return &chi
+			}
+			return nil
+		})
+	}
+	pooled := phase.Describe(posterior)
+	cell.Phase.Probabilities, cell.Phase.Errors, cell.Phase.OrderParameter = pooled.Probabilities, pooled.Errors, pooled.OrderParameter
+	return cell, nil
+}
+
+// measure picks a figure of a cell; it is nil where there is none.
+type measure func(*Cell) *ondo.Estimate
+
+func ofErrors(pick func(*Errors) *ondo.Estimate) measure {
+	return func(c *Cell) *ondo.Estimate {
+		if c.Errors == nil {
+			return nil
+		}
+		return pick(c.Errors)
+	}
+}
+
+var (
+	freeEnergy     measure = func(c *Cell) *ondo.Estimate { return c.FreeEnergy }
+	specificHeat   measure = func(c *Cell) *ondo.Estimate { return c.Phase.SpecificHeat }
+	orderParameter measure = func(c *Cell) *ondo.Estimate { return c.Phase.OrderParameter }
+	iscv           measure = func(c *Cell) *ondo.Estimate { return c.ISCV }
+
+	generalisation = ofErrors(func(e *Errors) *ondo.Estimate { return &e.Generalisation })
+	waicError      = ofErrors(func(e *Errors) *ondo.Estimate { return &e.WAICError })
+	iscvError      = ofErrors(func(e *Errors) *ondo.Estimate { return &e.ISCVError })
+)
+
+// averaged are the figures that are means over replicates.
+var averaged = []measure{
+	freeEnergy, specificHeat, iscv, generalisation, waicError, iscvError,
+	func(c *Cell) *ondo.Estimate { return c.ElpdLOO }, func(c *Cell) *ondo.Estimate { return c.ElpdWAIC },
+	func(c *Cell) *ondo.Estimate { return c.PLOO }, func(c *Cell) *ondo.Estimate { return c.PWAIC },
+	func(c *Cell) *ondo.Estimate { return c.WAIC }, func(c *Cell) *ondo.Estimate { return c.TrainingLoss },
+	func(c *Cell) *ondo.Estimate { return c.WBIC }, func(c *Cell) *ondo.Estimate { return c.LearningCoefficient },
+	func(c *Cell) *ondo.Estimate { return c.SingularFluctuation },
+}
+
+// meanOver averages over the cells that have a figure. It reports false if the first has none.
+func meanOver(cells []Cell, figure measure) (ondo.Estimate, bool) {
+	var values []float64
+	for i := range cells {
+		if e := figure(&cells[i]); e != nil {
+			values = append(values, e.Value)
+		}
+	}
+	switch {
+	case figure(&cells[0]) == nil:
+		return ondo.Estimate{}, false
+	case len(values) == 1:
+		return *figure(&cells[0]), true
+	}
+	mean, sd := stat.MeanStdDev(values, nil)
+	return ondo.Estimate{Value: mean, SE: sd / math.Sqrt(float64(len(values)))}, true
+}

@@ -1,0 +1,53 @@
+package scan
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/gob"
+	"encoding/json"
+	"io"
+
+	"github.com/ondo-bayes/ondo"
+)
+
+// StoreFormat is the version of what a [Store] is given.
+const StoreFormat = 1
+
+// record is one replicate at one point. Its fields' names, and those of the types
+// in it, are the stored format; testdata holds a store of each released version.
+type record struct {
+	Posterior ondo.Posterior
+	// Result is JSON. It and what follows are empty for a probe.
+	Result  []byte
+	Picture *ondo.Figure
+	Errors  *Errors
+}
+
+func (r *record) setResult(result *ondo.Result) (err error) {
+	r.Result, err = json.Marshal(result)
+	return err
+}
+
+// encode uses gob because weights can be infinite, and gzip for its checksum.
+func encode(records []record) ([]byte, error) {
+	var stored bytes.Buffer
+	zipped, _ := gzip.NewWriterLevel(&stored, gzip.BestSpeed) // the level is valid
+	if err := gob.NewEncoder(zipped).Encode(records); err != nil {
+		return nil, err
+	}
+	err := zipped.Close()
+	return stored.Bytes(), err
+}
+
+// decode returns nil for anything damaged, which is then done again.
+func decode(stored []byte) (records []record) {
+	zipped, err := gzip.NewReader(bytes.NewReader(stored))
+	if err != nil {
+		return nil
+	}
+	plain, err := io.ReadAll(zipped)
+	if err != nil || gob.NewDecoder(bytes.NewReader(plain)).Decode(&records) != nil {
+		return nil
+	}
+	return records
+}

@@ -1,0 +1,144 @@
+package scan
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+	"sync/atomic"
+
+	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/fit"
+	"github.com/ondo-bayes/ondo/internal/parallel"
+	"github.com/ondo-bayes/ondo/phase"
+)
+
+// mostPictures is the largest grid whose cells keep a picture of their posterior.
+const mostPictures = 600
+
+// spread runs steps side by side, dividing the threads among them. It stops at the
+// first error, and returns that.
+func (s *scanner) spread(ctx context.Context, stage string, steps int, do func(ctx context.Context, step, threads int) error) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	each := parallel.Threads(s.Threads, math.MaxInt) / parallel.Threads(s.Threads, steps)
+	report := func(done int64) {
+		if s.Report != nil {
+			s.Report(stage, int(done), steps)
+		}
+	}
+	var done atomic.Int64
+	errs := make([]error, max(1, steps))
+	report(0)
+	parallel.For(s.Threads, steps, func(_, step int) {
+		if errs[step] = do(ctx, step, each); errs[step] != nil {
+			cancel()
+		}
+		report(done.Add(1))
+	})
+	return cmp.Or(errs...)
+}
+
+// runAll gives each task's records; they are nil for one that was not finished.
+func (s *scanner) runAll(ctx context.Context, tasks []task) ([][]record, error) {
+	records := make([][]record, len(tasks))
+	return records, s.spread(ctx, "fitting cells", len(tasks), func(ctx context.Context, i, threads int) (err error) {
+		records[i], err = s.run(ctx, tasks[i], threads)
+		return err
+	})
+}
+
+// run does a task unless the store has it. Fresh records pass through their stored
+// form too, so that nothing can depend on whether they were.
+func (s *scanner) run(ctx context.Context, t task, threads int) ([]record, error) {
+	if records := s.load(t); records != nil || ctx.Err() != nil {
+		return records, nil
+	}
+	records, err := s.compute(ctx, t, threads)
+	if ctx.Err() != nil {
+		return nil, nil //nolint:nilerr // An interrupted task is unfinished, whatever it reported.
+	}
+	var stored []byte
+	if err == nil {
+		stored, err = encode(records)
+	}
+	if err == nil && s.Store != nil {
+		err = s.Store.Save(t.key(), stored)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return decode(stored), nil
+}
+
+func (s *scanner) load(t task) []record {
+	if s.Store != nil {
+		if records := decode(s.Store.Load(t.key())); len(records) == len(t.points) {
+			return records
+		}
+	}
+	return nil
+}
+
+// compute fits the middle point and works outwards. A neighbour is reached by
+// reweighting if that meets the tolerance and the diagnostics, and is otherwise
+// fitted from nothing; so no run hands a phase on to another.
+func (s *scanner) compute(ctx context.Context, t task, threads int) ([]record, error) {
+	data, err := s.sample(t)
+	if err != nil {
+		return nil, err
+	}
+	o := s.Options.Options
+	o.Threads, o.MaxTime, o.Progress = threads, 0, nil
+	o.Detail = o.Detail && !t.probe && t.replicate == 0 && len(s.lines(0))*len(s.dimensions[0].Values) <= mostPictures
+	records, middle := make([]record, len(t.points)), (len(t.points)-1)/2
+	visit := func(i int, near *fit.Fit) (source *fit.Fit, err error) {
+		var f *fit.Fit
+		if near != nil {
+			f = near.At(s.dimensions[s.shared].Name, ondo.Number(t.points[i][s.shared]))
+		}
+		if source = near; f == nil || !f.Converged() {
+			o.Settings, o.Seed = s.settingsAt(t.points[i]), s.Derive(t.key(), i).Seed
+			if f, err = fit.Weigh(ctx, data.model, o); err != nil {
+				return nil, err
+			}
+			source = f
+		}
+		records[i] = record{Posterior: *f.Posterior()}
+		if !t.probe {
+			err = s.describe(ctx, f, data, &records[i])
+		}
+		return source, err
+	}
+	centre, err := visit(middle, nil)
+	for _, step := range []int{-1, 1} {
+		for i, near := middle+step, centre; 0 <= i && i < len(t.points) && err == nil; i += step {
+			near, err = visit(i, near)
+		}
+	}
+	return records, err
+}
+
+func (s *scanner) describe(ctx context.Context, f *fit.Fit, data sample, r *record) error {
+	result := f.Result(ctx)
+	f.AddTempered(ctx, result, 0.15)
+	result.Seed = s.Seed
+	for _, d := range s.dimensions {
+		if !d.continuous() || f.Settings().Number(d.Name, 0) <= d.hyper.Above && d.hyper.Kind == ondo.Scale {
+			continue
+		}
+		direction := f.Direction(ctx, d.hyper)
+		curve := phase.Curve{Axis: direction.Axis, Points: []phase.Point{{Value: direction.Here, Posterior: &r.Posterior}}, Probe: direction.Cheap}
+		if chi, ok := curve.Susceptibility(direction.Here); ok && !math.IsNaN(chi.Value) && !math.IsInf(chi.Value, 0) {
+			if result.Phase.Susceptibilities == nil {
+				result.Phase.Susceptibilities = map[string]ondo.Estimate{}
+			}
+			result.Phase.Susceptibilities[d.Name] = chi
+		}
+	}
+	if len(result.Figures) > 0 {
+		r.Picture = &result.Figures[max(0, slices.IndexFunc(result.Figures, func(f ondo.Figure) bool { return f.Name == "posterior" }))]
+	}
+	r.Errors = data.errors(f, result)
+	return r.setResult(result)
+}
