@@ -1,0 +1,2 @@
+// Package hmc is Hamiltonian Monte Carlo under replica exchange.
+package hmc
