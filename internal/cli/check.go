@@ -30,7 +30,7 @@ func checkCommand([]model) *cobra.Command {
 		}
 		bar := startProgress(cmd, "checking")
 		defer bar.stop()
-		options.Pointwise = out.wantsFiles() && !options.Tempered
+		options.Pointwise = out.wantsFiles()
 		result, err := drawfile.Check(cmd.Context(), files, cmd.InOrStdin(), options)
 		if err != nil {
 			return err

@@ -47,7 +47,7 @@ type Options struct {
 	// Tempered declares that the draws were sampled at inverse temperature 1/log n.
 	// They then give WBIC and the learning coefficient in place of the other criteria.
 	Tempered bool
-	// Pointwise adds a table of each observation's figures.
+	// Pointwise adds a table of each observation's figures, if there are any.
 	Pointwise bool
 	// Threads is the number of workers; all processors if it is not positive.
 	Threads int
@@ -61,8 +61,6 @@ func (o Options) check(paths []string) error {
 		return ondo.Invalid("--chains cannot be %d: give a positive number", o.Chains)
 	case o.Matrix && o.Variable != "":
 		return ondo.Invalid("give --matrix or --variable, not both")
-	case o.Tempered && o.Pointwise:
-		return ondo.Invalid("--tempered gives no pointwise figures: leave out --pointwise")
 	}
 	for i, path := range paths {
 		if slices.Contains(paths[:i], path) {

@@ -30,6 +30,8 @@ type layout struct {
 	dialect
 	// header is the line that names the columns, or the zero line.
 	header line
+	// titles counts the lines of text above it.
+	titles int
 	// names and roles have an entry for each cell of a draw. A name may be empty.
 	names []string
 	roles []role
@@ -63,6 +65,8 @@ func (f *file) findLayout(lines []line, o Options) ([]line, error) {
 		}
 		rows = append(rows, cells[:extent(cells)])
 	}
+	l.titles = l.countTitles(rows)
+	lines, rows = lines[l.titles:], rows[l.titles:]
 	l.names = make([]string, len(rows[0]))
 	if l.isHeader(rows[0]) {
 		for j, name := range rows[0] {
@@ -85,6 +89,27 @@ func (f *file) findLayout(lines []line, o Options) ([]line, error) {
 			len(rows[0]), l.header.number, len(l.names))
 	}
 	return lines, f.assignRoles(rows, o)
+}
+
+// countTitles counts the lines of text, shorter than a draw, that stand above a
+// header. With no header below, such a line may be a damaged one, and is no title.
+func (d dialect) countTitles(rows [][]string) int {
+	width := len(rows[len(rows)-1])
+	for i, cells := range rows {
+		switch {
+		case len(cells) == 0:
+			return 0
+		case len(cells) >= width-1 && (len(cells) > 1 || width == 1):
+			if d.isHeader(cells) {
+				return i
+			}
+			return 0
+		}
+		if _, isNumber := d.number(cells[0]); isNumber {
+			return 0
+		}
+	}
+	return 0
 }
 
 // isHeader recognises names. Numbers pass for names if they are distinct counts,

@@ -94,6 +94,9 @@ func (s *sample) admit(f *file) error {
 	if len(l.aside) > 0 {
 		s.note("Set aside as labels of the draws: %s.", list(l.aside))
 	}
+	if l.titles > 0 {
+		s.note("Skipped the title above the header.")
+	}
 	if l.decimalComma {
 		s.note("Read decimal commas.")
 	}
@@ -110,7 +113,7 @@ func (s *sample) admit(f *file) error {
 	case len(l.observations) > 0:
 	case l.header.number == 0:
 		return f.invalid(0, "there is no header in which to find %s", o.variable())
-	case o.Variable != "" || o.Tempered || o.Pointwise:
+	case o.Variable != "" || o.Tempered:
 		return f.invalid(l.header.number, "there are no columns %s[1], %[1]s[2], ... for the observations, only %s: name the log-likelihood with --variable",
 			o.variable(), list(variables(l.parameters)))
 	case lookalike(l.parameters) != "":

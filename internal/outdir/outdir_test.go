@@ -27,18 +27,18 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func run(path, command string, files ...File) ([]string, error) {
+func run(path, command string, files ...File) error {
 	d, err := Open(path, command, []string{"result.json"}, nil)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return d.Write(files)
+	_, err = d.Write(files)
+	return err
 }
 
 func write(t *testing.T, path, command string, files ...File) {
 	t.Helper()
-	_, err := run(path, command, files...)
-	must(t, err)
+	must(t, run(path, command, files...))
 }
 
 func put(t *testing.T, dir, name, content string) {
@@ -81,7 +81,7 @@ func TestOpenRefuses(t *testing.T) {
 		dir := t.TempDir()
 		write(t, dir, "fit", text("a.csv", "1"))
 		prepare(dir)
-		_, err := run(dir, "fit")
+		err := run(dir, "fit")
 		if _, ok := errors.AsType[*ondo.InputError](err); !ok || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
@@ -107,7 +107,7 @@ func TestAFullDiskLeavesTheEarlierFiles(t *testing.T) {
 	dir := t.TempDir()
 	write(t, dir, "fit", text("a.csv", "1"), text("b.csv", "1"))
 	full := func(w io.Writer) error { _, _ = io.WriteString(w, "half"); return syscall.ENOSPC }
-	_, err := run(dir, "fit", text("a.csv", "2"), File{"b.csv", full})
+	err := run(dir, "fit", text("a.csv", "2"), File{"b.csv", full})
 	for _, err := range []error{err, WriteFile(filepath.Join(dir, "b.csv"), full)} {
 		if !errors.Is(err, syscall.ENOSPC) || !strings.Contains(err.Error(), filepath.Join(dir, "b.csv")) {
 			t.Errorf("got %v", err)
@@ -130,7 +130,7 @@ func TestARunKilledBetweenRenamesIsNotHeldAgainstTheNext(t *testing.T) {
 
 func TestNamesStayInTheFolder(t *testing.T) {
 	parent := t.TempDir()
-	if _, err := run(filepath.Join(parent, "out"), "fit", text("../a.csv", "1")); err == nil {
+	if err := run(filepath.Join(parent, "out"), "fit", text("../a.csv", "1")); err == nil {
 		t.Error("a name with a path was written")
 	}
 	holds(t, parent, map[string]string{"out": ""})

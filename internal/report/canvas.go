@@ -5,6 +5,7 @@ import (
 	"html"
 	"math"
 	"strconv"
+	"strings"
 
 	"gonum.org/v1/plot/font"
 	"gonum.org/v1/plot/text"
@@ -48,6 +49,9 @@ func appendPixel(svg []byte, x float64) []byte {
 
 // label writes text around the height y. anchor is start, middle or end.
 func (c *canvas) label(words string, x, y float64, anchor string, degrees float64) {
+	if strings.TrimSpace(words) == "" {
+		return
+	}
 	c.printf(`<text x="%.1f" y="%.1f" dy=".35em" text-anchor="%s"`, x, y, anchor)
 	if degrees != 0 {
 		c.printf(` transform="rotate(%.0f %.1f %.1f)"`, -degrees, x, y)

@@ -85,6 +85,8 @@ func Draw(f ondo.Figure) *Drawing {
 		heat.bar(c, left+across+12, upper, down)
 	}
 	axes.Draw(area)
+	c.label(shorten(f.X.Label, 56), left+across/2, d.height-4-lineHeight/2.0, "middle", 0)
+	c.label(shorten(f.Y.Label, 42), float64(area.Min.X)+lineHeight/2.0, upper+down/2, "middle", 90)
 	body := c.svg
 	c.svg = nil
 	c.printf(`<svg xmlns="http://www.w3.org/2000/svg" width="%.0[1]f" height="%.0[2]f" viewBox="0 0 %.0[1]f %.0[2]f" role="img" aria-label="%[3]s" `+
@@ -143,7 +145,10 @@ func (d *Drawing) layOut(c *canvas, top, right float64) (*plot.Plot, draw.Canvas
 	}
 	for i, axis := range []*plot.Axis{&p.X, &p.Y} {
 		axis.Min, axis.Max, axis.Padding, axis.Tick.Length, axis.Label.Padding = 0, 1, 0, 4, 4
-		axis.Label.Text, axis.Tick.Marker = shorten([]string{d.X.Label, d.Y.Label}[i], 56-14*i), []plot.Ticker{xTicks, yTicks}[i]
+		// Only the label's room is asked for: gonum would squeeze the axes to fit a long one.
+		if axis.Tick.Marker = []plot.Ticker{xTicks, yTicks}[i]; []string{d.X.Label, d.Y.Label}[i] != "" {
+			axis.Label.Text = " "
+		}
 		axis.Label.TextStyle.Handler, axis.Tick.Label.Handler = c, c
 	}
 	left := 4.0
