@@ -46,7 +46,14 @@ var version string
 
 // Main runs the process's command line and returns its exit status. A first
 // interrupt ends the work and keeps what there is; a second ends the process.
-func Main() int {
+func Main() (status int) {
+	// The runtime would end with status 2, which here means wrong usage.
+	defer func() {
+		if fault := recover(); fault != nil {
+			fmt.Fprintf(os.Stderr, "ondo: internal error: %v\n%s", fault, debug.Stack())
+			status = int(failed)
+		}
+	}()
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	signals := make(chan os.Signal, 2)

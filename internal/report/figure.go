@@ -139,7 +139,7 @@ func (d *Drawing) layOut(c *canvas, top, right float64) (*plot.Plot, draw.Canvas
 	p := plot.New()
 	p.BackgroundColor, p.Legend.TextStyle.Handler = nil, c
 	xTicks, yTicks := d.x.ticks(int(d.width)/100+1, int(d.width)/20), d.y.ticks(5, 20)
-	crowded := func() bool { return widestLabel(xTicks)*float64(len(xTicks)) > d.width-right-110 }
+	crowded := func() bool { return (widestLabel(xTicks)+4)*float64(len(xTicks)) > d.width-right-110 }
 	if crowded() && len(d.X.Ticks) == 0 {
 		xTicks = d.x.ticks(int(d.width)/160, 0)
 	}
