@@ -7,3 +7,10 @@ type Solver interface {
 	// same settings, and it is the one asked for estimates, criteria and a verdict.
 	Solved(System) System
 }
+
+// Preferrer is a [System] that names the engine to use unless another is asked for.
+type Preferrer interface{ Engine() string }
+
+// Singular is a [System] that has WBIC and a learning coefficient although it is not
+// [Pointwise], as when every row has parameters of its own.
+type Singular interface{ Singular() }

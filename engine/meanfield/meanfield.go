@@ -7,7 +7,9 @@
 package meanfield
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"math/rand/v2"
 
 	"github.com/ondo-bayes/ondo"
@@ -119,4 +121,16 @@ func (m Method) Start(ctx context.Context, s ondo.System, o ondo.Options) (ondo.
 		return found
 	}
 	return &solver{method: m, home: home, solve: solve}, nil
+}
+
+// Solve runs the whole search, and returns its solution and free energy.
+func (m Method) Solve(ctx context.Context, s ondo.System, o ondo.Options) (Solution, float64, error) {
+	found, err := m.newSearch(ctx, s, o)
+	if err != nil {
+		return nil, 0, err
+	}
+	if found.advance(ctx, found.Limit); len(found.runs) == 0 {
+		return nil, 0, cmp.Or(ctx.Err(), errors.New("every start of the iteration failed"))
+	}
+	return found.solution, found.runs[0].energy, ctx.Err()
 }

@@ -23,6 +23,8 @@ type search struct {
 	// runs has the best first. solution is that one's.
 	runs     []*run
 	solution Solution
+	// rivals has the best state seen in each phase.
+	rivals map[int]rival
 	// steps is the length that runs have been allowed, and round counts batches of moves.
 	steps, round int
 }
@@ -47,7 +49,7 @@ func (m Method) newSearch(ctx context.Context, s ondo.System, o ondo.Options) (*
 	p := *given
 	p.Starts, p.Trial, p.Finalists = cmp.Or(p.Starts, 1), cmp.Or(p.Trial, 10), cmp.Or(p.Finalists, 2)
 	p.Limit, p.Precision, p.Rounds = cmp.Or(p.Limit, 2000), cmp.Or(p.Precision, 1e-6), cmp.Or(p.Rounds, 50)
-	return &search{Problem: p, method: m, system: s, options: o}, nil
+	return &search{Problem: p, method: m, system: s, options: o, rivals: map[int]rival{}}, nil
 }
 
 // advance allows every run the given number of steps.
@@ -70,8 +72,10 @@ func (s *search) advance(ctx context.Context, steps int) {
 	}
 	parallel.For(s.options.Threads, len(s.runs), func(_, i int) { s.iterate(ctx, s.runs[i], s.steps, worth) })
 	if s.runs = s.rank(s.runs); len(s.runs) > 0 {
+		s.remember(s.runs...)
 		s.escape(ctx)
 		s.solution = s.runs[0].Solution()
+		s.contest()
 	}
 }
 
@@ -87,7 +91,9 @@ func (s *search) race(ctx context.Context, moves []Move, o ondo.Options) []*run 
 			s.iterate(ctx, runs[i], min(s.Trial, s.steps), math.Inf(1))
 		}
 	})
-	return s.rank(runs)
+	runs = s.rank(runs)
+	s.remember(runs...)
+	return runs
 }
 
 // iterate takes a run to the given number of steps, and at least to one. It stops
@@ -146,7 +152,8 @@ func (s *search) tryMoves(ctx context.Context, moves []Move, worth float64) *run
 		if len(runs) == 0 {
 			continue
 		}
-		if s.iterate(ctx, runs[0], s.steps, worth); runs[0].energy < worth && (runs[0].settled || s.method == Variational) {
+		s.iterate(ctx, runs[0], s.steps, worth)
+		if s.remember(runs[0]); runs[0].energy < worth && (runs[0].settled || s.method == Variational) {
 			return runs[0]
 		}
 	}

@@ -20,7 +20,12 @@ type solver struct {
 	last *search
 }
 
-func (s *solver) Plan() (first, most int) { return s.home.Limit, s.home.Limit }
+func (s *solver) Plan() (first, most int) {
+	if len(s.home.runs) > 0 && s.home.runs[0].settled {
+		return 0, 0
+	}
+	return s.home.Limit, s.home.Limit
+}
 
 func (s *solver) Advance(ctx context.Context, steps int) { s.home.advance(ctx, steps) }
 
@@ -44,7 +49,10 @@ func (s *solver) find(target ondo.System) *search {
 }
 
 func (s *search) serves(target ondo.System) bool {
-	return target.Len() == s.system.Len() && len(trace.Differences(s.system, target)) == 0
+	same := func(known ondo.System) bool {
+		return known != nil && target.Len() == known.Len() && len(trace.Differences(known, target)) == 0
+	}
+	return same(s.system) || same(s.solution)
 }
 
 // Solved implements [ondo.Solver].
