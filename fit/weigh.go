@@ -175,6 +175,9 @@ func (f *Fit) measure() bool {
 	}
 	for i, p := range posteriors {
 		f.candidates[i].posterior = p
+		if solver, ok := f.candidates[i].sampler.(ondo.Solver); ok {
+			f.candidates[i].system = solver.Solved(f.candidates[i].system)
+		}
 	}
 	f.summary = nil
 	return true
