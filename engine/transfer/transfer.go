@@ -173,3 +173,11 @@ func (s *Solver) Marginals(ctx context.Context, c Reversible, visit func(Block))
 		visit(b)
 	})
 }
+
+// Cumulants gives the logarithm of a partition function at a positive power of the
+// weights, and the mean and variance of their logarithm, which are its derivatives.
+func Cumulants(logTotal func(power float64) float64, power float64) (log, mean, variance float64) {
+	h := power / 500
+	below, log, above := logTotal(power-h), logTotal(power), logTotal(power+h)
+	return log, (above - below) / (2 * h), max(0, above-2*log+below) / (h * h)
+}

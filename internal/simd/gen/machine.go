@@ -48,6 +48,8 @@ type Machine interface {
 	Width() int
 	// Unroll is how many independent vectors suit the register file.
 	Unroll() int
+	// Narrow is the machine held to four lanes at most, for short rows.
+	Narrow() Machine
 
 	// Slice, Count and Scalar read parameters; Scalar broadcasts a float.
 	Slice(name string) Ptr
@@ -58,8 +60,9 @@ type Machine interface {
 	Index(a Int, scale, offset int) Int
 	Times(a, b Int) Int
 	At(p Ptr, i Int) Ptr
-	// Advance moves a pointer made by At.
+	// Advance and Stride move a pointer made by At.
 	Advance(p Ptr, by int)
+	Stride(p Ptr, by Int)
 	// For runs from `from` below `to`. Each of steps in turn is taken for as long
 	// as a whole one fits.
 	For(from, to Int, steps []int, body func(i Int, step int))
@@ -82,6 +85,12 @@ type Machine interface {
 	Shift(a Vec, by int) Vec
 	Rotate(a Vec, left int) Vec
 	Select(test Test, a, b, then, otherwise Vec) Vec
+
+	// Across combines all the lanes, and gives the result in each.
+	Across(op Op, a Vec) Vec
+	// Unzip parts the even from the odd lanes of a followed by b. Zip undoes it.
+	Unzip(a, b Vec) (even, odd Vec)
+	Zip(even, odd Vec) (a, b Vec)
 }
 
 // Scaler is a Machine that multiplies by a power of two in one instruction.

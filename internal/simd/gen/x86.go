@@ -20,11 +20,13 @@ var instructionSets = []instructionSet{{"AVX2", 4, 2}, {"AVX512", 8, 4}}
 type assembly struct {
 	*build.Context
 	constants map[uint64]operand.Mem
-	labels    int
+	// orders holds the indices of permutations.
+	orders map[[lanes]int]operand.Mem
+	labels int
 }
 
 func newAssembly() *assembly {
-	return &assembly{Context: build.NewContext(), constants: map[uint64]operand.Mem{}}
+	return &assembly{Context: build.NewContext(), constants: map[uint64]operand.Mem{}, orders: map[[lanes]int]operand.Mem{}}
 }
 
 func (a *assembly) emit(k Kernel, set instructionSet) {
@@ -81,7 +83,10 @@ func (m x86) Index(a Int, scale, offset int) Int {
 	case scale == 1:
 		m.asm.LEAQ(operand.Mem{Base: a.(reg.Register), Disp: offset}, r)
 	default:
-		m.asm.IMUL3Q(operand.U32(scale), a.(reg.Register), r)
+		m.asm.IMUL3Q(operand.U32(max(scale, -scale)), a.(reg.Register), r)
+		if scale < 0 {
+			m.asm.NEGQ(r)
+		}
 		if offset != 0 {
 			m.asm.ADDQ(operand.I32(offset), r)
 		}

@@ -1,0 +1,222 @@
+package code
+
+import (
+	"context"
+	"math"
+	"math/bits"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/engine/transfer"
+	"github.com/ondo-bayes/ondo/internal/simd"
+)
+
+// Limits on a code.
+const (
+	MaxConstraint  = 15
+	MaxPolynomials = 16
+)
+
+// Code is a feed-forward convolutional code of rate 1/n. Its encoder starts from zeros.
+type Code struct {
+	// Polynomials gives each output's taps. The highest bit of the longest is the
+	// newest bit of the message, so that the NASA code is {0o171, 0o133}.
+	Polynomials []uint
+	// Terminated is true if zeros follow each frame, to empty the encoder.
+	Terminated bool
+}
+
+// Check reports why a code cannot be used.
+func (c Code) Check() error {
+	switch n := len(c.Polynomials); {
+	case n < 2 || n > MaxPolynomials:
+		return ondo.Invalid("a code needs from 2 to %d polynomials, and not %d", MaxPolynomials, n)
+	case slices.Min(c.Polynomials) == 0:
+		return ondo.Invalid("a polynomial cannot be 0")
+	case c.memory() >= MaxConstraint:
+		return ondo.Invalid("the polynomials have a constraint length of %d; the limit is %d", c.memory()+1, MaxConstraint)
+	}
+	return nil
+}
+
+func (c Code) memory() int { return bits.Len(slices.Max(c.Polynomials)) - 1 }
+
+// tail is the number of steps of a frame that carry no message.
+func (c Code) tail() int {
+	if c.Terminated {
+		return c.memory()
+	}
+	return 0
+}
+
+// Encode turns message bits into a frame's symbols: +1 for a 0, and -1 for a 1.
+func (c Code) Encode(message []byte) []float64 {
+	symbols, memory := make([]float64, 0, (len(message)+c.tail())*len(c.Polynomials)), c.memory()
+	var register uint
+	for _, bit := range slices.Concat(message, make([]byte, c.tail())) {
+		register = register>>1 | uint(bit)<<memory
+		for _, taps := range c.Polynomials {
+			symbols = append(symbols, float64(1-2*(bits.OnesCount(register&taps)&1)))
+		}
+	}
+	return symbols
+}
+
+// Decoder decodes frames one after another, for one goroutine.
+type Decoder struct {
+	solver transfer.Solver
+	frame  frame
+}
+
+// NewDecoder prepares a code that has passed [Code.Check].
+func (c Code) NewDecoder() *Decoder {
+	// A short register is lengthened with bits that nothing taps.
+	idle := max(0, simd.LeastMemory-c.memory())
+	masks := make([]uint, len(c.Polynomials))
+	for i, taps := range c.Polynomials {
+		masks[i] = taps << idle
+	}
+	t := simd.NewTrellis(c.memory()+idle, masks)
+	// Messages beyond the cache cost more to keep than to compute again.
+	return &Decoder{transfer.Solver{Memory: 4 << 20}, frame{Trellis: t, code: c, start: make([]float64, t.States)}}
+}
+
+// Decode gives the probability that each bit of a frame's message is 1: by BCJR at
+// temperature 1, and as the 0 or 1 of Viterbi's algorithm at 0. Each symbol times
+// gain is half the log odds that a 0 was sent; an erased symbol is 0.
+func (d *Decoder) Decode(ctx context.Context, symbols []float64, gain, temperature float64) ([]float64, error) {
+	if err := d.frame.code.fits(len(symbols)); err != nil {
+		return nil, err
+	}
+	ring, power := transfer.At(temperature)
+	f := d.load(symbols, gain*power)
+	steps, states := f.Shape()
+	ones := make([]float64, steps)
+	var err error
+	if ring == transfer.MaxProduct {
+		var path []int
+		path, _, err = d.solver.Best(ctx, f)
+		newest := bits.Len(uint(states)) - 2
+		for step, state := range path {
+			ones[step] = float64(state >> newest)
+		}
+	} else {
+		_, err = d.solver.Marginals(ctx, f, func(b transfer.Block) {
+			for step := b.From; step < b.To; step++ {
+				ones[step] = min(1, floats.Sum(b.Rows[(step-b.From)*states:][states/2:states]))
+			}
+		})
+	}
+	return ones[:steps-f.code.tail()], err
+}
+
+// fits reports why a number of symbols is not a frame.
+func (c Code) fits(symbols int) error {
+	n := len(c.Polynomials)
+	if symbols%n != 0 {
+		return ondo.Invalid("a frame has %d symbols, which is not a multiple of the %d polynomials", symbols, n)
+	}
+	if symbols/n <= c.tail() {
+		return ondo.Invalid("a frame has %d symbols, too few to hold a message and a tail of %d", symbols, n*c.tail())
+	}
+	return nil
+}
+
+// logMean is the logarithm of the mean over messages of exp(gain times the symbols'
+// correlation with the codeword). In MaxProduct only the best message counts.
+func (d *Decoder) logMean(ctx context.Context, ring transfer.Semiring, symbols []float64, gain float64) float64 {
+	f := d.load(symbols, gain)
+	steps, _ := f.Shape()
+	// The caller looks at the context.
+	total, _ := d.solver.LogTotal(ctx, f, ring)
+	return total - float64(steps-f.code.tail())*math.Ln2
+}
+
+func (d *Decoder) load(symbols []float64, gain float64) *frame {
+	d.frame.symbols, d.frame.gain = symbols, gain
+	return &d.frame
+}
+
+// impossible is a log weight that no evidence outweighs.
+const impossible = -1e200
+
+// frame is the trellis of one frame, as a chain whose messages are log weights.
+type frame struct {
+	*simd.Trellis
+	code    Code
+	symbols []float64
+	gain    float64
+	// joined is true if the frame is taken up midway, in any state.
+	joined          bool
+	start, evidence []float64
+}
+
+func (f *frame) Shape() (steps, width int) { return len(f.symbols) / f.Outputs, f.States }
+
+func (f *frame) evidenceOf(b transfer.Block) []float64 {
+	symbols := f.symbols[b.From*f.Outputs : b.To*f.Outputs]
+	f.evidence = slices.Grow(f.evidence[:0], len(symbols))[:len(symbols)]
+	return floats.ScaleTo(f.evidence, f.gain, symbols)
+}
+
+// only rules out all but the first states of a message.
+func only(states int, message []float64) []float64 {
+	for state := states; state < len(message); state++ {
+		message[state] = impossible
+	}
+	return message
+}
+
+// ends is the number of states in which the frame may end.
+func (f *frame) ends() int { return f.States >> f.code.tail() }
+
+func (f *frame) before(b transfer.Block) []float64 {
+	if b.Before != nil {
+		return b.Before
+	}
+	if clear(f.start); !f.joined {
+		only(1, f.start)
+	}
+	return f.start
+}
+
+func (f *frame) Forward(ring transfer.Semiring, b transfer.Block) float64 {
+	f.Trellis.Forward(ring == transfer.MaxProduct, b.Rows, f.before(b), f.evidenceOf(b))
+	last := b.Row(b.To - 1)
+	if steps, _ := f.Shape(); b.To == steps {
+		last = only(f.ends(), last)
+		if ring == transfer.SumProduct {
+			return floats.LogSumExp(last)
+		}
+	}
+	peak := floats.Max(last)
+	floats.AddConst(-peak, last)
+	return peak
+}
+
+func (f *frame) Backward(b transfer.Block, carry []float64) {
+	if steps, _ := f.Shape(); b.To == steps {
+		only(f.ends(), carry)
+	}
+	f.Trellis.Backward(b.Rows, carry, f.evidenceOf(b))
+	floats.AddConst(-floats.Max(carry), carry)
+}
+
+// Trace serves MaxProduct, the only semiring in which a frame is traced.
+func (f *frame) Trace(_ transfer.Semiring, b transfer.Block, pick transfer.Picker, path []int) {
+	step := b.To - 1
+	if b.To == len(path) {
+		path[step] = pick(b.Row(step))
+		step--
+	}
+	for ; step >= b.From; step-- {
+		next := path[step+1]
+		even := 2 * next & (f.States - 1)
+		pair := b.Rows[(step-b.From)*f.States+even:][:2]
+		// The sign bit spares a branch that cannot be predicted.
+		behind := pair[0] - pair[1] - f.gain*f.Lead(next, f.symbols[(step+1)*f.Outputs:])
+		path[step] = even + int(math.Float64bits(behind)>>63)
+	}
+}
