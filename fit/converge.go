@@ -96,14 +96,15 @@ func (f *Fit) stopped(ctx context.Context) bool {
 
 func (f *Fit) advance(ctx context.Context, sampler ondo.Sampler, sweeps, expected int) {
 	f.options.report(Progress{Stage: "sampling", Sweeps: sweeps, Expected: max(sweeps, expected)})
-	if !f.deadline.IsZero() {
-		// However little time is left, a first result needs a few sweeps.
-		sampler.Advance(ctx, min(sweeps, 16))
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithDeadline(ctx, f.deadline)
-		defer cancel()
+	if f.deadline.IsZero() {
+		sampler.Advance(ctx, sweeps)
+		return
 	}
-	sampler.Advance(ctx, sweeps)
+	limited, cancel := context.WithDeadline(ctx, f.deadline)
+	defer cancel()
+	sampler.Advance(limited, sweeps)
+	// However little time there was, a first result needs a few sweeps.
+	sampler.Advance(ctx, min(sweeps, 16))
 }
 
 // needs lists the shortfalls. Diagnostics cost the most, and are left out while

@@ -78,14 +78,15 @@ func (s *scanner) here() map[string]float64 {
 	}
 	system, err := s.model.At(settings)
 	for _, d := range s.dimensions {
-		given := s.Settings[d.Name]
+		value, known := d.get(s.Settings)
 		switch {
 		case d.rows:
-			here[d.Name] = float64(s.model.(ondo.Subsetter).Len())
-		case len(given.Numbers) > 0:
-			here[d.Name] = given.Numbers[0]
-		case err == nil && d.continuous() && !d.hyper.Learnt && !given.Auto && len(system.Settings()[d.Name].Numbers) > 0:
-			here[d.Name] = system.Settings().Number(d.Name, 0)
+			value, known = float64(s.model.(ondo.Subsetter).Len()), true
+		case !known && err == nil && d.continuous() && !d.hyper.Learnt && !s.Settings[d.Name].Auto:
+			value, known = d.get(system.Settings())
+		}
+		if known {
+			here[d.Name] = value
 		}
 	}
 	return here
@@ -119,9 +120,9 @@ func newCell(at map[string]float64, replicates []record, posterior *ondo.Posteri
 			cell.Trusted, cell.Warnings = false, other.Warnings
 		}
 	}
-	for _, figure := range averaged {
-		if mean, ok := meanOver(cells, figure); ok {
-			*figure(&cell) = mean
+	for _, m := range Measures() {
+		if mean, ok := meanOver(cells, m.Of); ok {
+			*m.Of(&cell) = mean
 		}
 	}
 	for name := range cell.Phase.Susceptibilities {
@@ -133,41 +134,8 @@ func newCell(at map[string]float64, replicates []record, posterior *ondo.Posteri
 		})
 	}
 	pooled := phase.Describe(posterior)
-	cell.Phase.Probabilities, cell.Phase.Errors, cell.Phase.OrderParameter = pooled.Probabilities, pooled.Errors, pooled.OrderParameter
+	cell.Phase.Probabilities, cell.Phase.Errors = pooled.Probabilities, pooled.Errors
 	return cell, nil
-}
-
-// measure picks a figure of a cell; it is nil where there is none.
-type measure func(*Cell) *ondo.Estimate
-
-func ofErrors(pick func(*Errors) *ondo.Estimate) measure {
-	return func(c *Cell) *ondo.Estimate {
-		if c.Errors == nil {
-			return nil
-		}
-		return pick(c.Errors)
-	}
-}
-
-var (
-	freeEnergy     measure = func(c *Cell) *ondo.Estimate { return c.FreeEnergy }
-	specificHeat   measure = func(c *Cell) *ondo.Estimate { return c.Phase.SpecificHeat }
-	orderParameter measure = func(c *Cell) *ondo.Estimate { return c.Phase.OrderParameter }
-	iscv           measure = func(c *Cell) *ondo.Estimate { return c.ISCV }
-
-	generalisation = ofErrors(func(e *Errors) *ondo.Estimate { return &e.Generalisation })
-	waicError      = ofErrors(func(e *Errors) *ondo.Estimate { return &e.WAICError })
-	iscvError      = ofErrors(func(e *Errors) *ondo.Estimate { return &e.ISCVError })
-)
-
-// averaged are the figures that are means over replicates.
-var averaged = []measure{
-	freeEnergy, specificHeat, iscv, generalisation, waicError, iscvError,
-	func(c *Cell) *ondo.Estimate { return c.ElpdLOO }, func(c *Cell) *ondo.Estimate { return c.ElpdWAIC },
-	func(c *Cell) *ondo.Estimate { return c.PLOO }, func(c *Cell) *ondo.Estimate { return c.PWAIC },
-	func(c *Cell) *ondo.Estimate { return c.WAIC }, func(c *Cell) *ondo.Estimate { return c.TrainingLoss },
-	func(c *Cell) *ondo.Estimate { return c.WBIC }, func(c *Cell) *ondo.Estimate { return c.LearningCoefficient },
-	func(c *Cell) *ondo.Estimate { return c.SingularFluctuation },
 }
 
 // meanOver averages over the cells that have a figure. It reports false if the first has none.

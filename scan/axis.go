@@ -32,7 +32,25 @@ var rowsHyper = ondo.Hyper{Name: ondo.Rows}
 
 func whole(h ondo.Hyper) bool { return h.Kind == ondo.Size || h.Name == ondo.Rows }
 
+// splitEntry reads the name of one entry of a list, such as alpha[3]. The entry counts
+// from 1, and is 0 if the name has none.
+func splitEntry(name string) (list string, entry int) {
+	if list, index, ok := strings.Cut(name, "["); ok && strings.HasSuffix(index, "]") {
+		if entry, _ = strconv.Atoi(index[:len(index)-1]); entry > 0 {
+			return list, entry
+		}
+	}
+	return name, 0
+}
+
+// findHyper declares an axis. One entry of a list keeps its index in its name.
 func findHyper(hypers []ondo.Hyper, name string) (ondo.Hyper, error) {
+	if list, entry := splitEntry(name); entry > 0 {
+		if h, err := findHyper(hypers, list); err == nil && h.List {
+			h.Name += "[" + strconv.Itoa(entry) + "]"
+			return h, nil
+		}
+	}
 	var names []string
 	// A model's own n, as in a BUGS file, comes before the number of rows.
 	for _, h := range append(slices.Clip(hypers), rowsHyper) {
@@ -128,6 +146,28 @@ type dimension struct {
 	rows bool
 }
 
+// set returns the settings with the dimension at a value.
+func (d dimension) set(settings ondo.Settings, value float64) ondo.Settings {
+	if list, entry := splitEntry(d.Name); d.entry() {
+		numbers := slices.Clone(settings[list].Numbers)
+		numbers[entry-1] = value
+		return settings.With(list, ondo.Number(numbers...))
+	}
+	return settings.With(d.Name, ondo.Number(value))
+}
+
+// get is the dimension's value in the settings, if they fix one.
+func (d dimension) get(settings ondo.Settings) (float64, bool) {
+	name, at := d.Name, 0
+	if list, entry := splitEntry(name); d.entry() {
+		name, at = list, entry-1
+	}
+	if numbers := settings[name].Numbers; at < len(numbers) {
+		return numbers[at], true
+	}
+	return 0, false
+}
+
 // geometry is the axis along which transitions are sought.
 func (d dimension) geometry() phase.Axis {
 	low, high := d.Values[0], d.Values[len(d.Values)-1]
@@ -138,4 +178,6 @@ func (d dimension) geometry() phase.Axis {
 }
 
 // continuous reports whether a run at one value can be reweighted to another.
-func (d dimension) continuous() bool { return !d.rows && d.hyper.Kind != ondo.Size }
+func (d dimension) continuous() bool { return !d.rows && d.hyper.Kind != ondo.Size && !d.entry() }
+
+func (d dimension) entry() bool { return d.hyper.List && strings.HasSuffix(d.Name, "]") }

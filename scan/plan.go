@@ -81,9 +81,12 @@ func (s *scanner) readAxes() error {
 			return err
 		}
 		_, own := ondo.Find(s.model.Hypers(), hyper.Name)
-		d := dimension{Axis{hyper.Name, axis.Values}.sorted(), hyper, !own}
+		d := dimension{Axis{hyper.Name, axis.Values}.sorted(), hyper, !own && hyper.Name == ondo.Rows}
 		subsetter, ok := s.model.(ondo.Subsetter)
+		_, given := d.get(s.Settings)
 		switch most := d.Values[len(d.Values)-1]; {
+		case d.entry() && !given:
+			return ondo.Invalid("to scan %s, give the whole list too, with at least that many values", d.hyper.Flag())
 		case d.rows && s.Truth == nil && !ok:
 			return ondo.Invalid("the model %s cannot be fitted to part of its data, so n is no axis", s.model.Name())
 		case d.rows && s.Truth == nil && most > float64(subsetter.Len()):
@@ -142,7 +145,7 @@ func (s *scanner) settingsAt(p point) ondo.Settings {
 	maps.Copy(settings, s.Settings)
 	for i, d := range s.dimensions {
 		if !d.rows {
-			settings[d.Name] = ondo.Number(p[i])
+			settings = d.set(settings, p[i])
 		}
 	}
 	return settings

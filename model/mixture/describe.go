@@ -53,6 +53,9 @@ func (s *system) Describe(result *ondo.Result, chains [][][]float64, o ondo.Requ
 	}
 	result.Estimate = s.estimates(means)
 	result.Estimate["occupied"] = occupied
+	if slices.Min(occupied) < 0.95 || len(result.Phase.Probabilities) > s.components() {
+		result.Findings = append(result.Findings, "A cluster is a component that holds rows. One can be empty, so the odds on the two counts differ.")
+	}
 	result.Tables = append(result.Tables, p.clusterTable())
 	result.Warnings = append(result.Warnings, p.tieWarnings()...)
 	if o.Detail {

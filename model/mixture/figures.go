@@ -2,6 +2,7 @@ package mixture
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -90,7 +91,7 @@ func (p *portrait) scatter(memberships [][]float64) ondo.Figure {
 		}
 	}
 	return ondo.Figure{
-		Name: "clusters", Title: "Clusters", X: p.axis(x), Y: p.axis(y), Layers: append(outlines, rows...),
+		Name: "clusters", Title: "Clusters", X: p.axis(x), Y: p.axis(y), ToScale: p.family == Unit, Layers: append(outlines, rows...),
 		Caption: "Each row has the colour of its likeliest cluster, paler where that is in doubt. " +
 			"Outlines hold 90% of a cluster: the posterior mean in bold, and some draws to show the uncertainty.",
 	}
@@ -174,23 +175,27 @@ func (p *portrait) meansFigure() ondo.Figure {
 		}
 		figure.Layers = append(figure.Layers, cloud)
 	}
+	// With every component on the data there is nothing to clip, and the picture can close in.
+	if !slices.ContainsFunc(p.clusters, func(c clusterSummary) bool { return c.occupied < 1 || c.mean[0]*float64(p.rows) < 10 }) {
+		figure.X.Min, figure.X.Max, figure.Y.Min, figure.Y.Max = 0, 0, 0, 0
+	}
 	return figure
 }
 
 func (p *portrait) profiles() ondo.Figure {
-	figure := ondo.Figure{
-		Name: "clusters", Title: "Classes", X: ondo.Axis{Ticks: p.model.names}, Y: ondo.Axis{Label: "probability of 1", Max: 1},
-		Caption: "Each class's probability of a 1 in each column, with a band of two posterior standard deviations.",
+	heat := ondo.Layer{Mark: ondo.Heat, Label: "probability of 1", Low: []float64{0}, High: []float64{1}}
+	for a := range p.columns {
+		heat.X = append(heat.X, float64(a+1))
 	}
+	classes := ondo.Axis{Reversed: true}
 	for j, c := range p.clusters {
-		if c.occupied > 0.5 {
-			line := ondo.Layer{Mark: ondo.Line, Group: j, Label: clusterLabel(j), Y: c.mean[1:]}
-			for a, mean := range line.Y {
-				line.X = append(line.X, float64(a+1))
-				line.Low, line.High = append(line.Low, mean-2*c.sd[1+a]), append(line.High, mean+2*c.sd[1+a])
-			}
-			figure.Layers = append(figure.Layers, line)
+		if c.occupied > 0 {
+			heat.Y, heat.Z = append(heat.Y, float64(len(heat.Y)+1)), append(heat.Z, c.mean[1:]...)
+			classes.Ticks = append(classes.Ticks, fmt.Sprintf("%s (%.0f%%)", clusterLabel(j), 100*c.mean[0]))
 		}
 	}
-	return figure
+	return ondo.Figure{
+		Name: "clusters", Title: "Classes", Wide: true, X: ondo.Axis{Ticks: p.model.names}, Y: classes, Layers: []ondo.Layer{heat},
+		Caption: "Each class's share of the rows, and its probability of a 1 in each column. The table gives the uncertainty.",
+	}
 }
