@@ -54,8 +54,17 @@ func (s *system) newSearch(limit int, o ondo.Options) *search {
 
 // findModes searches the phases of up to limit clusters, until more stop helping.
 func (s *system) findModes(ctx context.Context, limit int, o ondo.Options) ([][]*mode, error) {
+	return s.findTemperedModes(ctx, limit, 1, o)
+}
+
+// findTemperedModes counts each row beta times.
+func (s *system) findTemperedModes(ctx context.Context, limit int, beta float64, o ondo.Options) ([][]*mode, error) {
 	limit = min(limit, s.rows)
 	f := s.newSearch(limit, o)
+	f.exact.scale = beta
+	for i := range f.rough {
+		f.rough[i].scale *= beta
+	}
 	f.modes = [][]*mode{{f.exact.climb(s.seedParts(allRows(s.rows), 1, simd.NewRand(o.Stream("seed", 0))), 50, math.Inf(-1))}}
 	for len(f.modes) < min(limit, f.bestSize(f.modes)+patience) && ctx.Err() == nil {
 		f.modes = append(f.modes, nil)
@@ -77,7 +86,15 @@ func (s *system) findModes(ctx context.Context, limit int, o ondo.Options) ([][]
 // the mixture that has just its components.
 func (s *system) evidence(m *mode) float64 {
 	k := s.count(m.stats)
-	return m.bound + logFalling(k, k) - sizeWeight(float64(s.rows), float64(k)*s.alpha[0])
+	return m.bound + logFalling(k, k) - sizeWeight(math.Round(floats.Sum(s.sizes(m.stats))), float64(k)*s.alpha[0])
+}
+
+// sizes lists the size of each component.
+func (d *data) sizes(stats []float64) (sizes []float64) {
+	for part := range slices.Chunk(stats, d.size) {
+		sizes = append(sizes, part[0])
+	}
+	return sizes
 }
 
 // bestSize is the number of components whose best mode has the most evidence.
@@ -112,30 +129,32 @@ func (f *search) growths() []start {
 	replacing := func(j int, halves []float64) []float64 {
 		return append(slices.Delete(slices.Clone(parent), j*f.size, (j+1)*f.size), halves...)
 	}
-	members := f.members(eta)
+	members := w.members(eta)
 	for j, rows := range members {
 		if len(rows) < 2 {
 			continue
 		}
 		byDistance := func(rng *simd.Rand) []float64 { return replacing(j, scaled(w.seedParts(rows, 2, rng))) }
-		// Pulling each half towards a row divides a cluster in its own metric.
-		byPull := func(rng *simd.Rand) []float64 {
-			halves := make([]float64, 2*f.size)
-			for half := range slices.Chunk(halves, f.size) {
-				w.features(half, rows[rng.IntN(len(rows))], nil)
-				floats.Scale(0.15*parent[j*f.size], half)
-				floats.AddScaled(half, 0.35, f.part(parent, j))
-			}
-			return replacing(j, halves)
-		}
+		byPull := func(rng *simd.Rand) []float64 { return replacing(j, w.pullApart(f.part(parent, j), rows, rng)) }
 		starts = append(starts, slices.Repeat([]start{byDistance, byPull}, max(1, 4/len(members)))...)
 	}
 	return starts
 }
 
-// members lists the sample's rows by their most probable cluster.
-func (f *search) members(eta []float64) [][]int {
-	w := f.rough[0].works[0]
+// pullApart halves a cluster and pulls each half towards one of its rows, which
+// divides it in its own metric.
+func (d *data) pullApart(cluster []float64, rows []int, rng *simd.Rand) []float64 {
+	halves := make([]float64, 2*d.size)
+	for half := range slices.Chunk(halves, d.size) {
+		d.features(half, rows[rng.IntN(len(rows))], nil)
+		floats.Scale(0.15*cluster[0], half)
+		floats.AddScaled(half, 0.35, cluster)
+	}
+	return halves
+}
+
+// members lists the rows by their most probable cluster.
+func (w *workspace) members(eta []float64) [][]int {
 	members, sum := make([][]int, w.count(eta)), newLogSum()
 	for row := range w.rows {
 		if row%tile == 0 {
@@ -184,7 +203,7 @@ func (f *search) try(ctx context.Context, starts []start) {
 	}
 	leaders := race(len(starts), 2, func(i int) []float64 { return starts[i](simd.NewRand(o.Stream("start", i))) })
 	leaders = race(min(len(leaders), modesKept), 30, func(i int) []float64 { return leaders[i].stats })
-	sampled := f.rough[0].scale > 1
+	sampled := f.rough[0].scale > f.exact.scale
 	for rank, leader := range leaders {
 		switch known := f.modes[f.count(leader.stats)-1]; {
 		case !sampled:

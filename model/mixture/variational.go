@@ -11,7 +11,7 @@ import (
 )
 
 // mode is a fixed point of variational Bayes, or a step towards one. It finds
-// where a phase has its mass; the free energy does not rest on it.
+// where a phase has its mass; a sampled free energy does not rest on it.
 type mode struct {
 	// stats are the expected stats of each cluster.
 	stats []float64
@@ -55,56 +55,88 @@ func (c climber) expect(stats, eta []float64) (logLik float64) {
 // meanEta is the posterior mean of eta, with weights that sum to about the
 // number of rows.
 func meanEta(w *workspace, stats []float64, alpha float64) []float64 {
+	return meanEtaEach(w, stats, slices.Repeat([]float64{alpha}, w.count(stats)))
+}
+
+// meanEtaEach takes an alpha for each component.
+func meanEtaEach(w *workspace, stats, alphas []float64) []float64 {
 	eta := make([]float64, len(stats))
-	for j := range w.count(stats) {
+	for j, alpha := range alphas {
 		w.mean(w.part(eta, j), w.part(stats, j))
 		eta[j*w.size] += mathext.Digamma(stats[j*w.size] + alpha)
 	}
 	return eta
 }
 
+// collapsed is the log density of an allocation with these stats, less
+// system.logNormaliser. It is NaN if they are impossible.
+func collapsed(f family, stats, alphas []float64) (total float64) {
+	size := len(stats) / len(alphas)
+	for j, alpha := range alphas {
+		part := stats[j*size:][:size]
+		if total += f.logMarginal(part) + sizeWeight(part[0], alpha); math.IsNaN(total) || part[0] < 0 {
+			return math.NaN()
+		}
+	}
+	return total
+}
+
 // step makes one update. The bound returned is that of the stats given, and is
 // NaN if they are impossible.
 func (c climber) step(stats []float64) mode {
-	w, bound := c.works[0], 0.0
-	for part := range slices.Chunk(stats, w.size) {
-		if bound += w.logMarginal(part) + sizeWeight(part[0], c.alpha); math.IsNaN(bound) || part[0] < 0 {
-			return mode{stats, math.NaN()}
-		}
+	return c.stepEach(stats, slices.Repeat([]float64{c.alpha}, c.works[0].count(stats)))
+}
+
+// stepEach takes an alpha for each component.
+func (c climber) stepEach(stats, alphas []float64) mode {
+	bound := collapsed(c.works[0].family, stats, alphas)
+	if math.IsNaN(bound) {
+		return mode{stats, bound}
 	}
-	eta, next := meanEta(w, stats, c.alpha), make([]float64, len(stats))
+	eta, next := meanEtaEach(c.works[0], stats, alphas), make([]float64, len(stats))
 	return mode{next, bound + c.expect(next, eta) - dot(eta, stats)}
 }
 
-// climb takes cycles of two steps and a squared extrapolation (SQUAREM). It stops
-// when it has converged, or a cluster has emptied, or it cannot hope to reach the
-// bound worth. It returns nil if a cluster is empty.
-func (c climber) climb(stats []float64, cycles int, worth float64) *mode {
-	size := c.works[0].size
-	at, longest := c.step(stats), 4.0
-	for range cycles {
-		first := c.step(at.stats)
-		second := c.step(first.stats)
-		change, curve := floats.SubTo(make([]float64, len(stats)), first.stats, at.stats), slices.Clone(second.stats)
-		floats.Sub(curve, first.stats)
-		floats.Sub(curve, change)
-		if length := min(longest, math.Sqrt(dot(change, change)/dot(curve, curve))); length > 1.5 {
-			floats.AddScaled(floats.AddScaledTo(change, at.stats, 2*length, change), length*length, curve)
-			if leap := c.step(change); leap.bound >= second.bound {
-				second, longest = leap, max(longest, 3*length)
-			} else {
-				longest = max(2, length/2)
-			}
+// ascent is a climb under way.
+type ascent struct {
+	mode
+	// longest bounds the next extrapolation.
+	longest float64
+}
+
+// cycle takes two steps and a squared extrapolation (SQUAREM), which it keeps only
+// if that raises the bound. It returns the gain.
+func (a *ascent) cycle(step func(stats []float64) mode) (gain float64) {
+	first := step(a.stats)
+	second := step(first.stats)
+	change, curve := floats.SubTo(make([]float64, len(a.stats)), first.stats, a.stats), slices.Clone(second.stats)
+	floats.Sub(curve, first.stats)
+	floats.Sub(curve, change)
+	if length := min(a.longest, math.Sqrt(dot(change, change)/dot(curve, curve))); length > 1.5 {
+		floats.AddScaled(floats.AddScaledTo(change, a.stats, 2*length, change), length*length, curve)
+		if leap := step(change); leap.bound >= second.bound {
+			second, a.longest = leap, max(a.longest, 3*length)
+		} else {
+			a.longest = max(2, length/2)
 		}
-		gain := second.bound - at.bound
-		if at = second; smallest(at.stats, size) < 0.5 || !(gain > 0.01) || at.bound+20*gain < worth {
+	}
+	gain, a.mode = second.bound-a.bound, second
+	return gain
+}
+
+// climb stops when it has converged, or a cluster has emptied, or it cannot hope to
+// reach the bound worth. It returns nil if a cluster is empty.
+func (c climber) climb(stats []float64, cycles int, worth float64) *mode {
+	size, at := c.works[0].size, ascent{c.step(stats), 4}
+	for range cycles {
+		if gain := at.cycle(c.step); smallest(at.stats, size) < 0.5 || !(gain > 0.01) || at.bound+20*gain < worth {
 			break
 		}
 	}
 	if smallest(at.stats, size) < 0.5 || math.IsNaN(at.bound) {
 		return nil
 	}
-	return &at
+	return &at.mode
 }
 
 // smallest is the size of the smallest cluster.

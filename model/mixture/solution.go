@@ -1,0 +1,135 @@
+package mixture
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/engine/meanfield"
+	"github.com/ondo-bayes/ondo/internal/simd"
+)
+
+// solution is the variational posterior. It hides the system's likelihood, since
+// criteria from its draws would be those of a posterior that is too narrow.
+type solution struct {
+	ondo.System
+	meanfield.Method
+	meanfield.Contest
+	at *fixedPoint
+}
+
+// Solution implements [meanfield.State].
+func (p *fixedPoint) Solution() meanfield.Solution {
+	return &solution{System: p.system, Method: meanfield.Variational, at: p}
+}
+
+// Phases implements [ondo.Phased]: they are the numbers of components in use. For
+// latent classes each comes twice, the second time with a deterministic spare one.
+func (s *solution) Phases() (names []ondo.PhaseName) {
+	for k := 1; k <= s.at.components(); k++ {
+		name := ondo.PhaseName{Key: fmt.Sprint(k), Words: fmt.Sprint(k, " components in use"), Order: float64(k)}
+		if k == 1 {
+			name.Words = "1 component in use"
+		}
+		if names = append(names, name); s.at.family == Bernoulli {
+			names = append(names, ondo.PhaseName{Key: name.Key + "d", Words: name.Words + " (a spare one deterministic)", Order: name.Order + 0.5})
+		}
+	}
+	return names
+}
+
+// phase indexes the solution's phases.
+func (v *variational) phase(stats []float64) int {
+	used := v.inUse(stats)
+	switch {
+	case v.family != Bernoulli:
+		return used - 1
+	case used > v.truth.clusters && v.truthOf(stats[:used*v.size]).deterministic > v.truth.deterministic:
+		return 2*used - 1
+	}
+	return 2*used - 2
+}
+
+// PhaseOf implements [ondo.Phased].
+func (s *solution) PhaseOf([]float64) int { return s.at.phase(s.at.stats) }
+
+// Weights implements [meanfield.Weighed].
+func (s *solution) Weights() ondo.Weights {
+	return meanfield.InPhase(s.PhaseOf(nil), len(s.Phases()), s.at.FreeEnergy())
+}
+
+// Cost implements [ondo.Coster]. It asks for few draws, which only show the spread.
+func (*solution) Cost() float64 { return 1e5 }
+
+// Sample implements [meanfield.Sampled].
+func (s *solution) Sample(seed *rand.Rand, count int) [][]float64 {
+	p := s.at
+	ordered := &system{data: p.data, prior: p.prior, alpha: p.alphas}
+	f, rng, draws := newFamily(p.data, p.prior), simd.NewRand(seed), make([][]float64, count)
+	for i := range draws {
+		draws[i] = p.newDraw()
+		d := p.view(draws[i])
+		copy(d.stats, p.stats)
+		ordered.complete(d, f, rng)
+		clear(d.stats[p.inUse(p.stats)*p.size:])
+	}
+	return draws
+}
+
+// Parameters implements [ondo.Parameterised].
+func (s *solution) Parameters(chains [][][]float64) *ondo.Draws { return s.at.Parameters(chains) }
+
+// Describe implements [ondo.Describer].
+func (s *solution) Describe(result *ondo.Result, chains [][][]float64, r ondo.Request) {
+	p := s.at
+	p.Describe(result, chains, r)
+	if r.Estimator == "" || r.Estimator == ondo.Mean {
+		p.exactMeans(result.Estimate)
+	}
+	if !p.symmetric {
+		result.Estimate["alpha"] = p.alphas
+	}
+	used := p.inUse(p.stats)
+	finding := fmt.Sprintf("Components in use: %d of %d.", used, p.components())
+	if extra := used - p.truth.clusters; extra > 0 {
+		finding += fmt.Sprintf(" The data need only %d: the others are spare, and share rows with those.", p.truth.clusters)
+	}
+	result.Findings = []string{finding, "Variational Bayes understates the spread of the estimates where clusters overlap."}
+}
+
+// exactMeans replaces the averages over draws of the weights and locations.
+func (p *fixedPoint) exactMeans(estimate map[string]any) {
+	weights := p.sizes(p.stats)
+	floats.Add(weights, p.alphas)
+	floats.Scale(1/floats.Sum(weights), weights)
+	f, eta, means := newFamily(p.data, p.prior), make([]float64, p.size), [][]float64{}
+	for stats := range slices.Chunk(p.stats, p.size) {
+		f.mean(eta, stats)
+		location := f.parameters(nil, eta)[:p.columns]
+		for j := 0; p.family == Bernoulli && j < p.columns; j++ {
+			location[j] = (p.prior.shape + stats[1+j]) / (2*p.prior.shape + stats[p.presence[j]])
+		}
+		means = append(means, location)
+	}
+	estimate["weights"], estimate["means"] = weights, means
+}
+
+// Judge implements [ondo.Judge].
+func (s *solution) Judge(ondo.Request) *ondo.Phase {
+	p, names := s.at, s.Phases()
+	verdict := meanfield.Verdict{
+		Settings: p.settings, Rows: p.rows, Theory: p.theory(p.truth), Spare: p.components() - p.truth.clusters,
+		Answer: func(settings ondo.Settings) string { return names[s.Leader(meanfield.Cooled(settings, p.rows))].Words },
+	}
+	for _, hyper := range p.model.Hypers() {
+		if _, used := p.settings[hyper.Name]; used && hyper.Kind == ondo.Scale && hyper.Name != ondo.Temperature && hyper.Name != priorDF {
+			verdict.Axes = append(verdict.Axes, hyper)
+		}
+	}
+	phase := verdict.Judge()
+	phase.OrderParameter = &ondo.Estimate{Value: names[s.PhaseOf(nil)].Order}
+	return phase
+}
