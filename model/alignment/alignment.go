@@ -1,0 +1,184 @@
+// Package alignment sums over every alignment of two DNA sequences, under the models
+// of Thorne, Kishino and Felsenstein (1991, 1992).
+//
+// That gives their divergence time free of the bias of the best alignment, which is
+// the same recursion at zero temperature, and the reliability of each column.
+package alignment
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"unicode"
+
+	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/engine/transfer"
+)
+
+// Name is the model's name.
+const Name = "alignment"
+
+// MaxLength bounds each sequence, since the work grows as the product of the two.
+const MaxLength = 32_000
+
+// The hyperparameters, and the words of the one that is a choice.
+const (
+	timeName        = "time"
+	insertionName   = "insertion"
+	deletionName    = "deletion"
+	fragmentName    = "fragment"
+	transitionsName = "transitions"
+	frequenciesName = "frequencies"
+
+	equal, observed = "equal", "observed"
+)
+
+// leastTemperature, 0 apart, keeps tempered weights within the range of a float.
+const leastTemperature = 0.1
+
+// Hypers declares the hyperparameters.
+func Hypers() []ondo.Hyper {
+	return []ondo.Hyper{
+		{Name: timeName, Below: 1000, Learnt: true, Doc: "the divergence time, in substitutions a site (default auto)"},
+		{Name: deletionName, Below: 1e12, Learnt: true, Doc: "the rate of deletions, relative to substitutions (default auto)"},
+		{Name: insertionName, Below: 1e12, Doc: "the rate of insertions, below that of deletions (default: what keeps the sequences' length)"},
+		{Name: fragmentName, Zero: true, Below: 1, Learnt: true, Doc: "the chance that a fragment goes on: 0 is TKF91, and more is TKF92 (default auto)"},
+		{Name: transitionsName, Below: 1e6, Doc: "the rate of A-G and C-T changes over that of the others (default 1)"},
+		{Name: frequenciesName, Kind: ondo.Choice, Choices: []string{equal, observed}, Doc: "the bases' frequencies (default equal)"},
+		{Name: ondo.Temperature, Zero: true, Doc: "1 sums over alignments (the default), and 0 takes the best; otherwise at least 0.1"},
+	}
+}
+
+// Pair is two sequences in the IUPAC codes for nucleotides, with no gaps.
+type Pair struct{ Names, Sequences [2]string }
+
+// Model is a pair of sequences.
+type Model struct {
+	names         [2]string
+	first, second []bases
+	// counts is by set, over both sequences.
+	counts [len(letters)]float64
+}
+
+// New takes a pair of sequences. U is read as T.
+func New(pair Pair) (*Model, error) {
+	m := &Model{names: [2]string{cmp.Or(pair.Names[0], "first"), cmp.Or(pair.Names[1], "second")}}
+	for which, sequence := range []*[]bases{&m.first, &m.second} {
+		text := pair.Sequences[which]
+		if len(text) == 0 || len(text) > MaxLength {
+			return nil, ondo.Invalid("the sequence %q has %d letters; it needs from 1 to %d", m.names[which], len(text), MaxLength)
+		}
+		for at, letter := range text {
+			if letter = unicode.ToUpper(letter); letter == 'U' {
+				letter = 'T'
+			}
+			set := strings.IndexRune(letters, letter)
+			if set < 1 {
+				return nil, ondo.Invalid("letter %d of the sequence %q is %q, which is not a nucleotide", at+1, m.names[which], letter)
+			}
+			*sequence = append(*sequence, bases(set))
+			m.counts[set]++
+		}
+	}
+	return m, nil
+}
+
+// Name implements [ondo.Model].
+func (*Model) Name() string { return Name }
+
+// Hypers implements [ondo.Model].
+func (*Model) Hypers() []ondo.Hyper { return Hypers() }
+
+func (m *Model) whole() *lattice { return m.newLattice(whole(len(m.first), len(m.second))) }
+
+func (m *Model) meanLength() float64 { return float64(len(m.first)+len(m.second)) / 2 }
+
+// balance is the ratio of insertions to deletions that gives sequences a mean length.
+func balance(length, fragment float64) float64 {
+	fragments := length * (1 - fragment)
+	return fragments / (fragments + 1)
+}
+
+// evolutionOf fills in what the settings leave out, for sequences of a mean length.
+func evolutionOf(settings ondo.Settings, length float64) (evolution, error) {
+	e := evolution{
+		time: settings.Number(timeName, 0.4), fragment: settings.Number(fragmentName, 0.5), transitions: settings.Number(transitionsName, 1),
+		frequencies: [4]float64{0.25, 0.25, 0.25, 0.25},
+	}
+	kappa := balance(length, e.fragment)
+	e.deletion = settings.Number(deletionName, settings.Number(insertionName, 0.1*kappa)/kappa)
+	e.insertion = settings.Number(insertionName, kappa*e.deletion)
+	if e.insertion >= e.deletion {
+		return e, ondo.Invalid("the insertion rate, %v, must be below the deletion rate, %v, or sequences would grow without end", e.insertion, e.deletion)
+	}
+	if min(e.time, e.insertion, e.transitions) < 1e-30 {
+		return e, ondo.Invalid("the time and the rates must be at least 1e-30")
+	}
+	return e, nil
+}
+
+// At implements [ondo.Model].
+func (m *Model) At(settings ondo.Settings) (ondo.System, error) { return m.at(settings) }
+
+func (m *Model) at(settings ondo.Settings) (*system, error) {
+	s := &system{Model: m, asked: settings, temperature: settings.Number(ondo.Temperature, 1)}
+	if s.temperature != 0 && s.temperature < leastTemperature {
+		return nil, ondo.Invalid("the temperature of an alignment must be 0, or at least %v", leastTemperature)
+	}
+	var err error
+	if s.evolution, err = evolutionOf(settings, m.meanLength()); settings[frequenciesName].Word == observed {
+		// One more of each keeps a base that is never seen possible.
+		total := 4 + m.counts[1] + m.counts[2] + m.counts[4] + m.counts[8]
+		for base := range s.frequencies {
+			s.frequencies[base] = (1 + m.counts[1<<base]) / total
+		}
+	}
+	return s, err
+}
+
+// system is the posterior of the alignment.
+type system struct {
+	*Model
+	evolution
+	asked       ondo.Settings
+	temperature float64
+}
+
+func (s *system) Len() int { return len(s.first) + len(s.second) }
+
+func (e evolution) settings() ondo.Settings {
+	return ondo.Settings{
+		timeName: ondo.Number(e.time), insertionName: ondo.Number(e.insertion), deletionName: ondo.Number(e.deletion),
+		fragmentName: ondo.Number(e.fragment), transitionsName: ondo.Number(e.transitions),
+	}
+}
+
+func (s *system) Settings() ondo.Settings {
+	settings := s.settings()
+	settings[frequenciesName] = ondo.Word(cmp.Or(s.asked[frequenciesName].Word, equal))
+	settings[ondo.Temperature] = ondo.Number(s.temperature)
+	return settings
+}
+
+// Solvable implements exact.System.
+func (*system) Solvable() bool { return true }
+
+// Solve implements exact.System. The whole joint density is tempered, and at
+// temperature 0 the weight is that of the best alignment alone.
+func (s *system) Solve(ctx context.Context) (ondo.Weights, error) {
+	ring, power := transfer.At(s.temperature)
+	l := s.whole()
+	at := func(power float64) float64 { return l.at(s.evolution, power).logTotal(ctx, ring) }
+	if ring == transfer.MaxProduct {
+		log := at(1)
+		return ondo.Weights{{Log: log, Mean: log}}, ctx.Err()
+	}
+	var w ondo.Weight
+	w.Log, w.Mean, w.Variance = transfer.Cumulants(at, power)
+	return ondo.Weights{w}, ctx.Err()
+}
+
+// Judge implements [ondo.Judge].
+func (*system) Judge(ondo.Request) *ondo.Phase {
+	return &ondo.Phase{Verdict: ondo.Unknown, Summary: "No transition was searched for. The time's interval and the columns' reliability say how firm the answer is."}
+}

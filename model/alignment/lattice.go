@@ -1,0 +1,242 @@
+package alignment
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/ondo-bayes/ondo/engine/transfer"
+	"github.com/ondo-bayes/ondo/internal/simd"
+)
+
+const (
+	// origin is where a diagonal's first cell lies in its planes. The cell before it,
+	// and the one after its last, have no weight.
+	origin = simd.LatticeSlack
+	// weightless is the exponent of such a cell.
+	weightless = -1e15
+	// leastWeight keeps tempered weights within the range of a cell.
+	leastWeight = 0x1p-200
+)
+
+// lattice sums over the alignments within a band, for one goroutine. As a chain, its
+// steps are pairs of anti-diagonals, since a match leaps over one. Cell (i, j) stands
+// between the first i letters of one sequence and j of the other, and the rest.
+type lattice struct {
+	*Model
+	band
+	kernel simd.Lattice
+	solver transfer.Solver
+	links  [4][4]float64
+	// x and y are the kernel's profiles, by position from 1; y is reversed.
+	x, y []float64
+	// background is the log weight of the two sequences' letters taken alone.
+	background float64
+	// total times 2^exponent is the rest of the weight, after a forward pass.
+	total, exponent float64
+	// blank is a diagonal outside the lattice; later holds three of the backward pass.
+	blank []float64
+	later [3][]float64
+}
+
+func (m *Model) newLattice(b band) *lattice {
+	l := &lattice{Model: m, band: b, solver: transfer.Solver{Memory: 8 << 20}}
+	l.kernel.Plane = (b.widest()/origin + 3) * origin
+	l.kernel.Span = max(len(m.first), len(m.second)) + 2 + simd.LatticeSlack
+	l.x, l.y, l.blank = simd.Aligned(4*l.kernel.Span), simd.Aligned(4*l.kernel.Span), simd.Aligned(4*l.kernel.Plane)
+	for at := range l.kernel.Plane {
+		l.set(l.blank, at, 1, 1, 1, weightless)
+	}
+	for i := range l.later {
+		l.later[i] = simd.Aligned(len(l.blank))
+	}
+	return l
+}
+
+// at sets the process, with every weight raised to a power.
+func (l *lattice) at(e evolution, power float64) *lattice {
+	temper := func(w float64) float64 { return max(math.Pow(w, power), leastWeight) }
+	l.links, l.background = e.links(), 0
+	for from, row := range l.links {
+		for to, w := range row {
+			l.links[from][to] = temper(w)
+		}
+	}
+	odds := e.odds()
+	var shares [len(odds)][4]float64
+	for set := bases(1); int(set) < len(odds); set++ {
+		if l.counts[set] == 0 {
+			continue
+		}
+		l.background += power * l.counts[set] * math.Log(e.frequency(set))
+		for base, share := range e.frequencies {
+			if odds[set][base] = temper(odds[set][base]); set.has(base) {
+				shares[set][base] = share / e.frequency(set)
+			}
+		}
+	}
+	for base := range 4 {
+		x, y := l.x[base*l.kernel.Span+1:], l.y[base*l.kernel.Span:]
+		for i, set := range l.first {
+			x[i] = odds[set][base]
+		}
+		for j, set := range l.second {
+			y[len(l.second)-j] = shares[set][base]
+		}
+	}
+	return l
+}
+
+func (l *lattice) Shape() (steps, width int) { return (len(l.low) + 1) / 2, 2 * len(l.blank) }
+
+func (l *lattice) last() int { return len(l.low) - 1 }
+
+// diagonal finds one among a block's messages.
+func (l *lattice) diagonal(b transfer.Block, d int) []float64 {
+	size := len(l.blank)
+	if d < 2*b.From {
+		return b.Before[d&1*size:][:size]
+	}
+	return b.Rows[(d-2*b.From)*size:][:size]
+}
+
+// from gives a diagonal's cells from i on.
+func (l *lattice) from(diagonal []float64, d, i int) []float64 { return diagonal[origin+i-l.low[d]:] }
+
+func (l *lattice) set(diagonal []float64, at int, both, first, second, exponent float64) {
+	plane := l.kernel.Plane
+	diagonal[at], diagonal[at+plane], diagonal[at+2*plane], diagonal[at+3*plane] = both, first, second, exponent
+}
+
+func (l *lattice) fence(diagonal []float64, d int) {
+	l.set(diagonal, origin-1, 1, 1, 1, weightless)
+	l.set(diagonal, origin+l.width(d), 1, 1, 1, weightless)
+}
+
+// link gives the kernel its matrix.
+func (l *lattice) link(weight func(in, out int) float64) {
+	for at := range l.kernel.Matrix {
+		l.kernel.Matrix[at] = weight(at/3, at%3)
+	}
+}
+
+// Forward leaves in a cell the weight of reaching it and then starting each kind of column.
+func (l *lattice) Forward(ring transfer.Semiring, b transfer.Block) float64 {
+	l.link(func(in, out int) float64 { return l.links[in][out] })
+	for d := 2 * b.From; d < min(2*b.To, len(l.low)); d++ {
+		dst := l.diagonal(b, d)
+		if start := l.links[outside]; d == 0 {
+			l.set(dst, origin, start[match], start[deleted], start[inserted], 0)
+			l.fence(dst, d)
+			continue
+		}
+		i := l.low[d]
+		first := l.from(l.diagonal(b, d-1), d-1, i-1)
+		run := simd.Run{N: l.width(d), From: [3][]float64{l.blank, first, first[1:]}, X: l.x[i:], Y: l.y[len(l.second)+1-d+i:]}
+		if d > 1 {
+			run.From[match] = l.from(l.diagonal(b, d-2), d-2, i-1)
+		}
+		if d == l.last() {
+			l.link(func(in, _ int) float64 { return l.links[in][outside] })
+		}
+		l.kernel.Fill(ring == transfer.MaxProduct, dst[origin:], &run)
+		if l.fence(dst, d); d == l.last() {
+			l.total, l.exponent = dst[origin], dst[origin+3*l.kernel.Plane]
+			return l.background + math.Log(l.total) + l.exponent*math.Ln2
+		}
+	}
+	return 0
+}
+
+// Backward leaves in a cell the probability that each kind of column starts there,
+// and their sum. Its own three diagonals stand in for the carry.
+func (l *lattice) Backward(b transfer.Block, _ []float64) {
+	l.link(func(in, out int) float64 { return l.links[out][in] })
+	for d := min(2*b.To-1, l.last()); d >= 2*b.From; d-- {
+		dst, forward, i := l.later[d%3], l.diagonal(b, d), l.low[d]
+		if d == l.last() {
+			l.set(dst, origin, l.links[match][outside], l.links[deleted][outside], l.links[inserted][outside], 0)
+			l.set(forward, origin, 0, 0, 0, 1)
+		} else {
+			second := l.from(l.later[(d+1)%3], d+1, i)
+			run := simd.Run{N: l.width(d), From: [3][]float64{l.blank, second[1:], second}, X: l.x[i+1:], Y: l.y[len(l.second)-d+i:]}
+			if d+1 < l.last() {
+				run.From[match] = l.from(l.later[(d+2)%3], d+2, i+1)
+			}
+			l.kernel.Join(dst[origin:], &run, forward[origin:], l.total, l.exponent)
+		}
+		l.fence(dst, d)
+	}
+}
+
+// logTotal is the logarithm of the weight of all alignments, or of the best. The
+// caller looks at the context, here and in the methods below.
+func (l *lattice) logTotal(ctx context.Context, ring transfer.Semiring) float64 {
+	total, _ := l.solver.LogTotal(ctx, l, ring)
+	return total
+}
+
+// marginals visits each diagonal, last first, with the probabilities that its cells
+// are left by a match, and that they are reached at all.
+func (l *lattice) marginals(ctx context.Context, visit func(d int, matched, reached []float64)) float64 {
+	total, _ := l.solver.Marginals(ctx, l, func(b transfer.Block) {
+		for d := min(2*b.To-1, l.last()); d >= 2*b.From; d-- {
+			cells := l.diagonal(b, d)[origin:]
+			visit(d, cells[:l.width(d)], cells[3*l.kernel.Plane:][:l.width(d)])
+		}
+	})
+	return total
+}
+
+// likely is a band that holds all but a negligible part of the posterior.
+func (l *lattice) likely(ctx context.Context) band {
+	const negligible, margin = 1e-12, 4
+	b := band{slices.Clone(l.high), slices.Clone(l.low)}
+	l.marginals(ctx, func(d int, _, reached []float64) {
+		from, to := 0, len(reached)-1
+		for from <= to && reached[from] < negligible {
+			from++
+		}
+		for to > from && reached[to] < negligible {
+			to--
+		}
+		if from <= to {
+			b.low[d], b.high[d] = l.low[d]+from, l.low[d]+to
+		}
+	})
+	b.widen(margin, l.band)
+	return b
+}
+
+// matchOdds is the weight of matching letters i and j, counted from 1.
+func (l *lattice) matchOdds(i, j int) (odds float64) {
+	for at := 0; at < len(l.x); at += l.kernel.Span {
+		odds += l.x[at+i] * l.y[at+len(l.second)+1-j]
+	}
+	return odds
+}
+
+// best gives each letter of the first sequence its partner in the most probable alignment.
+func (l *lattice) best(ctx context.Context) partners {
+	p, d, i, next := make(partners, len(l.first)), l.last(), len(l.first), outside
+	_, _ = l.solver.Replay(ctx, l, transfer.MaxProduct, func(b transfer.Block) {
+		for d > 0 && d >= 2*b.From {
+			sources := [3]struct{ d, i int }{match: {d - 2, i - 1}, deleted: {d - 1, i - 1}, inserted: {d - 1, i}}
+			logs := [3]float64{math.Inf(-1), math.Inf(-1), math.Inf(-1)}
+			for kind, s := range sources {
+				if s.d >= 0 && l.low[s.d] <= s.i && s.i <= l.high[s.d] {
+					cell := l.from(l.diagonal(b, s.d), s.d, s.i)
+					logs[kind] = math.Log2(cell[kind*l.kernel.Plane]*l.links[kind][next]) + cell[3*l.kernel.Plane]
+				}
+			}
+			logs[match] += math.Log2(l.matchOdds(i, d-i))
+			if next = floats.MaxIdx(logs[:]); next == match {
+				p[i-1] = d - i
+			}
+			d, i = sources[next].d, sources[next].i
+		}
+	})
+	return p
+}
