@@ -113,8 +113,9 @@ type Request struct {
 	// Estimator is one that an [Estimating] system lists. For another system it is
 	// empty unless the user chose one.
 	Estimator Estimator
-	// Learnt names the hyperparameters that were learnt from the data.
+	// Learnt names the hyperparameters that were learnt from the data, by Tuning.
 	Learnt []string
+	Tuning Tuning
 }
 
 // Coster is a [System] that knows roughly how many nanoseconds one pass over its

@@ -85,6 +85,8 @@ type Search struct {
 	Cost func(ctx context.Context, point []float64) float64
 	// Settings gives every learnt hyperparameter at the best point.
 	Settings func(ctx context.Context, point []float64) (Settings, error)
+	// Method, if set, names a rule of the model's own that replaces the tuning asked for.
+	Method Tuning
 	// Precision is the least gain in cost worth another step; zero means 1e-7.
 	Precision float64
 }

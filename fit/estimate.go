@@ -40,7 +40,7 @@ func (f *Fit) request(ctx context.Context) ondo.Request {
 		r.Estimator = own.Estimators()[0]
 	}
 	if f.options.learnt != nil {
-		r.Learnt = f.options.learnt.Learnt
+		r.Learnt, r.Tuning = f.options.learnt.Learnt, f.options.learnt.Method
 	}
 	return r
 }

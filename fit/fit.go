@@ -94,6 +94,9 @@ func (f *Fit) addOwnVerdict(ctx context.Context, result *ondo.Result) bool {
 	own := judge.Judge(f.request(ctx))
 	if own != nil {
 		own.SpecificHeat = cmp.Or(own.SpecificHeat, result.Phase.SpecificHeat)
+		if own.Probabilities == nil {
+			own.Probabilities, own.OrderParameter = result.Phase.Probabilities, result.Phase.OrderParameter
+		}
 		result.Phase = own
 	}
 	return own != nil

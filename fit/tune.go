@@ -88,6 +88,7 @@ func (f *Fit) withoutAuto() (ondo.Settings, []ondo.Hyper) {
 
 // search carries out a plan, and notes what is odd about where it ends.
 func (f *Fit) search(ctx context.Context, plan *ondo.Search) (ondo.Settings, error) {
+	f.options.learnt.Method = cmp.Or(plan.Method, f.options.learnt.Method)
 	if len(plan.Spans) == 0 {
 		return plan.Settings(ctx, nil)
 	}

@@ -1,0 +1,172 @@
+package trend
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"sync"
+
+	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/stats/search"
+)
+
+// The prior auto has to set the noise level by which changes are judged. Evidence
+// would set it too low for real series, whose residuals are correlated, and cut them
+// into dozens of segments. So it takes the lowest level that is
+//
+//   - consistent: no less than the long-run variance of the residuals that its own
+//     best partition leaves; and
+//   - either supported, in that the partition explains the series better than
+//     wandering does, or coarse enough that its changes stand out in a plot.
+const (
+	// A coarse level is the series' variance times its length over plotKnots, and at
+	// least leastCoarse times that variance. A change then has to explain about a
+	// hundredth of all the variation.
+	plotKnots   = 3000
+	leastCoarse = 0.05
+	// A supported partition has this many independent values in a segment, on average.
+	leastIndependent = 10
+	// slack is the ratio within which two levels are the same.
+	slack = 1.1
+)
+
+// calibrated names this way of learning in a result.
+const calibrated ondo.Tuning = "long-run variance"
+
+// trial is the best partition at one noise level, judged by its residuals.
+type trial struct {
+	changes int
+	// longRun is the variance that white noise would need to blur a mean as they do.
+	longRun float64
+	// independent is how many independent values they are worth.
+	independent float64
+	// cost is about the free energy of the partition with autoregressive noise.
+	cost float64
+}
+
+func (c *cleaned) try(ctx context.Context, order int, noise float64) trial {
+	n := float64(c.seen.len())
+	p := c.partitions(order, noise, 1/max(2, n))
+	pieces, _ := p.best(ctx)
+	return c.assess(p, pieces)
+}
+
+func (c *cleaned) assess(p *partitions, pieces []piece) trial {
+	n, changes := float64(p.len()), float64(len(pieces)-1)
+	residuals, parameters, logWeights := make([]float64, p.len()), 0.0, 0.0
+	for _, piece := range pieces {
+		r := p.regress(piece.from, piece.to)
+		slope := 0.0
+		if parameters++; piece.sloped && r.TT > 0 {
+			slope, parameters = r.TY/r.TT, parameters+1
+		}
+		for i := piece.from; i < piece.to; i++ {
+			residuals[i] = (p.value[i] - r.Value - slope*(p.time[i]-r.Time)) * math.Sqrt(p.count[i])
+			if p.count[i] != 1 {
+				logWeights += math.Log(p.count[i])
+			}
+		}
+	}
+	variance, correlation := lagOne(residuals)
+	innovation := max(c.least, variance*(1-correlation*correlation))
+	// Fitting takes away some of the variance and of the correlation.
+	variance *= n / max(1, n-parameters)
+	correlation = max(0, correlation+(parameters*(1+correlation)+2*correlation)/n)
+	// A segment is worth at least one value.
+	inflation := min((1+correlation)/max(0, 1-correlation), n/(changes+1))
+	t := trial{changes: len(pieces) - 1, longRun: max(c.least, variance*inflation), independent: n / inflation}
+	occam := math.Log1p(p.variance * n / (changes + 1) / t.longRun)
+	t.cost = (n*math.Log(2*math.Pi*math.E*innovation)-logWeights+parameters*occam)/2 + changes*math.Log(math.E*n/max(1, changes))
+	return t
+}
+
+// wandering is the free energy of the cleaned series under the best model without
+// changes: a Gaussian trend of either order, or autoregression about a line.
+func (m *Model) wandering(ctx context.Context, c *cleaned) float64 {
+	k := c.seen
+	last := k.len() - 1
+	rival := &Model{data: &data{spacing: m.spacing, seen: k, values: k.len(), reach: c.reach}}
+	rival.plain = m.spacing.whole && m.values == m.seen.len() && k.time[last]-k.time[0] == float64(last)
+	p := newPartitions(k, 2, 1, 0.5, c.reach)
+	cost := c.assess(p, []piece{{0, k.len(), true, 1}}).cost
+	for order := 1; order <= 2; order++ {
+		plan := rival.searchGaussian(nil, order, ondo.Evidence)
+		plan.Precision, plan.Spans[0].Points = 0.01, 10
+		// The first values, which the free energy takes as given, cost what a level does.
+		cost = min(cost, search.Minimise(ctx, plan, 1).Best.Cost+float64(order)*math.Log(4*c.reach))
+	}
+	return cost
+}
+
+// calibrate gives the noise level, and the number of changes if they are supported.
+func (m *Model) calibrate(ctx context.Context, order int) (noise float64, supported int) {
+	c := m.cleaned()
+	coarse := c.coarse()
+	wandering := sync.OnceValue(func() float64 { return m.wandering(ctx, c) })
+	noise = max(c.seen.roughness(), c.least)
+	t := c.try(ctx, order, noise)
+	// Large changes make a series rougher than its noise.
+	for t.longRun < noise/2 && ctx.Err() == nil {
+		noise = t.longRun
+		t = c.try(ctx, order, noise)
+	}
+	for ; t.changes > 0 && ctx.Err() == nil; t = c.try(ctx, order, noise) {
+		consistent, long := t.longRun <= slack*noise, t.independent >= leastIndependent*float64(t.changes+1)
+		switch {
+		case consistent && long && t.cost < wandering():
+			return max(noise, t.longRun), t.changes
+		case consistent && noise >= coarse:
+			return noise, 0
+		case consistent:
+			noise = min(coarse, 2*noise)
+		default:
+			noise = t.longRun
+		}
+	}
+	return max(noise, t.longRun), 0
+}
+
+func (c *cleaned) coarse() float64 {
+	return c.variance * max(leastCoarse, float64(c.seen.len())/plotKnots)
+}
+
+func (m *Model) searchAuto(settings ondo.Settings, order int) *ondo.Search {
+	return &ondo.Search{Method: calibrated, Settings: func(ctx context.Context, _ []float64) (ondo.Settings, error) {
+		noise, changes := settings.Number(noiseVar, 0), 0
+		if noise == 0 {
+			noise, changes = m.calibrate(ctx, order)
+		}
+		// Half a change is expected beforehand, and each that is found makes another likelier.
+		rate := min(0.5, (float64(changes)+0.5)/float64(m.cleaned().seen.len()))
+		return ondo.Settings{noiseVar: ondo.Number(noise), changeRate: ondo.Number(settings.Number(changeRate, rate))}, ctx.Err()
+	}}
+}
+
+// explainAuto says what the prior auto set aside or allowed for.
+func (g *segments) explainAuto(result *ondo.Result, r ondo.Request, p portrait) {
+	say := func(format string, args ...any) {
+		result.Findings = append(result.Findings, fmt.Sprintf(format, args...))
+	}
+	if s := g.cleaned.season; s != nil {
+		result.Estimate["period"] = len(s)
+		say("A season of %d steps, which spans %.3g, is taken out of the path.", len(s), slices.Max(s)-slices.Min(s))
+	}
+	if outliers := g.cleaned.outliers; outliers != nil {
+		var rows []int
+		for _, knot := range outliers {
+			for row, to := g.rows(knot); row < to; row++ {
+				rows = append(rows, g.series.Row(row))
+			}
+		}
+		result.Estimate["outliers"] = rows
+		say("Outliers set aside: %d.", len(rows))
+		if outliers[len(outliers)-1] == g.seenAt(g.seen.len()-1) {
+			say("The last value is one of them; only later values can tell it from the start of a change.")
+		}
+	}
+	if factor := g.noise / p.noise; factor > 3 && p.noise > g.cleaned.least && slices.Contains(r.Learnt, noiseVar) {
+		say("The series wanders about the segments, so changes are judged against %.0f times the variance of the residuals. "+
+			"For a path that follows the wandering, use --prior gaussian.", factor)
+	}
+}

@@ -1,0 +1,155 @@
+package trend
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+)
+
+const (
+	// A value is an outlier if it is outlierSDs from the median of the outlierReach
+	// knots on each side and itself. Longer runs are segments.
+	outlierSDs   = 4.5
+	outlierReach = 3
+	// The noise is measured anew in each block of knots. A block is loud if its
+	// standard deviation is loudFactor times the usual one, which chance does not explain.
+	noiseBlock = 32
+	loudFactor = 2
+	// madToSD scales a median absolute deviation to a normal standard deviation.
+	madToSD = 1.4826
+)
+
+// cleaned is a series without its season and its outliers.
+type cleaned struct {
+	// seen are the knots that are left, measured from offset and within reach of it.
+	seen          knots
+	seenAt        func(int) int
+	offset, reach float64
+	// loud is the variance of the white noise at each of them, where it is unusually
+	// large, and otherwise 0.
+	loud []float64
+	// season has an entry for each step of a cycle, or is nil.
+	season season
+	// outliers are knots of all.
+	outliers []int
+	// least is the variance below which noise is not believed.
+	least float64
+	// variance is that of the whole.
+	variance float64
+}
+
+func (m *Model) clean() *cleaned {
+	c := &cleaned{season: m.findSeason()}
+	k := knots{m.seen.time, slices.Clone(m.seen.value), m.seen.count}
+	for i, time := range k.time {
+		k.value[i] -= c.season.at(time)
+	}
+	usual, local := k.scatter()
+	smooth := runningMedian(k.value)
+	c.seen = newKnots(k.len())
+	at := make([]int, 0, k.len())
+	for i, y := range k.value {
+		sd := max(usual, local[i/noiseBlock])
+		if math.Abs(y-smooth[i])*math.Sqrt(k.count[i]) > outlierSDs*sd && k.len() > 2*outlierReach+1 {
+			c.outliers = append(c.outliers, m.seenAt(i))
+			continue
+		}
+		c.seen.add(k.time[i], y, k.count[i])
+		if at = append(at, m.seenAt(i)); sd < loudFactor*usual {
+			sd = 0
+		}
+		c.loud = append(c.loud, sd*sd)
+	}
+	c.seenAt = func(i int) int { return at[i] }
+	low, high := slices.Min(c.seen.value), slices.Max(c.seen.value)
+	c.offset, c.reach = (low+high)/2, (high-low)/2
+	floats.AddConst(-c.offset, c.seen.value)
+	// Rounding to a unit adds a twelfth of its square.
+	unit := resolution(m.seen.value)
+	c.least = max(unit*unit/12, m.leastNoise())
+	c.reach, c.variance = max(c.reach, math.Sqrt(c.least)), stat.PopVariance(c.seen.value, nil)
+	return c
+}
+
+// scatter is a standard deviation of white noise that outliers and changes do not
+// disturb, over the whole and in each block.
+func (k knots) scatter() (usual float64, local []float64) {
+	var sizes []float64
+	var all, count float64
+	for from := 0; from < k.len(); from += noiseBlock {
+		sizes = sizes[:0]
+		for i := max(1, min(from, k.len()-noiseBlock)); i < min(k.len()-1, from+noiseBlock); i++ {
+			sizes = append(sizes, math.Abs(k.bend(i)))
+		}
+		all, count = all+floats.Sum(sizes), count+float64(len(sizes))
+		local = append(local, madToSD*median(sizes))
+	}
+	// Among ties the median is 0, and the mean has to serve.
+	if usual = median(slices.Clone(local)); usual < all/count/1000 {
+		usual = all / count * math.Sqrt(math.Pi/2)
+	}
+	return usual, local
+}
+
+// runningMedian keeps steps and slopes, and loses short excursions. Its window shrinks
+// at the ends, so that a change in the last two values stays.
+func runningMedian(y []float64) []float64 {
+	n := len(y)
+	smooth := make([]float64, n)
+	var window [2*outlierReach + 1]float64
+	for i := range y {
+		reach := min(outlierReach, i, n-1-i)
+		smooth[i] = median(append(window[:0], y[i-reach:i+reach+1]...))
+	}
+	// Tukey's rule for the ends.
+	smooth[0] = median([]float64{y[0], smooth[1], 3*smooth[1] - 2*smooth[2]})
+	smooth[n-1] = median([]float64{y[n-1], smooth[n-2], 3*smooth[n-2] - 2*smooth[n-3]})
+	return smooth
+}
+
+// resolution is the least difference between neighbouring values that is not zero, if
+// every difference is a multiple of it, and otherwise 0.
+func resolution(y []float64) float64 {
+	unit := math.Inf(1)
+	for i := 1; i < len(y); i++ {
+		if gap := math.Abs(y[i] - y[i-1]); gap > 0 {
+			unit = min(unit, gap)
+		}
+	}
+	for i := 1; i < len(y); i++ {
+		if units := (y[i] - y[i-1]) / unit; math.Abs(units-math.Round(units)) > 1e-3 || math.IsInf(unit, 1) {
+			return 0
+		}
+	}
+	return unit
+}
+
+// partitions are those of the cleaned series. Where the noise is louder than the given
+// variance, values count for less.
+func (c *cleaned) partitions(order int, noise, rate float64) *partitions {
+	k := c.seen
+	if slices.Max(c.loud) > noise {
+		k.count = slices.Clone(k.count)
+		for i, loud := range c.loud {
+			k.count[i] *= noise / max(noise, loud)
+		}
+	}
+	return newPartitions(k, order, noise, rate, c.reach)
+}
+
+// complete adds what was set aside to a portrait, and the variance of single values
+// about the path in place of the long-run one.
+func (c *cleaned) complete(p *portrait, shown knots, mean []float64) {
+	p.outliers, p.noise = c.outliers, 0
+	for i, y := range c.seen.value {
+		miss := y - mean[c.seenAt(i)]
+		p.noise += c.seen.count[i] * miss * miss / float64(max(1, c.seen.len()-len(p.changes)-1))
+	}
+	for _, time := range shown.time {
+		if c.season != nil {
+			p.season = append(p.season, c.season.at(time))
+		}
+	}
+}

@@ -1,0 +1,73 @@
+package trend
+
+import (
+	"math"
+	"slices"
+
+	"github.com/ondo-bayes/ondo"
+)
+
+// drawnRows is about the most points in a layer.
+const drawnRows = 2000
+
+func (s *system) figure(p portrait, line ondo.Layer, forecasts []Forecast) ondo.Figure {
+	values := ondo.Layer{Mark: ondo.Points, Label: "values", Group: ondo.Neutral}
+	if s.Len() > 300 {
+		values.Mark = ondo.Cloud
+	}
+	stride := 1 + s.Len()/drawnRows
+	for row := 0; row < s.Len(); row += stride {
+		if y := s.series.Values[row]; !math.IsNaN(y) {
+			values.X, values.Y = append(values.X, line.X[row]), append(values.Y, y)
+		}
+	}
+	figure := ondo.Figure{
+		Name: "trend", Title: "The series and its path", Caption: "The band holds the path with probability 0.95 at each time.",
+		X: ondo.Axis{Label: s.timeName()}, Y: ondo.Axis{Label: s.series.Name}, Layers: []ondo.Layer{values, thinned(line)},
+	}
+	if stride > 1 {
+		figure.Caption += " Only a sample of the values is drawn."
+	}
+	mark := func(label string, group int, knots []int, y []float64) {
+		layer := ondo.Layer{Mark: ondo.Markers, Label: label, Group: group}
+		for _, knot := range knots[:min(len(knots), drawnRows)] {
+			if row, _ := s.rows(knot); !math.IsNaN(y[row]) {
+				layer.X, layer.Y = append(layer.X, line.X[row]), append(layer.Y, y[row])
+			}
+		}
+		if layer.X != nil {
+			figure.Layers = append(figure.Layers, layer)
+		}
+	}
+	mark("change", 1, p.changeKnots, line.Y)
+	mark("outlier", 2, p.outliers, s.series.Values)
+	if forecasts != nil {
+		ahead := ondo.Layer{Mark: ondo.Line, Label: "forecast of new values", Group: 3}
+		for step, f := range forecasts {
+			ahead.X, ahead.Y = append(ahead.X, s.series.Position(s.timeAhead(step+1))), append(ahead.Y, f.Value)
+			ahead.Low, ahead.High = append(ahead.Low, f.Low), append(ahead.High, f.High)
+		}
+		if len(forecasts) == 1 {
+			ahead.Mark = ondo.Points
+		}
+		figure.Layers = append(figure.Layers, thinned(ahead))
+	}
+	return figure
+}
+
+// thinned keeps the lowest and highest point of each stretch of a long line.
+func thinned(line ondo.Layer) ondo.Layer {
+	if len(line.Y) <= drawnRows {
+		return line
+	}
+	kept, stride := ondo.Layer{Mark: line.Mark, Label: line.Label, Group: line.Group}, 2*len(line.Y)/drawnRows
+	for from := 0; from < len(line.Y); from += stride {
+		part := line.Y[from:min(len(line.Y), from+stride)]
+		low, high := from+slices.Index(part, slices.Min(part)), from+slices.Index(part, slices.Max(part))
+		for _, i := range []int{min(low, high), max(low, high)} {
+			kept.X, kept.Y = append(kept.X, line.X[i]), append(kept.Y, line.Y[i])
+			kept.Low, kept.High = append(kept.Low, line.Low[i]), append(kept.High, line.High[i])
+		}
+	}
+	return kept
+}

@@ -1,0 +1,127 @@
+package trend
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/ondo-bayes/ondo"
+)
+
+// season is an effect for each step of a cycle.
+type season []float64
+
+func (s season) at(time float64) float64 {
+	if s == nil {
+		return 0
+	}
+	return s[int(time)%len(s)]
+}
+
+const (
+	// longestCycle is the longest that is tried without a calendar to suggest it. Slower
+	// swings are changes or trend.
+	longestCycle = 60
+	leastCycles  = 4
+	// seasonKnots are enough to find a cycle in.
+	seasonKnots = 3000
+)
+
+// findSeason tries each period, and keeps the best by Schwarz's criterion if it beats
+// having none. Noise is taken to be autoregressive, so that wandering is no season.
+func (m *Model) findSeason() season {
+	if !m.spacing.whole || m.constant {
+		return nil
+	}
+	var periods []int
+	for period := 2; period <= longestCycle; period++ {
+		periods = append(periods, period)
+	}
+	for _, days := range []float64{1, 7, 365} {
+		if steps := days * 24 * 60 * 60 / m.spacing.unit; m.series.Calendar == ondo.Seconds && steps == math.Trunc(steps) && steps > longestCycle && steps < 1e6 {
+			periods = append(periods, int(steps))
+		}
+	}
+	best, bestGain := 0, 0.0
+	for _, period := range periods {
+		n := min(m.seen.len(), max(seasonKnots, 10*period))
+		if n < max(20, leastCycles*period) {
+			break
+		}
+		k := knots{m.seen.time[:n], m.seen.value[:n], nil}
+		if gain := k.seasonGain(period) - float64(period-1)*math.Log(float64(n))/2; gain > bestGain {
+			best, bestGain = period, gain
+		}
+	}
+	// Many periods were tried, so one has to win clearly.
+	if bestGain < math.Log(20*longestCycle) {
+		return nil
+	}
+	byPhase := make([][]float64, best)
+	for i, z := range m.seen.detrended(best) {
+		phase := int(m.seen.time[i+best/2]) % best
+		byPhase[phase] = append(byPhase[phase], z)
+	}
+	// The middle half of the cycles is not moved by a change or an outlier.
+	s := make(season, best)
+	for phase, z := range byPhase {
+		if slices.Sort(z); len(z) > 0 {
+			s[phase] = stat.Mean(z[(len(z)+1)/4:len(z)-(len(z)+1)/4], nil)
+		}
+	}
+	return s
+}
+
+// detrended gives the values from knot period/2 on, less a centred mean over one period.
+func (k knots) detrended(period int) []float64 {
+	half := period / 2
+	z, sum := make([]float64, k.len()-2*half), floats.Sum(k.value[:2*half])
+	for i := range z {
+		first, last := k.value[i], k.value[i+2*half]
+		sum += last
+		z[i] = k.value[i+half] - (sum-float64(1-period%2)*(first+last)/2)/float64(period)
+		sum -= first
+	}
+	return z
+}
+
+// seasonGain is how many nats a season of some period adds to the likelihood.
+func (k knots) seasonGain(period int) float64 {
+	z := k.detrended(period)
+	// A large change or outlier would otherwise be all the variance there is.
+	limit := outlierSDs * floats.Norm(z, 1) / float64(len(z))
+	means, counts, phases := make([]float64, period), make([]float64, period), make([]int32, len(z))
+	for i := range z {
+		phase := int(k.time[i]) % period
+		z[i], phases[i] = max(-limit, min(limit, z[i])), int32(phase)
+		means[phase], counts[phase] = means[phase]+z[i], counts[phase]+1
+	}
+	floats.Div(means, counts)
+	floats.AddConst(-stat.Mean(z, nil), z)
+	without, shift := innovationVariance(z), 0.0
+	for i, phase := range phases {
+		z[i] -= means[phase]
+		shift += z[i] / float64(len(z))
+	}
+	if floats.AddConst(-shift, z); without < 1e-20*floats.Dot(k.value, k.value)/float64(k.len()) {
+		return 0
+	}
+	return float64(len(z)-period) / 2 * math.Log(without/max(innovationVariance(z), 1e-9*without))
+}
+
+// lagOne gives the mean square of residuals, and their correlation with the next.
+func lagOne(z []float64) (variance, correlation float64) {
+	squares := floats.Dot(z, z)
+	if squares == 0 {
+		return 0, 0
+	}
+	return squares / float64(len(z)), floats.Dot(z[1:], z[:len(z)-1]) / squares
+}
+
+// innovationVariance is what an autoregression of order 1 leaves of residuals.
+func innovationVariance(z []float64) float64 {
+	variance, correlation := lagOne(z)
+	return variance * (1 - correlation*correlation)
+}
