@@ -113,6 +113,8 @@ type Request struct {
 	// Estimator is one that an [Estimating] system lists. For another system it is
 	// empty unless the user chose one.
 	Estimator Estimator
+	// Posterior is the engine's measure of the system; nil if there is none.
+	Posterior *Posterior
 	// Learnt names the hyperparameters that were learnt from the data, by Tuning.
 	Learnt []string
 	Tuning Tuning

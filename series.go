@@ -40,13 +40,10 @@ func (s Series) Time(row int) float64 {
 	return s.Times[row]
 }
 
-// Position is a time as a figure shows it: a date is a year with a fraction.
+// Position is a time as a figure shows it: months become years with a fraction.
 func (s Series) Position(time float64) float64 {
-	switch s.Calendar {
-	case Months:
+	if s.Calendar == Months {
 		return time / 12
-	case Seconds:
-		return 1970 + time/(365.2425*24*60*60)
 	}
 	return time
 }

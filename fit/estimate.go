@@ -35,7 +35,7 @@ func (f *Fit) checkEstimator(system ondo.System) error {
 }
 
 func (f *Fit) request(ctx context.Context) ondo.Request {
-	r := ondo.Request{Options: f.options.Options, Context: ctx, Detail: f.options.Detail, Estimator: f.options.Estimate}
+	r := ondo.Request{Options: f.options.Options, Context: ctx, Detail: f.options.Detail, Estimator: f.options.Estimate, Posterior: f.best().posterior}
 	if own, ok := f.Best().(ondo.Estimating); ok && r.Estimator == "" {
 		r.Estimator = own.Estimators()[0]
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/ondo-bayes/ondo/engine/exchange"
 	"github.com/ondo-bayes/ondo/engine/gibbs"
 	"github.com/ondo-bayes/ondo/engine/jump"
+	"github.com/ondo-bayes/ondo/engine/meanfield"
 )
 
 // Options control a fit. The zero value is ready to use.
@@ -62,7 +63,7 @@ func DefaultTolerance(rows int) float64 {
 
 // Engines lists the built-in engines, in order of preference.
 func Engines() []ondo.Engine {
-	return []ondo.Engine{exact.Engine{}, jump.Engine{}, exchange.Engine{}, gibbs.Engine{}}
+	return []ondo.Engine{exact.Engine{}, jump.Engine{}, exchange.Engine{}, gibbs.Engine{}, meanfield.Variational, meanfield.Belief}
 }
 
 // Run fits a model. If the context ends once there is something to report, the
@@ -107,6 +108,13 @@ func chooseEngine(asked ondo.Engine, model ondo.Model, system ondo.System) (ondo
 		return asked, nil
 	}
 	var names []string
+	if preferrer, ok := system.(ondo.Preferrer); ok && asked == nil {
+		for _, engine := range Engines() {
+			if engine.Name() == preferrer.Engine() && engine.Suits(system) {
+				return engine, nil
+			}
+		}
+	}
 	for _, engine := range Engines() {
 		if engine.Suits(system) {
 			if asked == nil {

@@ -5,6 +5,8 @@ import (
 	"math"
 
 	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/engine/exact"
+	"github.com/ondo-bayes/ondo/engine/meanfield"
 )
 
 // exactReach is how many factors of two the search of an exact model goes from a
@@ -36,7 +38,8 @@ func (f *Fit) plan(ctx context.Context, settings ondo.Settings, system ondo.Syst
 			}
 		}
 	}
-	sampled := engine.Name() != Engines()[0].Name()
+	_, variational := engine.(meanfield.Method)
+	sampled := engine != exact.Engine{} && !variational
 	if err := f.checkTuning(system, sampled); err != nil || sampled && method == ondo.Evidence {
 		return nil, err
 	}

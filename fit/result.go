@@ -37,6 +37,9 @@ func (f *Fit) Result(ctx context.Context) *ondo.Result {
 		result.Approximation = approximate.Approximation(result.Engine)
 	}
 	f.addEstimates(ctx, result)
+	if describer, ok := best.sampler.(ondo.Describer); ok {
+		describer.Describe(result, summary.chains, f.request(ctx))
+	}
 	f.addTuning(result)
 	addLeaveOneOut(ctx, best.system, result)
 	f.addCriteria(ctx, result)

@@ -99,7 +99,7 @@ func timeText(t any) string {
 // describe adds what every prior reports.
 func (s *system) describe(result *ondo.Result, r ondo.Request, p portrait) {
 	shift := s.centre + p.offset
-	rows := loss.Comparison{Estimates: map[ondo.Estimator][]float64{}, SD: s.byRow(p.SD, 0), XLabel: s.timeName(), YLabel: s.series.Name}
+	rows := loss.Comparison{Estimates: map[ondo.Estimator][]float64{}, SD: s.byRow(p.SD, 0), XLabel: s.timeAxis().Label, Dates: s.timeAxis().Dates, YLabel: s.series.Name}
 	for estimator, path := range p.Estimates {
 		rows.Estimates[estimator] = s.byRow(path, shift)
 	}
@@ -139,7 +139,9 @@ func (s *system) describe(result *ondo.Result, r ondo.Request, p portrait) {
 	}
 }
 
-func (m *Model) timeName() string { return cmp.Or(m.series.TimeName, "row") }
+func (m *Model) timeAxis() ondo.Axis {
+	return ondo.Axis{Label: cmp.Or(m.series.TimeName, "row"), Dates: m.series.Calendar == ondo.Seconds}
+}
 
 func (s *system) forecasts(p portrait, path []float64, shift float64) (forecasts []Forecast) {
 	for step := range s.ahead() {

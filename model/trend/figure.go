@@ -2,12 +2,11 @@ package trend
 
 import (
 	"math"
-	"slices"
 
 	"github.com/ondo-bayes/ondo"
 )
 
-// drawnRows is about the most points in a layer.
+// drawnRows is about the most values that are drawn.
 const drawnRows = 2000
 
 func (s *system) figure(p portrait, line ondo.Layer, forecasts []Forecast) ondo.Figure {
@@ -23,7 +22,7 @@ func (s *system) figure(p portrait, line ondo.Layer, forecasts []Forecast) ondo.
 	}
 	figure := ondo.Figure{
 		Name: "trend", Title: "The series and its path", Caption: "The band holds the path with probability 0.95 at each time.",
-		X: ondo.Axis{Label: s.timeName()}, Y: ondo.Axis{Label: s.series.Name}, Layers: []ondo.Layer{values, thinned(line)},
+		Wide: true, X: s.timeAxis(), Y: ondo.Axis{Label: s.series.Name}, Layers: []ondo.Layer{values, line},
 	}
 	if stride > 1 {
 		figure.Caption += " Only a sample of the values is drawn."
@@ -50,24 +49,7 @@ func (s *system) figure(p portrait, line ondo.Layer, forecasts []Forecast) ondo.
 		if len(forecasts) == 1 {
 			ahead.Mark = ondo.Points
 		}
-		figure.Layers = append(figure.Layers, thinned(ahead))
+		figure.Layers = append(figure.Layers, ahead)
 	}
 	return figure
-}
-
-// thinned keeps the lowest and highest point of each stretch of a long line.
-func thinned(line ondo.Layer) ondo.Layer {
-	if len(line.Y) <= drawnRows {
-		return line
-	}
-	kept, stride := ondo.Layer{Mark: line.Mark, Label: line.Label, Group: line.Group}, 2*len(line.Y)/drawnRows
-	for from := 0; from < len(line.Y); from += stride {
-		part := line.Y[from:min(len(line.Y), from+stride)]
-		low, high := from+slices.Index(part, slices.Min(part)), from+slices.Index(part, slices.Max(part))
-		for _, i := range []int{min(low, high), max(low, high)} {
-			kept.X, kept.Y = append(kept.X, line.X[i]), append(kept.Y, line.Y[i])
-			kept.Low, kept.High = append(kept.Low, line.Low[i]), append(kept.High, line.High[i])
-		}
-	}
-	return kept
 }

@@ -127,6 +127,16 @@ func (s *system) Len() int { return s.Model.Len() }
 // Settings implements [ondo.System].
 func (s *system) Settings() ondo.Settings { return s.settings }
 
+// Observations implements [ondo.Observer]. The first values are left out where the
+// free energy takes them as given.
+func (s *system) Observations() []float64 {
+	values := slices.DeleteFunc(slices.Clone(s.series.Values), math.IsNaN)
+	if ownHyper[priorOf(s.settings)] == changeRate {
+		return values
+	}
+	return values[s.order:]
+}
+
 // Solvable implements exact.System.
 func (*system) Solvable() bool { return true }
 

@@ -21,6 +21,8 @@ type Comparison struct {
 	X []float64
 	// XLabel and YLabel head the figure's axes.
 	XLabel, YLabel string
+	// Dates is true if X holds seconds since 1970.
+	Dates bool
 }
 
 // Of compares the marginal estimates of each place.
@@ -142,7 +144,8 @@ func (c Comparison) figure(chosen []float64, disputed []bool) ondo.Figure {
 		}
 	}
 	figure := ondo.Figure{
-		Name: "estimators", Title: "Where the estimates disagree", X: ondo.Axis{Label: c.XLabel}, Y: ondo.Axis{Label: c.YLabel, Whole: c.SD == nil},
+		Name: "estimators", Title: "Where the estimates disagree", Wide: true,
+		X: ondo.Axis{Label: c.XLabel, Dates: c.Dates}, Y: ondo.Axis{Label: c.YLabel, Whole: c.SD == nil},
 		Caption: "Each line is the best answer under another loss; they part where the posterior is skewed or has several peaks.",
 	}
 	if len(x) < len(chosen) {
