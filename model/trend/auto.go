@@ -25,8 +25,12 @@ const (
 	// hundredth of all the variation.
 	plotKnots   = 3000
 	leastCoarse = 0.05
+	// mostCoarse is the most changes that can stand out; more are a pattern.
+	mostCoarse = 6
 	// A supported partition has this many independent values in a segment, on average.
 	leastIndependent = 10
+	// Residuals are worth about this many independent values for each fitted parameter, or more.
+	swings = 4
 	// slack is the ratio within which two levels are the same.
 	slack = 1.1
 )
@@ -54,7 +58,7 @@ func (c *cleaned) try(ctx context.Context, order int, noise float64) trial {
 
 func (c *cleaned) assess(p *partitions, pieces []piece) trial {
 	n, changes := float64(p.len()), float64(len(pieces)-1)
-	residuals, parameters, logWeights := make([]float64, p.len()), 0.0, 0.0
+	residuals, parameters := make([]float64, p.len()), 0.0
 	for _, piece := range pieces {
 		r := p.regress(piece.from, piece.to)
 		slope := 0.0
@@ -63,21 +67,25 @@ func (c *cleaned) assess(p *partitions, pieces []piece) trial {
 		}
 		for i := piece.from; i < piece.to; i++ {
 			residuals[i] = (p.value[i] - r.Value - slope*(p.time[i]-r.Time)) * math.Sqrt(p.count[i])
-			if p.count[i] != 1 {
-				logWeights += math.Log(p.count[i])
-			}
 		}
 	}
 	variance, correlation := lagOne(residuals)
-	innovation := max(c.least, variance*(1-correlation*correlation))
+	// The rivals know nothing of loud stretches, so the cost may not gain by them.
+	for i, count := range p.count {
+		if count != c.seen.count[i] {
+			residuals[i] *= math.Sqrt(c.seen.count[i] / count)
+		}
+	}
+	innovation := max(c.least, innovationVariance(residuals))
 	// Fitting takes away some of the variance and of the correlation.
 	variance *= n / max(1, n-parameters)
 	correlation = max(0, correlation+(parameters*(1+correlation)+2*correlation)/n)
-	// A segment is worth at least one value.
-	inflation := min((1+correlation)/max(0, 1-correlation), n/(changes+1))
-	t := trial{changes: len(pieces) - 1, longRun: max(c.least, variance*inflation), independent: n / inflation}
+	inflation := (1 + correlation) / max(0, 1-correlation)
+	// That is too much for smooth residuals, which have to swing about each fitted line.
+	t := trial{changes: len(pieces) - 1, independent: n / inflation}
+	t.longRun = max(c.least, variance*min(inflation, swings+n/(swings*parameters)))
 	occam := math.Log1p(p.variance * n / (changes + 1) / t.longRun)
-	t.cost = (n*math.Log(2*math.Pi*math.E*innovation)-logWeights+parameters*occam)/2 + changes*math.Log(math.E*n/max(1, changes))
+	t.cost = (n*math.Log(2*math.Pi*math.E*innovation)-c.logCounts+parameters*occam)/2 + changes*math.Log(math.E*n/max(1, changes))
 	return t
 }
 
@@ -104,9 +112,9 @@ func (m *Model) calibrate(ctx context.Context, order int) (noise float64, suppor
 	c := m.cleaned()
 	coarse := c.coarse()
 	wandering := sync.OnceValue(func() float64 { return m.wandering(ctx, c) })
-	noise = max(c.seen.roughness(), c.least)
+	noise = max(c.white, c.least)
 	t := c.try(ctx, order, noise)
-	// Large changes make a series rougher than its noise.
+	// Among ties, the changes themselves are measured as noise.
 	for t.longRun < noise/2 && ctx.Err() == nil {
 		noise = t.longRun
 		t = c.try(ctx, order, noise)
@@ -116,10 +124,12 @@ func (m *Model) calibrate(ctx context.Context, order int) (noise float64, suppor
 		switch {
 		case consistent && long && t.cost < wandering():
 			return max(noise, t.longRun), t.changes
-		case consistent && noise >= coarse:
+		case consistent && noise >= coarse && t.changes <= mostCoarse:
 			return noise, 0
-		case consistent:
+		case consistent && noise < coarse:
 			noise = min(coarse, 2*noise)
+		case consistent:
+			noise *= 1.5
 		default:
 			noise = t.longRun
 		}

@@ -36,8 +36,10 @@ type cleaned struct {
 	outliers []int
 	// least is the variance below which noise is not believed.
 	least float64
-	// variance is that of the whole.
-	variance float64
+	// variance is that of the whole, and white that of the noise from one knot to the next.
+	variance, white float64
+	// logCounts sums the logarithms of the counts.
+	logCounts float64
 }
 
 func (m *Model) clean() *cleaned {
@@ -47,20 +49,22 @@ func (m *Model) clean() *cleaned {
 		k.value[i] -= c.season.at(time)
 	}
 	usual, local := k.scatter()
-	smooth := runningMedian(k.value)
-	c.seen = newKnots(k.len())
+	for block, sd := range local {
+		if sd < loudFactor*usual {
+			local[block] = 0
+		}
+	}
+	c.seen, c.white = newKnots(k.len()), usual*usual
 	at := make([]int, 0, k.len())
-	for i, y := range k.value {
-		sd := max(usual, local[i/noiseBlock])
-		if math.Abs(y-smooth[i])*math.Sqrt(k.count[i]) > outlierSDs*sd && k.len() > 2*outlierReach+1 {
+	for i, outlier := range k.outliers(func(i int) float64 { return max(usual, local[i/noiseBlock]) }) {
+		if outlier {
 			c.outliers = append(c.outliers, m.seenAt(i))
 			continue
 		}
-		c.seen.add(k.time[i], y, k.count[i])
-		if at = append(at, m.seenAt(i)); sd < loudFactor*usual {
-			sd = 0
+		if c.seen.add(k.time[i], k.value[i], k.count[i]); k.count[i] > 1 {
+			c.logCounts += math.Log(k.count[i])
 		}
-		c.loud = append(c.loud, sd*sd)
+		at, c.loud = append(at, m.seenAt(i)), append(c.loud, local[i/noiseBlock]*local[i/noiseBlock])
 	}
 	c.seenAt = func(i int) int { return at[i] }
 	low, high := slices.Min(c.seen.value), slices.Max(c.seen.value)
@@ -71,6 +75,40 @@ func (m *Model) clean() *cleaned {
 	c.least = max(unit*unit/12, m.leastNoise())
 	c.reach, c.variance = max(c.reach, math.Sqrt(c.least)), stat.PopVariance(c.seen.value, nil)
 	return c
+}
+
+// outliers marks the knots that lie too far from the running median, alone or in a
+// short run on one side.
+func (k knots) outliers(sd func(i int) float64) []bool {
+	marks := make([]bool, k.len())
+	if k.len() <= 2*outlierReach+1 {
+		return marks
+	}
+	z := runningMedian(k.value)
+	for i, y := range k.value {
+		z[i] = (y - z[i]) * math.Sqrt(k.count[i]) / sd(i)
+	}
+	for i := range z {
+		least := math.Abs(z[i])
+		for run := 1; run <= min(outlierReach, len(z)-i) && least > 1; run++ {
+			least = min(least, z[i+run-1]*math.Copysign(1, z[i]))
+			if least*math.Sqrt(float64(run)) > outlierSDs && k.abrupt(i, i+run, math.Copysign(least*sd(i)/math.Sqrt(k.count[i]), z[i])) {
+				for j := range run {
+					marks[i+j] = true
+				}
+			}
+		}
+	}
+	return marks
+}
+
+// abrupt reports whether a run that is some height from the median gets most of the
+// way there, and back, in one step. The top of a hill does not.
+func (k knots) abrupt(from, to int, height float64) bool {
+	if from == 0 || to == k.len() {
+		return true
+	}
+	return (k.value[from]-k.value[from-1]+k.value[to-1]-k.value[to])/height > 1.5
 }
 
 // scatter is a standard deviation of white noise that outliers and changes do not

@@ -45,23 +45,29 @@ func (m *Model) findSeason() season {
 		}
 	}
 	best, bestGain := 0, 0.0
+	try := func(period int) {
+		if n := min(m.seen.len(), max(seasonKnots, 10*period)); n >= max(20, leastCycles*period) {
+			k := knots{m.seen.time[:n], m.seen.value[:n], nil}
+			if gain := k.seasonGain(period) - float64(period-1)*math.Log(float64(n))/2; gain > bestGain {
+				best, bestGain = period, gain
+			}
+		}
+	}
 	for _, period := range periods {
-		n := min(m.seen.len(), max(seasonKnots, 10*period))
-		if n < max(20, leastCycles*period) {
-			break
-		}
-		k := knots{m.seen.time[:n], m.seen.value[:n], nil}
-		if gain := k.seasonGain(period) - float64(period-1)*math.Log(float64(n))/2; gain > bestGain {
-			best, bestGain = period, gain
-		}
+		try(period)
 	}
 	// Many periods were tried, so one has to win clearly.
 	if bestGain < math.Log(20*longestCycle) {
 		return nil
 	}
+	// It may be a harmonic of a longer one, as a day is of a week.
+	for short, times := best, 2; times <= 7; times++ {
+		try(times * short)
+	}
 	byPhase := make([][]float64, best)
-	for i, z := range m.seen.detrended(best) {
-		phase := int(m.seen.time[i+best/2]) % best
+	detrended, times := m.seen.detrended(best)
+	for i, z := range detrended {
+		phase := int(times[i]) % best
 		byPhase[phase] = append(byPhase[phase], z)
 	}
 	// The middle half of the cycles is not moved by a change or an outlier.
@@ -74,8 +80,10 @@ func (m *Model) findSeason() season {
 	return s
 }
 
-// detrended gives the values from knot period/2 on, less a centred mean over one period.
-func (k knots) detrended(period int) []float64 {
+// detrended gives the values less a centred mean over whole periods, with their times.
+func (k knots) detrended(period int) (z, times []float64) {
+	// A mean of very few values would leave noise that alternates like a season.
+	period *= max(1, min(24, k.len()/4)/period)
 	half := period / 2
 	z, sum := make([]float64, k.len()-2*half), floats.Sum(k.value[:2*half])
 	for i := range z {
@@ -84,17 +92,17 @@ func (k knots) detrended(period int) []float64 {
 		z[i] = k.value[i+half] - (sum-float64(1-period%2)*(first+last)/2)/float64(period)
 		sum -= first
 	}
-	return z
+	return z, k.time[half:]
 }
 
 // seasonGain is how many nats a season of some period adds to the likelihood.
 func (k knots) seasonGain(period int) float64 {
-	z := k.detrended(period)
+	z, times := k.detrended(period)
 	// A large change or outlier would otherwise be all the variance there is.
 	limit := outlierSDs * floats.Norm(z, 1) / float64(len(z))
 	means, counts, phases := make([]float64, period), make([]float64, period), make([]int32, len(z))
 	for i := range z {
-		phase := int(k.time[i]) % period
+		phase := int(times[i]) % period
 		z[i], phases[i] = max(-limit, min(limit, z[i])), int32(phase)
 		means[phase], counts[phase] = means[phase]+z[i], counts[phase]+1
 	}

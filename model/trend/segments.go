@@ -115,7 +115,7 @@ func (g *segments) Judge(r ondo.Request) *ondo.Phase {
 // The pieces that are pooled cover about this many knots in all, for the mean and
 // for the other marginal estimates.
 const (
-	momentWork = 1e7
+	momentWork = 2e6
 	shapeWork  = 1e5
 )
 
