@@ -30,7 +30,7 @@ const (
 	// A supported partition has this many independent values in a segment, on average.
 	leastIndependent = 10
 	// Residuals are worth about this many independent values for each fitted parameter, or more.
-	swings = 4
+	swings = 5
 	// slack is the ratio within which two levels are the same.
 	slack = 1.1
 )
@@ -77,13 +77,11 @@ func (c *cleaned) assess(p *partitions, pieces []piece) trial {
 		}
 	}
 	innovation := max(c.least, innovationVariance(residuals))
-	// Fitting takes away some of the variance and of the correlation.
 	variance *= n / max(1, n-parameters)
-	correlation = max(0, correlation+(parameters*(1+correlation)+2*correlation)/n)
-	inflation := (1 + correlation) / max(0, 1-correlation)
+	inflation := max(1, (1+correlation)/(1-correlation))
 	// That is too much for smooth residuals, which have to swing about each fitted line.
 	t := trial{changes: len(pieces) - 1, independent: n / inflation}
-	t.longRun = max(c.least, variance*min(inflation, swings+n/(swings*parameters)))
+	t.longRun = max(c.least, variance*min(inflation, max(swings, n/(swings*parameters))))
 	occam := math.Log1p(p.variance * n / (changes + 1) / t.longRun)
 	t.cost = (n*math.Log(2*math.Pi*math.E*innovation)-c.logCounts+parameters*occam)/2 + changes*math.Log(math.E*n/max(1, changes))
 	return t
@@ -130,6 +128,8 @@ func (m *Model) calibrate(ctx context.Context, order int) (noise float64, suppor
 			noise = min(coarse, 2*noise)
 		case consistent:
 			noise *= 1.5
+		case noise < coarse:
+			noise = min(coarse, t.longRun)
 		default:
 			noise = t.longRun
 		}
@@ -175,8 +175,12 @@ func (g *segments) explainAuto(result *ondo.Result, r ondo.Request, p portrait) 
 			say("The last value is one of them; only later values can tell it from the start of a change.")
 		}
 	}
+	// The rate stays below one change in the series unless evidence supports some.
+	if len(p.changes) > 0 && slices.Contains(r.Learnt, changeRate) && g.partitions.rate*float64(g.partitions.len()) < 1 {
+		say("The changes describe the series' shape, but a series that only wanders could look like this too.")
+	}
 	if factor := g.noise / p.noise; factor > 3 && p.noise > g.cleaned.least && slices.Contains(r.Learnt, noiseVar) {
-		say("The series wanders about the segments, so changes are judged against %.0f times the variance of the residuals. "+
-			"For a path that follows the wandering, use --prior gaussian.", factor)
+		say("The series wanders about its path, so changes are judged against %.0f times the variance of the residuals. "+
+			"Use --prior gaussian to follow the wandering, or --prior segments to list every jump.", factor)
 	}
 }

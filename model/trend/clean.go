@@ -108,7 +108,7 @@ func (k knots) abrupt(from, to int, height float64) bool {
 	if from == 0 || to == k.len() {
 		return true
 	}
-	return (k.value[from]-k.value[from-1]+k.value[to-1]-k.value[to])/height > 1.5
+	return min((k.value[from]-k.value[from-1])/height, (k.value[to-1]-k.value[to])/height) > 0.55
 }
 
 // scatter is a standard deviation of white noise that outliers and changes do not

@@ -1,0 +1,84 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"math/rand/v2"
+
+	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/fit"
+	"github.com/ondo-bayes/ondo/model/trend"
+)
+
+func init() {
+	jobs["trend"] = job{debian: []string{"r-base-core"}, conda: []string{"statsmodels"}, run: gaussianTrend}
+	jobs["cauchy"] = job{run: cauchySmoother}
+	jobs["trend-memory"] = job{run: trendMemory}
+}
+
+// series simulates one, and writes it for the peers.
+func (b *bench) series(truth string, settings ondo.Settings, rows int) (ondo.Series, string) {
+	s := must(trend.Truth(truth, settings, ondo.Options{}))(rows, rand.New(rand.NewPCG(1, 0))).Data
+	return s, b.csv("series.csv", ondo.Matrix{Names: []string{s.TimeName, s.Name}, Columns: [][]float64{s.Times, s.Values}})
+}
+
+// timeTrend is the mean time of a whole fit through the library. Like the peers' times,
+// it leaves out reading and writing.
+func timeTrend(s ondo.Series, settings ondo.Settings) (seconds float64, result *ondo.Result) {
+	const repeats = 10
+	return cpuTime(func() {
+		for range repeats {
+			result = must(fit.Run(context.Background(), must(trend.New(s)), fit.Options{Options: ondo.Options{Threads: 1}, Settings: settings}))
+		}
+	}) / repeats, result
+}
+
+func gaussianTrend(b *bench) (rows []row) {
+	for order := 1; order <= 2; order++ {
+		settings := ondo.Settings{"prior": ondo.Word(trend.Gaussian), "order": ondo.Number(float64(order))}
+		s, file := b.series("prior", settings, 100_000)
+		name, peer := "StructTS", figures(nil)
+		if order == 1 {
+			peer = b.peer("structts.R", file)
+		} else {
+			name, peer = "statsmodels", b.peer("statsmodels_trend.py", file, order)
+		}
+		ours, result := timeTrend(s, settings)
+		theirs := settings.With("noise_var", ondo.Number(peer["noise_var"])).With("step_var", ondo.Number(peer["step_var"]))
+		excess := must(fit.Run(context.Background(), must(trend.New(s)), fit.Options{Settings: theirs})).FreeEnergy.Value - result.FreeEnergy.Value
+		whole := b.ondo(new(ondo.Result), "fit", "trend", file, "--prior", trend.Gaussian, "--order", order)
+		rows = append(rows, row{
+			what: fmt.Sprint("Gaussian trend, 100,000 rows, order ", order), peer: name, unit: "s", ours: ours, theirs: peer["cpu"], target: 20,
+			wrong: excess < -1e-4, note: fmt.Sprintf("the peer's optimum is %.2g nats worse; from CSV to JSON ondo takes %.2g s", excess, whole.cpu),
+		})
+	}
+	return rows
+}
+
+func cauchySmoother(b *bench) (rows []row) {
+	const length = 10_000
+	for _, scale := range []float64{0.1, 0.005} {
+		s, file := b.series("steps", nil, length)
+		peer := b.peer("cauchy_grid.c", file, scale)
+		ours, result := timeTrend(s, ondo.Settings{"noise_var": ondo.Number(1), "step_scale": ondo.Number(scale)})
+		gap := math.Abs(peer["free_energy"] - result.FreeEnergy.Value)
+		rows = append(rows, row{
+			what: fmt.Sprint("Cauchy smoother, a step, scale ", scale), peer: "plain C, 201 points", unit: "us", target: 15,
+			ours: 1e6 * ours / length, theirs: 1e6 * peer["cpu"] / length, wrong: gap > 0.05 || !result.Trusted,
+			note: fmt.Sprintf("with refinement and changes; free energies differ by %.1g; %.3gx the 70 us measured for TSSS on another machine", gap, 70e-6*length/ours),
+		})
+	}
+	return rows
+}
+
+func trendMemory(b *bench) []row {
+	_, file := b.series("steps", nil, 1_000_000)
+	var result ondo.Result
+	used := b.ondo(&result, "fit", "trend", file, "--out", b.path("million-trend"))
+	changes, _ := result.Estimate["changes"].([]any)
+	return []row{{
+		what: "Memory, default trend of 1,000,000 rows", peer: "limit", unit: "MB", ours: used.megabytes, theirs: 1000, target: 1,
+		wrong: len(changes) != 3, note: fmt.Sprintf("3 true changes, ondo %d; %.1f s with the report", len(changes), used.cpu),
+	}}
+}
