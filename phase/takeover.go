@@ -109,8 +109,9 @@ func (c *Curve) locate(low, high Point, probes int) []ondo.Transition {
 func separated(low, high Point, a, b int) bool {
 	for _, p := range []Point{low, high} {
 		if max(a, b) < len(p.Weights) && math.Abs(logOdds(p.Weights, a, b)) < mostLogOdds/2 {
-			gap := p.Weights[a].Mean - p.Weights[b].Mean
-			return gap*gap > p.Weights[a].Variance+p.Weights[b].Variance
+			one, other := p.Weights[a], p.Weights[b]
+			gap := one.Mean - one.Idle - other.Mean + other.Idle
+			return gap*gap > one.Variance+one.Idle+other.Variance+other.Idle
 		}
 	}
 	return true

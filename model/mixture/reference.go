@@ -165,7 +165,7 @@ func (r *reference) findDirections(exact, rough climber, matters bool) {
 	}
 	r.directions = directions
 	for _, share := range shares {
-		r.widths = append(r.widths, 1/math.Sqrt(1-min(share, mostHidden, 1-2/math.Sqrt(4+float64(exact.works[0].rows)))))
+		r.widths = append(r.widths, 1/math.Sqrt(1-min(share, mostHidden, 1-0.7/math.Sqrt(4+float64(exact.works[0].rows)))))
 	}
 }
 
