@@ -81,13 +81,13 @@ func (c *Curve) locate(low, high Point, probes int) []ondo.Transition {
 	})
 	// Interpolation errs little where the odds are smooth and an end is close. With
 	// each new row they take a random step, and only the bracket holds.
-	slack := (crossing.Value - from) * (to - crossing.Value) / 2
+	slack := 1.5 * (crossing.Value - from) * (to - crossing.Value)
 	if c.Whole {
 		slack = to - from
 	}
 	// Nor would more points help once the odds at an end are about even.
 	even := c.Whole && min(logOdds(low.Weights, below, above), logOdds(high.Weights, above, below)) < 1
-	if probes < mostProbes && !even && slack > max(0.02, crossing.SE) {
+	if probes < mostProbes && !even && slack > max(0.04, crossing.SE) {
 		guess := c.Value(min(max(crossing.Value, from+(to-from)/8), to-(to-from)/8))
 		// Points that were passed over as unclear cost nothing to use.
 		inside := func(p Point) bool { return low.Value < p.Value && p.Value < high.Value }
