@@ -33,7 +33,7 @@ func summarise(here *ondo.Posterior, verdict ondo.Verdict, surveys, found []Surv
 		if len(changes) == 1 && found[0].Name == ondo.Rows {
 			advice = "Treat it as provisional."
 		}
-		say("It is near a transition, and would change %s. %s", list(changes, "or"), advice)
+		say("That could easily flip: it would change %s. %s", list(changes, "or"), advice)
 	case ondo.Stable:
 		var names []string
 		for _, s := range surveys {

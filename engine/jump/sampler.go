@@ -149,7 +149,7 @@ func (s *sampler) steer(until int) {
 	}
 	floats.Scale(1/floats.Sum(shares), shares)
 	for phase, share := range shares {
-		s.bias[phase] = math.Log(share) - logs[phase]
+		s.bias[phase], s.entries[phase] = math.Log(share)-logs[phase], 0
 		if _, charted := s.atlas.Guess(phase); charted {
 			s.entries[phase] = share
 		}

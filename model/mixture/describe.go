@@ -53,9 +53,6 @@ func (s *system) Describe(result *ondo.Result, chains [][][]float64, o ondo.Requ
 	}
 	result.Estimate = s.estimates(means)
 	result.Estimate["occupied"] = occupied
-	if slices.Min(occupied) < 0.95 || len(result.Phase.Probabilities) > s.components() {
-		result.Findings = append(result.Findings, "A cluster is a component that holds rows. One can be empty, so the odds on the two counts differ.")
-	}
 	result.Tables = append(result.Tables, p.clusterTable())
 	result.Warnings = append(result.Warnings, p.tieWarnings()...)
 	if o.Detail {
@@ -129,7 +126,7 @@ func (s *system) estimates(parameters [][]float64) map[string]any {
 }
 
 func (p *portrait) clusterTable() ondo.Table {
-	table := ondo.Table{Name: "clusters", Title: "Clusters", Columns: []ondo.Column{{Name: "cluster"}, {Name: "occupied"}}}
+	table := ondo.Table{Name: "clusters", Title: "Components; one that is occupied by rows counts as a cluster", Columns: []ondo.Column{{Name: "cluster"}, {Name: "occupied"}}}
 	for j, c := range p.clusters {
 		table.Columns[0].Text = append(table.Columns[0].Text, strconv.Itoa(j+1))
 		table.Columns[1].Numbers = append(table.Columns[1].Numbers, c.occupied)
