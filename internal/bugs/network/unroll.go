@@ -1,0 +1,375 @@
+package network
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/ondo-bayes/ondo/internal/bugs/dist"
+	"github.com/ondo-bayes/ondo/internal/bugs/syntax"
+	"github.com/ondo-bayes/ondo/internal/spelling"
+	"github.com/ondo-bayes/ondo/internal/tape"
+)
+
+// Limits of a model, past which it is refused.
+const (
+	// MaxElements bounds an array, and also the passes through all relations together.
+	MaxElements = 10_000_000
+	// maxWork bounds the elements that all expressions together handle.
+	maxWork = 300_000_000
+	// maxDepth bounds a chain of definitions of which each needs a later one.
+	maxDepth = 100_000
+)
+
+type progress uint8
+
+const (
+	untouched progress = iota
+	started
+	finished
+)
+
+// instance is one pass through a relation.
+type instance struct {
+	relation *syntax.Relation
+	variable *Variable
+	// counters is where the values of its loops' counters start.
+	counters, first, last int32
+	state                 progress
+}
+
+type unroller struct {
+	*Network
+	variables map[string]*Variable
+	instances []instance
+	counters  []float64
+	// pending holds the instances that are being evaluated, the innermost last.
+	pending []int32
+	// shaping is true within a loop's range or a target's indices. There an observed
+	// value can be read without its parents.
+	shaping     bool
+	remembered  map[memoKey]tensor
+	work, depth int
+}
+
+// Unroll makes the network of one block's relations.
+func Unroll(declared []*syntax.Expr, relations []*syntax.Relation, data map[string]Array) *Network {
+	u := &unroller{Network: &Network{Builder: dist.NewBuilder()}, variables: map[string]*Variable{}, remembered: map[memoKey]tensor{}}
+	named := func(name string) *Variable {
+		if u.variables[name] == nil {
+			u.variables[name] = &Variable{Name: name}
+		}
+		return u.variables[name]
+	}
+	for name, array := range data {
+		v := named(name)
+		if v.Dims, v.data = array.Dims, array.Values; len(v.Dims) == 0 {
+			v.Dims = []int{len(v.data)}
+		}
+	}
+	for _, e := range declared {
+		if named(e.Name).declared = e; slices.Contains(e.Args, nil) {
+			syntax.Fail(e.Line, "the declaration of %s has an empty extent", e.Name)
+		}
+	}
+	for _, r := range relations {
+		v := named(r.Target.Name)
+		if v.relations == nil {
+			v.number, u.Variables = len(u.Variables), append(u.Variables, v)
+		}
+		v.relations, v.indexed, v.Stochastic = append(v.relations, r), v.indexed || r.Target.Args != nil, v.Stochastic || r.Stochastic
+	}
+	for _, v := range u.Variables {
+		u.resolve(v, v.relations[0].Line)
+	}
+	// Those defined first mostly come first, which keeps the recursion shallow.
+	for i := range u.instances {
+		u.evaluate(int32(i))
+	}
+	slices.SortFunc(u.Variables, func(a, b *Variable) int { return strings.Compare(a.Name, b.Name) })
+	return u.Network
+}
+
+func (u *unroller) place(in *instance) Place {
+	return Place{Variable: in.variable, Line: in.relation.Line, First: int(in.first), Last: int(in.last)}
+}
+
+// fail raises a fault at a line, naming the node that is being defined.
+func (u *unroller) fail(line int, format string, args ...any) {
+	if len(u.pending) == 0 || u.shaping {
+		syntax.Fail(line, format, args...)
+	}
+	at := u.place(&u.instances[u.pending[len(u.pending)-1]])
+	at.Line = line
+	at.Fail(format, args...)
+}
+
+// Meant suggests the name that a misspelt one stands for, as the end of a sentence.
+func Meant(name string, names []string) string {
+	if meant := spelling.Nearest(name, names); meant != "" {
+		return fmt.Sprintf("; did you mean %s?", meant)
+	}
+	return ""
+}
+
+func (u *unroller) variable(e *syntax.Expr) *Variable {
+	v := u.variables[e.Name]
+	if v == nil || v.data == nil && v.relations == nil {
+		names := slices.DeleteFunc(slices.Sorted(maps.Keys(u.variables)), func(name string) bool { return name == e.Name })
+		u.fail(e.Line, "%s is neither in the data nor defined in the model%s", e.Name, Meant(e.Name, names))
+	}
+	if !u.shaping || v.data == nil {
+		u.resolve(v, e.Line)
+	}
+	return v
+}
+
+// resolve finds a variable's extents, and which instance defines each element.
+func (u *unroller) resolve(v *Variable, line int) {
+	switch v.state {
+	case finished:
+		return
+	case started:
+		u.fail(line, "the size of %s depends on %[1]s itself; declare its size with var, or give ranges for its indices", v.Name)
+	}
+	v.state = started
+	outer := u.shaping
+	u.shaping = true
+	u.applyDeclaration(v)
+	if v.Dims == nil {
+		u.inferExtents(v)
+	}
+	v.Values = slices.Repeat([]ID{tape.None}, size(v.Dims))
+	if v.relations != nil {
+		v.definers = make([]int32, len(v.Values))
+	}
+	for _, r := range v.relations {
+		u.eachPass(r, func(counters []float64) { u.claim(v, r, counters) })
+	}
+	v.state, u.shaping = finished, outer
+}
+
+func (u *unroller) applyDeclaration(v *Variable) {
+	if v.declared == nil || v.declared.Args == nil {
+		return
+	}
+	var dims []int
+	for _, e := range v.declared.Args {
+		extent := u.fixed(e, nil, "the size of "+v.Name)
+		if len(extent) != 1 || !dist.Count.Holds(extent[0]) {
+			u.fail(e.Line, "each size of %s must be one whole number", v.Name)
+		}
+		dims = append(dims, int(min(extent[0], MaxElements+1)))
+	}
+	u.checkSize(v, dims, v.declared.Line)
+	if v.Dims != nil && !slices.Equal(dropOnes(dims), dropOnes(v.Dims)) {
+		u.fail(v.declared.Line, "%s is declared as %s, but in the data it is %s", v.Name, shapeText(dims), shapeText(v.Dims))
+	}
+	v.Dims = dims
+}
+
+func (u *unroller) checkSize(v *Variable, dims []int, line int) {
+	total := 1.0
+	for _, extent := range dims {
+		total *= float64(extent)
+	}
+	if total > MaxElements {
+		u.fail(line, "%s would have more than %d elements", v.Name, MaxElements)
+	}
+}
+
+// inferExtents takes the largest index along each axis, or else the shape of what is assigned.
+func (u *unroller) inferExtents(v *Variable) {
+	var dims []int
+	for _, r := range v.relations {
+		if r.Target.Args == nil {
+			continue
+		}
+		if dims == nil {
+			dims = make([]int, len(r.Target.Args))
+		}
+		u.checkRank(r.Target, len(dims))
+		u.eachPass(r, func(counters []float64) {
+			for axis, e := range r.Target.Args {
+				if e != nil {
+					for _, x := range u.fixed(e, counters, "an index on the left") {
+						dims[axis] = max(dims[axis], u.position(x, r.Target, axis, MaxElements)+1)
+					}
+				}
+			}
+		})
+		u.checkSize(v, dims, r.Line)
+	}
+	for _, r := range v.relations {
+		if dims == nil || slices.Contains(dims, 0) && slices.Contains(r.Target.Args, nil) {
+			u.eachPass(r, func(counters []float64) {
+				if dims == nil || slices.Contains(dims, 0) {
+					dims = u.extentsFromValue(r, counters, dims)
+				}
+			})
+			u.checkSize(v, dims, r.Line)
+		}
+	}
+	if v.Dims = dims; dims == nil {
+		v.Dims = []int{0}
+	}
+}
+
+// extentsFromValue fills the extents of empty indices from the right-hand side.
+func (u *unroller) extentsFromValue(r *syntax.Relation, counters []float64, dims []int) []int {
+	var shape []int
+	switch family := dist.Find(r.Value.Name); {
+	case !r.Stochastic || family == nil && constraints[r.Value.Name] != Unconstrained:
+		u.shaping = false
+		shape = u.eval(r.Value, counters).dims
+	case family != nil && family.Rank > 0:
+		u.shaping = false
+		_, shape = u.parameters(family, r.Value, u.evalAll(r.Value.Args, counters))
+	}
+	if u.shaping = true; r.Target.Args == nil {
+		return append(slices.Clip(shape), 1)[:max(1, len(shape))]
+	}
+	shape = dropOnes(shape)
+	for axis, e := range r.Target.Args {
+		if e == nil || len(u.fixed(e, counters, "an index on the left")) > 1 {
+			shape = append(shape, 1)
+			if e == nil && dims[axis] == 0 {
+				dims[axis] = shape[0]
+			}
+			shape = shape[1:]
+		}
+	}
+	return dims
+}
+
+// eachPass runs the loops around a relation.
+func (u *unroller) eachPass(r *syntax.Relation, visit func(counters []float64)) {
+	counters, steps := make([]float64, len(r.Loops)), 0
+	var run func(depth int, passes float64)
+	run = func(depth int, passes float64) {
+		if depth == len(r.Loops) {
+			visit(counters)
+			return
+		}
+		loop := r.Loops[depth]
+		values := u.fixed(loop.Over, counters[:depth], "the range of a loop")
+		// Loops whose ranges are the same every time can be refused before they are run.
+		if passes *= float64(len(values)); loop.Over.Counters != 0 {
+			passes = float64(len(values))
+		}
+		if steps += len(values); passes > MaxElements || steps > 2*MaxElements || len(u.instances) > MaxElements {
+			u.fail(loop.Over.Line, "the loops around %s would make more than %d passes", r.Target.Name, MaxElements)
+		}
+		for _, counters[depth] = range values {
+			run(depth+1, passes)
+		}
+	}
+	run(0, 1)
+}
+
+// claim records which elements one pass through a relation defines.
+func (u *unroller) claim(v *Variable, r *syntax.Relation, counters []float64) {
+	var room [1]int
+	elements, _ := u.targetElements(room[:0], v, r.Target, counters)
+	if len(elements) == 0 {
+		return
+	}
+	in := instance{relation: r, variable: v, counters: int32(len(u.counters)), first: int32(elements[0]), last: int32(elements[len(elements)-1])}
+	u.counters, u.instances = append(u.counters, counters...), append(u.instances, in)
+	for _, element := range elements {
+		if earlier := v.definers[element]; earlier != 0 {
+			if other := u.instances[earlier-1].relation; other != r {
+				u.fail(r.Line, "%s is already defined on line %d", v.ElementName(element), other.Line)
+			}
+			u.fail(r.Line, "%s is defined again on each pass through a loop; give it an index, or move it out of the loop", v.ElementName(element))
+		}
+		v.definers[element] = int32(len(u.instances))
+	}
+}
+
+// element is the value of one element, or None if nothing defines it.
+func (u *unroller) element(v *Variable, at int) ID {
+	known := v.data != nil && !math.IsNaN(v.data[at])
+	switch {
+	case u.shaping && known:
+		return u.Const(v.data[at])
+	case v.state != finished:
+		u.shaping = false
+		u.resolve(v, v.firstLine())
+		u.shaping = true
+	}
+	switch {
+	case v.Values[at] != tape.None:
+	case v.definers != nil && v.definers[at] != 0:
+		u.evaluate(v.definers[at] - 1)
+	case known:
+		v.Values[at] = u.Const(v.data[at])
+	}
+	return v.Values[at]
+}
+
+func (v *Variable) firstLine() int {
+	if v.relations == nil {
+		return 1
+	}
+	return v.relations[0].Line
+}
+
+// evaluate gives an instance's elements their values.
+func (u *unroller) evaluate(index int32) {
+	in := u.instances[index]
+	switch in.state {
+	case finished:
+		return
+	case started:
+		u.failCycle(index)
+	}
+	at, r, outer := u.place(&in), in.relation, u.shaping
+	if len(u.pending) == maxDepth {
+		at.Fail("it ends a chain of more than %d definitions, each of which needs a later one", maxDepth)
+	}
+	u.instances[index].state, u.pending = started, append(u.pending, index)
+	counters := u.counters[in.counters:][:len(r.Loops)]
+	var dims []int
+	if in.first != in.last {
+		u.shaping = true
+		at.Elements, dims = u.targetElements(nil, in.variable, r.Target, counters)
+	}
+	if u.shaping = false; r.Stochastic {
+		u.stochastic(at, dims, r, counters)
+	} else {
+		u.assign(at, dims, u.eval(r.Value, counters))
+	}
+	u.instances[index].state, u.pending, u.shaping = finished, u.pending[:len(u.pending)-1], outer
+}
+
+func (u *unroller) failCycle(index int32) {
+	cycle := u.pending[slices.Index(u.pending, index):]
+	through := ""
+	for i, other := range cycle[1:min(len(cycle), 6)] {
+		if through += ", "; i == 0 {
+			through += "through "
+		}
+		through += u.place(&u.instances[other]).String()
+	}
+	u.place(&u.instances[index]).Fail("it depends on itself%s", through)
+}
+
+// assign defines deterministic elements.
+func (u *unroller) assign(at Place, dims []int, value tensor) {
+	if !slices.Equal(dropOnes(dims), dropOnes(value.dims)) {
+		at.Fail("the left side is %s, but the right side is %s", shapeText(dims), shapeText(value.dims))
+	}
+	v := at.Variable
+	for i := range value.len() {
+		element := at.Element(i)
+		if v.Values[element] = value.at(i); v.data == nil || math.IsNaN(v.data[element]) {
+			continue
+		}
+		if x, ok := u.Value(value.at(i)); !ok || x != v.data[element] {
+			at.Fail("it is defined with <-, but the data give it a value too; only a node defined with ~ can be observed")
+		}
+	}
+}

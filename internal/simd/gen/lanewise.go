@@ -1,0 +1,118 @@
+package main
+
+import "math"
+
+// product is a b, or 0 if either is 0.
+func product(m Machine, a, b Vec) Vec {
+	zero := constant(m, 0)
+	return m.Select(Equal, a, zero, zero, m.Select(Equal, b, zero, zero, m.Do(Mul, a, b)))
+}
+
+// decay is exp(-|x|), kept clear of subnormal numbers.
+func decay(m Machine, x Vec) Vec {
+	return exp(m, m.Do(Max, constant(m, -700), m.Do(Or, x, m.Bits(1<<63))))
+}
+
+// lostByAdding is what rounding took from u = 1 + x, relative to u.
+func lostByAdding(m Machine, x, u Vec) Vec {
+	return m.Do(Div, m.Do(Sub, x, m.Do(Sub, u, constant(m, 1))), u)
+}
+
+func indicator(m Machine, test Test, a, b Vec) Vec {
+	return m.Select(test, a, b, constant(m, 1), constant(m, 0))
+}
+
+// lanewise are the kernels of Map.
+var lanewise = []struct {
+	name string
+	f    func(m Machine, a, b func() Vec, dst Ptr) Vec
+}{
+	{"Neg", ofOne(func(m Machine, a Vec) Vec { return m.Do(Xor, a, m.Bits(1<<63)) })},
+	{"Square", ofOne(func(m Machine, a Vec) Vec { return m.Do(Mul, a, a) })},
+	{"Sqrt", ofOne(Machine.Sqrt)},
+	{"Exp", ofOne(func(m Machine, a Vec) Vec {
+		least := constant(m, -708)
+		return m.Select(Less, a, least, constant(m, 0), exp(m, m.Do(Max, least, a)))
+	})},
+	{"Log", ofOne(logarithm)},
+	{"Log1p", ofOne(func(m Machine, a Vec) Vec {
+		u := m.Do(Add, a, constant(m, 1))
+		lost := lostByAdding(m, a, u)
+		return m.Do(Add, logarithm(m, u), m.Select(Equal, lost, lost, lost, constant(m, 0)))
+	})},
+	{"Softplus", ofOne(func(m Machine, a Vec) Vec {
+		e := decay(m, a)
+		u := m.Do(Add, e, constant(m, 1))
+		return m.Do(Add, m.Do(Max, constant(m, 0), a), m.Do(Add, logNormal(m, u, nil), lostByAdding(m, e, u)))
+	})},
+	{"Logistic", ofOne(func(m Machine, a Vec) Vec {
+		e, one := decay(m, a), constant(m, 1)
+		return m.Do(Div, m.Select(Less, a, constant(m, 0), e, one), m.Do(Add, e, one))
+	})},
+	{"Tanh", ofOne(func(m Machine, a Vec) Vec {
+		e, one := decay(m, m.Do(Add, a, a)), constant(m, 1)
+		return m.Do(Or, m.Do(Div, m.Do(Sub, one, e), m.Do(Add, e, one)), m.Do(And, a, m.Bits(1<<63)))
+	})},
+	{"Require", ofOne(func(m Machine, a Vec) Vec {
+		return m.Select(Less, constant(m, -math.SmallestNonzeroFloat64), a, constant(m, 0), constant(m, math.Inf(-1)))
+	})},
+	{"Add", ofTwo(operation(Add))},
+	{"Sub", ofTwo(operation(Sub))},
+	{"Mul", ofTwo(product)},
+	{"Div", ofTwo(operation(Div))},
+	{"Min", ofTwo(operation(Min))},
+	{"Max", ofTwo(operation(Max))},
+	{"Less", ofTwo(func(m Machine, a, b Vec) Vec { return indicator(m, Less, a, b) })},
+	{"AtMost", ofTwo(func(m Machine, a, b Vec) Vec {
+		return m.Select(Less, a, b, constant(m, 1), indicator(m, Equal, a, b))
+	})},
+	{"Equal", ofTwo(func(m Machine, a, b Vec) Vec { return indicator(m, Equal, a, b) })},
+	{"MulAdd", func(m Machine, a, b func() Vec, dst Ptr) Vec { return m.Do(Add, product(m, a(), b()), m.Load(dst, 0)) }},
+}
+
+func operation(op Op) func(Machine, Vec, Vec) Vec {
+	return func(m Machine, a, b Vec) Vec { return m.Do(op, a, b) }
+}
+
+func ofOne(f func(Machine, Vec) Vec) func(m Machine, a, b func() Vec, dst Ptr) Vec {
+	return func(m Machine, a, _ func() Vec, _ Ptr) Vec { return f(m, a()) }
+}
+
+func ofTwo(f func(Machine, Vec, Vec) Vec) func(m Machine, a, b func() Vec, dst Ptr) Vec {
+	return func(m Machine, a, b func() Vec, _ Ptr) Vec { return f(m, a(), b()) }
+}
+
+const lanewiseParams = "dst []float64, a []float64, b []float64, n int, stepA int, stepB int"
+
+// strided reads an operand whose step is 1, or 0 if it repeats its first lanes.
+func strided(m Machine, name, step string) func(i Int, offset int) Vec {
+	p, by := m.Slice(name), m.Count(step)
+	return func(i Int, offset int) Vec { return m.Load(m.At(p, m.Times(i, by)), offset) }
+}
+
+func init() {
+	var kernels []Kernel
+	for _, k := range lanewise {
+		kernels = append(kernels, Kernel{"map" + k.name, lanewiseParams, func(m Machine) {
+			dst, a, b := m.Slice("dst"), strided(m, "a", "stepA"), strided(m, "b", "stepB")
+			each(m, m.Count("n"), lanes, func(i Int) {
+				for offset := 0; offset < lanes; offset += m.Width() {
+					at := m.At(dst, m.Index(i, 1, offset))
+					m.Store(at, 0, k.f(m, func() Vec { return a(i, offset) }, func() Vec { return b(i, offset) }, at))
+				}
+			})
+		}})
+	}
+	groups["lanewise"] = append(kernels, Kernel{"mapReduce", lanewiseParams, func(m Machine) {
+		dst, a, b := m.Slice("dst"), strided(m, "a", "stepA"), strided(m, "b", "stepB")
+		sums := several(lanes/m.Width(), func(u int) Vec { return m.Var(m.Load(dst, u*m.Width())) })
+		each(m, m.Count("n"), lanes, func(i Int) {
+			for u, sum := range sums {
+				m.Set(sum, m.Do(Add, sum, product(m, a(i, u*m.Width()), b(i, u*m.Width()))))
+			}
+		})
+		for u, sum := range sums {
+			m.Store(dst, u*m.Width(), sum)
+		}
+	}})
+}

@@ -1,0 +1,58 @@
+// Package spelling finds the name that a misspelt one stands for.
+package spelling
+
+import (
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+// Fold removes differences of case, spacing and character width.
+func Fold(name string) string {
+	return strings.ToLower(strings.Join(strings.Fields(norm.NFKC.String(name)), ""))
+}
+
+// longest bounds the names that are compared, since the work is quadratic.
+const longest = 256
+
+// Nearest is the name that wanted is a typo or the start of, or "".
+func Nearest(wanted string, names []string) (meant string) {
+	wanted = Fold(wanted)
+	letters := []rune(wanted)
+	allowed := (len(letters) + 1) / 3
+	best := allowed + 1
+	for _, name := range names {
+		folded := Fold(name)
+		if len(letters) > longest || len(folded) > 4*longest {
+			continue
+		}
+		distance := editDistance(letters, []rune(folded))
+		if len(letters) >= 3 && strings.HasPrefix(folded, wanted) {
+			distance = min(distance, allowed)
+		}
+		if distance < best {
+			meant, best = name, distance
+		}
+	}
+	return meant
+}
+
+// editDistance counts insertions, deletions, changes and swaps of neighbours.
+func editDistance(a, b []rune) int {
+	older, old, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := range a {
+		older, old, row = old, row, older
+		row[0] = i + 1
+		for j := range b {
+			if row[j+1] = min(old[j], row[j], old[j+1]) + 1; a[i] == b[j] {
+				row[j+1] = old[j]
+			} else if i > 0 && j > 0 && a[i] == b[j-1] && a[i-1] == b[j] {
+				row[j+1] = min(row[j+1], older[j-1]+1)
+			}
+		}
+	}
+	return row[len(b)]
+}

@@ -1,0 +1,343 @@
+package tape
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/ondo-bayes/ondo/internal/simd"
+)
+
+// Width is the number of points that a wide program takes at once.
+const Width = simd.MapWidth
+
+var kernels = map[Op]simd.MapOp{
+	Neg: simd.MapNeg, Square: simd.MapSquare, Sqrt: simd.MapSqrt, Exp: simd.MapExp, Log: simd.MapLog, Log1p: simd.MapLog1p,
+	Softplus: simd.MapSoftplus, Logistic: simd.MapLogistic, Tanh: simd.MapTanh, Require: simd.MapRequire,
+	Add: simd.MapAdd, Sub: simd.MapSub, Mul: simd.MapMul, Div: simd.MapDiv, Min: simd.MapMin, Max: simd.MapMax, Peak: simd.MapMax,
+	Less: simd.MapLess, AtMost: simd.MapAtMost, Equal: simd.MapEqual,
+}
+
+// Program computes some nodes of a graph from its inputs. Memory is counted in
+// slots, each of which holds one value for each of the program's lanes.
+type Program struct {
+	graph *Graph
+	lanes int
+	code  []instruction
+	slots int
+	// outputs are the slots of the results, and fixed those that hold constants.
+	outputs []int32
+	fixed   []fixedSlot
+	// pool holds the vectors of constants, which machines share.
+	pool []float64
+	cost float64
+}
+
+type fixedSlot struct {
+	slot  int32
+	value float64
+}
+
+type form uint8
+
+const (
+	// mapped runs a vector kernel on a and b.
+	mapped form = iota
+	// reduced adds the products of a and b to one slot.
+	reduced
+	// gathered copies the slots in index, and spread fills a vector from one slot.
+	gathered
+	spread
+	// scalar applies op to count lists of slots in index.
+	scalar
+)
+
+type instruction struct {
+	form   form
+	op     Op
+	kernel simd.MapOp
+	// fresh makes a reduction start from zero.
+	fresh      bool
+	fn         uint16
+	dst, count int32
+	a, b       operand
+	index      []int32
+}
+
+// operand is a vector: from a slot on, or from a position in the pool.
+type operand struct {
+	at       int32
+	pooled   bool
+	repeated bool
+}
+
+type compiler struct {
+	*Program
+	*schedule
+	// free holds unused buffers by size, and borrowed those that end with this group.
+	free     map[int][]int32
+	borrowed []buffer
+	columns  map[uint64][]int32
+}
+
+type buffer struct {
+	slot int32
+	size int
+}
+
+// Compile makes a program for one lane or for Width of them. Input i of the list
+// is at slot i.
+func (g *Graph) Compile(inputs, outputs []ID, lanes int) *Program {
+	c := compiler{Program: &Program{graph: g, lanes: lanes}, schedule: g.schedule(outputs), free: map[int][]int32{}, columns: map[uint64][]int32{}}
+	c.slots = c.padded(len(inputs))
+	for i, id := range inputs {
+		c.of(id).slot = int32(i) + 1
+	}
+	ending := make([][]buffer, len(c.groups)+1)
+	for at, group := range c.groups {
+		dst := c.allocate(len(group.members))
+		ending[group.lastUse] = append(ending[group.lastUse], dst)
+		c.emit(group.members, dst.slot)
+		for i, id := range group.members {
+			c.of(id).slot = dst.slot + int32(i) + 1
+		}
+		for _, b := range slices.Concat(c.borrowed, ending[at]) {
+			c.free[b.size] = append(c.free[b.size], b.slot)
+		}
+		c.borrowed = c.borrowed[:0]
+	}
+	c.outputs = c.slotsOf(outputs)
+	// A vector that starts within a buffer may be read past its end.
+	c.slots += Width
+	aligned := simd.Aligned(len(c.pool))
+	copy(aligned, c.pool)
+	c.pool = aligned
+	for _, in := range c.code {
+		c.cost += in.cost(lanes)
+	}
+	return c.Program
+}
+
+func (c *compiler) padded(n int) int {
+	if c.lanes == Width {
+		return n
+	}
+	return (n + Width - 1) / Width * Width
+}
+
+func (c *compiler) allocate(n int) buffer {
+	size := c.padded(n)
+	if free := c.free[size]; len(free) > 0 {
+		c.free[size] = free[:len(free)-1]
+		return buffer{free[len(free)-1], size}
+	}
+	c.slots = c.padded(c.slots) + size
+	return buffer{int32(c.slots - size), size}
+}
+
+// slot is where a node's value is. A constant gets one when it is first asked for.
+func (c *compiler) slot(id ID) int32 {
+	p := c.of(id)
+	if p.slot == 0 {
+		value, _ := c.graph.Value(id)
+		c.fixed = append(c.fixed, fixedSlot{int32(c.slots), value})
+		c.slots++
+		p.slot = int32(c.slots)
+	}
+	return p.slot - 1
+}
+
+func (c *compiler) slotsOf(ids []ID) []int32 {
+	slots := make([]int32, len(ids))
+	for i, id := range ids {
+		slots[i] = c.slot(id)
+	}
+	return slots
+}
+
+// link is how one entry of a vector follows from the one before.
+type link uint8
+
+const (
+	unlinked link = iota
+	constant
+	same
+	adjacent
+)
+
+func (c *compiler) link(before, after ID) link {
+	switch left, right := c.graph.Op(before) == Const, c.graph.Op(after) == Const; {
+	case left && right:
+		return constant
+	case left || right:
+		return unlinked
+	case before == after:
+		return same
+	case c.slot(before)+1 == c.slot(after):
+		return adjacent
+	}
+	return unlinked
+}
+
+// stretch is the length of the start of a list that is a vector as it stands.
+func (c *compiler) stretch(ids []ID) int {
+	n := 1
+	if len(ids) > 1 {
+		for first := c.link(ids[0], ids[1]); first != unlinked && n < len(ids) && c.link(ids[n-1], ids[n]) == first; {
+			n++
+		}
+	}
+	return n
+}
+
+// vector makes an operand of a list, gathering it if need be.
+func (c *compiler) vector(ids []ID) operand {
+	whole, repeated := c.stretch(ids) == len(ids), !slices.ContainsFunc(ids, func(id ID) bool { return id != ids[0] })
+	switch {
+	case whole && c.graph.Op(ids[0]) == Const && repeated:
+		return operand{c.pooled(ids[:1], Width), true, true}
+	case whole && c.graph.Op(ids[0]) == Const:
+		return operand{at: c.pooled(ids, c.lanes), pooled: true}
+	case whole && (!repeated || c.lanes == Width):
+		return operand{at: c.slot(ids[0]), repeated: repeated}
+	}
+	in := instruction{form: gathered}
+	if repeated {
+		in.form, ids = spread, ids[:1]
+	}
+	room := c.allocate(len(ids))
+	in.dst, in.index, in.count = room.slot, c.slotsOf(ids), int32(len(ids))
+	c.borrowed, c.code = append(c.borrowed, room), append(c.code, in)
+	return operand{at: room.slot, repeated: repeated}
+}
+
+// pooled finds or adds a vector that holds each constant several times.
+func (c *compiler) pooled(ids []ID, copies int) int32 {
+	start, hash := len(c.pool), uint64(copies)
+	c.pool = grown(c.pool, len(ids)*copies+Width)
+	for _, id := range ids {
+		value, _ := c.graph.Value(id)
+		for range copies {
+			c.pool = append(c.pool, value)
+		}
+		hash = mix(hash, uint64(c.graph.nodes[id].at))
+	}
+	for len(c.pool)%Width != 0 {
+		c.pool = append(c.pool, 1)
+	}
+	for _, at := range c.columns[hash] {
+		if slices.Equal(c.pool[at:][:len(c.pool)-start], c.pool[start:]) {
+			c.pool = c.pool[:start]
+			return at
+		}
+	}
+	c.columns[hash] = append(c.columns[hash], int32(start))
+	return int32(start)
+}
+
+// column is the vector of one operand of each member.
+func (c *compiler) column(members []ID, k int) operand {
+	ids := make([]ID, len(members))
+	for i, id := range members {
+		ids[i] = c.graph.Operands(id)[k]
+	}
+	return c.vector(ids)
+}
+
+func (c *compiler) emit(members []ID, dst int32) {
+	n, first := c.graph.nodes[members[0]], c.graph.Operands(members[0])
+	kernel, vectorised := kernels[n.op]
+	few := len(members)*c.lanes < 4
+	run := func(kernel simd.MapOp, a, b operand) {
+		c.code = append(c.code, instruction{kernel: kernel, dst: dst, count: int32(len(members)), a: a, b: b})
+	}
+	terms := len(first)
+	if n.op == Dot {
+		terms /= 2
+	}
+	isSum := n.op == Sum || n.op == Dot
+	switch {
+	case vectorised && !few && len(first) == 1:
+		a := c.column(members, 0)
+		run(kernel, a, a)
+	case vectorised && !few:
+		run(kernel, c.column(members, 0), c.column(members, 1))
+	case !isSum || terms < Width && few:
+		in := instruction{form: scalar, op: n.op, fn: n.fn, dst: dst, count: int32(len(members))}
+		for _, id := range members {
+			in.index = append(in.index, c.slotsOf(c.graph.Operands(id))...)
+		}
+		c.code = append(c.code, in)
+	case terms > max(4, 2*len(members)) || terms >= 2*Width && c.stretch(first[:terms]) == terms && c.stretch(first[len(first)-terms:]) == terms &&
+		len(members) < 8*terms:
+		for i, id := range members {
+			c.reduce(id, dst+int32(i))
+		}
+	case n.op == Sum:
+		run(simd.MapAdd, c.column(members, 0), c.column(members, 1))
+		for k := 2; k < terms; k++ {
+			run(simd.MapAdd, operand{at: dst}, c.column(members, k))
+		}
+	default:
+		run(simd.MapMul, c.column(members, 0), c.column(members, terms))
+		for k := 1; k < terms; k++ {
+			run(simd.MapMulAdd, c.column(members, k), c.column(members, terms+k))
+		}
+	}
+}
+
+// reduce computes one long sum, taking its terms in the order in which they lie.
+func (c *compiler) reduce(id ID, dst int32) {
+	operands := c.graph.Operands(id)
+	type product struct {
+		left, right ID
+		order       int32
+	}
+	var products []product
+	for i, right := range operands {
+		p := product{left: One, right: right}
+		if half := len(operands) / 2; c.graph.Op(id) == Dot {
+			if i < half {
+				continue
+			}
+			p.left = operands[i-half]
+		}
+		if c.graph.Op(p.right) == Const {
+			p.left, p.right = p.right, p.left
+		}
+		if c.graph.Op(p.right) != Const {
+			p.order = c.slot(p.right)
+		}
+		products = append(products, p)
+	}
+	slices.SortStableFunc(products, func(a, b product) int { return cmp.Compare(a.order, b.order) })
+	left, right := make([]ID, len(products)), make([]ID, len(products))
+	for i, p := range products {
+		left[i], right[i] = p.left, p.right
+	}
+	fresh := true
+	add := func(left, right []ID) {
+		a, b := c.vector(left), c.vector(right)
+		c.code = append(c.code, instruction{form: reduced, fresh: fresh, dst: dst, count: int32(len(left)), a: a, b: b})
+		fresh = false
+	}
+	var restLeft, restRight []ID
+	// Neither stretch is measured again until it is used up, which keeps this linear.
+	for leftRun, rightRun := 0, 0; len(left) > 0; {
+		if leftRun == 0 {
+			leftRun = c.stretch(left)
+		}
+		if rightRun == 0 {
+			rightRun = c.stretch(right)
+		}
+		n := min(leftRun, rightRun)
+		if n >= Width {
+			add(left[:n], right[:n])
+		} else {
+			restLeft, restRight = append(restLeft, left[:n]...), append(restRight, right[:n]...)
+		}
+		left, right, leftRun, rightRun = left[n:], right[n:], leftRun-n, rightRun-n
+	}
+	if len(restLeft) > 0 {
+		add(restLeft, restRight)
+	}
+}

@@ -1,0 +1,165 @@
+package tape
+
+import "math"
+
+// Op is an operation. Comparisons give 1 or 0.
+type Op uint8
+
+// The operations.
+const (
+	Const Op = iota
+	Input
+
+	Neg
+	Square
+	Sqrt
+	Exp
+	Log
+	Log1p
+	// Softplus is log(1 + exp(a)), and Logistic its derivative.
+	Softplus
+	Logistic
+	Tanh
+	// Require is 0 if its operand is at least 0, and otherwise -Inf.
+	Require
+
+	Add
+	Sub
+	Mul
+	Div
+	Pow
+	// Min and Max give their second operand if either is NaN. Peak is Max without a
+	// derivative, for a shift that cancels.
+	Min
+	Max
+	Peak
+	Less
+	AtMost
+	Equal
+
+	Sum
+	// Dot has the left factors of its products, and then the right ones.
+	Dot
+	// Pick is operand k, where operand 0 is k; NaN if there is no such operand.
+	Pick
+	// Call applies a [Function].
+	Call
+)
+
+// Function is an operation that has no vector form.
+type Function struct {
+	Value func(args []float64) float64
+	// Partial builds the derivative by one argument, or returns None to have it by
+	// finite differences, as it is if Partial is nil.
+	Partial func(g *Graph, args []ID, by int) ID
+	// Jumps marks a function that is flat between its jumps.
+	Jumps bool
+}
+
+func truth(b bool) float64 {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+func times(a, b float64) float64 {
+	if product := a * b; product == product || a != 0 && b != 0 {
+		return product
+	}
+	return 0
+}
+
+// apply is an operation on one operand or two.
+func apply(op Op, a, b float64) float64 {
+	switch op {
+	case Neg:
+		return -a
+	case Square:
+		return a * a
+	case Sqrt:
+		return math.Sqrt(a)
+	case Exp:
+		return math.Exp(a)
+	case Log:
+		return math.Log(a)
+	case Log1p:
+		return math.Log1p(a)
+	case Softplus:
+		return max(a, 0) + math.Log1p(math.Exp(-math.Abs(a)))
+	case Logistic:
+		return 1 / (1 + math.Exp(-a))
+	case Tanh:
+		return math.Tanh(a)
+	case Require:
+		if a >= 0 {
+			return 0
+		}
+		return math.Inf(-1)
+	case Add:
+		return a + b
+	case Sub:
+		return a - b
+	case Mul:
+		return times(a, b)
+	case Div:
+		return a / b
+	case Pow:
+		return math.Pow(a, b)
+	case Min:
+		if a < b {
+			return a
+		}
+		return b
+	case Max, Peak:
+		if a > b {
+			return a
+		}
+		return b
+	case Less:
+		return truth(a < b)
+	case AtMost:
+		return truth(a <= b)
+	}
+	return truth(a == b)
+}
+
+// applyAll is any operation.
+func (g *Graph) applyAll(op Op, fn uint16, args []float64) (total float64) {
+	switch op {
+	case Sum:
+		for _, x := range args {
+			total += x
+		}
+		return total
+	case Dot:
+		for i, x := range args[len(args)/2:] {
+			total += times(args[i], x)
+		}
+		return total
+	case Pick:
+		if k, ok := choice(args[0], len(args)); ok {
+			return args[k]
+		}
+		return math.NaN()
+	case Call:
+		return g.functions[fn].Value(args)
+	}
+	return apply(op, args[0], args[len(args)-1])
+}
+
+// choice is the operand that a Pick with so many operands takes.
+func choice(index float64, operands int) (int, bool) {
+	return int(index), index >= 1 && index < float64(operands) && index == math.Trunc(index)
+}
+
+// Jumps reports whether a node's value can jump when an operand moves a little.
+func (g *Graph) Jumps(id ID) bool {
+	switch n := g.nodes[id]; n.op {
+	case Less, AtMost, Equal:
+		return true
+	case Call:
+		return g.functions[n.fn].Jumps
+	}
+	return false
+}

@@ -1,0 +1,169 @@
+package bugs
+
+import (
+	"math"
+	"slices"
+
+	"github.com/ondo-bayes/ondo/internal/tape"
+)
+
+const (
+	// mostValues bounds the values of a node that is summed out.
+	mostValues = 5000
+	// affordable is the cost up to which every cluster is summed. Past it, only those
+	// are that cost no more than cheap for each of their terms.
+	affordable = 1_200_000
+	cheap      = 16
+)
+
+// label is a discrete node whose values are first, first+1, ...
+type label struct {
+	*latent
+	first float64
+	count int
+	// scores are the log probabilities of those values, up to a constant, given the
+	// coordinates and the labels that are summed after this one.
+	scores []tape.ID
+}
+
+// eliminator sums labels out of a density, one after another, by rewriting its terms
+// for each value. The graph shares what the values have in common, so a chain of
+// labels comes out as the forward algorithm.
+type eliminator struct {
+	*lowering
+	labels   []*label
+	scopes   *scopes
+	rewriter tape.Rewriter
+	// turn is each label's position in its cluster.
+	turn []int
+}
+
+// sumOut returns the terms with all the labels that it can afford summed out, and those
+// labels in the order in which they are drawn again. An observation that is alone in
+// its cluster has its entry in rows replaced by its marginal density.
+func (l *lowering) sumOut(terms []term, rows []tape.ID) (left []term, drawn []*label) {
+	e := &eliminator{lowering: l}
+	if e.findLabels(terms); e.labels == nil {
+		return terms, nil
+	}
+	clusters, left := findClusters(terms, e.scopes, len(e.labels))
+	cost := 0.0
+	for _, c := range clusters {
+		if c.plan(e.scopes, func(i int32) float64 { return float64(e.labels[i].count) }); !math.IsInf(c.cost, 1) {
+			cost += c.cost
+		}
+	}
+	e.turn, e.rewriter = make([]int, len(e.labels)), tape.Rewriter{From: l.Graph, To: l.Graph}
+	l.Prune = true
+	for _, c := range clusters {
+		if max(cost, c.cost) > affordable && c.cost > cheap*float64(len(c.terms)) {
+			left = append(left, c.terms...)
+			continue
+		}
+		for turn, i := range c.labels {
+			e.turn[i], e.labels[i].role = turn, summed
+		}
+		left = append(left, e.split(c, rows)...)
+		for _, i := range slices.Backward(c.labels) {
+			drawn = append(drawn, e.labels[i])
+		}
+	}
+	l.Prune = false
+	return left, drawn
+}
+
+// findLabels takes the discrete nodes with few values, unless a term joins too many of them.
+func (e *eliminator) findLabels(terms []term) {
+	for _, v := range e.latents {
+		low, fixedLow := e.bound(v.within.Low)
+		high, fixedHigh := e.bound(v.within.High)
+		if count := math.Floor(high) - math.Ceil(low) + 1; v.Family.Discrete && fixedLow && fixedHigh && count >= 1 && count <= mostValues {
+			e.labels = append(e.labels, &label{latent: v, first: math.Ceil(low), count: int(count)})
+		}
+	}
+	for e.labels != nil {
+		numbers := slices.Repeat([]int32{-1}, len(e.byInput))
+		for i, v := range e.labels {
+			numbers[e.Position(v.inputs[0])] = int32(i)
+		}
+		e.scopes = newScopes(e.Graph, func(id tape.ID) int32 { return numbers[e.Position(id)] })
+		var wide []tape.ID
+		for _, t := range terms {
+			if e.scopes.index(t.id) == tooWide {
+				wide = append(wide, t.id)
+			}
+		}
+		if wide == nil {
+			return
+		}
+		joined := e.Reach(wide...)
+		if e.labels = slices.DeleteFunc(e.labels, func(v *label) bool {
+			_, found := slices.BinarySearch(joined, v.inputs[0])
+			return found
+		}); len(e.labels) == 0 {
+			e.labels = nil
+		}
+	}
+}
+
+// split sums a cluster. Each of the three factors of the posterior is what its terms
+// add to the sum over those before them; the labels' own terms alone sum to 1.
+func (e *eliminator) split(c *cluster, rows []tape.ID) (marginal []term) {
+	var taken []tape.ID
+	before := tape.Zero
+	for _, part := range []role{summed, rough, smooth, observed} {
+		var added []term
+		for _, t := range c.terms {
+			if t.role() == part {
+				added, taken = append(added, t), append(taken, t.id)
+			}
+		}
+		if part == summed || added == nil {
+			continue
+		}
+		sum := e.sum(c, taken)
+		joined := added[0]
+		joined.id, joined.joins, before = e.Sub(sum, before), added, sum
+		if marginal = append(marginal, joined); part == observed && len(added) == 1 {
+			rows[joined.row] = joined.id
+		}
+	}
+	if marginal == nil {
+		e.sum(c, taken) // for the scores
+	}
+	return marginal
+}
+
+// sum is the logarithm of the sum, over the cluster's labels, of the exponential of some terms.
+func (e *eliminator) sum(c *cluster, terms []tape.ID) tape.ID {
+	// A term waits in the bucket of its first label, or in the last one if it has none.
+	buckets := make([][]tape.ID, len(c.labels)+1)
+	file := func(id tape.ID) {
+		turn := len(c.labels)
+		for _, i := range e.scopes.of(id) {
+			turn = min(turn, e.turn[i])
+		}
+		buckets[turn] = append(buckets[turn], id)
+	}
+	for _, id := range terms {
+		file(id)
+	}
+	for turn, i := range c.labels {
+		v := e.labels[i]
+		v.scores = make([]tape.ID, v.count)
+		for k := range v.scores {
+			e.rewriter.Forget()
+			e.rewriter.Replace = func(id tape.ID) tape.ID {
+				if id == v.inputs[0] {
+					return e.Const(v.first + float64(k))
+				} else if slices.Contains(e.scopes.of(id), i) {
+					return tape.None
+				}
+				return id
+			}
+			v.scores[k] = e.Sum(e.rewriter.All(buckets[turn])...)
+		}
+		file(e.LogSumExp(v.scores))
+	}
+	return e.Sum(buckets[len(c.labels)]...)
+}

@@ -1,0 +1,125 @@
+package bugs
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/engine/hmc"
+	"github.com/ondo-bayes/ondo/internal/tape"
+)
+
+// system is a compiled model at a temperature.
+type system struct {
+	*compiled
+	settings ondo.Settings
+}
+
+// Settings implements [ondo.System].
+func (s *system) Settings() ondo.Settings { return s.settings }
+
+// Len implements [ondo.System].
+func (c *compiled) Len() int { return len(c.rows) }
+
+// Coordinates implements [hmc.System].
+func (c *compiled) Coordinates() []hmc.Coordinate { return c.coordinates }
+
+// NewEvaluator implements [hmc.System].
+func (c *compiled) NewEvaluator() hmc.Evaluator { return &evaluator{compiled: c} }
+
+// Start is a draw of finite density.
+func (c *compiled) Start() []float64 { return slices.Clone(c.start) }
+
+// Observations implements [ondo.Observer].
+func (c *compiled) Observations() []float64 { return c.observations }
+
+// Cost implements [ondo.Coster]: a value and its gradient, and a share of the rough moves.
+func (c *compiled) Cost() float64 {
+	cost := 20 + c.gradients().best(tape.Width).Cost() + float64(len(c.inputs))
+	if len(c.inputs) > c.smooth {
+		for _, b := range c.blankets() {
+			cost += 4 * float64(len(b.nodes))
+		}
+	}
+	return cost
+}
+
+// RowReader implements [ondo.Pointwise].
+func (c *compiled) RowReader(draws [][]float64) func(first, count int, dst []float64) {
+	inputs := c.inputs
+	if c.rowsNeedLabels {
+		inputs, draws = c.withLabels(draws)
+	}
+	positions := make(map[tape.ID]int, len(inputs))
+	for i, id := range inputs {
+		positions[id] = i
+	}
+	return func(first, count int, dst []float64) {
+		// A block of rows mostly needs few of the inputs.
+		var used []tape.ID
+		var from []int
+		for _, id := range c.graph.Reach(c.rows[first:][:count]...) {
+			if c.graph.Op(id) == tape.Input {
+				used, from = append(used, id), append(from, positions[id])
+			}
+		}
+		m, x := c.graph.Compile(used, c.rows[first:][:count], tape.Width).NewMachine(), make([]float64, len(used))
+		for start := 0; start < len(draws); start += tape.Width {
+			batch := draws[start:min(start+tape.Width, len(draws))]
+			for lane, draw := range batch {
+				for i, at := range from {
+					x[i] = draw[at]
+				}
+				m.Set(lane, 0, x)
+			}
+			m.Run()
+			for lane := range batch {
+				m.Get(lane, 0, dst[(start+lane)*ondo.Block:][:count])
+			}
+		}
+	}
+}
+
+// withLabels extends draws by the nodes that were summed out.
+func (c *compiled) withLabels(draws [][]float64) (inputs []tape.ID, extended [][]float64) {
+	inputs = slices.Clone(c.inputs)
+	for _, v := range c.labels {
+		inputs = append(inputs, v.inputs[0])
+	}
+	s := c.borrow()
+	defer s.release()
+	for i, x := range draws {
+		s.load(x)
+		s.drawLabels(streamOf(x, i))
+		extended = append(extended, s.Values(make([]float64, 0, len(inputs)), inputs))
+	}
+	return inputs, extended
+}
+
+// Describe implements [ondo.Describer].
+func (c *compiled) Describe(result *ondo.Result, chains [][][]float64, r ondo.Request) {
+	if omitted := c.monitors.omitted; omitted != nil {
+		result.Findings = append(result.Findings, fmt.Sprintf("Variables with over %d unknown elements are not reported: %s. Name them in --monitor to have them.",
+			mostReported, someOf(omitted)))
+	}
+	if chains == nil || result.Draws == nil {
+		return
+	}
+	broken := slices.DeleteFunc(slices.Clone(c.monitors.names), func(name string) bool {
+		_, reported := result.Parameters[name]
+		return reported
+	})
+	if len(broken) > 0 {
+		result.Warnings = append(result.Warnings, "These are infinite or undefined in some draws, and are not reported: "+someOf(broken)+".")
+	}
+}
+
+// someOf lists the first few names, and counts the rest.
+func someOf(names []string) string {
+	const most = 8
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
+}
