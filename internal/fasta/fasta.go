@@ -1,0 +1,102 @@
+// Package fasta reads and writes nucleotide sequences in FASTA format.
+package fasta
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"strings"
+	"unicode"
+
+	encodings "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/ondo-bayes/ondo"
+)
+
+// MaxBytes bounds a file.
+const MaxBytes = 256 << 20
+
+const (
+	nucleotides = "ACGTUMRWSYKVHDBN"
+	// unknowns stand for N in some programs' output.
+	unknowns = "X?"
+	gaps     = "-.~"
+	width    = 60
+)
+
+// Record is one sequence.
+type Record struct {
+	// Name is the first word of its header.
+	Name string
+	// Letters are upper-case IUPAC codes, and Gaps counts what was dropped between them.
+	Letters string
+	Gaps    int
+}
+
+// Read takes wrapped or lower-case lines, comments, and the numbers and spaces of a
+// GenBank listing. file names the source in errors.
+func Read(file string, source io.Reader) ([]Record, error) {
+	data, err := io.ReadAll(io.LimitReader(transform.NewReader(source, encodings.BOMOverride(transform.Nop)), MaxBytes+1))
+	switch {
+	case err != nil:
+		return nil, ondo.Invalid("%s: %w", file, err)
+	case len(data) > MaxBytes:
+		return nil, ondo.Invalid("%s: the file is larger than the limit of %d MiB", file, MaxBytes>>20)
+	}
+	var records []Record
+	var letters strings.Builder
+	number := 0
+	for line := range strings.Lines(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))) {
+		number++
+		// Files that were joined end to end may have a byte-order mark each.
+		switch line = strings.Trim(line, " \t\n\ufeff\x1a"); {
+		case line == "" || line[0] == ';' || line[0] == '#':
+		case line[0] == '>':
+			name := append(strings.Fields(strings.ToValidUTF8(line[1:], "?")), fmt.Sprint("sequence", len(records)+1))[0]
+			records = append(records, Record{Name: name})
+			letters.Reset()
+		case records == nil:
+			return nil, ondo.Invalid("%s:%d: this is not FASTA, in which a line that starts with > comes before each sequence", file, number)
+		default:
+			record := &records[len(records)-1]
+			if bad, ok := record.extend(&letters, line); !ok {
+				return nil, ondo.Invalid("%s:%d: %q is not a nucleotide or an ambiguity code; only DNA and RNA can be read", file, number, bad)
+			}
+		}
+	}
+	if records == nil {
+		return nil, ondo.Invalid("%s: there is no sequence", file)
+	}
+	return records, nil
+}
+
+func (r *Record) extend(letters *strings.Builder, line string) (bad rune, ok bool) {
+	for _, written := range line {
+		switch letter := unicode.ToUpper(written); {
+		case strings.ContainsRune(nucleotides, letter):
+			letters.WriteRune(letter)
+		case strings.ContainsRune(unknowns, letter):
+			letters.WriteByte('N')
+		case strings.ContainsRune(gaps, letter):
+			r.Gaps++
+		case !unicode.IsSpace(letter) && !unicode.IsDigit(letter):
+			return written, false
+		}
+	}
+	r.Letters = letters.String()
+	return 0, true
+}
+
+// Write writes sequences under their names.
+func Write(w io.Writer, names, sequences []string) error {
+	out := bufio.NewWriter(w)
+	for i, letters := range sequences {
+		// Flush reports the first error.
+		_, _ = fmt.Fprintf(out, ">%s\n", names[i])
+		for ; letters != ""; letters = letters[min(width, len(letters)):] {
+			_, _ = fmt.Fprintln(out, letters[:min(width, len(letters))])
+		}
+	}
+	return out.Flush()
+}

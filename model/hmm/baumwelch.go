@@ -1,0 +1,206 @@
+package hmm
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/engine/meanfield"
+	"github.com/ondo-bayes/ondo/internal/simd"
+)
+
+// Iterable implements [meanfield.System].
+func (*system) Iterable(method meanfield.Method) bool { return method == meanfield.Variational }
+
+// Problem implements [meanfield.System]. Long data get fewer starts and steps: their
+// optima are further apart, and the moves find them.
+func (s *system) Problem(ctx context.Context, _ meanfield.Method, _ ondo.Options) (*meanfield.Problem, error) {
+	within := func(least, most int, work float64) int { return min(most, max(least, int(work/s.Cost()))) }
+	problem := &meanfield.Problem{
+		Starts: within(3, 4*s.states, 2e6), Trial: within(6, 15, 2e7), Finalists: within(1, 2, 2e6), Limit: within(60, 500, 1e8),
+		Precision: 1e-3 * max(1, math.Sqrt(float64(s.Len())/100)), Rounds: s.states + 2,
+		Start: func(index int, o ondo.Options) meanfield.State { return s.start(index, o.Stream("start", 0)) },
+	}
+	if s.states == 1 {
+		problem.Starts = 1
+	}
+	return problem, ctx.Err()
+}
+
+// estimate is a state of variational Baum-Welch, which differs from the classic kind
+// only in using the expected logarithms of the parameters. An empty state falls back on
+// the prior, so nothing degenerates.
+type estimate struct {
+	*system
+	sums   []float64
+	energy float64
+}
+
+func (s *system) newEstimate(sums []float64) *estimate {
+	return &estimate{s, sums, math.Inf(1)}
+}
+
+func (s *system) expected(sums []float64) []float64 {
+	coefficients := s.newSums()
+	for _, b := range s.blocks {
+		b.expected(b.sumsAt.of(coefficients), b.sumsAt.of(sums))
+	}
+	return coefficients
+}
+
+func (e *estimate) Step() (change float64) {
+	coefficients, sums, before := e.expected(e.sums), e.newSums(), e.energy
+	var logBound float64
+	e.with(coefficients, func(c *chain) { logBound = c.expect(sums) })
+	for _, b := range e.blocks {
+		logBound += b.logEvidence(b.sumsAt.of(sums))
+	}
+	e.sums, e.energy = sums, floats.Dot(coefficients, sums)-logBound
+	return math.Abs(before - e.energy)
+}
+
+func (e *estimate) FreeEnergy() float64 { return e.energy }
+
+// start seeds the states one by one. The chain begins sticky at even indices, and with
+// no memory at odd ones.
+func (s *system) start(index int, rng *rand.Rand) *estimate {
+	e := s.newEstimate(s.newSums())
+	var seeded []int
+	for state := range s.states {
+		links, _ := s.part(e.sums, state)
+		links[state] = float64((1 - index%2) * 10 * s.states)
+		e.seed(state, seeded, 2+6*(index%3), rng)
+		seeded = append(seeded, state)
+	}
+	return e
+}
+
+// seed gives a state the outputs of the stretch, among some drawn at random, that gains
+// most from leaving the other states.
+func (e *estimate) seed(state int, others []int, tries int, rng *rand.Rand) {
+	const leastWeight = 8
+	_, own := e.part(e.sums, state)
+	coefficients, trial, bestGain := e.expected(e.sums), e.newSums(), math.Inf(-1)
+	length := min(1<<(2*rng.IntN(4)), max(1, e.Len()/(2*e.states)))
+	for range tries {
+		from := rng.IntN(e.Len() - length + 1)
+		_, sums := e.part(trial, state)
+		clear(sums)
+		held := 0.0
+		for features := range slices.Chunk(e.features[from*e.inputs:(from+length)*e.inputs], e.inputs) {
+			floats.Add(sums, features)
+		}
+		for i, other := range others {
+			if _, outputs := e.part(coefficients, other); i == 0 || floats.Dot(outputs, sums) > held {
+				held = floats.Dot(outputs, sums)
+			}
+		}
+		gain := -held
+		for column := range e.outputs {
+			b := e.outputBlock(state, column)
+			gain += b.logEvidence(b.sumsAt.of(trial))
+		}
+		if gain > bestGain {
+			bestGain = gain
+			floats.ScaleTo(own, max(1, leastWeight/float64(length)), sums)
+		}
+	}
+}
+
+// sorted lists the states by a rising key.
+func (s *system) sorted(key func(state int) float64) []int {
+	order := make([]int, s.states)
+	for state := range order {
+		order[state] = state
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(key(a), key(b)) })
+	return order
+}
+
+// merging gives the state whose outputs are most like those of one, and the nats that
+// pooling their outputs would cost.
+func (e *estimate) merging(state int) (partner int, cost float64) {
+	cost = math.Inf(1)
+	for other := range e.states {
+		lost := 0.0
+		for column := range e.outputs {
+			b := e.outputBlock(state, column)
+			own, theirs := b.sumsAt.of(e.sums), e.outputBlock(other, column).sumsAt.of(e.sums)
+			lost += b.logEvidence(own) + b.logEvidence(theirs) - b.logEvidence(floats.AddTo(make([]float64, len(own)), own, theirs))
+		}
+		if other != state && lost < cost {
+			partner, cost = other, lost
+		}
+	}
+	return partner, cost
+}
+
+// Moves implements [meanfield.Mover]: a state that is little needed is merged into its
+// like, and seeded afresh where the others fit badly.
+func (e *estimate) Moves() (moves []meanfield.Move) {
+	if e.states == 1 {
+		return nil
+	}
+	spare := e.sorted(func(state int) float64 {
+		_, cost := e.merging(state)
+		return cost
+	})
+	for i := range min(2*e.states, max(2, int(4e6/e.Cost()))) {
+		moves = append(moves, func(o ondo.Options) meanfield.State { return e.reseeded(spare[i/2], o.Stream("move", i)) })
+	}
+	return moves
+}
+
+func (e *estimate) reseeded(state int, rng *rand.Rand) *estimate {
+	partner, _ := e.merging(state)
+	moved := e.newEstimate(slices.Clone(e.sums))
+	links, outputs := e.part(moved.sums, state)
+	partnerLinks, partnerOutputs := e.part(moved.sums, partner)
+	floats.Add(partnerLinks, links)
+	floats.Add(partnerOutputs, outputs)
+	var others []int
+	var staying, all float64
+	for other := range e.states {
+		if row, _ := e.part(moved.sums, other); other != state {
+			others, row[partner] = append(others, other), row[partner]+row[state]
+			staying, all = staying+row[other], all+floats.Sum(row)
+			row[state] = floats.Sum(row) / 50
+		}
+	}
+	// It lasts about as long as the others do.
+	clear(links)
+	links[state] = min(staying/(all-staying+1), 50) * float64(e.states)
+	moved.seed(state, others, 64, rng)
+	return moved
+}
+
+// Solution puts the states in order of their first output.
+func (e *estimate) Solution() meanfield.Solution {
+	order := e.sorted(func(state int) float64 { return e.outputs[0].level(e.outputBlock(state, 0).sumsAt.of(e.sums)) })
+	return &mode{e.system, meanfield.Variational, e.permuted(e.sums, order), e.energy}
+}
+
+// mode is where Baum-Welch ended.
+type mode struct {
+	*system
+	meanfield.Method
+	sums   []float64
+	energy float64
+}
+
+// Weights implements [meanfield.Weighed].
+func (m *mode) Weights() ondo.Weights { return meanfield.InPhase(m.states-1, m.states, m.energy) }
+
+// Sample implements [meanfield.Sampled].
+func (m *mode) Sample(seed *rand.Rand, count int) [][]float64 {
+	draws, rng := make([][]float64, count), simd.NewRand(seed)
+	for i := range draws {
+		draws[i] = m.sample(m.sums, rng)
+	}
+	return draws
+}

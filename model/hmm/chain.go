@@ -1,0 +1,210 @@
+package hmm
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/ondo-bayes/ondo/engine/transfer"
+	"github.com/ondo-bayes/ondo/internal/simd"
+)
+
+// chain is the hidden states of all the sequences, for one goroutine. Between two
+// sequences lies a step whose matrix forgets the state and starts afresh.
+type chain struct {
+	*system
+	kernel *simd.Dense
+	solver transfer.Solver
+	// links and restarts are the two matrices, and each has its transpose.
+	links, restarts matrix
+	// pairs, if not nil, gathers the expected moves over their weights.
+	pairs, ones, scratch []float64
+}
+
+type matrix struct{ forward, back []float64 }
+
+func (s *system) newChain() *chain {
+	k := simd.NewDense(s.states, s.inputs)
+	return &chain{
+		system: s, kernel: k, solver: transfer.Solver{Memory: 32 << 20}, scratch: make([]float64, s.states),
+		links: matrix{k.NewMatrix(), k.NewMatrix()}, restarts: matrix{k.NewMatrix(), k.NewMatrix()}, ones: slices.Repeat([]float64{1}, k.Width),
+	}
+}
+
+func (c *chain) set(coefficients []float64) {
+	width := c.kernel.Width
+	fill := func(m matrix, from int, logs []float64) {
+		simd.Exp(c.scratch, logs)
+		for to, w := range c.scratch[:c.states] {
+			w = max(w, simd.LeastTransition)
+			m.forward[from*width+to], m.back[to*width+from] = w, w
+		}
+	}
+	for state := range c.states {
+		links, outputs := c.part(coefficients, state)
+		fill(c.links, state, links)
+		fill(c.restarts, state, coefficients[:c.states])
+		for feature, x := range outputs {
+			c.kernel.Coefficients[feature*width+state] = x
+		}
+	}
+}
+
+func (c *chain) Shape() (steps, width int) { return c.Len(), 2 * c.kernel.Width }
+
+// sequence gives the bounds of the one that holds a row.
+func (c *chain) sequence(row int) (from, to int) {
+	starts := c.model.data.Starts
+	next, _ := slices.BinarySearch(starts, row+1)
+	if next == len(starts) {
+		return starts[next-1], c.Len()
+	}
+	return starts[next-1], starts[next]
+}
+
+func (c *chain) messages(b transfer.Block, from, to int) (messages, features []float64) {
+	size := 2 * c.kernel.Width
+	return b.Rows[(from-b.From)*size : (to-b.From)*size], c.features[from*c.inputs:]
+}
+
+func (c *chain) Forward(ring transfer.Semiring, b transfer.Block) (logShare float64) {
+	for from, to := b.From, 0; from < b.To; from = to {
+		first, end := c.sequence(from)
+		before, m := b.Row(from-1), c.links
+		if to = min(end, b.To); from == first {
+			to, m = from+1, c.restarts
+		}
+		if from == 0 {
+			before = append(make([]float64, 0, c.kernel.Width), 1)[:c.kernel.Width]
+		}
+		messages, features := c.messages(b, from, to)
+		logShare += c.kernel.Forward(ring == transfer.MaxProduct, messages, before, m.forward, features)
+	}
+	if b.To == c.Len() {
+		left := 0.0
+		for _, w := range b.Row(b.To - 1)[:c.states] {
+			left = ring.Plus(left, w)
+		}
+		logShare += math.Log(left) + c.logConstant
+	}
+	return logShare
+}
+
+func (c *chain) Backward(b transfer.Block, carry []float64) {
+	later := carry
+	for from, to := 0, b.To; to > b.From; to = from {
+		first, end := c.sequence(to - 1)
+		m, pairs := c.links, c.pairs
+		if from = max(first, b.From); to == end {
+			from, m, pairs, later = to-1, c.restarts, nil, c.ones
+		}
+		messages, features := c.messages(b, from, to)
+		c.kernel.Backward(messages, later, m.back, features, pairs)
+		later = messages[c.kernel.Width : 2*c.kernel.Width]
+	}
+	copy(carry, later)
+}
+
+// into gives the weights of the moves into a state, from a row whose sequence ends at end.
+func (c *chain) into(path []int, row, end int) []float64 {
+	if row+1 == end {
+		return c.ones[:c.states]
+	}
+	return c.links.back[path[row+1]*c.kernel.Width:][:c.states]
+}
+
+func (c *chain) Trace(_ transfer.Semiring, b transfer.Block, pick transfer.Picker, path []int) {
+	first, end := c.sequence(b.To - 1)
+	for row, weights := b.To-1, c.scratch[:c.states]; row >= b.From; row-- {
+		if row < first {
+			first, end = c.sequence(row)
+		}
+		alpha := b.Rows[(row-b.From)*2*c.kernel.Width:][:len(weights)]
+		for state, link := range c.into(path, row, end) {
+			weights[state] = link * alpha[state]
+		}
+		path[row] = pick(weights)
+	}
+}
+
+// addMarginals adds the probability of each state at each row to dst, which is by row.
+func (c *chain) addMarginals(ctx context.Context, dst []float64) (logLik float64, err error) {
+	k, size := c.states, 2*c.kernel.Width
+	return c.solver.Marginals(ctx, c, func(b transfer.Block) {
+		for at, sums := 0, dst[b.From*k:b.To*k]; len(sums) > 0; at, sums = at+size, sums[k:] {
+			for state, p := range b.Rows[at : at+k] {
+				sums[state] += p
+			}
+		}
+	})
+}
+
+// expect is the E step: it sets sums to their expectations.
+func (c *chain) expect(sums []float64) (logLik float64) {
+	width, starts := c.kernel.Width, c.model.data.Starts
+	c.pairs = c.kernel.NewMatrix()
+	clear(c.kernel.Moments)
+	clear(sums)
+	logLik, _ = c.solver.Marginals(context.Background(), c, func(b transfer.Block) {
+		for ; len(starts) > 0 && starts[len(starts)-1] >= b.From; starts = starts[:len(starts)-1] {
+			floats.Add(sums[:c.states], b.Row(starts[len(starts)-1])[:c.states])
+		}
+	})
+	for state := range c.states {
+		links, outputs := c.part(sums, state)
+		floats.MulTo(links, c.pairs[state*width:][:c.states], c.links.forward[state*width:][:c.states])
+		for feature := range outputs {
+			outputs[feature] = c.kernel.Moments[feature*width+state]
+		}
+	}
+	c.pairs = nil
+	return logLik
+}
+
+// impute draws the states, and sets sums to those of the path drawn.
+func (c *chain) impute(sums []float64, rng *simd.Rand) (logLik float64) {
+	clear(sums)
+	k, width, inputs := c.states, c.kernel.Width, c.inputs
+	first, next := c.Len(), 0
+	logLik, _ = c.solver.Replay(context.Background(), c, transfer.SumProduct, func(b transfer.Block) {
+		for row := b.To - 1; row >= b.From; row-- {
+			alpha, into, last := b.Rows[(row-b.From)*2*width:][:k], c.links.back[next*width:][:k], row < first
+			if last {
+				first, _ = c.sequence(row)
+				into = c.ones[:k]
+			}
+			state := pickLike(next, alpha, into, rng.Float64())
+			own := sums[k+state*c.sumsEach:][:k+inputs]
+			if !last {
+				own[next]++
+			}
+			for feature, x := range c.features[row*inputs:][:inputs] {
+				own[k+feature] += x
+			}
+			if next = state; row == first {
+				sums[state]++
+			}
+		}
+	})
+	return logLik
+}
+
+// pickLike draws an index in proportion to a times b. It tries the likely one first,
+// which makes the branch predictable where states last.
+func pickLike(likely int, a, b []float64, uniform float64) int {
+	total := 0.0
+	for i, x := range a {
+		total += x * b[i]
+	}
+	left := uniform*total - a[likely]*b[likely]
+	for i := 0; i < len(a) && left >= 0; i++ {
+		if i != likely {
+			if left -= a[i] * b[i]; left < 0 {
+				return i
+			}
+		}
+	}
+	return likely
+}

@@ -1,0 +1,89 @@
+package hmm
+
+import (
+	"context"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/engine/gibbs"
+	"github.com/ondo-bayes/ondo/engine/meanfield"
+	"github.com/ondo-bayes/ondo/internal/assign"
+	"github.com/ondo-bayes/ondo/internal/simd"
+)
+
+// Chart implements [gibbs.Charted]. Of the labellings of a draw, the chart holds the one
+// most like the mode, so that it is one of k! copies.
+func (s *system) Chart(ctx context.Context, o ondo.Options) (gibbs.Chart, error) {
+	found, _, err := meanfield.Variational.Solve(ctx, s, o)
+	if err != nil {
+		return nil, err
+	}
+	return found.(*mode), nil
+}
+
+// labelling gives the state of a draw that best explains each state of the mode: its
+// outputs, and how long it lasts.
+func (m *mode) labelling(draw []float64) []int {
+	k, coefficients := m.states, m.coefficients(draw)
+	scores := make([]float64, k*k)
+	for state := range k {
+		links, _ := m.part(draw, state)
+		_, outputs := m.part(coefficients, state)
+		stay, leave := math.Log(links[state]), math.Log(max(1-links[state], tiny))
+		for own := range k {
+			moves, sums := m.part(m.sums, own)
+			// The small extra count parts states of the mode that are both empty.
+			scores[own*k+state] = floats.Dot(outputs, sums) + (moves[own]+float64(own)/float64(k))*stay + (floats.Sum(moves)-moves[own])*leave
+		}
+	}
+	order := make([]int, k)
+	new(assign.Solver).Best(order, scores)
+	return order
+}
+
+// Point implements [gibbs.Chart].
+func (m *mode) Point(draw []float64) []float64 {
+	point := make([]float64, 0, len(draw))
+	for _, b := range m.blocks {
+		point = b.flatten(point, b.drawAt.of(draw), b.sumsAt.of(m.sums))
+	}
+	return point
+}
+
+// Draw implements [gibbs.Chart].
+func (m *mode) Draw(point []float64) (draw []float64, logVolume float64) {
+	draw, logVolume = m.newDraw(), logGamma(float64(m.states+1))
+	for _, b := range m.blocks {
+		var logJacobian float64
+		point, logJacobian = b.unflatten(b.drawAt.of(draw), point, b.sumsAt.of(m.sums))
+		logVolume += logJacobian
+	}
+	if !(logVolume > math.Inf(-1)) || !slices.IsSorted(m.labelling(draw)) {
+		return nil, 0
+	}
+	return draw, logVolume
+}
+
+// NewChain implements [gibbs.Chart].
+func (m *mode) NewChain(seed *rand.Rand) gibbs.Chain {
+	return &walker{mode: m, rng: simd.NewRand(seed), imputed: slices.Clone(m.sums)}
+}
+
+// walker draws the parameters given the states, and all the states given the parameters.
+type walker struct {
+	*mode
+	rng           *simd.Rand
+	imputed, draw []float64
+}
+
+func (w *walker) Sweep() (logLik float64) {
+	w.draw = w.sample(w.imputed, w.rng)
+	w.with(w.coefficients(w.draw), func(c *chain) { logLik = c.impute(w.imputed, w.rng) })
+	return logLik
+}
+
+func (w *walker) Draw() []float64 { return w.permuted(w.draw, w.labelling(w.draw)) }
