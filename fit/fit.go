@@ -63,7 +63,7 @@ func DefaultTolerance(rows int) float64 {
 
 // Engines lists the built-in engines, in order of preference.
 func Engines() []ondo.Engine {
-	return []ondo.Engine{exact.Engine{}, jump.Engine{}, exchange.Engine{}, gibbs.Engine{}, meanfield.Variational, meanfield.Belief}
+	return []ondo.Engine{exact.Engine{}, jump.Engine{}, exchange.Engine{}, gibbs.Engine{}, meanfield.Variational, gibbs.Bridge{}, meanfield.Belief}
 }
 
 // Run fits a model. If the context ends once there is something to report, the

@@ -11,7 +11,6 @@ import (
 
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/engine/meanfield"
-	"github.com/ondo-bayes/ondo/internal/simd"
 )
 
 // Iterable implements [meanfield.System].
@@ -64,7 +63,17 @@ func (e *estimate) Step() (change float64) {
 	return math.Abs(before - e.energy)
 }
 
-func (e *estimate) FreeEnergy() float64 { return e.energy }
+// FreeEnergy counts every labelling, of which the bound holds one. Those that differ only
+// in their empty states are the same.
+func (e *estimate) FreeEnergy() float64 {
+	energy, empty := e.energy-logGamma(float64(e.states+1)), 0.0
+	for state := range e.states {
+		if links, _ := e.part(e.sums, state); floats.Sum(links) < 0.5 {
+			empty++
+		}
+	}
+	return energy + logGamma(empty+1)
+}
 
 // start seeds the states one by one. The chain begins sticky at even indices, and with
 // no memory at odd ones.
@@ -182,7 +191,7 @@ func (e *estimate) reseeded(state int, rng *rand.Rand) *estimate {
 // Solution puts the states in order of their first output.
 func (e *estimate) Solution() meanfield.Solution {
 	order := e.sorted(func(state int) float64 { return e.outputs[0].level(e.outputBlock(state, 0).sumsAt.of(e.sums)) })
-	return &mode{e.system, meanfield.Variational, e.permuted(e.sums, order), e.energy}
+	return &mode{e.system, meanfield.Variational, e.permuted(e.sums, order), e.FreeEnergy()}
 }
 
 // mode is where Baum-Welch ended.
@@ -195,12 +204,3 @@ type mode struct {
 
 // Weights implements [meanfield.Weighed].
 func (m *mode) Weights() ondo.Weights { return meanfield.InPhase(m.states-1, m.states, m.energy) }
-
-// Sample implements [meanfield.Sampled].
-func (m *mode) Sample(seed *rand.Rand, count int) [][]float64 {
-	draws, rng := make([][]float64, count), simd.NewRand(seed)
-	for i := range draws {
-		draws[i] = m.sample(m.sums, rng)
-	}
-	return draws
-}

@@ -73,6 +73,19 @@ func (m *mode) NewChain(seed *rand.Rand) gibbs.Chain {
 	return &walker{mode: m, rng: simd.NewRand(seed), imputed: slices.Clone(m.sums)}
 }
 
+// Sample implements [meanfield.Sampled] with a Gibbs chain from the mode. The variational
+// distribution takes the states as known, which would make every error bar too small.
+func (m *mode) Sample(seed *rand.Rand, count int) [][]float64 {
+	const leastDraws, work = 50, 4e7
+	w, draws := m.NewChain(seed), make([][]float64, min(count, max(leastDraws, int(work/m.Cost()))))
+	for i := -len(draws) / 8; i < len(draws); i++ {
+		if w.Sweep(); i >= 0 {
+			draws[i] = w.Draw()
+		}
+	}
+	return draws
+}
+
 // walker draws the parameters given the states, and all the states given the parameters.
 type walker struct {
 	*mode

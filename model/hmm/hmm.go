@@ -1,9 +1,9 @@
 // Package hmm fits hidden Markov models with Gaussian, Poisson and categorical outputs.
 //
 // Baum-Welch, in its variational form and with restarts, finds the posterior's main
-// mode. The engine meanfield stops there, with a bound on the free energy. The default,
-// bridge, goes on by Gibbs sampling to the free energy itself. [Decoder] serves those
-// who know the parameters already.
+// mode and a bound on the free energy, and Gibbs sampling from there gives the error
+// bars. The engine bridge goes on to the free energy itself. [Decoder] serves those who
+// know the parameters already.
 package hmm
 
 import (
@@ -193,8 +193,7 @@ func (m *Model) Largest(ctx context.Context, settings ondo.Settings, o ondo.Opti
 		if err != nil {
 			return nil, err
 		}
-		// The bound counts one of the k! labellings.
-		if bound -= logGamma(float64(k + 1)); bound < least {
+		if bound < least {
 			best, least = k, bound
 		}
 	}

@@ -1,0 +1,250 @@
+package hmm
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/engine/gibbs"
+	"github.com/ondo-bayes/ondo/fit"
+	"github.com/ondo-bayes/ondo/internal/simd"
+)
+
+var families = []Family{Gaussian, Poisson, Categorical}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func sized(states int) ondo.Settings { return ondo.Settings{statesName: ondo.Number(float64(states))} }
+
+func run(t *testing.T, data Data, o fit.Options) *ondo.Result {
+	t.Helper()
+	result := must(fit.Run(t.Context(), must(New(data)), o))
+	if _, err := json.Marshal(result); err != nil {
+		t.Fatal(err)
+	}
+	return result
+}
+
+func series(values ...float64) Data { return Data{Columns: []Column{{Name: "x", Values: values}}} }
+
+func eachPath(states, rows int, visit func([]int)) {
+	path := make([]int, rows)
+	for code := range int(math.Pow(float64(states), float64(rows))) {
+		for row := range path {
+			path[row], code = code%states, code/states
+		}
+		visit(path)
+	}
+}
+
+// sumsOf counts a path's features the slow way.
+func (s *system) sumsOf(path []int) []float64 {
+	sums := s.newSums()
+	for row, state := range path {
+		links := sums
+		if !slices.Contains(s.model.data.Starts, row) {
+			links, _ = s.part(sums, path[row-1])
+		}
+		links[state]++
+		_, outputs := s.part(sums, state)
+		floats.Add(outputs, s.features[row*s.inputs:][:s.inputs])
+	}
+	return sums
+}
+
+func TestRecursionsAgainstEnumeration(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 1))
+	for trial, shape := range slices.Repeat([][2]int{{1, 4}, {2, 9}, {3, 6}, {4, 5}, {5, 4}, {9, 3}, {17, 3}}, 3) {
+		states, rows, family := shape[0], shape[1], families[trial/7]
+		data := series(1, 0, math.NaN(), 2, 1, 0, 2, 2, 1)
+		if data.Columns[0].Values = data.Columns[0].Values[:rows]; trial%2 == 0 {
+			data.Starts = []int{0, rows - 1 - trial%4/2}
+		}
+		for row := 0; family == Gaussian && row < rows; row++ {
+			data.Columns[0].Values[row] += rng.NormFloat64()
+		}
+		m := must(New(data))
+		s := must(m.at(sized(states).With(familyName, ondo.Word(string(family)))))
+		p := s.parameters(s.sample(s.newSums(), simd.NewRand(rng)))
+		density := func(state int, x float64) float64 {
+			switch o := p.Outputs[state]; {
+			case math.IsNaN(x):
+				return 1
+			case family == Gaussian:
+				return distuv.Normal{Mu: o[0], Sigma: o[1]}.Prob(x)
+			case family == Poisson:
+				return distuv.Poisson{Lambda: o[0]}.Prob(x)
+			}
+			return p.Outputs[state][int(x)]
+		}
+		var total, greatest float64
+		var best []int
+		marginals, sums := make([]float64, rows*states), s.newSums()
+		eachPath(states, rows, func(path []int) {
+			weight := 1.0
+			for row, state := range path {
+				from := p.Start
+				if !slices.Contains(m.data.Starts, row) {
+					from = p.Transitions[path[row-1]]
+				}
+				weight *= from[state] * density(state, data.Columns[0].Values[row])
+			}
+			if total += weight; weight > greatest {
+				greatest, best = weight, slices.Clone(path)
+			}
+			for row, state := range path {
+				marginals[row*states+state] += weight
+			}
+			floats.AddScaled(sums, weight, s.sumsOf(path))
+		})
+		want := slices.Concat(marginals, sums)
+		floats.Scale(1/total, want)
+
+		d, gotSums := must(m.NewDecoder(family, p)), s.newSums()
+		d.chain.solver.Memory = trial % 3 * 100
+		got, logLik, _ := d.Marginals(t.Context(), nil)
+		path, logJoint, _ := d.Viterbi(t.Context())
+		d.chain.expect(gotSums)
+		got, want = append(append(got, gotSums...), logLik, logJoint), append(want, math.Log(total), math.Log(greatest))
+		if !floats.EqualApprox(got, want, 1e-8) || !slices.Equal(path, best) {
+			t.Errorf("%s, %d states: got %v and %v, want %v and %v", family, states, got, path, want, best)
+		}
+	}
+}
+
+func TestFreeEnergyAgainstEnumeration(t *testing.T) {
+	data := series(0, 1, 0, 0, 7, 9, 7, 1, 0)
+	data.Starts = []int{0, 5}
+	for i, family := range families {
+		states := 2 + i%2
+		settings := sized(states).With(familyName, ondo.Word(string(family))).With(stayName, ondo.Number(2))
+		s := must(must(New(data)).at(settings))
+		var logs []float64
+		eachPath(states, s.Len(), func(path []int) {
+			sums, log := s.sumsOf(path), s.logConstant
+			for _, b := range s.blocks {
+				log += b.logEvidence(b.sumsAt.of(sums))
+			}
+			logs = append(logs, log)
+		})
+		want := -floats.LogSumExp(logs)
+		sampled := must(fit.Weigh(t.Context(), s.model, fit.Options{Settings: settings, Engine: gibbs.Bridge{}, Sweeps: 1000})).Posterior().FreeEnergy()
+		if math.Abs(sampled.Value-want) > 3.5*sampled.SE || sampled.SE > 0.1 {
+			t.Errorf("%s: free energy %v, want %v", family, sampled, want)
+		}
+		if bound := run(t, data, fit.Options{Settings: settings}); bound.FreeEnergy.Value < want || bound.FreeEnergy.Value > want+5 || bound.Approximation == nil {
+			t.Errorf("%s: bound %v on %v", family, bound.FreeEnergy, want)
+		}
+	}
+}
+
+func TestStatesAndFamilyAreFound(t *testing.T) {
+	for i, family := range families {
+		s := ladder(family, 3, 3, 0.93).simulate(family, 1200, 1+20*i, rand.New(rand.NewPCG(2, 0)))
+		result := run(t, s.Data, fit.Options{Detail: true})
+		if result.Hyper.Number(statesName, 0) != 3 || result.Hyper[familyName].Word != string(family) || !result.Trusted {
+			t.Fatalf("%s: got %v, %v", family, result.Hyper, result.Warnings)
+		}
+		if wrong := floats.Distance(result.Estimate["path"].([]float64), s.Hidden[0].Columns[0].Numbers, 1); wrong > 90 {
+			t.Errorf("%s: the path is off by %v", family, wrong)
+		}
+	}
+}
+
+// The states overlap, so error bars that took them as known would be far too small.
+func TestErrorBarsCover(t *testing.T) {
+	const sets = 12
+	var squares float64
+	for seed := range uint64(sets) {
+		s := ladder(Gaussian, 2, 1.3, 0.9).simulate(Gaussian, 800, 1, rand.New(rand.NewPCG(seed, 1)))
+		parameters := must(fit.Weigh(t.Context(), must(New(s.Data)), fit.Options{Settings: sized(2)})).Result(t.Context()).Parameters
+		for name, truth := range map[string]float64{"mean[1]": 0, "mean[2]": 1.3, "transition[1,1]": 0.9, "transition[2,2]": 0.9} {
+			squares += math.Pow((parameters[name].Mean-truth)/parameters[name].SD, 2) / (4 * sets)
+		}
+	}
+	if squares < 0.5 || squares > 1.8 {
+		t.Errorf("the mean squared error is %v posterior variances", squares)
+	}
+}
+
+func TestAwkwardSeries(t *testing.T) {
+	base := ladder(Gaussian, 2, 4, 0.95).simulate(Gaussian, 300, 1, rand.New(rand.NewPCG(3, 0))).Data.Columns[0].Values
+	for name, c := range map[string]struct {
+		change func(row int, x float64) float64
+		asked  ondo.Settings
+		states float64
+	}{
+		"other units":  {func(_ int, x float64) float64 { return 1e9 + x/1000 }, nil, 2},
+		"rounded":      {func(_ int, x float64) float64 { return math.Round(x) }, nil, 2},
+		"constant":     {func(int, float64) float64 { return 2.5 }, nil, 1},
+		"empty states": {func(_ int, x float64) float64 { return x }, sized(6), 6},
+		"one outlier": {func(row int, x float64) float64 {
+			return map[bool]float64{true: 1e9, false: x}[row == 100]
+		}, nil, 3},
+		"missing": {func(row int, x float64) float64 {
+			return map[bool]float64{true: math.NaN(), false: x}[row%3 == 0]
+		}, nil, 2},
+	} {
+		values := make([]float64, len(base))
+		for row, x := range base {
+			values[row] = c.change(row, x)
+		}
+		if result := run(t, series(values...), fit.Options{Settings: c.asked}); result.Hyper.Number(statesName, 0) != c.states || result.Estimate == nil {
+			t.Errorf("%s: got %v", name, result.Hyper)
+		}
+	}
+}
+
+func TestThreadsChangeNothing(t *testing.T) {
+	data := ladder(Poisson, 2, 2, 0.9).simulate(Poisson, 200, 2, rand.New(rand.NewPCG(4, 0))).Data
+	one, three := run(t, data, fit.Options{Options: ondo.Options{Threads: 1}}), run(t, data, fit.Options{Options: ondo.Options{Threads: 3}})
+	if !slices.Equal(must(json.Marshal(one)), must(json.Marshal(three))) {
+		t.Error("the results differ")
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	_, short := New(series(1))
+	_, empty := New(series(math.NaN(), math.NaN()))
+	_, disordered := New(Data{Columns: series(1, 2, 3).Columns, Starts: []int{0, 3}})
+	_, fractions := must(New(series(1.5, 2))).At(ondo.Settings{familyName: ondo.Word(string(Poisson))})
+	_, unnormalised := must(New(series(1, 2))).NewDecoder(Poisson, Parameters{[]float64{2}, [][]float64{{1}}, [][]float64{{1}}})
+	for i, err := range []error{short, empty, disordered, fractions, unnormalised} {
+		if !errors.As(err, new(*ondo.InputError)) {
+			t.Errorf("case %d: got %v", i, err)
+		}
+	}
+}
+
+func BenchmarkPasses(b *testing.B) {
+	const rows = 100_000
+	for _, states := range []int{4, 16} {
+		p := ladder(Gaussian, states, 2, 0.95)
+		d := must(must(New(p.simulate(Gaussian, rows, 1, rand.New(rand.NewPCG(1, 1))).Data)).NewDecoder(Gaussian, p))
+		marginals, sums, rng := make([]float64, rows*states), d.chain.newSums(), simd.NewRand(rand.NewPCG(1, 1))
+		for name, pass := range map[string]func(){
+			"marginals": func() { _, _, _ = d.Marginals(b.Context(), marginals) }, "viterbi": func() { _, _, _ = d.Viterbi(b.Context()) },
+			"expect": func() { d.chain.expect(sums) }, "impute": func() { d.chain.impute(sums, rng) },
+		} {
+			b.Run(fmt.Sprint(name, states), func(b *testing.B) {
+				for b.Loop() {
+					pass()
+				}
+				b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*rows), "ns/step")
+			})
+		}
+	}
+}
