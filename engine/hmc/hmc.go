@@ -1,2 +1,73 @@
-// Package hmc is Hamiltonian Monte Carlo under replica exchange.
+// Package hmc is Hamiltonian Monte Carlo under replica exchange, for systems with
+// gradients. It needs no starting values and no tuning.
+//
+// It first surveys the posterior. Climbs from many draws of the prior, and a few
+// annealed walkers, find the modes. Trying relabellings finds those that change
+// nothing, and probing the prior finds its funnels. Each mode then gets a chart: a
+// change of variables in which it is nearly standard normal.
+//
+// If that leaves a few plain modes, the ladder runs to the posterior from the mixture
+// of their normals, in a few rungs however vague the prior. Otherwise it runs from the
+// prior. Either way the free energy and its error are replica exchange's own.
 package hmc
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/ondo-bayes/ondo"
+)
+
+// Engine is the engine named "hmc", and its variants.
+type Engine struct{ Ladder Ladder }
+
+// Ladder says where an [Engine]'s ladder starts.
+type Ladder int
+
+const (
+	// Chosen starts from a reference if the posterior is simple or the prior is too
+	// vague to start from, and otherwise from the prior.
+	Chosen Ladder = iota
+	// FromPrior is slower, and does not rest on the search for modes.
+	FromPrior
+	// None runs plain chains from the modes found, and gives no free energy.
+	None
+)
+
+// Name implements [ondo.Engine].
+func (e Engine) Name() string { return [...]string{"hmc", "hmc-prior", "hmc-chains"}[e.Ladder] }
+
+// Suits implements [ondo.Engine].
+func (Engine) Suits(s ondo.System) bool {
+	_, ok := s.(System)
+	return ok
+}
+
+// Start implements [ondo.Engine].
+func (e Engine) Start(ctx context.Context, system ondo.System, o ondo.Options) (ondo.Sampler, error) {
+	s := newSpace(system.(System), o)
+	probe := s.borrow()
+	if _, moves := probe.(Mover); s.rough() && !moves || slices.ContainsFunc(s.coordinates[s.smooth:], func(c Coordinate) bool { return !c.Rough }) {
+		return nil, ondo.Invalid("a system's rough coordinates must come last, and its evaluator must be able to move them")
+	}
+	s.giveBack(probe)
+	v, err := newSurvey(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	if e.Ladder == FromPrior && v.prior.vague {
+		return nil, ondo.Invalid("no ladder can start from this prior, since most draws from it make the data impossible or absurdly unlikely: use the engine hmc, or narrower priors")
+	}
+	var stages schedule
+	if len(v.modes) == 0 || e.Ladder == FromPrior || e.Ladder == Chosen && !v.prior.vague && !v.simple() {
+		stages = cool(ctx, s, v.prior, v.search, 3*troupeSize, 5)
+	}
+	r := newRoute(s, v.modes, v.search.symmetry, stages)
+	ladder := e.Ladder != None
+	if ladder && v.prior.vague && s.rough() {
+		// The rough coordinates still start from their prior, which the data may all but rule out.
+		ladder = r.reference != nil && quantile(r.referenceRatios(256), 0.98) > math.Inf(-1)
+	}
+	return newSampler(ctx, v, r, ladder, o)
+}

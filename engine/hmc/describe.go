@@ -1,0 +1,100 @@
+package hmc
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/ondo-bayes/ondo"
+)
+
+const (
+	// mostDivergent is the share of moves that may diverge in a trusted result.
+	mostDivergent = 0.005
+	// A prior is vague if it is this many times wider than one observation would leave it.
+	vagueWidth = 20
+)
+
+// Describe implements [ondo.Describer]: it says how the posterior was reached, and
+// what there is to beware of.
+func (s *sampler) Describe(result *ondo.Result, chains [][][]float64, _ ondo.Request) {
+	r, v := s.route, s.survey
+	report := &ondo.Gradient{From: "reference", Climbs: len(v.search.summits), Modes: len(v.modes), Divergences: int(r.divergences.Load())}
+	switch {
+	case !s.ladder:
+		report.From = ""
+	case r.fromPrior():
+		report.From, report.Modes = "prior", 0
+	}
+	if r.symmetry != nil {
+		report.Labellings = math.Round(math.Exp(min(700, r.symmetry.logCount())))
+		result.Findings = append(result.Findings, fmt.Sprintf("The posterior is the same under %.6g relabellings of %s. The free energy counts them all, "+
+			"and those parameters' summaries average over them: look at sorted or other label-free quantities.", report.Labellings, some(r.symmetry.arrays(r.space.coordinates))))
+	}
+	if report.Modes > 1 {
+		result.Findings = append(result.Findings, fmt.Sprintf("The posterior has %d separate parts, each drawn in proportion to its probability. A mean may lie between them.", report.Modes))
+	}
+	if result.Sampling != nil {
+		result.Sampling.Gradient = report
+	}
+	distrust := func(warning string) { result.Trusted, result.Warnings = false, append(result.Warnings, warning) }
+	if moves := float64(r.moves.Load()); float64(report.Divergences) > mostDivergent*moves {
+		distrust(fmt.Sprintf("%d of %.0f trajectories (%.1f%%, above %.1f%%) diverged even with steps 16 times as short, so a narrow part of the posterior may be missing. "+
+			"Try priors that keep scales away from 0, or write a hierarchy as a scale times standard effects.", report.Divergences, moves, 100*float64(report.Divergences)/moves, 100*mostDivergent))
+	}
+	if !r.fromPrior() && len(v.modes) > 1 && v.missed > 0 {
+		distrust("The posterior has more modes than could be charted, and no ladder from the prior was there to visit the rest. Try narrower priors, with the engine hmc.")
+	}
+	if best := v.search.basins[0]; best.hits == 1 && !r.fromPrior() && !r.space.rough() && len(v.search.summits) > 1 {
+		result.Warnings = append(result.Warnings, fmt.Sprintf("Only one of %d searches found the highest mode, so there may be a higher one. Try other seeds, or narrower priors.", report.Climbs))
+	}
+	if !s.ladder && v.prior.vague && r.space.rough() {
+		result.Warnings = append(result.Warnings, "There is no free energy: the prior is too vague to temper from, and nearly all its draws of the discrete nodes are impossible.")
+	}
+	if vague := v.vagueArrays(slices.Concat(chains...)); vague != nil && result.FreeEnergy != nil {
+		report.Vague = vague
+		result.Warnings = append(result.Warnings, fmt.Sprintf("The free energy is driven by the vague prior of %s: making it ten times as wide would add about 2.3 nats for each parameter, "+
+			"and hardly change the estimates. Compare models by elpd_loo, or give priors that you believe.", some(vague)))
+	}
+}
+
+// vagueArrays names those whose prior is far wider than the data could call for. A
+// funnel's leaves owe their width to their parents, and are not named.
+func (v *survey) vagueArrays(draws [][]float64) (names []string) {
+	s := v.space
+	if len(draws) < 8 {
+		return nil
+	}
+	isLeaf := map[int]bool{}
+	for _, j := range v.search.funnel.leaves {
+		isLeaf[j] = true
+	}
+	column := make([]float64, min(200, len(draws)))
+	for j, prior := range v.prior.spreads {
+		name := s.coordinates[j].Array
+		if isLeaf[j] || slices.Contains(names, name) {
+			continue
+		}
+		for i := range column {
+			column[i] = draws[i*len(draws)/len(column)][j]
+		}
+		// A prior as wide as the estimate is far from 0 is not vague, however exact the data.
+		if prior > vagueWidth*math.Sqrt(float64(max(1, s.system.Len())))*spread(column) && prior > 5*math.Abs(quantile(column, 0.5)) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// some lists names, or the first few.
+func some(names []string) string {
+	const most = 5
+	switch last := len(names) - 1; {
+	case last >= most:
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most-1], ", "), len(names)-most+1)
+	case last > 0:
+		return strings.Join(names[:last], ", ") + " and " + names[last]
+	}
+	return names[0]
+}

@@ -1,0 +1,177 @@
+package hmc
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+)
+
+// goal is the density that a walker samples: the system's at some powers, times a
+// reference to the power 1 - share.
+type goal struct {
+	powers Powers
+	// reference, if not nil, gives the charts and confines a walker to its labelling.
+	reference *reference
+	share     float64
+	// chart serves if there is no reference.
+	chart *chart
+}
+
+// state is a point with what is known of it.
+type state struct {
+	x    []float64
+	logs Logs
+}
+
+// fate is how a trajectory ended.
+type fate int
+
+const (
+	arrived fate = iota
+	// blocked trajectories met an impossible point at an ordinary speed.
+	blocked
+	// diverged ones lost track of the energy.
+	diverged
+)
+
+// mostError is the change of energy beyond which a trajectory has diverged.
+const mostError = 12
+
+// flight is one trajectory. Each step drifts half its length, is kicked by the
+// gradient and drifts again, so that no gradient is needed at either end and a
+// change of temperature costs nothing.
+type flight struct {
+	goal  *goal
+	chart *chart
+	// part is the chart's place in the reference.
+	part             int
+	scores, momentum []float64
+	step             float64
+	steps            int
+	// energy is that at the start; afterwards change is what was added to it.
+	energy, change float64
+	fate           fate
+
+	point        Point
+	place        place
+	force, parts []float64
+	gradient     []float64
+	// A half step turns (scores, momentum) by the matrix (keep, push; -back, keep).
+	keep, push, back float64
+}
+
+func newFlight(s *space) *flight {
+	vector := func() []float64 { return make([]float64, s.smooth) }
+	return &flight{
+		scores: vector(), momentum: vector(), force: vector(), gradient: vector(), place: newPlace(s.smooth),
+		point: Point{X: make([]float64, len(s.coordinates))},
+	}
+}
+
+// potential is minus the log density in the scores, at a state whose log Jacobian
+// is given. The chart was drawn by its part of the reference, and that is held
+// fixed like any other variable.
+func (f *flight) potential(at state, logVolume float64) float64 {
+	log := at.logs.Total(f.goal.powers) + logVolume
+	if r := f.goal.reference; r != nil {
+		if !r.symmetry.holds(at.x) {
+			return math.Inf(1)
+		}
+		if len(r.charts) > 1 {
+			total := r.logDensity(&f.place, f.parts, at.x)
+			log += f.parts[f.part] - f.goal.share*total
+		} else {
+			log -= (1 - f.goal.share) * (floats.Dot(f.scores, f.scores)/2 + logVolume)
+		}
+	}
+	return -possible(log)
+}
+
+func (f *flight) kinetic() float64 { return floats.Dot(f.momentum, f.momentum) / 2 }
+
+func (f *flight) drift() {
+	for j, u := range f.scores {
+		p := f.momentum[j]
+		f.scores[j], f.momentum[j] = f.keep*u+f.push*p, f.keep*p-f.back*u
+	}
+}
+
+// kick reports whether the flight can go on.
+func (f *flight) kick() bool {
+	if !finite(f.point.Logs.Total(f.goal.powers)) {
+		return false
+	}
+	f.chart.pull(&f.place, f.force, &f.point, f.goal.share)
+	// The force need not be exact, so the reference's is that of this chart alone.
+	spring := f.goal.share - 1
+	if f.chart.curved {
+		spring++
+	}
+	squares := 0.0
+	for j, u := range f.scores {
+		f.momentum[j] += f.step * (f.force[j] + spring*u)
+		squares += f.momentum[j] * f.momentum[j]
+	}
+	return squares < 1e30
+}
+
+// crash ends a flight that has no energy to compare.
+func (f *flight) crash() {
+	if f.change, f.fate = math.Inf(1), diverged; f.kinetic() < 50+5*float64(len(f.scores)) {
+		f.fate = blocked
+	}
+}
+
+// squadron flies trajectories side by side, with one call of the evaluator a step.
+type squadron struct {
+	active []*flight
+	points []*Point
+}
+
+func (s *squadron) fly(e Evaluator, flights []*flight) {
+	for _, f := range flights {
+		if f.keep, f.push, f.back = 1, f.step/2, 0; f.chart.curved {
+			f.push, f.keep = math.Sincos(f.step / 2)
+			f.back = f.push
+		}
+		f.point.Powers = f.goal.powers
+	}
+	s.active = append(s.active[:0], flights...)
+	for taken := 0; len(s.active) > 0; taken++ {
+		s.points = s.points[:0]
+		for _, f := range s.active {
+			if f.point.Gradient = nil; taken < f.steps {
+				f.point.Gradient = f.gradient
+				f.drift()
+			}
+			f.chart.expand(&f.place, f.point.X, f.scores)
+			s.points = append(s.points, &f.point)
+		}
+		e.Evaluate(s.points)
+		going := s.active[:0]
+		for _, f := range s.active {
+			switch {
+			case taken == f.steps:
+				f.land()
+			case f.kick():
+				f.drift()
+				going = append(going, f)
+			default:
+				f.crash()
+			}
+		}
+		s.active = going
+	}
+}
+
+func (f *flight) land() {
+	f.change = f.potential(state{f.point.X, f.point.Logs}, f.chart.logVolume(&f.place)) + f.kinetic() - f.energy
+	switch {
+	case math.Abs(f.change) < mostError:
+		f.fate = arrived
+	case finite(f.change):
+		f.fate = diverged
+	default:
+		f.crash()
+	}
+}

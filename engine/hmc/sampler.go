@@ -1,0 +1,167 @@
+package hmc
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/engine/exchange"
+	"github.com/ondo-bayes/ondo/engine/gibbs"
+	"github.com/ondo-bayes/ondo/engine/internal/trace"
+)
+
+// sampler is another engine's, at work on a route.
+type sampler struct {
+	inner  ondo.Sampler
+	survey *survey
+	route  *route
+	ladder bool
+	// floor is a lower bound on the log marginal likelihood, from the modes found.
+	floor float64
+}
+
+func newSampler(ctx context.Context, v *survey, r *route, ladder bool, o ondo.Options) (_ *sampler, err error) {
+	s := &sampler{survey: v, route: r, ladder: ladder, floor: math.Inf(-1)}
+	if !ladder {
+		s.inner, err = gibbs.Engine{}.Start(ctx, chains{r}, o)
+		return s, err
+	}
+	if r.fromPrior() && r.reference != nil {
+		// Importance sampling is seldom much too high, and nearly never in most of its batches.
+		var batches []float64
+		for ratios := range slices.Chunk(r.referenceRatios(512), 64) {
+			batches = append(batches, floats.LogSumExp(ratios)-math.Log(64))
+		}
+		s.floor = quantile(batches, 0.15) - 0.5
+	}
+	s.inner, err = exchange.Engine{}.Start(ctx, r, o)
+	return s, err
+}
+
+// chains is a route whose temperature is hidden, since plain chains see only its top.
+type chains struct{ *route }
+
+func (chains) Settings() ondo.Settings { return ondo.Settings{"plain chains": ondo.Number(1)} }
+
+func (c chains) LogPrior(draw []float64) float64 {
+	return c.route.LogPrior(draw) + (c.top()-1)*c.LogLikelihood(draw)
+}
+
+// firstWork bounds the first look at a costly system, whose moves are nearly independent.
+const firstWork = 3e8
+
+func (s *sampler) Plan() (first, most int) {
+	first, most = s.inner.Plan()
+	if !s.route.fromPrior() {
+		first = min(first, max(96, s.sweepsFor(firstWork)))
+	}
+	return first, most
+}
+
+// sweepsFor is the length of run that some work buys.
+func (s *sampler) sweepsFor(work float64) int {
+	const runs = 8
+	return int(work / (2 * s.route.Cost() * runs * float64(len(s.route.FirstLadder()))))
+}
+
+func (s *sampler) Advance(ctx context.Context, sweeps int) { s.inner.Advance(ctx, sweeps) }
+
+// hottest is the least ratio of inverse temperatures that reweighting reaches. Below
+// a half its weights have no variance, which their sample does not show.
+const hottest = 0.6
+
+func (s *sampler) Posterior(target ondo.System) *ondo.Posterior {
+	r := s.route
+	seen := s.view(target)
+	if seen == nil {
+		return nil
+	}
+	if rungs := s.ladder && r.fromPrior(); !rungs && ondo.InverseTemperature(target) < hottest*r.space.powers.Likelihood {
+		return nil
+	}
+	p := s.inner.Posterior(seen)
+	if p == nil {
+		return nil
+	}
+	if !r.fromPrior() {
+		for i, doubt := range p.Doubts {
+			p.Doubts[i] = strings.Replace(doubt, "between prior and", "between the fitted reference and the", 1)
+		}
+	}
+	if energy := p.FreeEnergy(); len(trace.Differences(r.space.system, target)) == 0 && -energy.Value+3*energy.SE < s.floor {
+		p.Doubts = append(p.Doubts, fmt.Sprintf("The ladder from the prior has not weighed a narrow mode, which alone puts the free energy below %.2f.", -s.floor))
+	}
+	return p
+}
+
+func (s *sampler) Draws(target ondo.System, count int) [][][]float64 {
+	seen := s.view(target)
+	if seen == nil {
+		return nil
+	}
+	chains := s.inner.Draws(seen, count)
+	for _, chain := range chains {
+		for i, draw := range chain {
+			chain[i] = slices.Clip(draw[:len(draw)-tailLength])
+		}
+	}
+	return chains
+}
+
+// view is a target as the inner sampler sees it: able to weigh a route's draws. It
+// serves one goroutine.
+type view struct {
+	ondo.System
+	// evaluator is nil if the draws carry the target's own densities.
+	evaluator Evaluator
+	point     Point
+	last      []float64
+}
+
+// view is nil for a target whose draws have another layout.
+func (s *sampler) view(target ondo.System) *view {
+	own := s.route.space
+	system, ok := target.(System)
+	if !ok {
+		return nil
+	}
+	if !slices.ContainsFunc(trace.Differences(own.system, target), func(name string) bool { return name != ondo.Temperature }) {
+		return &view{System: target}
+	}
+	if !own.matches(system) {
+		return nil
+	}
+	return &view{System: target, evaluator: system.NewEvaluator()}
+}
+
+func (s *space) matches(other System) bool {
+	return other.Len() == s.system.Len() && slices.EqualFunc(s.coordinates, other.Coordinates(), func(a, b Coordinate) bool {
+		return a.Array == b.Array && a.Rough == b.Rough && slices.Equal(a.Index, b.Index)
+	})
+}
+
+func (v *view) logs(draw []float64) (prior, likelihood float64) {
+	if v.evaluator == nil {
+		return tail(draw)[tailPrior], tail(draw)[tailLikelihood]
+	}
+	if v.last == nil || &v.last[0] != &draw[0] {
+		v.last, v.point = draw, Point{X: draw[:len(draw)-tailLength], Powers: Powers{1, 1}}
+		v.evaluator.Evaluate([]*Point{&v.point})
+	}
+	return possible(v.point.Logs.Total(priorOnly)), possible(v.point.Logs.Likelihood)
+}
+
+func (v *view) LogPrior(draw []float64) float64 {
+	prior, _ := v.logs(draw)
+	return prior
+}
+
+func (v *view) LogLikelihood(draw []float64) float64 {
+	_, likelihood := v.logs(draw)
+	return likelihood
+}

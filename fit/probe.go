@@ -1,0 +1,62 @@
+package fit
+
+import (
+	"context"
+
+	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/phase"
+)
+
+// nearby is a first look at the fit with one hyperparameter changed: by probes if the
+// samplers make them, and otherwise by a trial.
+func (f *Fit) nearby(ctx context.Context, name string, setting ondo.Setting, index int) (*Fit, error) {
+	moved := &Fit{model: f.model, options: f.options, engine: f.engine, size: f.size, deadline: f.deadline}
+	for i, c := range f.candidates {
+		if probed, ok := f.probe(ctx, c, name, setting, f.options.Derive(name, index).Derive("probe", i)); ok {
+			moved.candidates = append(moved.candidates, probed)
+		}
+	}
+	if len(moved.candidates) == len(f.candidates) && moved.measure() {
+		return moved, nil
+	}
+	return f.trial(ctx, f.Settings().With(name, setting), index)
+}
+
+func (f *Fit) probe(ctx context.Context, c candidate, name string, setting ondo.Setting, o ondo.Options) (candidate, bool) {
+	prober, ok := c.sampler.(ondo.Prober)
+	if !ok {
+		return candidate{}, false
+	}
+	system, err := f.model.At(c.system.Settings().With(name, setting))
+	if err != nil {
+		return candidate{}, false
+	}
+	sampler := prober.Probe(ctx, system, o)
+	return candidate{system: system, sampler: sampler}, sampler != nil
+}
+
+// probedTempered adds WBIC and the learning coefficient from the chosen candidate's own
+// ladder, or else from a probe, at an inverse temperature.
+func (f *Fit) probedTempered(ctx context.Context, result *ondo.Result, beta float64) {
+	if _, ok := ondo.Find(f.model.Hypers(), ondo.Temperature); !ok {
+		return
+	}
+	best, temperature := f.best(), ondo.Number(1/beta)
+	var p *ondo.Posterior
+	if system, err := f.model.At(best.system.Settings().With(ondo.Temperature, temperature)); err == nil {
+		p = best.sampler.Posterior(system)
+	}
+	if p == nil {
+		if probed, ok := f.probe(ctx, best, ondo.Temperature, temperature, f.options.Derive("tempered", 0)); ok {
+			p = probed.sampler.Posterior(probed.system)
+		}
+	}
+	if p == nil || ctx.Err() != nil {
+		return
+	}
+	result.WBIC = new(p.Estimate(func(w ondo.Weights) float64 {
+		mean, _ := w.Moments()
+		return -mean
+	}))
+	result.LearningCoefficient = new(phase.SpecificHeat(p))
+}
