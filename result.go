@@ -177,6 +177,8 @@ type Sampling struct {
 	// the acceptance between neighbours.
 	Ladder    []float64 `json:"ladder,omitempty"`
 	SwapRates []float64 `json:"swap_rates,omitempty"`
+	// Gradient is set by Hamiltonian Monte Carlo.
+	Gradient *Gradient `json:"gradient,omitempty"`
 }
 
 // Draws are equally weighted posterior draws in chains of equal length.
