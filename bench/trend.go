@@ -58,15 +58,16 @@ func gaussianTrend(b *bench) (rows []row) {
 
 func cauchySmoother(b *bench) (rows []row) {
 	const length = 10_000
-	for _, scale := range []float64{0.1, 0.005} {
-		s, file := b.series("steps", nil, length)
-		peer := b.peer("cauchy_grid.c", file, scale)
-		ours, result := timeTrend(s, ondo.Settings{"noise_var": ondo.Number(1), "step_scale": ondo.Number(scale)})
+	const scale = 0.005
+	s, file := b.series("steps", nil, length)
+	ours, result := timeTrend(s, ondo.Settings{"noise_var": ondo.Number(1), "step_scale": ondo.Number(scale)})
+	for vectorised, name := range []string{"plain C loop", "C loop, vectorised"} {
+		peer := b.peer("cauchy_grid.c", file, scale, vectorised)
 		gap := math.Abs(peer["free_energy"] - result.FreeEnergy.Value)
 		rows = append(rows, row{
-			what: fmt.Sprint("Cauchy smoother, a step, scale ", scale), peer: "plain C, 201 points", unit: "us", target: 15,
+			what: "Cauchy smoother, a step", peer: name, unit: "us", target: []float64{15, 2}[vectorised],
 			ours: 1e6 * ours / length, theirs: 1e6 * peer["cpu"] / length, wrong: gap > 0.05 || !result.Trusted,
-			note: fmt.Sprintf("with refinement and changes; free energies differ by %.1g; %.3gx the 70 us measured for TSSS on another machine", gap, 70e-6*length/ours),
+			note: fmt.Sprintf("the loop has 201 points; ondo also refines its grid and finds changes; free energies differ by %.1g", gap),
 		})
 	}
 	return rows

@@ -152,10 +152,14 @@ var criterion = map[ondo.Tuning]string{ondo.Evidence: "free energy", ondo.LOO: "
 // profiles draws the criterion along each span.
 func profiles(spans []ondo.Span, found search.Result, best search.Optimum, method ondo.Tuning) []ondo.Figure {
 	var figures []ondo.Figure
+	shown, caption := 100.0, "Lower is better. Values within 2 nats of the best are about as good. Those over 100 nats behind are not drawn."
+	if method == ondo.Joint {
+		shown, caption = math.Inf(1), "Lower is better. A curve that keeps falling towards an end has no minimum."
+	}
 	for i, span := range spans {
 		line := ondo.Layer{Mark: ondo.Line}
 		for _, p := range found.Profiles[i] {
-			if excess := p.Cost - best.Cost; math.Abs(excess) < 100 && span.Low <= p.Point[i] && p.Point[i] <= span.High {
+			if excess := p.Cost - best.Cost; math.Abs(excess) < shown && span.Low <= p.Point[i] && p.Point[i] <= span.High {
 				line.X, line.Y = append(line.X, p.Point[i]), append(line.Y, excess)
 			}
 		}
@@ -165,7 +169,7 @@ func profiles(spans []ondo.Span, found search.Result, best search.Optimum, metho
 		chosen := ondo.Layer{Mark: ondo.Markers, Label: "chosen", Group: 1, X: []float64{min(max(best.Point[i], span.Low), span.High)}, Y: []float64{0}}
 		figures = append(figures, ondo.Figure{
 			Name: fmt.Sprintf("tuning-%d", i+1), Title: "How " + flagWords(span.Name) + " was learnt",
-			Caption: "Lower is better. Values within 2 nats of the best are about as good. Those over 100 nats away are not drawn.",
+			Caption: caption,
 			X:       ondo.Axis{Label: flagWords(span.Name), Log: !span.Linear}, Y: ondo.Axis{Label: criterion[method] + ", nats above the chosen"},
 			Layers: []ondo.Layer{line, chosen},
 		})

@@ -51,7 +51,9 @@ type knots struct{ time, value, count []float64 }
 func (k knots) len() int { return len(k.time) }
 
 func (k *knots) add(time, value, count float64) {
-	k.time, k.value, k.count = append(k.time, time), append(k.value, value), append(k.count, count)
+	k.time = append(k.time, time)
+	k.value = append(k.value, value)
+	k.count = append(k.count, count)
 }
 
 func newKnots(capacity int) knots {
@@ -140,7 +142,9 @@ func (d *data) gather(s ondo.Series) {
 	for row, y := range s.Values {
 		gap := 1.0
 		if row > 0 && s.Times != nil {
-			if gap = (s.Times[row] - s.Times[row-1]) / d.spacing.unit; gap != 1 && d.spacing.whole {
+			if gap = s.Times[row] - s.Times[row-1]; gap == d.spacing.unit {
+				gap = 1
+			} else if gap /= d.spacing.unit; d.spacing.whole {
 				gap = math.Round(gap)
 			}
 		}

@@ -65,10 +65,13 @@ func (d *data) criterion(tuning ondo.Tuning, order int, noise, step float64) qua
 		return q
 	}
 	var sums innovations
-	if order == 1 {
-		sums = filterLevel(d.seen, d.plain, noise, step)
-	} else {
+	switch {
+	case order == 2:
 		sums = slopeModel{noise, step, d.spacing.whole}.filter(d.seen, d.plain)
+	case d.plain:
+		sums = filterPlainLevel(d.seen.value, noise, step)
+	default:
+		sums = filterLevel(d.seen, noise, step)
 	}
 	steps, repeats := float64(d.seen.len()-order), float64(d.values-d.seen.len())
 	q := quadratic{sums.squares, steps + repeats, sums.logVariances()}

@@ -25,20 +25,40 @@ const settled = 1e-15
 
 // filterLevel runs the filter of order 1 from the first value, which is the exact
 // diffuse start. The knots are all observed.
-func filterLevel(k knots, plain bool, noise, step float64) innovations {
+func filterLevel(k knots, noise, step float64) innovations {
 	s := innovations{product: 1}
 	level, variance := k.value[0], noise/k.count[0]
 	for i := 1; i < k.len(); i++ {
-		before, ahead, own := variance, variance+step, noise
-		if !plain {
-			ahead, own = variance+step*(k.time[i]-k.time[i-1]), noise/k.count[i]
-		}
+		ahead, own := variance+step*(k.time[i]-k.time[i-1]), noise/k.count[i]
 		precision, miss := 1/(ahead+own), k.value[i]-level
 		s.add(miss, ahead+own, precision)
 		level, variance = level+ahead*precision*miss, ahead*own*precision
-		if plain && math.Abs(variance-before) <= settled*variance {
-			s.squares += precision * steadyLevel(k.value[i:], k.value[i]-level, own*precision)
-			s.logs += float64(k.len()-1-i) * math.Log(ahead+own)
+	}
+	return s
+}
+
+// filterPlainLevel is filterLevel for one value at every step, and variances that sum
+// to 1. The level's variance is kept as a fraction, so that no step waits for a
+// division, and the denominator is then the product of the errors' variances.
+func filterPlainLevel(values []float64, noise, step float64) innovations {
+	const block = 16
+	s := innovations{product: 1}
+	variance, residual := noise, 0.0
+	for len(values) > 1 {
+		above, below, squares, precision := variance, 1.0, 0.0, 0.0
+		count := min(block, len(values)-1)
+		for i := range count {
+			ahead := above + step*below
+			total := ahead + noise*below
+			precision, above, below = below/total, noise*ahead, total
+			miss := values[i+1] - values[i] + residual
+			squares, residual = squares+miss*miss*precision, miss*(noise*precision)
+		}
+		s.add(1, below, squares)
+		before := variance
+		if values, variance = values[count:], above/below; math.Abs(variance-before) <= block*settled*variance {
+			s.squares += precision * steadyLevel(values, residual, noise*precision)
+			s.logs -= float64(len(values)-1) * math.Log(precision)
 			break
 		}
 	}
