@@ -330,6 +330,52 @@ func toeplitzMaxGo(dst []float64, src []float64, kernel []float64, n int, m int)
 	}
 }
 
+func bellGo(dst []float64, src []float64, in []float64, out []float64, factor float64, stride float64, n int) {
+	v1 := float64(stride * float64(1))
+	v2 := in[0+0]
+	v3 := v2
+	v4 := float64(0)
+	v5 := float64(0)
+	v6 := 0
+	for ; v6+1 <= n; v6 += 1 {
+		v7 := 0 + v6
+		v8 := src[v7+0]
+		v9 := float64(v8 * factor)
+		v10 := float64(float64(0) - v3)
+		v11 := float64(v3 * v10)
+		v12 := float64(-300)
+		if float64(-300) < v11 {
+			v12 = v11
+		}
+		v13 := float64(v12 + float64(6.755399441055744e+15))
+		v14 := float64(v13 - float64(6.755399441055744e+15))
+		v15 := float64(v12 - v14)
+		v16 := float64(1.5297322534024715e-05)*v15 + float64(0.00015461444854736328)
+		v17 := v16*v15 + float64(0.0013333502429304644)
+		v18 := v17*v15 + float64(0.009618056676117703)
+		v19 := v18*v15 + float64(0.05550410883734003)
+		v20 := v19*v15 + float64(0.24022650922415778)
+		v21 := v20*v15 + float64(0.6931471805582987)
+		v22 := v21*v15 + float64(1)
+		v23 := scale(v22, v14)
+		v24 := float64(v9 * v23)
+		v25 := 0 + v6
+		dst[v25+0] = v24
+		v26 := float64(v4 + v24)
+		v4 = v26
+		v27 := toBits(v24)
+		v28 := toBits(v5)
+		if v24 < v5 {
+			v27 = v28
+		}
+		v5 = fromBits(v27)
+		v29 := float64(v3 + v1)
+		v3 = v29
+	}
+	out[0+0] = v4
+	out[0+8] = v5
+}
+
 func extendLinesGo(lines []float64, both []float64, sloped []float64, in []float64, out []float64, n int) {
 	v1 := float64(0)
 	v2 := float64(0)

@@ -36,6 +36,23 @@ func toeplitzMaxAVX2(dst []float64, src []float64, kernel []float64, n int, m in
 //go:noescape
 func toeplitzMaxAVX512(dst []float64, src []float64, kernel []float64, n int, m int)
 
+func bell(dst []float64, src []float64, in []float64, out []float64, factor float64, stride float64, n int) {
+	switch path {
+	case AVX2:
+		bellAVX2(dst, src, in, out, factor, stride, n)
+	case AVX512:
+		bellAVX512(dst, src, in, out, factor, stride, n)
+	default:
+		bellGo(dst, src, in, out, factor, stride, n)
+	}
+}
+
+//go:noescape
+func bellAVX2(dst []float64, src []float64, in []float64, out []float64, factor float64, stride float64, n int)
+
+//go:noescape
+func bellAVX512(dst []float64, src []float64, in []float64, out []float64, factor float64, stride float64, n int)
+
 func extendLines(lines []float64, both []float64, sloped []float64, in []float64, out []float64, n int) {
 	switch path {
 	case AVX2:

@@ -12,6 +12,10 @@ func toeplitzMax(dst []float64, src []float64, kernel []float64, n int, m int) {
 	toeplitzMaxGo(dst, src, kernel, n, m)
 }
 
+func bell(dst []float64, src []float64, in []float64, out []float64, factor float64, stride float64, n int) {
+	bellGo(dst, src, in, out, factor, stride, n)
+}
+
 func extendLines(lines []float64, both []float64, sloped []float64, in []float64, out []float64, n int) {
 	extendLinesGo(lines, both, sloped, in, out, n)
 }

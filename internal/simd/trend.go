@@ -17,6 +17,20 @@ func Toeplitz(dst, src, kernel []float64, greatest bool) {
 	}
 }
 
+// Bell sets dst[j] to factor src[j] exp(-z^2/2) for z = first + j step, good to 1e-10
+// down to 2^-300, and returns their sum and the greatest. The length of dst is [Whole].
+func Bell(dst, src []float64, factor, first, step float64) (sum, greatest float64) {
+	_, _ = dst[Whole(len(dst))-1], src[len(dst)-1]
+	unit := math.Sqrt(math.Log2E / 2)
+	var in [lanes]float64
+	var out [2 * lanes]float64
+	for lane := range in {
+		in[lane] = unit * (first + float64(lane)*step)
+	}
+	bell(dst, src, in[:], out[:], factor, unit*step, len(dst))
+	return reduce(&out)
+}
+
 // Line is a weighted regression of values on times, with a log weight of its own:
 // the total weight, the means, and the sums of products about the means.
 type Line struct{ Weight, Time, Value, TT, TY, YY, Log float64 }
@@ -98,6 +112,11 @@ func (l *Lines) Extend(p LinePoint, both, sloped []float64) (sum, greatest float
 	in := [...]float64{p.Time, p.Value, p.Weight, p.Variance, p.Reference, p.Sloped}
 	var out [2 * lanes]float64
 	extendLines(l.groups[:n*lineFields], both[:n], sloped[:n], in[:], out[:], n)
+	return reduce(&out)
+}
+
+// reduce finishes a kernel's partial sums and maxima.
+func reduce(out *[2 * lanes]float64) (sum, greatest float64) {
 	for lane := range lanes {
 		if sum += out[lane]; out[lanes+lane] > greatest {
 			greatest = out[lanes+lane]

@@ -170,7 +170,7 @@ func (g *segments) explainAuto(result *ondo.Result, r ondo.Request, p portrait) 
 			}
 		}
 		result.Estimate["outliers"] = rows
-		say("Outliers set aside: %d.", len(rows))
+		say("Values set aside as outliers, for standing far from their neighbours: %d.", len(rows))
 		if outliers[len(outliers)-1] == g.seenAt(g.seen.len()-1) {
 			say("The last value is one of them; only later values can tell it from the start of a change.")
 		}

@@ -31,16 +31,3 @@ func BenchmarkFit(b *testing.B) {
 		})
 	}
 }
-
-func run(t testing.TB, series ondo.Series, o fit.Options) *ondo.Result {
-	t.Helper()
-	m, err := New(series)
-	if err != nil {
-		t.Fatal(err)
-	}
-	result, err := fit.Run(t.Context(), m, o)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return result
-}

@@ -34,6 +34,8 @@ type grid struct {
 const (
 	// mostCells bounds a knot's cells.
 	mostCells = 1024
+	// latticeMemory bounds the messages that are kept, in bytes.
+	latticeMemory = 32 << 20
 	// unlikely is the density, relative to its peak, at which a marginal is cut off.
 	unlikely = 1e-7
 )
@@ -69,7 +71,7 @@ func (c *cauchy) refine(ctx context.Context) (*grid, error) {
 		own := reach * sd / math.Sqrt(c.seen.count[i])
 		g.ranges[i] = [2]float64{y - own, y + own}
 	}
-	var solver transfer.Solver
+	solver := transfer.Solver{Memory: latticeMemory}
 	coarse := c.lattice(g)
 	log, err := solver.Replay(ctx, coarse, transfer.SumProduct, coarse.backward(func(k link) {
 		least := unlikely * floats.Max(k.marginal)

@@ -100,6 +100,8 @@ type data struct {
 	// their knots, and logCounts the sum of the logarithms of the knots' counts.
 	values            int
 	within, logCounts float64
+	// withinAt is the part of within at each knot of all that has several values.
+	withinAt map[int]float64
 	// reach is the greatest distance of a value from the centre.
 	centre, reach, roughNoise float64
 	constant                  bool
@@ -109,7 +111,7 @@ type data struct {
 const leastTimes = 3
 
 func newData(s ondo.Series, spacing spacing) (*data, error) {
-	d := &data{spacing: spacing, all: newKnots(len(s.Values))}
+	d := &data{spacing: spacing, all: newKnots(len(s.Values)), withinAt: map[int]float64{}}
 	low, high := math.Inf(1), math.Inf(-1)
 	for _, y := range s.Values {
 		if y < low {
@@ -166,7 +168,8 @@ func (d *data) gather(s ondo.Series) {
 				continue
 			}
 			k.value[i] += offset / k.count[i]
-			d.within += offset * offset * (1 - 1/k.count[i])
+			square := offset * offset * (1 - 1/k.count[i])
+			d.within, d.withinAt[i] = d.within+square, d.withinAt[i]+square
 			d.logCounts += math.Log(k.count[i] / (k.count[i] - 1))
 		}
 	}

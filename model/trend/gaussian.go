@@ -90,11 +90,9 @@ func (d *data) criterion(tuning ondo.Tuning, order int, noise, step float64) qua
 func (d *data) leaveOut(order int, noise, step float64, visit func(count, squares, variance float64)) {
 	noise = max(noise, faintNoise*step)
 	mean, variance := d.smooth(d.seen, order, noise, step)
-	// The spread within knots is shared among those that have any.
-	within := d.within / max(1, float64(d.values-d.seen.len()))
 	for i, count := range d.seen.count {
 		miss, free := d.seen.value[i]-mean[i], 1-variance[i]/noise
-		visit(count, (count*miss*miss+(count-1)*within)/(free*free), noise/free)
+		visit(count, (count*miss*miss+d.withinAt[d.seenAt(i)])/(free*free), noise/free)
 	}
 }
 

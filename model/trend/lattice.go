@@ -71,7 +71,7 @@ func (l *lattice) fill(dst []float64, k kernel, from int) {
 // between is the kernel as [simd.Toeplitz] takes it, from some cells to others.
 func (l *lattice) between(k kernel, from, to cells) []float64 {
 	least, count := to.first-(from.first+from.count-1), from.count+to.count-1
-	if k != l.tapsFor && l.tapsFor.gap == 0 {
+	if l.tapsFor.gap == 0 {
 		l.fill(l.taps, k, -l.reach)
 		l.tapsFor = k
 	}
@@ -87,17 +87,15 @@ func (l *lattice) between(k kernel, from, to cells) []float64 {
 
 func (l *lattice) gap(i int) float64 { return l.time[i] - l.time[i-1] }
 
-// local is the likelihood at a knot's cells, without its constant.
-func (l *lattice) local(i int, dst []float64) []float64 {
-	dst = dst[:l.cells[i].count]
-	scale := math.Sqrt(l.count[i] / (2 * l.noise))
-	z, step := (float64(l.cells[i].first)*l.pitch-l.value[i])*scale, l.pitch*scale
-	for j := range dst {
-		dst[j] = -z * z
-		z += step
+// weigh multiplies a message by a factor and by a knot's likelihood, without its
+// constant. It returns the ring's sum of the result.
+func (l *lattice) weigh(ring transfer.Semiring, i int, message []float64, factor float64) float64 {
+	precision := math.Sqrt(l.count[i] / l.noise)
+	sum, greatest := simd.Bell(message, message, factor, (float64(l.cells[i].first)*l.pitch-l.value[i])*precision, l.pitch*precision)
+	if ring == transfer.MaxProduct {
+		return greatest
 	}
-	simd.Exp(dst, dst)
-	return dst
+	return sum
 }
 
 // Shape implements [transfer.Chain].
@@ -107,18 +105,18 @@ func (l *lattice) Shape() (steps, width int) { return l.len(), l.width }
 // the first; the greatest is the joint density of the values and the path.
 func (l *lattice) Forward(ring transfer.Semiring, b transfer.Block) float64 {
 	sums, best := innovations{product: 1}, ring == transfer.MaxProduct
+	// Each message is divided by the total of the one before, which saves a pass.
+	total := 1.0
 	for i := b.From; i < b.To; i++ {
-		row := l.local(i, b.Row(i))
-		if i > 0 {
-			moved := l.scratch[0][:len(row)]
-			simd.Toeplitz(moved, b.Row(i - 1)[:l.cells[i-1].count], l.between(kernel{l.gap(i), best}, l.cells[i-1], l.cells[i]), best)
-			floats.Mul(row, moved)
+		row, unit := b.Row(i)[:l.cells[i].count], 1.0
+		if i == 0 {
+			fillOnes(row)
+		} else {
+			simd.Toeplitz(row, b.Row(i - 1)[:l.cells[i-1].count], l.between(kernel{l.gap(i), best}, l.cells[i-1], l.cells[i]), best)
 		}
-		total, unit := floats.Sum(row), 1.0
-		if best {
-			total = floats.Max(row)
+		if total = l.weigh(ring, i, row, 1/total); i == b.To-1 {
+			floats.Scale(1/total, row)
 		}
-		floats.Scale(1/total, row)
 		if i == 0 && !best {
 			unit = l.pitch
 		} else if i > 0 && best {
@@ -141,6 +139,12 @@ func (l *lattice) Trace(ring transfer.Semiring, b transfer.Block, pick transfer.
 	}
 }
 
+func fillOnes(x []float64) {
+	for j := range x {
+		x[j] = 1
+	}
+}
+
 // link is what the backward pass knows at a knot.
 type link struct {
 	knot int
@@ -154,21 +158,19 @@ type link struct {
 // backward returns a function that visits the knots of each block, last first.
 func (l *lattice) backward(visit func(link)) func(transfer.Block) {
 	var after []float64
+	total := 1.0
 	return func(b transfer.Block) {
 		for i := b.To - 1; i >= b.From; i-- {
 			before := b.Row(i)[:l.cells[i].count]
 			back, marginal := l.scratch[0][:len(before)], l.scratch[1][:len(before)]
 			if after == nil {
-				for j := range back {
-					back[j] = 1
-				}
+				fillOnes(back)
 			} else {
 				simd.Toeplitz(back, after, l.between(kernel{gap: l.gap(i + 1)}, l.cells[i+1], l.cells[i]), false)
 			}
 			visit(link{i, floats.MulTo(marginal, before, back), before, after})
-			after = l.local(i, l.scratch[2])
-			floats.Mul(after, back)
-			floats.Scale(1/floats.Sum(after), after)
+			after, total = back, l.weigh(transfer.SumProduct, i, back, 1/total)
+			l.scratch[0], l.scratch[2] = l.scratch[2], l.scratch[0]
 		}
 	}
 }

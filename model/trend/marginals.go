@@ -41,8 +41,7 @@ func (c *cauchy) marginals(ctx context.Context, intervals bool) (*marginals, err
 	if intervals {
 		m.low, m.high = make([]float64, m.shown.len()), make([]float64, m.shown.len())
 	}
-	// A little memory and a second forward pass beat a lot of memory.
-	solver := transfer.Solver{Memory: 32 << 20}
+	solver := transfer.Solver{Memory: latticeMemory}
 	if _, err := solver.Replay(ctx, m.lattice, transfer.SumProduct, m.lattice.backward(m.visit)); err != nil {
 		return nil, err
 	}

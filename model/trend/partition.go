@@ -45,11 +45,21 @@ type frontier struct {
 	// log is the logarithm of the weight of all partitions so far, without the factors
 	// that they share.
 	log float64
+	// If recording is set, mergers lists those since the frontier was copied.
+	recording bool
+	mergers   []merger
+}
+
+// merger says that from a knot on, one start stands for another too, which then had
+// some share of their weight.
+type merger struct {
+	knot, kept, dropped int32
+	share               float64
 }
 
 func (f *frontier) copyFrom(other *frontier) {
 	f.lines.CopyFrom(&other.lines)
-	f.starts, f.log = append(f.starts[:0], other.starts...), other.log
+	f.starts, f.log, f.mergers = append(f.starts[:0], other.starts...), other.log, f.mergers[:0]
 }
 
 // advance takes in knot i. The ring says whether partitions are summed or the best kept.
@@ -88,9 +98,13 @@ func (p *partitions) thin(f *frontier, ring transfer.Semiring, i int, logOdds fl
 		shift := max(0, bits.Len(uint(i-int(start)))-1-mergeShift)
 		if last := kept - 1; p.merge && kept > 0 && f.starts[last]>>shift == start>>shift && min(weight, f.both[last]) < unmerged*f.total {
 			// The heavier of the two stands for both.
-			together, own := ring.Plus(weight, f.both[last]), weight
+			together, own, dropped := ring.Plus(weight, f.both[last]), weight, f.starts[last]
 			if kept--; weight < heaviest {
-				start, line, sloped, own = f.starts[last], f.lines.At(last), f.sloped[last], f.both[last]
+				start, dropped = dropped, start
+				line, sloped, own = f.lines.At(last), f.sloped[last], f.both[last]
+			}
+			if f.recording {
+				f.mergers = append(f.mergers, merger{int32(i), start, dropped, 1 - own/together})
 			}
 			line.Log += math.Log(together / own)
 			heaviest, weight, sloped = max(heaviest, weight), together, sloped*together/own
@@ -164,7 +178,7 @@ const negligible = 1e-12
 func (p *partitions) marginals(ctx context.Context, checkpoints []frontier, visit func(piece)) []float64 {
 	starts := make([]float64, p.len()+1)
 	starts[p.len()] = 1
-	var f frontier
+	f := frontier{recording: true}
 	// A stretch's messages, one after another.
 	var from []int32
 	var both, sloped []float64
@@ -172,7 +186,7 @@ func (p *partitions) marginals(ctx context.Context, checkpoints []frontier, visi
 	logOdds := p.logOdds()
 	for s := len(checkpoints) - 1; s >= 0 && ctx.Err() == nil; s-- {
 		first, last := s*stretch, min(p.len(), (s+1)*stretch)
-		for last > first && starts[last] < negligible {
+		for !p.merge && last > first && starts[last] < negligible {
 			last--
 		}
 		f.copyFrom(&checkpoints[s])
@@ -191,6 +205,12 @@ func (p *partitions) marginals(ctx context.Context, checkpoints []frontier, visi
 					visit(piece{int(from[c]), to, false, weight - scale*sloped[c]})
 					visit(piece{int(from[c]), to, true, scale * sloped[c]})
 				}
+			}
+			// What a start has gained since a merger is shared out again.
+			for ; len(f.mergers) > 0 && int(f.mergers[len(f.mergers)-1].knot) == to-1; f.mergers = f.mergers[:len(f.mergers)-1] {
+				m := f.mergers[len(f.mergers)-1]
+				starts[m.dropped] = m.share * starts[m.kept]
+				starts[m.kept] -= starts[m.dropped]
 			}
 		}
 	}

@@ -44,10 +44,10 @@ func (m *Model) findSeason() season {
 			periods = append(periods, int(steps))
 		}
 	}
-	best, bestGain := 0, 0.0
+	best, bestGain, values := 0, 0.0, tamed(m.seen.value)
 	try := func(period int) {
 		if n := min(m.seen.len(), max(seasonKnots, 10*period)); n >= max(20, leastCycles*period) {
-			k := knots{m.seen.time[:n], m.seen.value[:n], nil}
+			k := knots{m.seen.time[:n], values[:n], nil}
 			if gain := k.seasonGain(period) - float64(period-1)*math.Log(float64(n))/2; gain > bestGain {
 				best, bestGain = period, gain
 			}
@@ -65,7 +65,7 @@ func (m *Model) findSeason() season {
 		try(times * short)
 	}
 	byPhase := make([][]float64, best)
-	detrended, times := m.seen.detrended(best)
+	detrended, times := knots{m.seen.time, values, nil}.detrended(best)
 	for i, z := range detrended {
 		phase := int(times[i]) % best
 		byPhase[phase] = append(byPhase[phase], z)
@@ -78,6 +78,22 @@ func (m *Model) findSeason() season {
 		}
 	}
 	return s
+}
+
+// tamed pulls in the values that are much further from the running median than even
+// the peaks of a short season are, so that they do not spoil the means around them.
+func tamed(values []float64) []float64 {
+	smooth := runningMedian(values)
+	var sizes []float64
+	for i := 0; i < len(values); i += 1 + len(values)/seasonKnots {
+		sizes = append(sizes, math.Abs(values[i]-smooth[i]))
+	}
+	slices.Sort(sizes)
+	limit := 3 * sizes[len(sizes)*97/100]
+	for i, y := range values {
+		smooth[i] += max(-limit, min(limit, y-smooth[i]))
+	}
+	return smooth
 }
 
 // detrended gives the values less a centred mean over whole periods, with their times.
@@ -98,8 +114,15 @@ func (k knots) detrended(period int) (z, times []float64) {
 // seasonGain is how many nats a season of some period adds to the likelihood.
 func (k knots) seasonGain(period int) float64 {
 	z, times := k.detrended(period)
-	// A large change or outlier would otherwise be all the variance there is.
-	limit := outlierSDs * floats.Norm(z, 1) / float64(len(z))
+	// A large change would be all the variance there is, unless it is clipped.
+	limit := math.Inf(1)
+	for range 5 {
+		sum := 0.0
+		for _, x := range z {
+			sum += min(limit, math.Abs(x))
+		}
+		limit = outlierSDs * sum / float64(len(z))
+	}
 	means, counts, phases := make([]float64, period), make([]float64, period), make([]int32, len(z))
 	for i := range z {
 		phase := int(times[i]) % period

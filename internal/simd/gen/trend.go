@@ -83,9 +83,28 @@ func extendLines(m Machine) {
 	m.Store(out, lanes, peak)
 }
 
+// bell sets dst[j] to src[j] factor 2^-(z^2), where z starts at the first lanes of in and
+// moves by stride for each element.
+func bell(m Machine) {
+	dst, src, in, w := m.Slice("dst"), m.Slice("src"), m.Slice("in"), m.Width()
+	factor, stride := m.Scalar("factor"), m.Do(Mul, m.Scalar("stride"), constant(m, float64(w)))
+	z, sum, peak := m.Var(m.Load(in, 0)), m.Var(constant(m, 0)), m.Var(constant(m, 0))
+	each(m, m.Count("n"), w, func(j Int) {
+		x := m.Do(Mul, m.Do(Mul, m.Load(m.At(src, j), 0), factor), weight(m, m.Do(Mul, z, m.Do(Sub, constant(m, 0), z))))
+		m.Store(m.At(dst, j), 0, x)
+		m.Set(sum, m.Do(Add, sum, x))
+		m.Set(peak, m.Do(Max, peak, x))
+		m.Set(z, m.Do(Add, z, stride))
+	})
+	out := m.Slice("out")
+	m.Store(out, 0, sum)
+	m.Store(out, lanes, peak)
+}
+
 func init() {
 	groups["trend"] = []Kernel{
 		toeplitz("toeplitzSum", false), toeplitz("toeplitzMax", true),
+		{"bell", "dst []float64, src []float64, in []float64, out []float64, factor float64, stride float64, n int", bell},
 		{"extendLines", "lines []float64, both []float64, sloped []float64, in []float64, out []float64, n int", extendLines},
 	}
 }

@@ -1,0 +1,148 @@
+package trend
+
+import (
+	"math"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distmv"
+
+	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/fit"
+)
+
+// denseSegment gives a segment's likelihood and its posterior mean, as a normal vector.
+func denseSegment(times, values []float64, noise, prior, sloped float64) (likelihood float64, mean []float64) {
+	n := len(values)
+	centre, spread := stat.PopMeanVariance(times, nil)
+	mean = make([]float64, n)
+	for slope, share := range []float64{1 - sloped, sloped} {
+		covariance := mat.NewSymDense(n, nil)
+		for i := range n {
+			for j := range n {
+				covariance.SetSym(i, j, prior*(1+float64(slope)*(times[i]-centre)*(times[j]-centre)/max(spread, 1e-9)))
+			}
+			covariance.SetSym(i, i, covariance.At(i, i)+noise)
+		}
+		normal, _ := distmv.NewNormal(make([]float64, n), covariance, nil)
+		weight := share * normal.Prob(values)
+		// The residual is the noise variance times minus the score.
+		floats.AddScaled(mean, weight, floats.AddScaledTo(make([]float64, n), values, noise, normal.ScoreInput(nil, values)))
+		likelihood += weight
+	}
+	floats.Scale(1/likelihood, mean)
+	return likelihood, mean
+}
+
+func TestSegmentsAgreeWithEnumeration(t *testing.T) {
+	const n, noise, rate = 9, 0.8, 0.2
+	for trial := range 4 {
+		order, s := 1+trial%2, noisy(n, trial, stepAt(4, 3))
+		s.Times = []float64{0, 1, 2, 4, 5, 6, 9, 10, 11}
+		if trial >= 2 {
+			s.Times[2] = 1
+		}
+		m := must(New(s))
+		centred := each(s.Values, func(y float64) float64 { return y - m.centre })
+		var total, peak, none float64
+		starts, path := make([]float64, n), make([]float64, n)
+		for cuts := range 1 << (n - 1) {
+			weight, from, mean := 1.0, 0, []float64{}
+			for to := 1; to <= n; to++ {
+				cut, odds := to == n || cuts>>(to-1)&1 == 1, rate
+				if to < n && s.Times[to] == s.Times[to-1] {
+					odds = 0
+				}
+				if !cut {
+					weight *= 1 - odds
+					continue
+				}
+				likelihood, part := denseSegment(s.Times[from:to], centred[from:to], noise, m.reach*m.reach, float64(order-1)/2)
+				if weight, from, mean = weight*likelihood, to, append(mean, part...); to < n {
+					weight *= odds
+				}
+			}
+			for row := 1; row < n; row++ {
+				starts[row] += weight * float64(cuts>>(row-1)&1)
+			}
+			if total, peak = total+weight, max(peak, weight); cuts == 0 {
+				none = weight
+			}
+			floats.AddScaled(path, weight, mean)
+		}
+		settings := with(Segments, orderName, order, noiseVar, noise, changeRate, rate)
+		got, g := run(t, s, fit.Options{Settings: settings}), must(m.At(settings)).(*segments)
+		near(t, "the free energy", got.FreeEnergy.Value, -math.Log(total), 1e-8)
+		near(t, "the ground energy", g.GroundEnergy(t.Context()), -math.Log(peak), 1e-8)
+		near(t, "the probability of no change", got.Phase.Probabilities["none"], none/total, 1e-4)
+		allNear(t, "the mean", got.Estimate["path"], each(path, func(x float64) float64 { return x/total + m.centre }), 2e-3)
+		_, checkpoints := g.forward(t.Context())
+		for knot, p := range g.partitions.marginals(t.Context(), checkpoints, func(piece) {}) {
+			row, _ := m.rows(knot)
+			near(t, "the probability of a change", p, starts[row]/total, 1e-8)
+		}
+	}
+}
+
+func TestMergingIsNearlyExact(t *testing.T) {
+	m := must(New(noisy(6000, 1, func(i int) float64 { return []float64{0, 0.3, 2, 1.5}[i/1500] })))
+	var logs [2]float64
+	var windows [2][]window
+	for i, merge := range []bool{false, true} {
+		p := newPartitions(m.seen, 2, 1, 1e-3, m.reach)
+		p.merge = merge
+		log, checkpoints := p.sum(t.Context())
+		logs[i], windows[i] = log, probable(findWindows(p.marginals(t.Context(), checkpoints, func(piece) {})))
+	}
+	near(t, "the log evidence", logs[1], logs[0], 0.2)
+	if len(windows[0]) != 3 || len(windows[1]) != 3 {
+		t.Fatalf("windows %v", windows)
+	}
+	for i, exact := range windows[0] {
+		near(t, "a change's row", float64(windows[1][i].peak), float64(exact.peak), float64(exact.last-exact.first)/4)
+		near(t, "its probability", windows[1][i].probability, exact.probability, 0.05)
+	}
+}
+
+func TestMemoryIsLinear(t *testing.T) {
+	const n = 100_000
+	m := must(New(noisy(n, 1, flat)))
+	_, checkpoints := newPartitions(m.seen, 2, 1, 1.0/n, m.reach).sum(t.Context())
+	for _, f := range checkpoints {
+		if len(f.starts) > 300 {
+			t.Fatalf("%d starts are kept at one time", len(f.starts))
+		}
+	}
+}
+
+// Of the changes that are reported with some probability, that share must be real.
+func TestProbabilitiesOfChangesAreCalibrated(t *testing.T) {
+	const n, rate = 150, 0.02
+	var claimed, real, variance float64
+	for seed := range 400 {
+		rng, path := seeded(seed), make([]float64, n)
+		truth := cutPath(path, 2, rate, 1.5, rng)
+		k := newKnots(n)
+		for i, x := range path {
+			k.add(float64(i), x+rng.NormFloat64(), 1)
+		}
+		g := &segments{partitions: newPartitions(k, 2, 1, rate, 1.5), cover: cover{shown: k}}
+		windows, _ := g.backward(t.Context())
+		for _, w := range windows {
+			claimed, variance = claimed+w.probability, variance+w.probability*(1-w.probability)
+			if slices.ContainsFunc(truth, func(c map[string]int) bool { return w.first <= c["row"] && c["row"] <= w.last }) {
+				real++
+			}
+		}
+	}
+	near(t, "the number of real changes", real, claimed, 3*math.Sqrt(variance))
+}
+
+func TestSegmentsLearnTheNoiseAndTheRate(t *testing.T) {
+	got := run(t, noisy(600, 1, func(i int) float64 { return 6 * float64(i/50%2) }), fit.Options{Settings: with(Segments), Estimate: ondo.Median})
+	near(t, "the noise", got.Hyper.Number(noiseVar, 0), 1, 0.15)
+	near(t, "the rate", got.Hyper.Number(changeRate, 0), 11.0/599, 0.004)
+}
