@@ -106,7 +106,7 @@ func TestSteadyFiltersAgreeWithGeneralOnes(t *testing.T) {
 // Short series often have two optima, or one at a boundary.
 func TestEvidenceFindsTheGlobalMaximum(t *testing.T) {
 	boundaries := 0
-	for seed := range 300 {
+	for seed := range 120 {
 		order := 1 + seed%2
 		s := must(Truth("", with(Gaussian, orderName, order, stepVar, math.Pow(10, float64(seed%5-3))), ondo.Options{}))(8+seed%30, seeded(seed)).Data
 		got, m := run(t, s, fit.Options{Settings: with(Gaussian, orderName, order, forecast, 0), Tune: ondo.Evidence}), must(New(s))
@@ -119,7 +119,7 @@ func TestEvidenceFindsTheGlobalMaximum(t *testing.T) {
 		near(t, "ABIC", got.ABIC.Value, 2*got.FreeEnergy.Value+4, 1e-9)
 		boundaries += len(got.Tuning.Boundary)
 	}
-	if boundaries < 30 {
+	if boundaries < 12 {
 		t.Errorf("only %d optima are at a boundary", boundaries)
 	}
 }

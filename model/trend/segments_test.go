@@ -90,21 +90,19 @@ func TestSegmentsAgreeWithEnumeration(t *testing.T) {
 func TestMergingIsNearlyExact(t *testing.T) {
 	m := must(New(noisy(6000, 1, func(i int) float64 { return []float64{0, 0.3, 2, 1.5}[i/1500] })))
 	var logs [2]float64
-	var windows [2][]window
+	var expected [2][]float64
 	for i, merge := range []bool{false, true} {
 		p := newPartitions(m.seen, 2, 1, 1e-3, m.reach)
 		p.merge = merge
 		log, checkpoints := p.sum(t.Context())
-		logs[i], windows[i] = log, probable(findWindows(p.marginals(t.Context(), checkpoints, func(piece) {})))
+		starts := p.marginals(t.Context(), checkpoints, func(piece) {})
+		if windows := probable(findWindows(starts)); len(windows) != 3 {
+			t.Errorf("windows %v", windows)
+		}
+		logs[i], expected[i] = log, floats.CumSum(starts, starts)
 	}
 	near(t, "the log evidence", logs[1], logs[0], 0.2)
-	if len(windows[0]) != 3 || len(windows[1]) != 3 {
-		t.Fatalf("windows %v", windows)
-	}
-	for i, exact := range windows[0] {
-		near(t, "a change's row", float64(windows[1][i].peak), float64(exact.peak), float64(exact.last-exact.first)/4)
-		near(t, "its probability", windows[1][i].probability, exact.probability, 0.05)
-	}
+	allNear(t, "the expected number of changes so far", expected[1], expected[0], 0.05)
 }
 
 func TestMemoryIsLinear(t *testing.T) {
