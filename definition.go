@@ -13,6 +13,8 @@ type Definition[Data any] struct {
 	// default. TruthDoc lists the names, for help.
 	Truth    func(name string, settings Settings, o Options) (Truth[Data], error)
 	TruthDoc string
+	// MostRows, if not zero, is the greatest length that a truth can draw.
+	MostRows int
 }
 
 // Truth draws data of a given length from a fixed distribution.
@@ -24,7 +26,8 @@ type Simulation[Data any] struct {
 	// Parameters are the true ones, named as in [Result.Estimate].
 	Parameters map[string]any
 	// Hidden holds the true latent variables.
-	Hidden []Table
+	Hidden   []Table
+	Pictures []Picture
 	// LogDensity is each row's true log density, where rows are independent.
 	LogDensity []float64
 }

@@ -56,6 +56,8 @@ type Result struct {
 	Draws   *Draws   `json:"-"`
 	Tables  []Table  `json:"-"`
 	Figures []Figure `json:"-"`
+	// Pictures are likewise, for a model of images.
+	Pictures []Picture `json:"-"`
 }
 
 // Source describes the file that a result was made from.

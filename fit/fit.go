@@ -16,6 +16,7 @@ import (
 	"github.com/ondo-bayes/ondo/engine/gibbs"
 	"github.com/ondo-bayes/ondo/engine/jump"
 	"github.com/ondo-bayes/ondo/engine/meanfield"
+	"github.com/ondo-bayes/ondo/engine/multigrid"
 )
 
 // Options control a fit. The zero value is ready to use.
@@ -63,7 +64,7 @@ func DefaultTolerance(rows int) float64 {
 
 // Engines lists the built-in engines, in order of preference.
 func Engines() []ondo.Engine {
-	return []ondo.Engine{exact.Engine{}, jump.Engine{}, exchange.Engine{}, gibbs.Engine{}, meanfield.Variational, gibbs.Bridge{}, meanfield.Belief}
+	return []ondo.Engine{exact.Engine{}, jump.Engine{}, exchange.Engine{}, gibbs.Engine{}, multigrid.Engine{}, meanfield.Variational, gibbs.Bridge{}, meanfield.Belief}
 }
 
 // Run fits a model. If the context ends once there is something to report, the

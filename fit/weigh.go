@@ -50,8 +50,13 @@ func Weigh(ctx context.Context, model ondo.Model, o Options) (*Fit, error) {
 	if o.MaxTime > 0 {
 		f.deadline = time.Now().Add(o.MaxTime)
 	}
-	for _, hyper := range model.Hypers() {
-		if setting, given := o.Settings[hyper.Name]; hyper.Kind == ondo.Size && (!given || setting.Auto) {
+	if learner, ok := model.(ondo.Learner); ok {
+		if err := f.learn(ctx, learner); err != nil {
+			return nil, err
+		}
+	}
+	for _, hyper := range f.model.Hypers() {
+		if setting, given := f.options.Settings[hyper.Name]; hyper.Kind == ondo.Size && (!given || setting.Auto) {
 			if f.size != "" {
 				return nil, ondo.Invalid("only one of %s and %s can be chosen by free energy; fix the other", f.size, hyper.Name)
 			}

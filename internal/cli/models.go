@@ -61,8 +61,9 @@ type model struct {
 	// loader declares the format's flags, and returns a function that obeys them.
 	loader func(*pflag.FlagSet) reader[ondo.Model]
 	// truth is nil for a model that cannot be simulated.
-	truth func(name string, settings ondo.Settings, o ondo.Options) (ondo.Truth[simulated], error)
-	file  string
+	truth    func(name string, settings ondo.Settings, o ondo.Options) (ondo.Truth[simulated], error)
+	file     string
+	mostRows int
 }
 
 // simulated is simulated data of any type.
@@ -73,7 +74,7 @@ type simulated struct {
 
 // offer pairs a model with the format of its data.
 func offer[Data any](d ondo.Definition[Data], f format[Data]) model {
-	m := model{name: d.Name, doc: d.Doc, example: d.Example, truthDoc: d.TruthDoc, hypers: d.Hypers, operands: f.operands, file: f.file}
+	m := model{name: d.Name, doc: d.Doc, example: d.Example, truthDoc: d.TruthDoc, hypers: d.Hypers, operands: f.operands, file: f.file, mostRows: d.MostRows}
 	m.loader = func(flags *pflag.FlagSet) reader[ondo.Model] {
 		read := f.reader(flags)
 		return func(ctx context.Context, in input) (ondo.Model, *ondo.Source, error) {
@@ -101,7 +102,7 @@ func offer[Data any](d ondo.Definition[Data], f format[Data]) model {
 		}
 		return func(rows int, rng *rand.Rand) ondo.Simulation[simulated] {
 			s := draw(rows, rng)
-			return ondo.Simulation[simulated]{Parameters: s.Parameters, Hidden: s.Hidden, LogDensity: s.LogDensity, Data: simulated{
+			return ondo.Simulation[simulated]{Parameters: s.Parameters, Hidden: s.Hidden, Pictures: s.Pictures, LogDensity: s.LogDensity, Data: simulated{
 				model: func() (ondo.Model, error) { return d.New(s.Data) },
 				write: func(w io.Writer) error { return f.write(w, s.Data) },
 			}}

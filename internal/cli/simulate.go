@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 
@@ -47,7 +48,7 @@ func simulateModel(m model) *cobra.Command {
 	record, flags := truthRecord{Format: ondo.Format, Model: m.name, N: defaultRows}, cmd.Flags()
 	var options ondo.Options
 	flags.StringVar(&record.Truth, "truth", "", "the `NAME` of the distribution: "+m.truthDoc)
-	countFlag(flags, &record.N, "rows", mostRows, fmt.Sprintf("how much data to draw (default %d)", defaultRows))
+	countFlag(flags, &record.N, "rows", cmp.Or(m.mostRows, mostRows), fmt.Sprintf("how much data to draw (default %d)", defaultRows))
 	record.Hyper = hyperFlags(flags, m.hypers)
 	runFlags(flags, &options)
 	out := outputFlags(cmd)
@@ -72,7 +73,7 @@ func simulateModel(m model) *cobra.Command {
 				hidden.Name = "truth-" + hidden.Name
 				files = append(files, tableFile(hidden))
 			}
-			return files
+			return append(files, pictureFiles("truth-", s.Pictures)...)
 		}}
 		if out.wantsFiles() {
 			result.summary = func(w io.Writer) error {

@@ -25,6 +25,7 @@ var templateFiles embed.FS
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"draw":  DrawAll,
+		"show":  showPictures,
 		"grids": func(tables []ondo.Table) []*grid { return grids(tables, pageRows, pageColumns) },
 		"split": func(cell string) []string { return strings.SplitN(cell, plusMinus, 2) },
 		"share": func(p float64) string { return fixed(100*p, 1) },
@@ -41,10 +42,11 @@ type Page struct {
 
 // Section is a part of a page. Only the tables that have titles are shown.
 type Section struct {
-	Title   string
-	Text    []string
-	Figures []ondo.Figure
-	Tables  []ondo.Table
+	Title    string
+	Text     []string
+	Pictures []ondo.Picture
+	Figures  []ondo.Figure
+	Tables   []ondo.Table
 }
 
 // HTML writes the page as one file that needs no other.

@@ -1,0 +1,26 @@
+package fit
+
+import (
+	"context"
+
+	"github.com/ondo-bayes/ondo"
+)
+
+// learn has a model settle its own hyperparameters, and puts what it learnt in its place.
+func (f *Fit) learn(ctx context.Context, learner ondo.Learner) error {
+	o := &f.options
+	o.report(Progress{Stage: "learning hyperparameters"})
+	syllabus := ondo.Syllabus{Options: o.Options, Settings: o.Settings, Tuning: o.Tune, Estimator: o.Estimate, Tolerance: o.Tolerance}
+	if o.Engine != nil {
+		syllabus.Engine = o.Engine.Name()
+	}
+	taught, err := learner.Learn(ctx, syllabus)
+	if err != nil {
+		return err
+	}
+	f.model, f.notes, o.Settings, o.Tune = taught.Model, taught.Warnings, taught.Settings, ""
+	if len(taught.Tuned.Learnt) > 0 {
+		o.learnt = &lesson{Tuned: taught.Tuned, lost: taught.Tuned.Degenerate}
+	}
+	return nil
+}

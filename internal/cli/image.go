@@ -1,0 +1,51 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/pflag"
+
+	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/imagefile"
+	"github.com/ondo-bayes/ondo/internal/outdir"
+	"github.com/ondo-bayes/ondo/internal/report"
+	"github.com/ondo-bayes/ondo/model/image"
+)
+
+func init() {
+	models = append(models, offer(image.Definition(), format[image.Data]{
+		operands: operands{usage: "IMAGE", least: 1, most: 1}, file: "data.png",
+		reader: func(*pflag.FlagSet) reader[image.Data] { return readImage },
+		write:  func(w io.Writer, d image.Data) error { return report.PNG(w, d.Image()) },
+	}))
+	fileKinds = append(fileKinds, func(r *ondo.Result) []outdir.File { return pictureFiles("", r.Pictures) })
+}
+
+func readImage(_ context.Context, in input) (image.Data, *ondo.Source, error) {
+	name, from := "standard input", in.stdin
+	if in.files[0] != "-" {
+		file, err := os.Open(in.files[0])
+		if err != nil {
+			return image.Data{}, nil, ondo.Invalid("%v", err)
+		}
+		defer func() { _ = file.Close() }() // it was only read
+		name, from = in.files[0], file
+	}
+	data, notes, err := imagefile.Read(from)
+	if err != nil {
+		return data, nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return data, &ondo.Source{Files: []string{name}, Notes: notes}, nil
+}
+
+func pictureFiles(prefix string, pictures []ondo.Picture) (files []outdir.File) {
+	for _, p := range pictures {
+		if p.Name != "" {
+			files = append(files, outdir.File{Name: prefix + p.Name + ".png", Write: func(w io.Writer) error { return report.PNG(w, p.Image) }})
+		}
+	}
+	return files
+}

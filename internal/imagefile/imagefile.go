@@ -1,0 +1,124 @@
+// Package imagefile reads PNG, JPEG and TIFF files.
+package imagefile
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	stdimage "image"
+	"image/color"
+	_ "image/jpeg" // registers the format
+	_ "image/png"  // likewise
+	"io"
+	"math"
+	"slices"
+
+	_ "golang.org/x/image/tiff" // likewise
+
+	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/model/image"
+)
+
+// mostBytes has room for the largest image, uncompressed, with four deep channels.
+const mostBytes = 9 * image.MaxPixels
+
+// Read decodes an image, whatever its file is named. The notes say what was read in
+// a particular way.
+func Read(r io.Reader) (d image.Data, notes []string, err error) {
+	file, err := io.ReadAll(io.LimitReader(r, mostBytes+1))
+	switch {
+	case err != nil:
+		return d, nil, ondo.Invalid("cannot be read: %v", err)
+	case len(file) == 0:
+		return d, nil, ondo.Invalid("the file is empty")
+	case len(file) > mostBytes:
+		return d, nil, ondo.Invalid("the file is over %d MB, the most for an image", mostBytes>>20)
+	}
+	config, format, err := stdimage.DecodeConfig(bytes.NewReader(file))
+	switch {
+	case errors.Is(err, stdimage.ErrFormat):
+		return d, nil, ondo.Invalid("this is not a PNG, JPEG or TIFF image; save it as PNG")
+	case err != nil:
+		return d, nil, undecodable(err)
+	case config.Width < 1 || config.Height < 1 || config.Width > image.MaxPixels/config.Height:
+		return d, nil, ondo.Invalid("the image is %dx%d, and must have from 1 to %d pixels (8192x8192); crop it or scale it down", config.Width, config.Height, image.MaxPixels)
+	}
+	decoded, _, err := stdimage.Decode(bytes.NewReader(file))
+	if err != nil {
+		return d, nil, undecodable(err)
+	}
+	if format == "tiff" && hasMorePages(file) {
+		notes = append(notes, "The file has several pages, and only the first was read.")
+	}
+	d, translucent := convert(decoded)
+	if d.Missing != nil {
+		notes = append(notes, "Transparent pixels were taken as missing, and are filled in from their neighbours.")
+	}
+	if translucent > 0 {
+		notes = append(notes, fmt.Sprintf("Partly transparent pixels (%d) were taken as opaque.", translucent))
+	}
+	return d, notes, nil
+}
+
+func undecodable(err error) error {
+	return ondo.Invalid("the image is damaged, or of a kind that cannot be read (%v); save it as an 8-bit or 16-bit PNG", err)
+}
+
+// hasMorePages reports whether the first directory of a TIFF file links to another.
+func hasMorePages(file []byte) bool {
+	var order binary.ByteOrder = binary.LittleEndian
+	if file[0] == 'M' {
+		order = binary.BigEndian
+	}
+	directory := file[order.Uint32(file[4:]):]
+	link := 2 + 12*int(order.Uint16(directory))
+	return link+4 <= len(directory) && order.Uint32(directory[link:]) != 0
+}
+
+// convert keeps one channel if every pixel is grey.
+func convert(decoded stdimage.Image) (d image.Data, translucent int) {
+	bounds, model := decoded.Bounds(), decoded.ColorModel()
+	d = image.Data{Width: bounds.Dx(), Height: bounds.Dy(), Channels: 1}
+	if _, indexed := model.(color.Palette); !indexed {
+		d.Deep = slices.Contains([]color.Model{color.Gray16Model, color.RGBA64Model, color.NRGBA64Model}, model)
+	}
+	shift, pixels := 8, d.Width*d.Height
+	if d.Deep {
+		shift = 0
+	}
+	d.Samples = make([]uint16, pixels)
+	for i := 0; i < pixels; i++ {
+		c := straight(decoded.At(bounds.Min.X+i%d.Width, bounds.Min.Y+i/d.Width))
+		if c.A == 0 {
+			if d.Missing == nil {
+				d.Missing = make([]bool, pixels)
+			}
+			d.Missing[i] = true
+			continue
+		}
+		if c.A < math.MaxUint16 {
+			translucent++
+		}
+		switch {
+		case d.Channels == 3:
+			d.Samples[3*i], d.Samples[3*i+1], d.Samples[3*i+2] = c.R>>shift, c.G>>shift, c.B>>shift
+		case c.R == c.G && c.G == c.B:
+			d.Samples[i] = c.R >> shift
+		default: // start again, in colour
+			d.Channels, d.Samples, translucent, i = 3, make([]uint16, 3*pixels), 0, -1
+		}
+	}
+	return d, translucent
+}
+
+// straight undoes alpha. The library's conversion would round an NRGBA twice.
+func straight(c color.Color) color.NRGBA64 {
+	switch c := c.(type) {
+	case color.NRGBA:
+		return color.NRGBA64{R: uint16(c.R) * 0x101, G: uint16(c.G) * 0x101, B: uint16(c.B) * 0x101, A: uint16(c.A) * 0x101}
+	case color.Gray:
+		return color.NRGBA64{R: uint16(c.Y) * 0x101, G: uint16(c.Y) * 0x101, B: uint16(c.Y) * 0x101, A: math.MaxUint16}
+	}
+	return color.NRGBA64Model.Convert(c).(color.NRGBA64)
+}

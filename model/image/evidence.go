@@ -1,0 +1,122 @@
+package image
+
+import (
+	"context"
+	"math"
+	"math/rand/v2"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/field"
+	"github.com/ondo-bayes/ondo/internal/parallel"
+)
+
+// pottsField is the Potts field on a region, whose local terms may be nil.
+func pottsField(r region, levels int, coupling float64, local []float32) *field.Field {
+	spec := field.Spec{States: levels, Strength: []float64{coupling}, Local: make([]float64, len(local))}
+	for i, term := range local {
+		spec.Local[i] = float64(term)
+	}
+	// Neither can fail: the region has pixels, and every term is finite.
+	spec.Graph, _ = field.NewLattice(r.width, r.height, false)
+	f, _ := field.New(spec)
+	return f
+}
+
+// priorChain samples the Potts prior with cluster moves. Its beta is the coupling, and
+// its log weight the number of neighbours that agree.
+func priorChain(r region, levels int, rng *rand.Rand) *field.Chain {
+	return pottsField(r, levels, 1, nil).NewChain(rng, nil)
+}
+
+// agreements counts the neighbours that agree, for a chain aimed at a positive coupling.
+func agreements(c *field.WideChain, coupling float64) (count float64) {
+	for y := range c.Height {
+		_, prior := c.LogWeights(y, 0, c.Width)
+		count += prior / coupling
+	}
+	return count
+}
+
+// The range in which a coupling is learnt.
+const (
+	weakest   = 0.01
+	strongest = 8
+)
+
+// matchAgreement finds the coupling of greatest evidence, as Iba does: the one at which
+// neighbours agree as often in the posterior as in the prior. If joint, the ground state
+// stands for the posterior.
+func (s *study) matchAgreement(joint bool, lesson *ondo.Lesson) float64 {
+	const steps, averaged, cutEvery, gain = 160, 60, 16, 0.1
+	levels, edges := len(s.noise.levels), 0.0
+	chains := make([]*field.Chain, len(s.patches))
+	posterior, prior := make([]float64, len(chains)), make([]float64, len(chains))
+	for i, p := range s.patches {
+		chains[i] = priorChain(p.region, levels, p.rng)
+		edges += float64(2*p.area() - p.width - p.height)
+	}
+	coupling, mean := math.Log(1+math.Sqrt(float64(levels))), 0.0
+	for step := range steps {
+		s.each(func(i int, p *patch) {
+			if joint && step%cutEvery == 0 {
+				best, _ := s.noise.groundState(s.ctx, p.region, coupling) // the caller sees the context end
+				for y := range p.height {
+					copy(p.labels.Row(y), best[y*p.width:])
+				}
+			}
+			p.labels.Aim(potts(coupling))
+			for sweep := 0; !joint && sweep < 4; sweep++ {
+				p.labels.HeatBath(1)
+			}
+			chains[i].Cluster(coupling)
+			posterior[i], prior[i] = agreements(p.labels, coupling), chains[i].LogLikelihood()
+		})
+		if step%3 == 0 {
+			s.fitNoise()
+		}
+		// The logarithm of the prior's disagreements is nearly linear in the coupling.
+		excess := math.Log((edges + 1 - floats.Sum(prior)) / (edges + 1 - floats.Sum(posterior)))
+		coupling = min(max(coupling+gain*excess, weakest), strongest)
+		if step >= steps-averaged {
+			mean += coupling / averaged
+		}
+	}
+	if n := s.noise; joint && n.flips && !n.given && n.rate*float64(n.seen) < 10 {
+		lesson.Tuned.Degenerate = true
+		lesson.Warnings = append(lesson.Warnings, "Joint maximisation degenerates: it takes the image as it is, with no noise. Use --tune evidence or loo.")
+	}
+	return mean
+}
+
+// logEvidence gives each run's estimate of the log marginal likelihood. With no coupling
+// the pixels are independent; from there its slope is the excess of agreements in the
+// posterior over the prior. The coupling is raised and then lowered, so that the chains'
+// lag behind it cancels.
+func (s *system) logEvidence(ctx context.Context, runs, steps int, o ondo.Options) []float64 {
+	e, coupling := s.noise.observe(s.noise.whole(), nil), s.prior.Couplings[0]
+	var start float64
+	for site, top := range e.tops {
+		var sum float64
+		for _, local := range e.Local[site*e.States:][:e.States] {
+			sum += math.Exp(s.beta * float64(local))
+		}
+		start += s.beta*float64(top) + math.Log(sum/float64(e.States))
+	}
+	logs := make([]float64, runs)
+	parallel.For(o.Threads, runs, func(_, run int) {
+		rng := o.Stream("evidence", run)
+		posterior, prior := e.NewChain(rng), priorChain(e.region, e.States, rng)
+		logs[run] = start
+		for step := 0; step < 2*steps && coupling > 0 && ctx.Err() == nil; step++ {
+			now := coupling * (float64(min(step, 2*steps-1-step)) + 0.5) / float64(steps)
+			posterior.Aim(potts(now))
+			posterior.HeatBath(s.beta)
+			posterior.HeatBath(s.beta)
+			prior.Cluster(s.beta * now)
+			logs[run] += (agreements(posterior, now) - prior.LogLikelihood()) * s.beta * coupling / float64(2*steps)
+		}
+	})
+	return logs
+}

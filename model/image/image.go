@@ -1,0 +1,130 @@
+// Package image restores a noisy image, or segments it, into a few levels.
+//
+// The hidden labels are a field on the pixels. Its prior is Potts's, or one with
+// couplings across 5x5 squares; the noise flips labels, or adds a Gaussian to each
+// level's colour. All of that is learnt from the one image.
+package image
+
+import (
+	"maps"
+
+	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/field"
+)
+
+// The hyperparameters.
+const (
+	Levels   = "levels"
+	Prior    = "prior"
+	Coupling = "coupling"
+	Noise    = "noise"
+	Flip     = "flip"
+	NoiseVar = "noise_var"
+)
+
+// The words of Prior and Noise.
+const (
+	auto          = "auto"
+	pottsPrior    = "potts"
+	widePrior     = "wide"
+	flipNoise     = "flip"
+	gaussianNoise = "gaussian"
+)
+
+// Limits on the input.
+const (
+	MaxPixels = 1 << 26
+	MaxLevels = field.MaxWideStates
+)
+
+// Data is an image.
+type Data struct {
+	Width, Height int
+	// Channels is 1 for grey, or 3 for red, green and blue.
+	Channels int
+	// Deep is true if samples run to 65535, and false if to 255.
+	Deep bool
+	// Samples holds each pixel's channels, row by row from the top.
+	Samples []uint16
+	// Missing, if not nil, marks the pixels that were not seen.
+	Missing []bool
+}
+
+func (d *Data) pixel(i int) []uint16 { return d.Samples[i*d.Channels:][:d.Channels] }
+
+func (d *Data) missing(i int) bool { return d.Missing != nil && d.Missing[i] }
+
+func (d *Data) white() float64 {
+	if d.Deep {
+		return 65535
+	}
+	return 255
+}
+
+func (d *Data) whole() region { return region{0, 0, d.Width, d.Height} }
+
+func hypers() []ondo.Hyper {
+	return []ondo.Hyper{
+		{Name: Levels, Kind: ondo.Size, Doc: "the number of levels, at most 16"},
+		{Name: Prior, Kind: ondo.Choice, Choices: []string{auto, pottsPrior, widePrior}, Doc: "couplings between nearest neighbours, or across 5x5 squares (default: whichever predicts better)"},
+		{Name: Coupling, Zero: true, Below: 50, Doc: "the Potts prior's reward, in nats, for each pair of neighbours that agree (default auto)"},
+		{Name: Noise, Kind: ondo.Choice, Choices: []string{auto, flipNoise, gaussianNoise}, Doc: "the kind of noise (default: told from the data)"},
+		{Name: Flip, Below: 1, Doc: "the probability that a pixel shows another level (default auto)"},
+		{Name: NoiseVar, Doc: "the variance of Gaussian noise, in the file's own units (default auto)"},
+		{Name: ondo.Temperature, Doc: "the temperature of likelihood and prior alike, applied once they are learnt (default 1)"},
+	}
+}
+
+// Definition offers the model to the command line.
+func Definition() ondo.Definition[Data] {
+	return ondo.Definition[Data]{
+		Name: "image", Doc: "Restore a noisy image, or segment it into a few levels", Example: "noisy.png --out restored",
+		Hypers: hypers(), New: New, Truth: truth, TruthDoc: truthDoc, MostRows: mostSide,
+	}
+}
+
+// model is an image of which nothing has been learnt yet.
+type model struct {
+	*Data
+	census
+}
+
+// New checks an image, and keeps its slices.
+func New(d Data) (ondo.Model, error) {
+	pixels := d.Width * d.Height
+	switch {
+	case d.Width < 1 || d.Height < 1 || d.Width > MaxPixels/d.Height:
+		return nil, ondo.Invalid("an image needs from 1 to %d pixels, and this is %dx%d", MaxPixels, d.Width, d.Height)
+	case d.Channels != 1 && d.Channels != 3, len(d.Samples) != pixels*d.Channels, d.Missing != nil && len(d.Missing) != pixels:
+		return nil, ondo.Invalid("an image needs one sample, or three, for each pixel")
+	}
+	m := &model{&d, takeCensus(&d)}
+	switch {
+	case m.seen == 0:
+		return nil, ondo.Invalid("every pixel is transparent, so there is nothing to restore")
+	case len(m.colours) == 1:
+		return nil, ondo.Invalid("every pixel has the same value, so there is nothing to restore")
+	case m.high > d.white():
+		return nil, ondo.Invalid("a sample is %v, which is too large for 8 bits", m.high)
+	}
+	return m, nil
+}
+
+func (*model) Name() string         { return "image" }
+func (*model) Hypers() []ondo.Hyper { return hypers() }
+
+// At checks the settings. Its system suits no engine, for the levels' colours are
+// no settings; those of the model that [model.Learn] returns do.
+func (m *model) At(s ondo.Settings) (ondo.System, error) {
+	_, err := m.wishes(ondo.Syllabus{Settings: s})
+	return outline{m.seen, maps.Clone(s)}, err
+}
+
+// outline is the least that a system is.
+type outline struct {
+	pixels   int
+	settings ondo.Settings
+}
+
+func (o outline) Len() int                { return o.pixels }
+func (o outline) Settings() ondo.Settings { return o.settings }

@@ -1,0 +1,94 @@
+package image
+
+import (
+	stdimage "image"
+	"image/color"
+	"math"
+
+	"github.com/ondo-bayes/ondo"
+)
+
+// view is an image that is computed as it is read, so that a large one takes no room.
+type view struct {
+	width, height int
+	model         color.Model
+	at            func(pixel int) color.Color
+}
+
+func (v view) ColorModel() color.Model    { return v.model }
+func (v view) Bounds() stdimage.Rectangle { return stdimage.Rect(0, 0, v.width, v.height) }
+func (v view) At(x, y int) color.Color    { return v.at(y*v.width + x) }
+
+// paint is a pixel in the image's own kind of colour.
+func (d *Data) paint(pixel []uint16) color.Color {
+	switch {
+	case d.Channels == 1 && d.Deep:
+		return color.Gray16{Y: pixel[0]}
+	case d.Channels == 1:
+		return color.Gray{Y: uint8(pixel[0])}
+	case d.Deep:
+		return color.RGBA64{R: pixel[0], G: pixel[1], B: pixel[2], A: math.MaxUint16}
+	}
+	return color.RGBA{R: uint8(pixel[0]), G: uint8(pixel[1]), B: uint8(pixel[2]), A: math.MaxUint8}
+}
+
+func (d *Data) view(at func(pixel int) color.Color) view {
+	models := map[bool][]color.Model{false: {color.GrayModel, color.RGBAModel}, true: {color.Gray16Model, color.RGBA64Model}}
+	return view{d.Width, d.Height, models[d.Deep][d.Channels/3], at}
+}
+
+// Image shows the data, with missing pixels transparent. It shares their samples.
+func (d Data) Image() stdimage.Image {
+	v := d.view(func(i int) color.Color {
+		if d.missing(i) {
+			return color.Transparent
+		}
+		return d.paint(d.pixel(i))
+	})
+	if d.Missing != nil {
+		v.model = color.NRGBA64Model
+	}
+	return v
+}
+
+// labelPicture shows level k of Q as the grey 255k/(Q-1).
+func (d *Data) labelPicture(labels []uint8, levels int) ondo.Picture {
+	grey := stdimage.NewGray(stdimage.Rect(0, 0, d.Width, d.Height))
+	for i, label := range labels {
+		grey.Pix[i] = uint8(math.Round(255 * float64(label) / float64(max(1, levels-1))))
+	}
+	return ondo.Picture{Name: "labels", Image: grey}
+}
+
+// painted shows each label in its level's colour.
+func (d *Data) painted(labels []uint8, levels []colour) stdimage.Image {
+	var palette []color.Color
+	for _, level := range levels {
+		palette = append(palette, d.paint([]uint16{d.sample(level[0]), d.sample(level[1]), d.sample(level[2])}))
+	}
+	return d.view(func(i int) color.Color { return palette[labels[i]] })
+}
+
+func (v *survey) pictures() []ondo.Picture {
+	d := v.noise.Data
+	restored := ondo.Picture{Name: "restored", Title: "Restored", Caption: "Each pixel in the colour of its level.", Image: d.painted(v.labels, v.noise.levels)}
+	if v.means != nil {
+		mean := *d
+		mean.Samples, mean.Missing = v.means, nil
+		restored.Image, restored.Caption = mean.Image(), "Each pixel's posterior mean."
+	}
+	doubts := Data{Width: d.Width, Height: d.Height, Channels: 1, Deep: true, Samples: v.doubts}
+	return []ondo.Picture{
+		{Title: "As given", Caption: "The image that was read.", Shown: d.Image()},
+		restored,
+		{
+			Name: "error", Title: "Probability of error", Image: doubts.Image(),
+			Caption: "White where the label is certain, pink at 10%, and dark red at 50% or more.",
+			Shown: view{d.Width, d.Height, color.RGBAModel, func(i int) color.Color {
+				depth := math.Sqrt(min(1, 2*float64(v.doubts[i])/math.MaxUint16))
+				return color.RGBA{R: uint8(255 - 115*depth*depth), G: uint8(255 * (1 - depth)), B: uint8(255 - 235*depth), A: 255}
+			}},
+		},
+		d.labelPicture(v.labels, len(v.noise.levels)),
+	}
+}
