@@ -5,8 +5,8 @@
 // replica along the ladder instead of letting it diffuse (Syed, Bouchard-Côté,
 // Deligiannidis and Doucet, 2022). The ladder tunes its own rungs and their
 // number, so that every swap is about as often refused. The free energy is the
-// sum of Bennett's ratios between rungs, and its error comes from independent
-// ladders.
+// sum of Bennett's ratios between rungs, from every sweep, and its error comes from
+// independent ladders.
 package exchange
 
 import (
@@ -14,6 +14,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/engine/internal/ensemble"
 )
 
 // System is a system with moves of its own. One that has none can be a
@@ -34,6 +35,43 @@ type Replica interface {
 	Draw() []float64
 }
 
+// Unnormalised is a [System] whose prior does not sum to one, such as a count of
+// configurations.
+type Unnormalised interface{ LogPriorMass() float64 }
+
+// Laddered is a [System] that can guess its rungs, from 0 up to its inverse
+// temperature. That saves a pilot run.
+type Laddered interface{ FirstLadder() []float64 }
+
+// Team is a [Replica] that can move a whole ladder of its kind side by side.
+type Team interface {
+	ExploreAll(replicas []Replica, ladder []float64)
+}
+
+// Recombiner is a [Replica] that can trade parts with another of its kind.
+type Recombiner interface {
+	// Recombine leaves the product of their two distributions unchanged.
+	Recombine(partner any, beta, partnerBeta float64)
+}
+
+// Offers reports whether a system's replicas are of some type.
+func Offers[T any](s ondo.System) bool {
+	newReplica := Replicas(s)
+	if newReplica == nil {
+		return false
+	}
+	_, ok := newReplica(ondo.Options{}.Stream("offers", 0), nil).(T)
+	return ok
+}
+
+// MoveCost is that of one call of Explore, in the units of [ondo.Coster].
+func MoveCost(s ondo.System) float64 {
+	if _, own := s.(System); own {
+		return 2 * ondo.Cost(s)
+	}
+	return 20 * ondo.Cost(s)
+}
+
 // Replicas returns the maker of a system's replicas, or nil if it has none.
 func Replicas(s ondo.System) func(rng *rand.Rand, start []float64) Replica {
 	switch system := s.(type) {
@@ -45,16 +83,43 @@ func Replicas(s ondo.System) func(rng *rand.Rand, start []float64) Replica {
 	return nil
 }
 
-// Engine is the engine named "exchange".
-type Engine struct{}
+// Engine is the engine named "exchange", or with Crossover the one named "crossover".
+type Engine struct {
+	// Crossover also recombines neighbouring rungs, whose replicas must be [Recombiner]s.
+	Crossover bool
+}
 
 // Name implements [ondo.Engine].
-func (Engine) Name() string { return "exchange" }
+func (e Engine) Name() string {
+	if e.Crossover {
+		return "crossover"
+	}
+	return "exchange"
+}
 
 // Suits implements [ondo.Engine].
-func (Engine) Suits(s ondo.System) bool { return Replicas(s) != nil }
+func (e Engine) Suits(s ondo.System) bool {
+	if e.Crossover {
+		return Offers[Recombiner](s)
+	}
+	return Replicas(s) != nil
+}
 
 // Start implements [ondo.Engine].
-func (Engine) Start(ctx context.Context, s ondo.System, o ondo.Options) (ondo.Sampler, error) {
-	return newSampler(s, o), ctx.Err()
+func (e Engine) Start(ctx context.Context, s ondo.System, o ondo.Options) (ondo.Sampler, error) {
+	l := &ladders{runner: ensemble.NewRunner(s, MoveCost(s), o), crossover: e.Crossover}
+	l.runner.Scheme, l.runs = l, make([]run, l.runner.Runs())
+	for i := range l.runs {
+		l.runs[i].rng = o.Stream("ladder", i)
+	}
+	if laddered, ok := s.(Laddered); ok {
+		l.build(&ensemble.Ladder{Betas: laddered.FirstLadder(), Spacing: spacing}, func(int, int) []float64 { return nil })
+		return l.runner, ctx.Err()
+	}
+	pilot, err := ensemble.Survey(ctx, Replicas(s), ondo.InverseTemperature(s), spacing, len(l.runs), o)
+	if err != nil {
+		return nil, err
+	}
+	l.build(pilot.Ladder, func(run, rung int) []float64 { return pilot.Draws[rung][run] })
+	return l.runner, nil
 }

@@ -43,18 +43,23 @@ func (s *slicer) LogLikelihood() float64 { return s.logLik }
 func (s *slicer) Draw() []float64        { return slices.Clone(s.at) }
 
 func (s *slicer) Explore(beta float64) {
-	fresh := s.system.DrawPrior(s.rng)
-	if beta == 0 || math.IsInf(s.logLik, -1) {
-		s.moveTo(fresh)
+	if beta == 0 || !(s.logLik > math.Inf(-1)) {
+		s.moveTo(s.system.DrawPrior(s.rng))
 		return
 	}
+	s.Walk(beta, func(logLik float64) float64 { return beta * logLik })
+}
+
+// Walk is Explore for any weight on the log-likelihood.
+func (s *slicer) Walk(_ float64, logWeight func(logLik float64) float64) {
+	fresh := s.system.DrawPrior(s.rng)
 	for i, x := range s.system.DrawPrior(s.rng) {
-		s.slice(i, math.Abs(x-fresh[i])*math.Exp(s.rng.NormFloat64()+1), beta)
+		s.slice(i, math.Abs(x-fresh[i])*math.Exp(s.rng.NormFloat64()+1), logWeight)
 	}
 }
 
-func (s *slicer) slice(i int, width, beta float64) {
-	level, old := s.logPrior+beta*s.logLik-s.rng.ExpFloat64(), s.at[i]
+func (s *slicer) slice(i int, width float64, logWeight func(float64) float64) {
+	level, old := s.logPrior+logWeight(s.logLik)-s.rng.ExpFloat64(), s.at[i]
 	low := old - width*s.rng.Float64()
 	high := low + width
 	// Halving a double's whole range takes fewer steps than this.
@@ -62,7 +67,7 @@ func (s *slicer) slice(i int, width, beta float64) {
 		x := low + (high-low)*s.rng.Float64()
 		s.at[i] = x
 		if logPrior := s.system.LogPrior(s.at); logPrior > math.Inf(-1) {
-			if logLik := s.system.LogLikelihood(s.at); logPrior+beta*logLik > level {
+			if logLik := s.system.LogLikelihood(s.at); logPrior+logWeight(logLik) > level {
 				s.logPrior, s.logLik = logPrior, logLik
 				return
 			}

@@ -1,4 +1,5 @@
-// Package gibbs runs a system's own Markov chain, several times over.
+// Package gibbs runs a system's own Markov chain at one temperature, several times
+// over: the heat bath, or Metropolis's rule.
 //
 // It is the plain method, and the fastest for each sweep. It gives no free
 // energy, and near a first-order transition it changes phase very rarely.
@@ -9,11 +10,12 @@ import (
 	"math/rand/v2"
 
 	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/engine/exchange"
 	"github.com/ondo-bayes/ondo/engine/internal/trace"
 	"github.com/ondo-bayes/ondo/internal/parallel"
 )
 
-// System is what the engine needs of a system.
+// System is a system with a Gibbs sampler of its own.
 type System interface {
 	ondo.System
 	// NewChain starts the chain with the given index. Starts should differ widely.
@@ -28,23 +30,73 @@ type Chain interface {
 	Draw() []float64
 }
 
-// Engine is the engine named "gibbs".
+// HeatBather is a replica that can draw each of its variables given the others, which
+// gives [Engine] every temperature.
+type HeatBather interface{ HeatBath(beta float64) }
+
+// Proposer is a replica that can move by Metropolis's rule.
+type Proposer interface{ Metropolis(beta float64) }
+
+// Engine is the engine named "gibbs": the heat bath.
 type Engine struct{}
 
 // Name implements [ondo.Engine].
 func (Engine) Name() string { return "gibbs" }
 
-// Suits implements [ondo.Engine].
-func (Engine) Suits(s ondo.System) bool {
+func hasChains(s ondo.System) bool {
 	_, ok := s.(System)
 	return ok && ondo.InverseTemperature(s) == 1
 }
 
+// Suits implements [ondo.Engine].
+func (Engine) Suits(s ondo.System) bool { return hasChains(s) || exchange.Offers[HeatBather](s) }
+
 // Start implements [ondo.Engine].
 func (Engine) Start(ctx context.Context, s ondo.System, o ondo.Options) (ondo.Sampler, error) {
+	if hasChains(s) {
+		return newSampler(s, o, s.(System).NewChain), ctx.Err()
+	}
+	return newSampler(s, o, heldBy(s, HeatBather.HeatBath)), ctx.Err()
+}
+
+// Metropolis is the engine named "metropolis".
+type Metropolis struct{}
+
+// Name implements [ondo.Engine].
+func (Metropolis) Name() string { return "metropolis" }
+
+// Suits implements [ondo.Engine].
+func (Metropolis) Suits(s ondo.System) bool { return exchange.Offers[Proposer](s) }
+
+// Start implements [ondo.Engine].
+func (Metropolis) Start(ctx context.Context, s ondo.System, o ondo.Options) (ondo.Sampler, error) {
+	return newSampler(s, o, heldBy(s, Proposer.Metropolis)), ctx.Err()
+}
+
+// held is a replica that stays at one temperature.
+type held struct {
+	exchange.Replica
+	move func()
+}
+
+func (h held) Sweep() float64 {
+	h.move()
+	return h.LogLikelihood()
+}
+
+// heldBy makes chains that start from the prior and use one move of a system's replicas.
+func heldBy[T any](s ondo.System, move func(replica T, beta float64)) func(*rand.Rand, int) Chain {
+	return func(rng *rand.Rand, _ int) Chain {
+		replica, beta := exchange.Replicas(s)(rng, nil), ondo.InverseTemperature(s)
+		mover := replica.(T)
+		return held{replica, func() { move(mover, beta) }}
+	}
+}
+
+func newSampler(s ondo.System, o ondo.Options, newChain func(*rand.Rand, int) Chain) *sampler {
 	chains := make([]Chain, trace.Runs(ondo.Cost(s)))
-	parallel.For(o.Threads, len(chains), func(_, i int) { chains[i] = s.(System).NewChain(o.Stream("chain", i), i) })
-	return &sampler{Trace: trace.New(s, len(chains), o), cost: ondo.Cost(s), threads: o.Threads, chains: chains}, ctx.Err()
+	parallel.For(o.Threads, len(chains), func(_, i int) { chains[i] = newChain(o.Stream("chain", i), i) })
+	return &sampler{Trace: trace.New(s, len(chains), o), cost: ondo.Cost(s), threads: o.Threads, chains: chains}
 }
 
 type sampler struct {

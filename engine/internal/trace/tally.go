@@ -24,30 +24,37 @@ type sums struct{ count, weight, first, second float64 }
 func NewTally(runs int) *Tally { return &Tally{runs: make([]sums, runs), peak: math.Inf(-1)} }
 
 // Add counts one draw. A weight of -Inf still counts towards Average.
-func (t *Tally) Add(run int, logWeight, logLik float64) {
-	t.runs[run].count++
+func (t *Tally) Add(run int, logWeight, logLik float64) { t.AddMany(run, 1, logWeight, logLik) }
+
+// AddMany counts several equal draws.
+func (t *Tally) AddMany(run int, count, logWeight, logLik float64) {
+	t.runs[run].count += count
 	if !(logWeight > math.Inf(-1)) {
 		return
 	}
 	if logWeight > t.peak {
-		if math.IsInf(t.peak, -1) {
-			t.centre = logLik
-		}
-		shrink := math.Exp(t.peak - logWeight)
-		for i, s := range t.runs {
-			t.runs[i] = sums{s.count, s.weight * shrink, s.first * shrink, s.second * shrink}
-		}
-		t.peak, t.squares = logWeight, t.squares*shrink*shrink
+		t.rescale(logWeight, logLik)
 	}
 	weight, x := 1.0, logLik-t.centre
 	if logWeight < t.peak {
 		weight = math.Exp(logWeight - t.peak)
 	}
 	s := &t.runs[run]
-	s.weight += weight
-	s.first += weight * x
-	s.second += weight * x * x
-	t.squares += weight * weight
+	s.weight += count * weight
+	s.first += count * weight * x
+	s.second += count * weight * x * x
+	t.squares += count * weight * weight
+}
+
+// rescale follows the heaviest draw, which keeps the moments precise.
+func (t *Tally) rescale(peak, centre float64) {
+	shrink, move := math.Exp(t.peak-peak), t.centre-centre
+	for i, s := range t.runs {
+		if t.runs[i] = (sums{count: s.count}); shrink > 0 {
+			t.runs[i] = sums{s.count, s.weight * shrink, (s.first + move*s.weight) * shrink, (s.second + move*(2*s.first+move*s.weight)) * shrink}
+		}
+	}
+	t.peak, t.centre, t.squares = peak, centre, t.squares*shrink*shrink
 }
 
 func (t *Tally) total(without int) (total sums) {

@@ -18,9 +18,9 @@ type Trace struct {
 }
 
 type entry struct {
-	sweep, phase int
-	logLik       float64
-	draw         []float64
+	sweep, phase      int
+	logWeight, logLik float64
+	draw              []float64
 }
 
 // drawsEach is the least number that a long run keeps.
@@ -47,11 +47,21 @@ func (t *Trace) Wants(sweep int) bool { return sweep >= t.From && sweep%t.Stride
 
 // Add keeps a draw. Different runs may call it at once.
 func (t *Trace) Add(run, sweep int, logLik float64, draw []float64) {
-	phase := 0
-	if phased, ok := t.system.(ondo.Phased); ok {
-		phase = phased.PhaseOf(draw)
+	t.add(run, entry{sweep: sweep, logLik: logLik, draw: draw})
+}
+
+// AddWeighted keeps a draw that has an importance weight, in a trace that is not thinned.
+func (t *Trace) AddWeighted(run int, logWeight, logLik float64, draw []float64) {
+	if logWeight > math.Inf(-1) {
+		t.add(run, entry{logWeight: logWeight, logLik: logLik, draw: draw})
 	}
-	t.runs[run] = append(t.runs[run], entry{sweep, phase, logLik, draw})
+}
+
+func (t *Trace) add(run int, e entry) {
+	if phased, ok := t.system.(ondo.Phased); ok {
+		e.phase = phased.PhaseOf(e.draw)
+	}
+	t.runs[run] = append(t.runs[run], e)
 }
 
 // Differences names the settings in which two systems differ.
@@ -74,7 +84,7 @@ func (t *Trace) reweighting(target ondo.System) func(entry) (logWeight, logLik f
 		return nil
 	}
 	if len(changed) == 0 {
-		return func(e entry) (float64, float64) { return (beta - oldBeta) * e.logLik, e.logLik }
+		return func(e entry) (float64, float64) { return e.logWeight + (beta-oldBeta)*e.logLik, e.logLik }
 	}
 	old, ok := t.system.(ondo.Density)
 	density, alsoOK := target.(ondo.Density)
@@ -83,7 +93,7 @@ func (t *Trace) reweighting(target ondo.System) func(entry) (logWeight, logLik f
 	}
 	return func(e entry) (float64, float64) {
 		logLik := density.LogLikelihood(e.draw)
-		return density.LogPrior(e.draw) - old.LogPrior(e.draw) + beta*logLik - oldBeta*e.logLik, logLik
+		return e.logWeight + density.LogPrior(e.draw) - old.LogPrior(e.draw) + beta*logLik - oldBeta*e.logLik, logLik
 	}
 }
 
@@ -98,22 +108,23 @@ func (t *Trace) Posterior(target ondo.System, logTotal func(without int) float64
 	if phased, ok := target.(ondo.Phased); ok {
 		p.Phases = phased.Phases()
 	}
-	all, tallies := NewTally(len(t.runs)), make([]*Tally, max(1, len(p.Phases)))
+	own, all, tallies := NewTally(len(t.runs)), NewTally(len(t.runs)), make([]*Tally, max(1, len(p.Phases)))
 	for phase := range tallies {
 		tallies[phase] = NewTally(len(t.runs))
 	}
 	for run, entries := range t.runs {
 		for _, e := range entries {
 			logWeight, logLik := reweight(e)
+			own.Add(run, e.logWeight, e.logLik)
 			all.Add(run, logWeight, logLik)
 			tallies[e.phase].Add(run, logWeight, logLik)
 		}
 	}
-	if all.Efficiency() < LeastEfficiency {
+	if all.Efficiency() < LeastEfficiency*own.Efficiency() {
 		return nil
 	}
 	weights := func(without int) ondo.Weights {
-		shift := all.Average(without).Log - all.LogSum(without)
+		shift := all.Average(without).Log - all.LogSum(without) - own.Average(without).Log
 		if logTotal != nil {
 			shift += logTotal(without)
 		}
@@ -141,6 +152,9 @@ func (t *Trace) Draws(target ondo.System, count int) [][][]float64 {
 // PhaseDraws implements [ondo.Stratifier]; a negative phase stands for all.
 func (t *Trace) PhaseDraws(target ondo.System, phase, count int) [][][]float64 {
 	reweight, pools := t.reweighting(target), make([]Pool, len(t.runs))
+	if reweight == nil {
+		return nil
+	}
 	for run, entries := range t.runs {
 		for _, e := range entries {
 			if phase < 0 || e.phase == phase {

@@ -1,0 +1,206 @@
+// Package ensemble is what the extended ensembles share: a pilot run, a ladder of
+// temperatures that tunes itself, histograms of the log-likelihood from every sweep,
+// and the rounds in which independent runs learn and then measure.
+package ensemble
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/engine/internal/trace"
+	"github.com/ondo-bayes/ondo/internal/parallel"
+)
+
+// Scheme is one extended ensemble.
+type Scheme interface {
+	// Cells gives the width of the cells of each bin's histogram.
+	Cells() []float64
+	// Sweep moves one run about once for each bin, and counts what it sees. Different
+	// runs are swept at once.
+	Sweep(run, sweep int, bins []Histogram)
+	// Measure takes in each bin's sample.
+	Measure(samples []Sample, threads int)
+	// Learn improves the ensemble from the last measure, and reports whether that
+	// makes the samples so far useless.
+	Learn() bool
+	// At is the weight of the system at an inverse temperature up to its own, over
+	// that of the prior: from all the runs, and then with each left out. It is nil
+	// if the runs have not covered the way there.
+	At(beta float64) []ondo.Weight
+	// Report adds what is particular to the ensemble.
+	Report(*ondo.Sampling)
+}
+
+// Runner is an [ondo.Sampler] for a Scheme, which adds its draws at the system's own
+// temperature to the Trace.
+type Runner struct {
+	*trace.Trace
+	Scheme  Scheme
+	System  ondo.System
+	Options ondo.Options
+	// Trips counts each run's round trips since the ensemble last changed, and
+	// TripsEach is the number wanted.
+	Trips     []int
+	TripsEach int
+	// MoveCost is that of one move, and Growth how much a round may lengthen the runs.
+	MoveCost, Growth float64
+
+	sweeps int
+	rounds []round
+}
+
+// round holds the histograms of some sweeps, by run and bin.
+type round struct {
+	from int
+	bins [][]Histogram
+}
+
+const (
+	firstRound = 8
+	// usualBins is assumed before the pilot has counted them.
+	usualBins = 25
+	// chunkWork is how much is done between looks at the context.
+	chunkWork = 2e7
+)
+
+// NewRunner leaves the Scheme to be set.
+func NewRunner(s ondo.System, moveCost float64, o ondo.Options) *Runner {
+	runs := trace.Runs(usualBins * moveCost)
+	return &Runner{Trace: trace.New(s, runs, o), System: s, Options: o, Trips: make([]int, runs), TripsEach: 2, MoveCost: moveCost, Growth: 2}
+}
+
+// Runs is the number of independent runs.
+func (r *Runner) Runs() int { return len(r.Trips) }
+
+// cost is that of one sweep of every run.
+func (r *Runner) cost() float64 { return r.MoveCost * float64(len(r.Scheme.Cells())*r.Runs()) }
+
+// Plan implements [ondo.Sampler].
+func (r *Runner) Plan() (first, most int) { return trace.Plan(r.cost(), 32*firstRound) }
+
+// Advance implements [ondo.Sampler].
+func (r *Runner) Advance(ctx context.Context, sweeps int) {
+	for r.sweeps < sweeps && ctx.Err() == nil {
+		until := min(sweeps, max(firstRound, int(r.Growth*float64(r.sweeps))))
+		// What is learnt starts the counts anew, so it needs a stretch worth having.
+		if r.sweeps > 0 && 2*sweeps >= 3*r.sweeps && r.Scheme.Learn() {
+			r.rounds = nil
+			clear(r.Trips)
+		}
+		r.rounds = append(slices.DeleteFunc(r.rounds, func(old round) bool { return old.from < until/8 }), r.newRound())
+		r.Prepare(r.rounds[0].from, until)
+		// Short chunks keep the runs level if the context ends.
+		bins, chunk := r.rounds[len(r.rounds)-1].bins, max(1, int(chunkWork/r.cost()))
+		for more := true; more; more = r.sweeps < until && ctx.Err() == nil {
+			end := min(until, r.sweeps+chunk)
+			parallel.For(r.Options.Threads, len(bins), func(_, run int) {
+				for sweep := r.sweeps; sweep < end; sweep++ {
+					r.Scheme.Sweep(run, sweep, bins[run])
+				}
+			})
+			r.sweeps = end
+		}
+		r.Scheme.Measure(r.samples(), r.Options.Threads)
+	}
+}
+
+func (r *Runner) newRound() round {
+	bins, cells := make([][]Histogram, r.Runs()), r.Scheme.Cells()
+	for run := range bins {
+		for _, width := range cells {
+			bins[run] = append(bins[run], Histogram{perWidth: 1 / width})
+		}
+	}
+	return round{r.sweeps, bins}
+}
+
+func (r *Runner) samples() []Sample {
+	samples := make([]Sample, len(r.rounds[0].bins[0]))
+	for bin := range samples {
+		samples[bin] = make(Sample, r.Runs())
+		for _, round := range r.rounds {
+			for run, bins := range round.bins {
+				samples[bin][run] = bins[bin].appendPoints(samples[bin][run])
+			}
+		}
+	}
+	return samples
+}
+
+// Posterior implements [ondo.Sampler].
+func (r *Runner) Posterior(target ondo.System) *ondo.Posterior {
+	if r.sweeps == 0 {
+		return nil
+	}
+	p := Weigh(r.Trace, r.System, target, r.Scheme.At)
+	if p == nil {
+		return nil
+	}
+	p.Sampling = ondo.Sampling{Runs: r.Runs(), Sweeps: r.sweeps}
+	r.Scheme.Report(&p.Sampling)
+	for _, trips := range r.Trips {
+		p.Sampling.RoundTrips += trips
+	}
+	if trips := p.Sampling.RoundTrips; trips < r.TripsEach*r.Runs() {
+		p.Doubts = append(p.Doubts, fmt.Sprintf("The %d runs made only %d round trips between prior and posterior.", r.Runs(), trips))
+	}
+	return p
+}
+
+// Weigh gives a target's posterior from [Scheme.At] if it is the system at a
+// temperature no lower, and otherwise by reweighting the draws. Only they know phases.
+func Weigh(t *trace.Trace, system, target ondo.System, at func(beta float64) []ondo.Weight) *ondo.Posterior {
+	beta, top := ondo.InverseTemperature(target), ondo.InverseTemperature(system)
+	_, phased := target.(ondo.Phased)
+	direct := !phased && beta <= top && target.Len() == system.Len() &&
+		!slices.ContainsFunc(trace.Differences(system, target), func(name string) bool { return name != ondo.Temperature })
+	if !direct {
+		beta = top
+	}
+	weights := at(beta)
+	if weights == nil || math.IsNaN(weights[0].Log) || math.IsInf(weights[0].Log, 0) {
+		return nil
+	}
+	if !direct {
+		return t.Posterior(target, func(without int) float64 { return LogPriorMass(system) + weights[1+without].Log })
+	}
+	all := make([]ondo.Weights, len(weights))
+	for i, w := range weights {
+		w.Log += LogPriorMass(system)
+		all[i] = ondo.Weights{w}
+	}
+	return &ondo.Posterior{Weights: all[0], Jackknife: all[1:], Beta: beta}
+}
+
+// LogPriorMass is zero unless the system says that its prior is not normalised.
+func LogPriorMass(s ondo.System) float64 {
+	if unnormalised, ok := s.(interface{ LogPriorMass() float64 }); ok {
+		return unnormalised.LogPriorMass()
+	}
+	return 0
+}
+
+// Journey follows one replica between the two ends of an ensemble.
+type Journey struct {
+	// rising is true from a visit to the prior until one to the top, and falling
+	// from then until the next visit to the prior.
+	rising, falling bool
+}
+
+// Visit notes that the replica is in one of the bins, and returns the number of round
+// trips that this completes.
+func (j *Journey) Visit(bin, bins int) (trips int) {
+	switch bin {
+	case 0:
+		if j.falling {
+			trips = 1
+		}
+		j.rising, j.falling = true, false
+	case bins - 1:
+		j.rising, j.falling = false, j.rising || j.falling
+	}
+	return trips
+}
