@@ -65,15 +65,20 @@ func exponential(uniforms []float64) {
 // noiseBatch is the number of thresholds made at a time.
 const noiseBatch = 256
 
-func (c *Chain) binarySweep(beta float64, shape noise) {
-	b, state, total := c.field.binary(), c.state, 0.0
+// thresholds makes those of a batch of sites.
+func (c *Chain) thresholds(shape noise, first int) []float64 {
 	if c.noise == nil {
-		c.noise = make([]float64, min(noiseBatch, (len(state)+7)&^7))
+		c.noise = make([]float64, min(noiseBatch, (len(c.state)+7)&^7))
 	}
+	c.rng.Uniforms(c.noise)
+	shape(c.noise)
+	return c.noise[:min(len(c.noise), len(c.state)-first)]
+}
+
+func (c *Chain) binarySweep(beta float64, shape noise) {
+	b, state, total := c.field.binary(), c.own(), 0.0
 	for first := 0; first < len(state); first += noiseBatch {
-		c.rng.Uniforms(c.noise)
-		shape(c.noise)
-		for i, threshold := range c.noise[:min(len(c.noise), len(state)-first)] {
+		for i, threshold := range c.thresholds(shape, first) {
 			gain, flip := b.flipGain(state, first+i), uint8(0)
 			if beta*gain > threshold {
 				flip = 1

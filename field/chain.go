@@ -22,11 +22,14 @@ type Chain struct {
 	scores, weights []float64
 	noise           []float64
 	clusters        forest
+	seen            []bool
+	line            []uint8
+	bits            packed
 }
 
 // NewChain starts from a copy of a configuration, or from the prior if it is nil.
 func (f *Field) NewChain(seed rand.Source, start []uint8) *Chain {
-	c := &Chain{field: f, rng: simd.NewRand(seed), state: make([]uint8, f.Graph.sites)}
+	c := &Chain{field: f, rng: simd.NewRand(seed), state: make([]uint8, f.Graph.sites, f.Graph.sites+slack)}
 	c.scores, c.weights = make([]float64, f.States), make([]float64, f.States)
 	if start == nil {
 		c.Scatter()
@@ -45,7 +48,19 @@ func (f *Field) Resume(seed rand.Source, draw []float64) *Chain {
 }
 
 // State is the configuration. It is to be read only, and only until the next move.
-func (c *Chain) State() []uint8 { return c.state }
+func (c *Chain) State() []uint8 {
+	if c.bits.ahead {
+		c.bits.Store(c.state)
+		c.bits.ahead = false
+	}
+	return c.state
+}
+
+// own is the configuration, to be changed.
+func (c *Chain) own() []uint8 {
+	c.bits.loaded = false
+	return c.State()
+}
 
 // SetState copies a configuration.
 func (c *Chain) SetState(state []uint8) {
@@ -55,7 +70,7 @@ func (c *Chain) SetState(state []uint8) {
 
 // changed follows a move that did not keep the sums.
 func (c *Chain) changed() {
-	c.logWeight = math.NaN()
+	c.logWeight, c.bits.ahead, c.bits.loaded = math.NaN(), false, false
 	if f := c.field; f.global() {
 		c.counts, c.masses = make([]float64, f.States), make([]float64, f.States)
 		for site, x := range c.state {
@@ -67,7 +82,11 @@ func (c *Chain) changed() {
 
 // LogLikelihood is the configuration's [Field.LogWeight].
 func (c *Chain) LogLikelihood() float64 {
-	if math.IsNaN(c.logWeight) {
+	switch {
+	case !math.IsNaN(c.logWeight):
+	case c.bits.loaded:
+		c.logWeight = c.field.board().logWeight(c.bits.Spins)
+	default:
 		c.logWeight = c.field.LogWeight(c.state)
 	}
 	return c.logWeight
@@ -98,13 +117,41 @@ func (c *Chain) Scatter() {
 	c.changed()
 }
 
-// Explore makes the moves that suit the field.
+// Explore makes the moves that suit the field: the heat bath and, at about as much cost
+// again, cluster moves if it is not frustrated.
 func (c *Chain) Explore(beta float64) {
-	if beta == 0 {
+	f, clusterShare := c.field, 0.25
+	switch b := f.board(); {
+	case b != nil:
+		// Several sweeps cost little more than preparing for one.
+		c.boardSweeps(b, beta, 4)
+		clusterShare = 1.0 / 32
+	case beta == 0:
 		c.Scatter()
-		return
+	default:
+		if c.HeatBath(beta); f.rows() != nil {
+			clusterShare = 1.0 / 16
+		}
 	}
-	c.HeatBath(beta)
+	if beta > 0 && f.Clusterable() && !f.frustrated() && c.rng.Float64() < clusterShare {
+		c.Cluster(beta)
+	}
+}
+
+// Cost is about that of [Chain.Explore] in nanoseconds, as for [ondo.Coster].
+func (f *Field) Cost() float64 {
+	sites, links, states := float64(f.Graph.sites), 2*float64(f.Graph.EdgeCount()), float64(f.States)
+	switch {
+	case f.board() != nil:
+		return 400 + 0.7*sites
+	case f.rows() != nil:
+		return 100 + 60*float64(f.Graph.height) + (1+0.3*states)*sites
+	case f.binary != nil:
+		return 50 + 3*sites + links
+	case f.Couplings == nil:
+		return 50 + 12*states*sites + 2*links
+	}
+	return 50 + 12*states*sites + states*links
 }
 
 // score sets c.scores to the log weight of each state of a site, up to a constant,
@@ -125,18 +172,24 @@ func (c *Chain) score(b *bonds, site int) []float64 {
 			}
 		}
 	}
-	if f.Crowd != nil {
-		own := f.mass(site)
-		for other, mass := range c.masses {
-			if other == int(c.state[site]) {
-				mass -= own
-			}
-			for x, term := range f.Crowd[other*len(scores):][:len(scores)] {
-				scores[x] += own * mass * term
-			}
+	c.addCrowd(site)
+	return scores
+}
+
+func (c *Chain) addCrowd(site int) {
+	f, scores := c.field, c.scores
+	if f.Crowd == nil {
+		return
+	}
+	own := f.mass(site)
+	for other, mass := range c.masses {
+		if other == int(c.state[site]) {
+			mass -= own
+		}
+		for x, term := range f.Crowd[other*len(scores):][:len(scores)] {
+			scores[x] += own * mass * term
 		}
 	}
-	return scores
 }
 
 // priorOdds is that of one state of a site, given the others.
@@ -152,9 +205,14 @@ func (c *Chain) priorOdds(site, x int) float64 {
 
 // move changes the state of the site that was scored last.
 func (c *Chain) move(site, to int) {
+	c.logWeight += c.scores[to] - c.scores[c.state[site]]
+	c.set(site, uint8(to))
+}
+
+// set changes a site's state, and leaves the log weight to the caller.
+func (c *Chain) set(site int, to uint8) {
 	from := c.state[site]
-	c.state[site] = uint8(to)
-	c.logWeight += c.scores[to] - c.scores[from]
+	c.state[site] = to
 	if c.counts != nil {
 		c.counts[from]--
 		c.counts[to]++
@@ -165,6 +223,14 @@ func (c *Chain) move(site, to int) {
 
 // HeatBath draws each site in turn from its distribution given the others.
 func (c *Chain) HeatBath(beta float64) {
+	if b := c.field.board(); b != nil {
+		c.boardSweeps(b, beta, 1)
+		return
+	}
+	if r := c.field.rows(); r != nil && beta*math.Abs(c.field.Strength[0]) < simd.RowStrength {
+		c.rowSweep(r, beta)
+		return
+	}
 	if c.field.binary != nil {
 		c.binarySweep(beta, logistic)
 		return
@@ -174,8 +240,11 @@ func (c *Chain) HeatBath(beta float64) {
 		scores, total := c.score(b, site), 0.0
 		peak := slices.Max(scores)
 		for x, score := range scores {
-			c.weights[x] = c.priorOdds(site, x) * math.Exp(beta*(score-peak))
-			total += c.weights[x]
+			// Far below the peak a state would not be drawn in a lifetime.
+			if c.weights[x] = 0; beta*(score-peak) > -60 {
+				c.weights[x] = c.priorOdds(site, x) * math.Exp(beta*(score-peak))
+				total += c.weights[x]
+			}
 		}
 		c.move(site, c.rng.Choose(c.weights, total))
 	}
@@ -188,7 +257,7 @@ func (c *Chain) Metropolis(beta float64) {
 		return
 	}
 	b := c.field.bonds()
-	for site, from := range c.state {
+	for site, from := range c.own() {
 		to, logOdds := c.propose(b, site)
 		if c.rng.Accept(logOdds + beta*(c.scores[to]-c.scores[from])) {
 			c.move(site, to)
@@ -210,7 +279,7 @@ func (c *Chain) propose(b *bonds, site int) (to int, logOdds float64) {
 // Quench moves each site to its best state, until none moves: a local maximum of
 // the log weight.
 func (c *Chain) Quench() {
-	c.State()
+	c.own()
 	for b, moved := c.field.bonds(), true; moved; {
 		moved = false
 		for site, from := range c.state {

@@ -49,6 +49,32 @@ func (f *Field) Clusterable() bool {
 	return f.Couplings == nil && !f.global() && (f.States == 2 || slices.Min(f.Strength) >= 0)
 }
 
+// Frustrated reports whether no configuration satisfies every strength. With more than
+// two states, any negative strength counts.
+func (f *Field) Frustrated() bool { return f.frustrated() }
+
+func (f *Field) isFrustrated() bool {
+	if f.Couplings != nil || slices.Min(f.Strength) >= 0 || f.States != 2 {
+		return f.Couplings != nil || slices.Min(f.Strength) < 0
+	}
+	// Each site is there twice, once in each state, and an edge joins those that satisfy it.
+	var sets forest
+	sets.reset(2 * f.Graph.sites)
+	for i, e := range f.Graph.edges() {
+		if strength := f.strength(i); strength != 0 {
+			var differ int32
+			if strength < 0 {
+				differ = 1
+			}
+			sets.join(2*e.A, 2*e.B+differ)
+			if sets.join(2*e.A+1, 2*e.B+1-differ); sets.root(2*e.A) == sets.root(2*e.A+1) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // Cluster is Swendsen and Wang's move: it freezes satisfied edges at random, and
 // draws a state for each cluster that they form. It removes the critical slowing of
 // an unfrustrated field. It does nothing unless the field is Clusterable.
@@ -57,7 +83,7 @@ func (c *Chain) Cluster(beta float64) {
 	if !f.Clusterable() {
 		return
 	}
-	state := c.State()
+	state := c.own()
 	c.clusters.reset(len(state))
 	size, loose := 0.0, 1.0
 	for i, e := range f.Graph.edges() {

@@ -7,7 +7,9 @@
 package field
 
 import (
+	endian "encoding/binary"
 	"math"
+	"math/bits"
 	"slices"
 	"sync"
 
@@ -59,6 +61,10 @@ type Field struct {
 	bonds     func() *bonds
 	// binary is nil unless there are two states and only local and pair terms.
 	binary func() *binary
+	// board and rows give nil unless the field is a lattice that they can sweep.
+	board      func() *board
+	rows       func() *rows
+	frustrated func() bool
 }
 
 // bonds is the pair terms, by link.
@@ -82,6 +88,10 @@ func New(s Spec) (*Field, error) {
 	f.bonds = sync.OnceValue(f.bond)
 	if s.States == 2 && !f.global() {
 		f.binary = sync.OnceValue(f.reduce)
+	}
+	f.board, f.rows, f.frustrated = func() *board { return nil }, func() *rows { return nil }, sync.OnceValue(f.isFrustrated)
+	if f.chequered() {
+		f.board, f.rows = sync.OnceValue(f.newBoard), sync.OnceValue(f.newRows)
 	}
 	return f, nil
 }
@@ -176,6 +186,17 @@ func (f *Field) bond() *bonds {
 	return b
 }
 
+// term is a link's log weight.
+func (b *bonds) term(link int32, mine, theirs uint8, states int) float64 {
+	switch {
+	case b.strength == nil:
+		return b.matrices[b.matrix[link]][int(theirs)*states+int(mine)]
+	case mine == theirs:
+		return b.strength[link]
+	}
+	return 0
+}
+
 func (f *Field) strength(edge int) float64 { return f.Strength[min(edge, len(f.Strength)-1)] }
 
 func (f *Field) kind(edge int) int32 {
@@ -246,8 +267,13 @@ func (f *Field) LogWeight(state []uint8) float64 {
 // agreements counts a lattice's edges whose ends agree.
 func (g *Graph) agreements(state []uint8) (count int) {
 	same := func(a, b []uint8) {
+		for ; len(b) >= 8; a, b = a[8:], b[8:] {
+			const low = 0x7f7f7f7f7f7f7f7f
+			differ := endian.LittleEndian.Uint64(a) ^ endian.LittleEndian.Uint64(b)
+			count += bits.OnesCount64(^(differ&low + low | differ | low))
+		}
 		for i, x := range b {
-			count += int(uint32(a[i]^x)-1) >> 31
+			count += int((uint32(a[i]^x) - 1) >> 31)
 		}
 	}
 	same(state, state[g.width:])

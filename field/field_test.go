@@ -175,3 +175,25 @@ func TestBadSpecsAreRefused(t *testing.T) {
 		t.Error("a loop was accepted")
 	}
 }
+
+func TestWalkAndCrossoverMatchEnumeration(t *testing.T) {
+	for name, f := range examples() {
+		c, hot := f.NewChain(rand.NewPCG(3, 4), nil), f.NewChain(rand.NewPCG(5, 6), nil)
+		checkMove(t, name+" walk", c, 0.9, func() { c.Walk(0, func(logWeight float64) float64 { return 0.9 * logWeight }) })
+		// The cold chain has no moves of its own.
+		checkMove(t, name+" crossover", c, 0.9, func() {
+			for range 3 {
+				hot.HeatBath(0.3)
+				hot.Recombine(c, 0.3, 0.9)
+			}
+		})
+	}
+}
+
+func TestFrustration(t *testing.T) {
+	for side, want := range map[int]bool{3: true, 4: false} {
+		if f := must(New(Ising(must(NewLattice(side, side, true)), []float64{-1}, nil))); f.Frustrated() != want {
+			t.Errorf("an antiferromagnet of side %d: frustrated is not %v", side, want)
+		}
+	}
+}

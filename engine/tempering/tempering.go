@@ -67,8 +67,8 @@ type walker struct {
 // adopt takes up the ratios that have been measured.
 func (w *walk) adopt() {
 	for i, gap := range w.Gaps {
-		if gap.Width > 0 {
-			w.steps[i] = gap.Logs[0]
+		if gap.Guess != 0 && !math.IsInf(gap.Guess, 0) {
+			w.steps[i] = gap.Guess
 		}
 	}
 }

@@ -68,6 +68,14 @@ func (r *replica) Draw() []float64 {
 }
 
 func (r *replica) Explore(beta float64) {
+	r.Walk(beta, func(logLik float64) float64 { return beta * logLik })
+}
+
+// Metropolis is Explore, whose moves are all of that kind.
+func (r *replica) Metropolis(beta float64) { r.Explore(beta) }
+
+// Walk is Explore for any weight on the log-likelihood; beta only shapes the proposal.
+func (r *replica) Walk(beta float64, logWeight func(logLik float64) float64) {
 	copy(r.next.eta, r.now.eta)
 	copy(r.next.logWeights, r.now.logWeights)
 	k := r.components()
@@ -84,7 +92,7 @@ func (r *replica) Explore(beta float64) {
 		a := r.rng.IntN(k)
 		logRatio = r.regroup(beta, a, (a+1+r.rng.IntN(k-1))%k)
 	}
-	if r.rng.Accept(logRatio + beta*(r.next.logLik-r.now.logLik)) {
+	if r.rng.Accept(logRatio + logWeight(r.next.logLik) - logWeight(r.now.logLik)) {
 		r.now, r.next = r.next, r.now
 	}
 }

@@ -36,8 +36,9 @@ type Gap struct {
 	// Logs is the log ratio of their normalisers: from all the runs, and then with
 	// each left out.
 	Logs []float64
-	// Width is zero if a side has no samples.
-	Width float64
+	// Width and Logs are zero if a side has no samples. Guess then comes from the
+	// other, and is zero if that has none either.
+	Width, Guess float64
 }
 
 // Cells gives the width of each rung's histogram.
@@ -60,9 +61,6 @@ func (l *Ladder) Measure(samples []Sample, threads int) {
 // bridge is Bennett's acceptance ratio on histograms.
 func bridge(hot, cold Sample, step float64) Gap {
 	gap := Gap{Logs: make([]float64, 1+len(hot))}
-	if hot.Count() == 0 || cold.Count() == 0 {
-		return gap
-	}
 	// The ratio of these two averages is the one sought at any shift, and varies
 	// least when the shift is its logarithm.
 	up := func(shift float64, accept func(float64) float64) *trace.Tally {
@@ -73,8 +71,12 @@ func bridge(hot, cold Sample, step float64) Gap {
 	}
 	metropolis := func(logRatio float64) float64 { return min(0, logRatio) }
 	barker := func(logRatio float64) float64 { return min(0, logRatio) - math.Log1p(math.Exp(-math.Abs(logRatio))) }
-	shift := up(0, func(logRatio float64) float64 { return logRatio }).Average(-1).Log
-	if math.IsInf(shift, 0) {
+	plain := func(logRatio float64) float64 { return logRatio }
+	shift := up(0, plain).Average(-1).Log
+	if hot.Count() == 0 || math.IsInf(shift, 0) {
+		shift = -down(0, plain).Average(-1).Log
+	}
+	if gap.Guess = shift; hot.Count() == 0 || cold.Count() == 0 {
 		return gap
 	}
 	for range 8 {
@@ -92,6 +94,7 @@ func bridge(hot, cold Sample, step float64) Gap {
 		}
 	}
 	accepted := math.Exp((up(shift, metropolis).Average(-1).Log + down(shift, metropolis).Average(-1).Log) / 2)
+	gap.Guess = gap.Logs[0]
 	gap.Width = min(widestGap, 2*math.Sqrt2*math.Erfcinv(min(1, accepted))) + 1e-6
 	return gap
 }

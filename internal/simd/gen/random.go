@@ -17,20 +17,29 @@ func uniforms(m Machine) {
 		words, out := m.At(state, lane), m.At(dst, lane)
 		s := several(4, func(j int) Vec { return m.Load(words, j*lanes) })
 		each(m, n, lanes, func(Int) {
-			bits := m.Do(AddInt, m.Rotate(m.Do(AddInt, s[0], s[3]), 23), s[0])
-			// The middle of one of 2^52 equal cells, so neither 0 nor 1.
-			m.Store(out, 0, m.Do(Sub, m.Do(Or, m.Shift(bits, -12), constant(m, 1)), constant(m, 1-0x1p-53)))
+			m.Store(out, 0, uniformOf(m, xoshiro(m, s)))
 			m.Advance(out, lanes)
-			s2, s3 := m.Do(Xor, s[2], s[0]), m.Do(Xor, s[3], s[1])
-			next := []Vec{m.Do(Xor, s[0], s3), m.Do(Xor, s[1], s2), m.Do(Xor, s2, m.Shift(s[1], 17)), m.Rotate(s3, 45)}
-			for j := range s {
-				m.Set(s[j], next[j])
-			}
 		})
 		for j := range s {
 			m.Store(words, j*lanes, s[j])
 		}
 	})
+}
+
+// xoshiro steps the generators' variables, and returns their output.
+func xoshiro(m Machine, s []Vec) Vec {
+	bits := m.Do(AddInt, m.Rotate(m.Do(AddInt, s[0], s[3]), 23), s[0])
+	s2, s3 := m.Do(Xor, s[2], s[0]), m.Do(Xor, s[3], s[1])
+	next := []Vec{m.Do(Xor, s[0], s3), m.Do(Xor, s[1], s2), m.Do(Xor, s2, m.Shift(s[1], 17)), m.Rotate(s3, 45)}
+	for j := range s {
+		m.Set(s[j], next[j])
+	}
+	return bits
+}
+
+// uniformOf is the middle of one of 2^52 equal cells, so neither 0 nor 1.
+func uniformOf(m Machine, bits Vec) Vec {
+	return m.Do(Sub, m.Do(Or, m.Shift(bits, -12), constant(m, 1)), constant(m, 1-0x1p-53))
 }
 
 // boxMuller turns pairs of uniforms into pairs of normals in place. It takes the

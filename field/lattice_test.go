@@ -1,0 +1,137 @@
+package field
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+)
+
+// latticeField has the terms that lead to one of the vector sweeps.
+func latticeField(kind string, width, height int, rng *rand.Rand) *Field {
+	g := must(NewLattice(width, height, kind != "open" && kind != "potts"))
+	s := Spec{Graph: g, States: 2, Strength: []float64{0.8}, Class: make([]uint16, width*height)}
+	classes := 256
+	switch kind {
+	case "bits":
+		classes = 2
+	case "signs":
+		classes, s.Strength = 2, make([]float64, g.EdgeCount())
+		for i := range s.Strength {
+			s.Strength[i] = float64(2*rng.IntN(2) - 1)
+		}
+	case "potts":
+		s.States = 4
+	case "periodic potts":
+		s.States, s.Strength = 16, []float64{-0.7}
+	}
+	s.Local = normals(rng, classes*s.States, 0.5)
+	for i := range s.Class {
+		s.Class[i] = uint16(rng.IntN(classes))
+	}
+	return must(New(s))
+}
+
+var latticeKinds = []string{"bits", "signs", "periodic", "open", "potts", "periodic potts"}
+
+// After a sweep, the colour that was drawn last must follow its conditional
+// distribution, which the general code gives, at every site.
+func TestVectorSweepsDrawFromTheConditionals(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 1))
+	for _, kind := range latticeKinds {
+		for _, shape := range [][2]int{{2, 2}, {6, 4}, {2, 70}, {34, 32}, {126, 2}, {128, 4}, {130, 6}, {258, 4}, {1, 5}, {17, 3}, {33, 1}} {
+			f := latticeField(kind, shape[0], shape[1], rng)
+			if !f.chequered() {
+				continue
+			}
+			if onBoard := kind == "bits" || kind == "signs"; onBoard != (f.board() != nil) && shape[0] > 2 || !onBoard && f.rows() == nil {
+				t.Fatalf("%s %v does not take its fast path", kind, shape)
+			}
+			c, judge := f.NewChain(rng, nil), f.NewChain(rng, nil)
+			excess, variance := make([]float64, f.Graph.sites), make([]float64, f.Graph.sites)
+			for sweep := range 400 {
+				if c.HeatBath(1.3); sweep%50 == 0 && math.Abs(c.LogLikelihood()-f.LogWeight(c.State())) > 1e-9 {
+					t.Fatalf("%s %v: log weight %g, not %g", kind, shape, c.LogLikelihood(), f.LogWeight(c.State()))
+				}
+				judge.SetState(c.State())
+				for site, x := range judge.state {
+					if (site/shape[0]+site%shape[0])%2 == 1 {
+						scores := judge.score(f.bonds(), site)
+						weights := make([]float64, len(scores))
+						for i, score := range scores {
+							weights[i] = 1.3 * score
+						}
+						softmax(weights)
+						var mean, square float64
+						for i, p := range weights {
+							mean, square = mean+p*scores[i], square+p*scores[i]*scores[i]
+						}
+						excess[site] += scores[x] - mean
+						variance[site] += square - mean*mean
+					}
+				}
+				if sweep%7 == 0 {
+					c.Metropolis(1.3) // so that the bits are loaded anew
+				}
+			}
+			var all, allVariance float64
+			for site := range excess {
+				if all, allVariance = all+excess[site], allVariance+variance[site]; math.Abs(excess[site]) > 6*math.Sqrt(variance[site]) {
+					t.Fatalf("%s %v: site %d is off by %.1f standard errors", kind, shape, site, excess[site]/math.Sqrt(variance[site]))
+				}
+			}
+			if math.Abs(all) > 4*math.Sqrt(allVariance) {
+				t.Errorf("%s %v: off by %.1f standard errors", kind, shape, all/math.Sqrt(allVariance))
+			}
+		}
+	}
+}
+
+// A probability below the digits that are compared in bulk must still come out right.
+func TestRareFlipsHaveTheirRate(t *testing.T) {
+	const p, sweeps = 1e-4, 400
+	g := must(NewLattice(256, 256, true))
+	f := must(New(Spec{Graph: g, States: 2, Local: []float64{0, math.Log(p / (1 - p))}, Class: make([]uint16, g.sites)}))
+	c, ones := f.NewChain(rand.NewPCG(1, 2), nil), 0.0
+	for range sweeps {
+		c.HeatBath(1)
+		ones += c.LogLikelihood() / f.Local[1]
+	}
+	if want := p * sweeps * float64(g.sites); math.Abs(ones-want) > 4*math.Sqrt(want) {
+		t.Errorf("%.0f ones, not about %.0f", ones, want)
+	}
+}
+
+func TestAHugeBetaOnlyClimbs(t *testing.T) {
+	rng := rand.New(rand.NewPCG(2, 1))
+	for _, kind := range latticeKinds {
+		for _, beta := range []float64{45, 1e9} {
+			c := latticeField(kind, 18, 6, rng).NewChain(rng, nil)
+			logs := []float64{c.LogLikelihood()}
+			for range 2 {
+				c.HeatBath(beta)
+				logs = append(logs, c.LogLikelihood()+0.3*float64(len(logs)))
+			}
+			if !slices.IsSorted(logs) || int(slices.Max(c.State())) >= c.field.States {
+				t.Errorf("%s at %g: log weights %v", kind, beta, logs)
+			}
+		}
+	}
+}
+
+func BenchmarkHeatBath(b *testing.B) {
+	for _, side := range []int{32, 512} {
+		for _, kind := range latticeKinds {
+			b.Run(fmt.Sprint(kind, side), func(b *testing.B) {
+				rng := rand.New(rand.NewPCG(1, 1))
+				c := latticeField(kind, side, side, rng).NewChain(rng, nil)
+				c.HeatBath(1)
+				for b.Loop() {
+					c.HeatBath(1)
+				}
+				b.ReportMetric(float64(b.Elapsed())/float64(b.N*side*side), "ns/site")
+			})
+		}
+	}
+}
