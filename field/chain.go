@@ -23,7 +23,7 @@ type Chain struct {
 	noise           []float64
 	clusters        forest
 	seen            []bool
-	line            []uint8
+	line, drawn     []uint8
 	bits            packed
 }
 

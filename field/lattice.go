@@ -3,6 +3,7 @@ package field
 import (
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/ondo-bayes/ondo/internal/simd"
 )
@@ -83,75 +84,92 @@ func (b *board) logWeight(s *simd.Spins) float64 {
 
 // rows is a lattice with one strength, laid out to be swept by vectors along its rows.
 type rows struct {
-	// local holds a [simd.Row]'s Local for each row and parity of the column, block apart.
-	local         []float32
+	// logs holds the logarithms of a [simd.Row]'s Local for each row and parity of the
+	// column, block apart, and weights that Local at beta 1. Often only one is needed.
+	logs, weights func() []float32
 	stride, block int
 	// outside is a row of no neighbours.
 	outside []uint8
 }
 
 // slack is the room that vectors need after a row.
-const slack = 32
+const slack = 40
 
 // newRows is nil if the field is not of that kind.
 func (f *Field) newRows() *rows {
 	if len(f.Strength) != 1 || f.States < 2 || f.States > simd.RowStates {
 		return nil
 	}
-	width, planes := f.Graph.width, f.States
-	if planes == 2 {
-		planes = 1
-	}
+	width := f.Graph.width
 	r := &rows{stride: simd.RowSites((width + 1) / 2), outside: slices.Repeat([]uint8{simd.RowStates}, width+slack)}
-	if len(f.Local) == 0 {
-		r.local = make([]float32, planes*r.stride)
-		return r
+	if len(f.Local) > 0 {
+		r.block = f.States * r.stride
 	}
-	r.block = planes * r.stride
-	r.local = make([]float32, 2*f.Graph.height*r.block)
-	for row := range f.Graph.height {
-		for column := range width {
-			logs, at := f.Site(row*width+column), (2*row+column%2)*r.block+column/2
-			if planes == 1 {
-				r.local[at] = single(logs[1] - logs[0])
-				continue
-			}
-			peak := slices.Max(logs)
-			for x, log := range logs {
-				r.local[at+x*r.stride] = single(log - peak)
-			}
-		}
-	}
+	r.logs = sync.OnceValue(func() []float32 { return r.layOut(f) })
+	r.weights = sync.OnceValue(func() []float32 {
+		local := r.layOut(f)
+		simd.RoughExp(local, local, 1)
+		return local
+	})
 	return r
 }
 
-func single(x float64) float32 { return float32(max(-math.MaxFloat32, min(math.MaxFloat32, x))) }
+func (r *rows) layOut(f *Field) []float32 {
+	if r.block == 0 {
+		return make([]float32, f.States*r.stride)
+	}
+	local := make([]float32, 2*f.Graph.height*r.block)
+	for row := range f.Graph.height {
+		for column := range f.Graph.width {
+			logs, at := f.Site(row*f.Graph.width+column), (2*row+column%2)*r.block+column/2
+			peak := slices.Max(logs)
+			for x, log := range logs {
+				local[at+x*r.stride] = float32(log - peak)
+			}
+		}
+	}
+	return local
+}
+
+// localAt gives the function that returns a block of local weights at a beta.
+func (r *rows) localAt(beta float64) func(index int) []float32 {
+	if beta == 1 || r.block == 0 {
+		weights := r.weights()
+		return func(index int) []float32 { return weights[index*r.block:] }
+	}
+	logs, weights := r.logs(), make([]float32, r.block)
+	return func(index int) []float32 {
+		simd.RoughExp(weights, logs[index*r.block:][:r.block], beta)
+		return weights
+	}
+}
 
 func (c *Chain) rowSweep(r *rows, beta float64) {
 	f, g, state := c.field, c.field.Graph, c.own()
 	if c.line == nil {
-		c.line = slices.Clone(r.outside)
+		c.line, c.drawn = slices.Clone(r.outside), slices.Clone(r.outside)
 	}
 	beside := func(row int) []uint8 {
-		if !g.periodic && (row < 0 || row == g.height) {
-			return r.outside
+		switch {
+		case 0 <= row && row < g.height:
+			return state[row*g.width:]
+		case g.periodic:
+			return state[(row+g.height)%g.height*g.width:]
 		}
-		return state[(row+g.height)%g.height*g.width:]
+		return r.outside
 	}
+	work, local := simd.Row{Dst: c.drawn, States: f.States, Stride: r.stride}, r.localAt(beta)
+	work.SetStrength(beta * f.Strength[0])
 	for colour := range 2 {
 		for row := range g.height {
 			first, line := (row+colour)%2, state[row*g.width:]
 			if copy(c.line[1:], line[:g.width]); g.periodic {
 				c.line[0], c.line[g.width+1] = line[g.width-1], line[0]
 			}
-			// The last vector spills into what follows the row.
-			spill := (*[slack]uint8)(line[g.width : g.width+slack])
-			saved := *spill
-			c.rng.DrawRow(&simd.Row{
-				Dst: line[first:], Own: c.line[first:], Above: beside(row - 1)[first:], Below: beside(row + 1)[first:],
-				Local: r.local[(2*row+first)*r.block:], Stride: r.stride,
-			}, (g.width-first+1)/2, f.States, beta, f.Strength[0])
-			*spill = saved
+			work.Own, work.Local = c.line[first:], local(2*row+first)
+			work.Above, work.Below = beside(row - 1)[first:], beside(row + 1)[first:]
+			c.rng.DrawRow(&work, (g.width-first+1)/2)
+			copy(line[first:g.width], work.Dst)
 		}
 	}
 	c.logWeight = math.NaN()

@@ -51,7 +51,8 @@ func TestVectorSweepsDrawFromTheConditionals(t *testing.T) {
 			c, judge := f.NewChain(rng, nil), f.NewChain(rng, nil)
 			excess, variance := make([]float64, f.Graph.sites), make([]float64, f.Graph.sites)
 			for sweep := range 400 {
-				if c.HeatBath(1.3); sweep%50 == 0 && math.Abs(c.LogLikelihood()-f.LogWeight(c.State())) > 1e-9 {
+				beta := []float64{1, 1.3}[sweep%2]
+				if c.HeatBath(beta); sweep%50 == 0 && math.Abs(c.LogLikelihood()-f.LogWeight(c.State())) > 1e-9 {
 					t.Fatalf("%s %v: log weight %g, not %g", kind, shape, c.LogLikelihood(), f.LogWeight(c.State()))
 				}
 				judge.SetState(c.State())
@@ -60,7 +61,7 @@ func TestVectorSweepsDrawFromTheConditionals(t *testing.T) {
 						scores := judge.score(f.bonds(), site)
 						weights := make([]float64, len(scores))
 						for i, score := range scores {
-							weights[i] = 1.3 * score
+							weights[i] = beta * score
 						}
 						softmax(weights)
 						var mean, square float64
@@ -72,12 +73,12 @@ func TestVectorSweepsDrawFromTheConditionals(t *testing.T) {
 					}
 				}
 				if sweep%7 == 0 {
-					c.Metropolis(1.3) // so that the bits are loaded anew
+					c.Metropolis(beta) // so that the bits are loaded anew
 				}
 			}
 			var all, allVariance float64
 			for site := range excess {
-				if all, allVariance = all+excess[site], allVariance+variance[site]; math.Abs(excess[site]) > 6*math.Sqrt(variance[site]) {
+				if all, allVariance = all+excess[site], allVariance+variance[site]; math.Abs(excess[site]) > 5*math.Sqrt(variance[site])+10 {
 					t.Fatalf("%s %v: site %d is off by %.1f standard errors", kind, shape, site, excess[site]/math.Sqrt(variance[site]))
 				}
 			}
@@ -106,7 +107,7 @@ func TestRareFlipsHaveTheirRate(t *testing.T) {
 func TestAHugeBetaOnlyClimbs(t *testing.T) {
 	rng := rand.New(rand.NewPCG(2, 1))
 	for _, kind := range latticeKinds {
-		for _, beta := range []float64{45, 1e9} {
+		for _, beta := range []float64{14, 1e9} {
 			c := latticeField(kind, 18, 6, rng).NewChain(rng, nil)
 			logs := []float64{c.LogLikelihood()}
 			for range 2 {

@@ -98,7 +98,7 @@ func drawBitsGo(dst []float64, open []float64, counts []float64, classes []float
 		v4 := state[v2+8]
 		v5 := state[v2+16]
 		v6 := state[v2+24]
-		v7 := v1
+		v7 := (v1*1 + 0)
 		for ; v7+8 <= (n*1 + 7); v7 += 8 {
 			v8 := 0 + v7
 			v9 := counts[v8+0]
@@ -166,7 +166,31 @@ func drawBitsGo(dst []float64, open []float64, counts []float64, classes []float
 	}
 }
 
-func isingRowGo(dst []uint8, own []uint8, above []uint8, below []uint8, local []float32, state []float64, beta float64, strength float64, n int) {
+func roughExp2Go(dst []float32, src []float32, scale float64, n int) {
+	v1 := 0
+	v2 := v1
+	for ; v2+1 <= n; v2 += 1 {
+		v3 := float64(src[v2])
+		v4 := float64(v3 * scale)
+		v5 := float64(-120)
+		if float64(-120) < v4 {
+			v5 = v4
+		}
+		v6 := float64(v5 + float64(6.755399441055744e+15))
+		v7 := float64(v6 - float64(6.755399441055744e+15))
+		v8 := float64(v5 - v7)
+		v9 := float64(0.0013390863314270973)*v8 + float64(0.009676031913841143)
+		v10 := v9*v8 + float64(0.05550357114407234)
+		v11 := v10*v8 + float64(0.2402210748550715)
+		v12 := v11*v8 + float64(0.6931471880234312)
+		v13 := v12*v8 + float64(1.0000000754516805)
+		v14 := toBits(v6) << 52
+		v15 := toBits(v13) + v14
+		dst[v2] = float32(fromBits(v15))
+	}
+}
+
+func pottsRowGo(dst []uint8, own []uint8, above []uint8, below []uint8, local []float32, powers []float32, state []float64, sums []float64, states int, stride int, n int) {
 	v1 := 0
 	for ; v1+1 <= 8; v1 += 1 {
 		v2 := 0 + v1
@@ -174,82 +198,86 @@ func isingRowGo(dst []uint8, own []uint8, above []uint8, below []uint8, local []
 		v4 := state[v2+8]
 		v5 := state[v2+16]
 		v6 := state[v2+24]
-		v7 := v1
+		v7 := (v1*1 + 0)
 		for ; v7+8 <= (n*1 + 7); v7 += 8 {
-			v8 := uint64(own[2*v7+1]) | uint64(own[2*v7+1+1])<<8
-			v9 := fromBits(uint64(0x1))
-			v10 := v8 >> 8
-			v11 := uint64(own[2*v7+0]) | uint64(own[2*v7+0+1])<<8
-			v12 := uint64(above[2*v7+0]) | uint64(above[2*v7+0+1])<<8
-			v13 := uint64(below[2*v7+0]) | uint64(below[2*v7+0+1])<<8
-			v14 := v10 << 2
-			v15 := v14 & uint64(0x3fc)
-			v16 := toBits(v9) << v15
-			v17 := v11 << 2
-			v18 := v17 & uint64(0x3fc)
-			v19 := toBits(v9) << v18
-			v20 := v19 + v16
-			v21 := v12 << 2
-			v22 := v21 & uint64(0x3fc)
-			v23 := toBits(v9) << v22
-			v24 := v23 + v20
-			v25 := v13 << 2
-			v26 := v25 & uint64(0x3fc)
-			v27 := toBits(v9) << v26
-			v28 := v27 + v24
-			v29 := v8 & uint64(0xff00)
-			v30 := v28 << 45
-			v31 := v30 & uint64(0xe000000000000)
-			v32 := v31 | toBits(float64(1))
-			v33 := v28 << 49
-			v34 := v33 & uint64(0xe000000000000)
-			v35 := v34 | toBits(float64(1))
-			v36 := float64(fromBits(v32) - fromBits(v35))
-			v37 := float64(local[v7+0])
-			v38 := float64(v37 * beta)
-			v39 := v36*strength + v38
-			v40 := float64(999)
-			if v39 < float64(999) {
-				v40 = v39
+			v8 := float64(0)
+			v9 := (v7*1 + 0)
+			v10 := 0
+			v11 := 0 + v10
+			v12 := uint64(own[2*v7+0]) | uint64(own[2*v7+0+1])<<8
+			v13 := v12 << 2
+			v14 := uint64(0x3fc)
+			v15 := v13 & v14
+			v16 := uint64(0x1)
+			v17 := v16 << v15
+			v18 := uint64(own[2*v7+2]) | uint64(own[2*v7+2+1])<<8
+			v19 := v18 << 2
+			v20 := uint64(0x3fc)
+			v21 := v19 & v20
+			v22 := uint64(0x1)
+			v23 := v22 << v21
+			v24 := v23 + v17
+			v25 := uint64(above[2*v7+0]) | uint64(above[2*v7+0+1])<<8
+			v26 := v25 << 2
+			v27 := uint64(0x3fc)
+			v28 := v26 & v27
+			v29 := uint64(0x1)
+			v30 := v29 << v28
+			v31 := v30 + v24
+			v32 := uint64(below[2*v7+0]) | uint64(below[2*v7+0+1])<<8
+			v33 := v32 << 2
+			v34 := uint64(0x3fc)
+			v35 := v33 & v34
+			v36 := uint64(0x1)
+			v37 := v36 << v35
+			v38 := v37 + v31
+			v39 := fromBits(v38)
+			v40 := 0
+			v41 := v40
+			for ; v41+1 <= states; v41 += 1 {
+				v42 := float64(powers[toBits(v39)&7])
+				v43 := float64(local[v9])
+				v8 += v42 * v43
+				sums[v11+0] = v8
+				v44 := toBits(v39) >> 4
+				v39 = fromBits(v44)
+				v11 += 8
+				v9 += stride
 			}
-			v41 := float64(-1000)
-			if float64(-1000) < v40 {
-				v41 = v40
+			v45 := toBits(v3) + toBits(v6)
+			v46 := v45<<23 | v45>>41
+			v47 := v46 + toBits(v3)
+			v48 := toBits(v5) ^ toBits(v3)
+			v49 := toBits(v6) ^ toBits(v4)
+			v50 := toBits(v3) ^ v49
+			v51 := toBits(v4) ^ v48
+			v52 := toBits(v4) << 17
+			v53 := v48 ^ v52
+			v54 := v49<<45 | v49>>19
+			v3 = fromBits(v50)
+			v4 = fromBits(v51)
+			v5 = fromBits(v53)
+			v6 = fromBits(v54)
+			v55 := v47 >> 12
+			v56 := v55 | toBits(float64(1))
+			v57 := float64(fromBits(v56) - float64(0.9999999999999999))
+			v58 := float64(v8 * v57)
+			v59 := uint64(own[2*v7+1]) | uint64(own[2*v7+1+1])<<8
+			v60 := uint64(0xff00)
+			v61 := v59 & v60
+			v62 := fromBits(v61)
+			v11 += -8
+			v63 := 1
+			v64 := v63
+			for ; v64+1 <= states; v64 += 1 {
+				v11 += -8
+				v65 := sums[v11+0]
+				v66 := float64(v65 - v58)
+				v67 := toBits(v66) >> 63
+				v68 := toBits(v62) + v67
+				v62 = fromBits(v68)
 			}
-			v42 := float64(v41 + float64(6.755399441055744e+15))
-			v43 := float64(v42 - float64(6.755399441055744e+15))
-			v44 := float64(v41 - v43)
-			v45 := float64(v44 * v44)
-			v46 := float64(0.00015461444854736328)*v45 + float64(0.009618056676117703)
-			v47 := float64(0.0013400428142631426)*v45 + float64(0.055503272262285464)
-			v48 := v46*v45 + float64(0.24022650922415778)
-			v49 := v47*v45 + float64(0.6931472067080904)
-			v50 := v48*v45 + float64(1)
-			v51 := v49*v44 + v50
-			v52 := toBits(v42) << 52
-			v53 := toBits(v51) + v52
-			v54 := toBits(v3) + toBits(v6)
-			v55 := v54<<23 | v54>>41
-			v56 := v55 + toBits(v3)
-			v57 := toBits(v5) ^ toBits(v3)
-			v58 := toBits(v6) ^ toBits(v4)
-			v59 := toBits(v3) ^ v58
-			v60 := toBits(v4) ^ v57
-			v61 := toBits(v4) << 17
-			v62 := v57 ^ v61
-			v63 := v58<<45 | v58>>19
-			v3 = fromBits(v59)
-			v4 = fromBits(v60)
-			v5 = fromBits(v62)
-			v6 = fromBits(v63)
-			v64 := v56 >> 12
-			v65 := v64 | toBits(float64(1))
-			v66 := float64(fromBits(v65) - float64(0.9999999999999999))
-			v67 := v66*fromBits(v53) + v66
-			v68 := float64(v67 - fromBits(v53))
-			v69 := toBits(v68) >> 63
-			v70 := v69 | v29
-			dst[2*v7], dst[2*v7+1] = uint8(v70), uint8(v70>>8)
+			dst[2*v7], dst[2*v7+1] = uint8(toBits(v62)), uint8(toBits(v62)>>8)
 		}
 		state[v2+0] = v3
 		state[v2+8] = v4
@@ -258,7 +286,7 @@ func isingRowGo(dst []uint8, own []uint8, above []uint8, below []uint8, local []
 	}
 }
 
-func pottsRowGo(dst []uint8, own []uint8, above []uint8, below []uint8, local []float32, state []float64, beta float64, strength float64, n int, sums []float64, states int, stride int) {
+func widePottsRowGo(dst []uint8, own []uint8, above []uint8, below []uint8, local []float32, powers []float32, state []float64, sums []float64, states int, stride int, n int) {
 	v1 := 0
 	for ; v1+1 <= 8; v1 += 1 {
 		v2 := 0 + v1
@@ -266,93 +294,135 @@ func pottsRowGo(dst []uint8, own []uint8, above []uint8, below []uint8, local []
 		v4 := state[v2+8]
 		v5 := state[v2+16]
 		v6 := state[v2+24]
-		v7 := v1
+		v7 := (v1*1 + 0)
 		for ; v7+8 <= (n*1 + 7); v7 += 8 {
-			v8 := uint64(own[2*v7+1]) | uint64(own[2*v7+1+1])<<8
-			v9 := fromBits(uint64(0x1))
-			v10 := v8 >> 8
-			v11 := uint64(own[2*v7+0]) | uint64(own[2*v7+0+1])<<8
-			v12 := uint64(above[2*v7+0]) | uint64(above[2*v7+0+1])<<8
-			v13 := uint64(below[2*v7+0]) | uint64(below[2*v7+0+1])<<8
-			v14 := v10 << 2
-			v15 := v14 & uint64(0x3fc)
-			v16 := toBits(v9) << v15
-			v17 := v11 << 2
-			v18 := v17 & uint64(0x3fc)
-			v19 := toBits(v9) << v18
-			v20 := v19 + v16
-			v21 := v12 << 2
-			v22 := v21 & uint64(0x3fc)
-			v23 := toBits(v9) << v22
-			v24 := v23 + v20
-			v25 := v13 << 2
-			v26 := v25 & uint64(0x3fc)
-			v27 := toBits(v9) << v26
-			v28 := v27 + v24
-			v29 := v8 & uint64(0xff00)
-			v30 := fromBits(v28)
-			v31 := float64(0)
-			v32 := fromBits(v29)
-			v33 := 0
-			for ; v33+1 <= states; v33 += 1 {
-				v34 := toBits(v30) << 49
-				v35 := v34 & uint64(0xe000000000000)
-				v36 := v35 | toBits(float64(1))
-				v37 := float64(local[v7+(v33*stride)])
-				v38 := float64(v37 * beta)
-				v39 := fromBits(v36)*strength + v38
-				v40 := float64(-1000)
-				if float64(-1000) < v39 {
-					v40 = v39
-				}
-				v41 := float64(v40 + float64(6.755399441055744e+15))
-				v42 := float64(v41 - float64(6.755399441055744e+15))
-				v43 := float64(v40 - v42)
-				v44 := float64(v43 * v43)
-				v45 := float64(0.00015461444854736328)*v44 + float64(0.009618056676117703)
-				v46 := float64(0.0013400428142631426)*v44 + float64(0.055503272262285464)
-				v47 := v45*v44 + float64(0.24022650922415778)
-				v48 := v46*v44 + float64(0.6931472067080904)
-				v49 := v47*v44 + float64(1)
-				v50 := v48*v43 + v49
-				v51 := toBits(v41) << 52
-				v52 := toBits(v50) + v51
-				v53 := float64(v31 + fromBits(v52))
-				v31 = v53
-				v54 := 0 + (v33*8 + 0)
-				sums[v54+0] = v31
-				v55 := toBits(v30) >> 4
-				v30 = fromBits(v55)
+			v8 := float64(0)
+			v9 := (v7*1 + 0)
+			v10 := 0
+			v11 := 0 + v10
+			v12 := uint64(own[2*v7+0]) | uint64(own[2*v7+0+1])<<8
+			v13 := v12 << 2
+			v14 := uint64(0x3fc)
+			v15 := v13 & v14
+			v16 := uint64(0x1)
+			v17 := v16 << v15
+			v18 := uint64(own[2*v7+2]) | uint64(own[2*v7+2+1])<<8
+			v19 := v18 << 2
+			v20 := uint64(0x3fc)
+			v21 := v19 & v20
+			v22 := uint64(0x1)
+			v23 := v22 << v21
+			v24 := v23 + v17
+			v25 := uint64(above[2*v7+0]) | uint64(above[2*v7+0+1])<<8
+			v26 := v25 << 2
+			v27 := uint64(0x3fc)
+			v28 := v26 & v27
+			v29 := uint64(0x1)
+			v30 := v29 << v28
+			v31 := v30 + v24
+			v32 := uint64(below[2*v7+0]) | uint64(below[2*v7+0+1])<<8
+			v33 := v32 << 2
+			v34 := uint64(0x3fc)
+			v35 := v33 & v34
+			v36 := uint64(0x1)
+			v37 := v36 << v35
+			v38 := v37 + v31
+			v39 := fromBits(v38)
+			v40 := 8
+			v41 := 0
+			v42 := v41
+			for ; v42+1 <= v40; v42 += 1 {
+				v43 := float64(powers[toBits(v39)&7])
+				v44 := float64(local[v9])
+				v8 += v43 * v44
+				sums[v11+0] = v8
+				v45 := toBits(v39) >> 4
+				v39 = fromBits(v45)
+				v11 += 8
+				v9 += stride
 			}
-			v56 := toBits(v3) + toBits(v6)
-			v57 := v56<<23 | v56>>41
-			v58 := v57 + toBits(v3)
-			v59 := toBits(v5) ^ toBits(v3)
-			v60 := toBits(v6) ^ toBits(v4)
-			v61 := toBits(v3) ^ v60
-			v62 := toBits(v4) ^ v59
-			v63 := toBits(v4) << 17
-			v64 := v59 ^ v63
-			v65 := v60<<45 | v60>>19
-			v3 = fromBits(v61)
-			v4 = fromBits(v62)
-			v5 = fromBits(v64)
-			v6 = fromBits(v65)
-			v66 := v58 >> 12
-			v67 := v66 | toBits(float64(1))
-			v68 := float64(fromBits(v67) - float64(0.9999999999999999))
-			v69 := float64(v31 * v68)
-			v31 = v69
-			v70 := 0
-			for ; v70+1 <= (states*1 + -1); v70 += 1 {
-				v71 := 0 + (v70*8 + 0)
-				v72 := sums[v71+0]
-				v73 := float64(v72 - v31)
-				v74 := toBits(v73) >> 63
-				v75 := toBits(v32) + v74
-				v32 = fromBits(v75)
+			v46 := uint64(own[2*v7+0]) | uint64(own[2*v7+0+1])<<8
+			v47 := v46 << 2
+			v48 := uint64(0x3fc)
+			v49 := v47 & v48
+			v50 := uint64(0xffffffffffffffe0)
+			v51 := v49 + v50
+			v52 := uint64(0x1)
+			v53 := v52 << v51
+			v54 := uint64(own[2*v7+2]) | uint64(own[2*v7+2+1])<<8
+			v55 := v54 << 2
+			v56 := uint64(0x3fc)
+			v57 := v55 & v56
+			v58 := uint64(0xffffffffffffffe0)
+			v59 := v57 + v58
+			v60 := uint64(0x1)
+			v61 := v60 << v59
+			v62 := v61 + v53
+			v63 := uint64(above[2*v7+0]) | uint64(above[2*v7+0+1])<<8
+			v64 := v63 << 2
+			v65 := uint64(0x3fc)
+			v66 := v64 & v65
+			v67 := uint64(0xffffffffffffffe0)
+			v68 := v66 + v67
+			v69 := uint64(0x1)
+			v70 := v69 << v68
+			v71 := v70 + v62
+			v72 := uint64(below[2*v7+0]) | uint64(below[2*v7+0+1])<<8
+			v73 := v72 << 2
+			v74 := uint64(0x3fc)
+			v75 := v73 & v74
+			v76 := uint64(0xffffffffffffffe0)
+			v77 := v75 + v76
+			v78 := uint64(0x1)
+			v79 := v78 << v77
+			v80 := v79 + v71
+			v81 := fromBits(v80)
+			v82 := 8
+			v83 := v82
+			for ; v83+1 <= states; v83 += 1 {
+				v84 := float64(powers[toBits(v81)&7])
+				v85 := float64(local[v9])
+				v8 += v84 * v85
+				sums[v11+0] = v8
+				v86 := toBits(v81) >> 4
+				v81 = fromBits(v86)
+				v11 += 8
+				v9 += stride
 			}
-			dst[2*v7], dst[2*v7+1] = uint8(toBits(v32)), uint8(toBits(v32)>>8)
+			v87 := toBits(v3) + toBits(v6)
+			v88 := v87<<23 | v87>>41
+			v89 := v88 + toBits(v3)
+			v90 := toBits(v5) ^ toBits(v3)
+			v91 := toBits(v6) ^ toBits(v4)
+			v92 := toBits(v3) ^ v91
+			v93 := toBits(v4) ^ v90
+			v94 := toBits(v4) << 17
+			v95 := v90 ^ v94
+			v96 := v91<<45 | v91>>19
+			v3 = fromBits(v92)
+			v4 = fromBits(v93)
+			v5 = fromBits(v95)
+			v6 = fromBits(v96)
+			v97 := v89 >> 12
+			v98 := v97 | toBits(float64(1))
+			v99 := float64(fromBits(v98) - float64(0.9999999999999999))
+			v100 := float64(v8 * v99)
+			v101 := uint64(own[2*v7+1]) | uint64(own[2*v7+1+1])<<8
+			v102 := uint64(0xff00)
+			v103 := v101 & v102
+			v104 := fromBits(v103)
+			v11 += -8
+			v105 := 1
+			v106 := v105
+			for ; v106+1 <= states; v106 += 1 {
+				v11 += -8
+				v107 := sums[v11+0]
+				v108 := float64(v107 - v100)
+				v109 := toBits(v108) >> 63
+				v110 := toBits(v104) + v109
+				v104 = fromBits(v110)
+			}
+			dst[2*v7], dst[2*v7+1] = uint8(toBits(v104)), uint8(toBits(v104)>>8)
 		}
 		state[v2+0] = v3
 		state[v2+8] = v4

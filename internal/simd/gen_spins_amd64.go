@@ -36,36 +36,53 @@ func drawBitsAVX2(dst []float64, open []float64, counts []float64, classes []flo
 //go:noescape
 func drawBitsAVX512(dst []float64, open []float64, counts []float64, classes []float64, planes []float64, state []float64, n int)
 
-func isingRow(dst []uint8, own []uint8, above []uint8, below []uint8, local []float32, state []float64, beta float64, strength float64, n int) {
+func roughExp2(dst []float32, src []float32, scale float64, n int) {
 	switch path {
 	case AVX2:
-		isingRowAVX2(dst, own, above, below, local, state, beta, strength, n)
+		roughExp2AVX2(dst, src, scale, n)
 	case AVX512:
-		isingRowAVX512(dst, own, above, below, local, state, beta, strength, n)
+		roughExp2AVX512(dst, src, scale, n)
 	default:
-		isingRowGo(dst, own, above, below, local, state, beta, strength, n)
+		roughExp2Go(dst, src, scale, n)
 	}
 }
 
 //go:noescape
-func isingRowAVX2(dst []uint8, own []uint8, above []uint8, below []uint8, local []float32, state []float64, beta float64, strength float64, n int)
+func roughExp2AVX2(dst []float32, src []float32, scale float64, n int)
 
 //go:noescape
-func isingRowAVX512(dst []uint8, own []uint8, above []uint8, below []uint8, local []float32, state []float64, beta float64, strength float64, n int)
+func roughExp2AVX512(dst []float32, src []float32, scale float64, n int)
 
-func pottsRow(dst []uint8, own []uint8, above []uint8, below []uint8, local []float32, state []float64, beta float64, strength float64, n int, sums []float64, states int, stride int) {
+func pottsRow(dst []uint8, own []uint8, above []uint8, below []uint8, local []float32, powers []float32, state []float64, sums []float64, states int, stride int, n int) {
 	switch path {
 	case AVX2:
-		pottsRowAVX2(dst, own, above, below, local, state, beta, strength, n, sums, states, stride)
+		pottsRowAVX2(dst, own, above, below, local, powers, state, sums, states, stride, n)
 	case AVX512:
-		pottsRowAVX512(dst, own, above, below, local, state, beta, strength, n, sums, states, stride)
+		pottsRowAVX512(dst, own, above, below, local, powers, state, sums, states, stride, n)
 	default:
-		pottsRowGo(dst, own, above, below, local, state, beta, strength, n, sums, states, stride)
+		pottsRowGo(dst, own, above, below, local, powers, state, sums, states, stride, n)
 	}
 }
 
 //go:noescape
-func pottsRowAVX2(dst []uint8, own []uint8, above []uint8, below []uint8, local []float32, state []float64, beta float64, strength float64, n int, sums []float64, states int, stride int)
+func pottsRowAVX2(dst []uint8, own []uint8, above []uint8, below []uint8, local []float32, powers []float32, state []float64, sums []float64, states int, stride int, n int)
 
 //go:noescape
-func pottsRowAVX512(dst []uint8, own []uint8, above []uint8, below []uint8, local []float32, state []float64, beta float64, strength float64, n int, sums []float64, states int, stride int)
+func pottsRowAVX512(dst []uint8, own []uint8, above []uint8, below []uint8, local []float32, powers []float32, state []float64, sums []float64, states int, stride int, n int)
+
+func widePottsRow(dst []uint8, own []uint8, above []uint8, below []uint8, local []float32, powers []float32, state []float64, sums []float64, states int, stride int, n int) {
+	switch path {
+	case AVX2:
+		widePottsRowAVX2(dst, own, above, below, local, powers, state, sums, states, stride, n)
+	case AVX512:
+		widePottsRowAVX512(dst, own, above, below, local, powers, state, sums, states, stride, n)
+	default:
+		widePottsRowGo(dst, own, above, below, local, powers, state, sums, states, stride, n)
+	}
+}
+
+//go:noescape
+func widePottsRowAVX2(dst []uint8, own []uint8, above []uint8, below []uint8, local []float32, powers []float32, state []float64, sums []float64, states int, stride int, n int)
+
+//go:noescape
+func widePottsRowAVX512(dst []uint8, own []uint8, above []uint8, below []uint8, local []float32, powers []float32, state []float64, sums []float64, states int, stride int, n int)

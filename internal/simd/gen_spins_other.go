@@ -12,10 +12,14 @@ func drawBits(dst []float64, open []float64, counts []float64, classes []float64
 	drawBitsGo(dst, open, counts, classes, planes, state, n)
 }
 
-func isingRow(dst []uint8, own []uint8, above []uint8, below []uint8, local []float32, state []float64, beta float64, strength float64, n int) {
-	isingRowGo(dst, own, above, below, local, state, beta, strength, n)
+func roughExp2(dst []float32, src []float32, scale float64, n int) {
+	roughExp2Go(dst, src, scale, n)
 }
 
-func pottsRow(dst []uint8, own []uint8, above []uint8, below []uint8, local []float32, state []float64, beta float64, strength float64, n int, sums []float64, states int, stride int) {
-	pottsRowGo(dst, own, above, below, local, state, beta, strength, n, sums, states, stride)
+func pottsRow(dst []uint8, own []uint8, above []uint8, below []uint8, local []float32, powers []float32, state []float64, sums []float64, states int, stride int, n int) {
+	pottsRowGo(dst, own, above, below, local, powers, state, sums, states, stride, n)
+}
+
+func widePottsRow(dst []uint8, own []uint8, above []uint8, below []uint8, local []float32, powers []float32, state []float64, sums []float64, states int, stride int, n int) {
+	widePottsRowGo(dst, own, above, below, local, powers, state, sums, states, stride, n)
 }

@@ -1,26 +1,31 @@
 package main
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 func init() {
-	const row = "dst []uint8, own []uint8, above []uint8, below []uint8, local []float32, state []float64, beta float64, strength float64, n int"
+	const potts = "dst []uint8, own []uint8, above []uint8, below []uint8, local []float32, powers []float32, " +
+		"state []float64, sums []float64, states int, stride int, n int"
 	groups["spins"] = []Kernel{
 		{"countBits", "counts []float64, other []float64, masks []float64, shifts []float64, before int, after int, n int", countBits},
 		{"drawBits", "dst []float64, open []float64, counts []float64, classes []float64, planes []float64, state []float64, n int", drawBits},
-		{"isingRow", row, isingRow},
-		{"pottsRow", row + ", sums []float64, states int, stride int", pottsRow},
+		{"roughExp2", "dst []float32, src []float32, scale float64, n int", roughExp2},
+		{"pottsRow", potts, func(m Machine) { pottsRow(m, 1) }},
+		{"widePottsRow", potts, func(m Machine) { pottsRow(m, 2) }},
 	}
 }
 
-// eachRandom calls body for every vector below n, with a source of random bits. Each
-// of the eight lanes has its own generator, so the stream is the same on every path.
-func eachRandom(m Machine, body func(i Int, next func() Vec)) {
+// eachRandom calls body for every vector below n, with a source of random bits. A lane
+// serves the given number of elements, and has a generator of its own.
+func eachRandom(m Machine, elements int, body func(i Int, next func() Vec)) {
 	state, n := m.Slice("state"), m.Count("n")
 	each(m, literal(m, lanes), m.Width(), func(lane Int) {
 		words := m.At(state, lane)
 		s := several(4, func(j int) Vec { return m.Load(words, j*lanes) })
 		// The last vector of a lane starts less than a whole step below n.
-		m.For(lane, m.Index(n, 1, lanes-1), []int{lanes}, func(i Int, _ int) {
+		m.For(m.Index(lane, elements, 0), m.Index(n, 1, elements*lanes-1), []int{elements * lanes}, func(i Int, _ int) {
 			body(i, func() Vec { return xoshiro(m, s) })
 		})
 		for j := range s {
@@ -75,7 +80,7 @@ const bitPlanes = 12
 // time. It marks as open the sites at which they have agreed throughout.
 func drawBits(machine Machine) {
 	m := machine.(Bitwise)
-	eachRandom(m, func(i Int, next func() Vec) {
+	eachRandom(m, 1, func(i Int, next func() Vec) {
 		at := m.At(m.Slice("counts"), i)
 		digits := several(3, func(int) Vec {
 			v := m.Load(at, 0)
@@ -102,64 +107,80 @@ func drawBits(machine Machine) {
 	})
 }
 
-// roughExp2 is 2^x to eight digits, for x below 1000.
-func roughExp2(m Machine, x Vec) Vec {
-	x = m.Do(Max, x, constant(m, -1000))
-	shifted := m.Do(Add, x, constant(m, 0x1.8p52))
-	rest := m.Do(Sub, x, m.Do(Sub, shifted, constant(m, 0x1.8p52)))
-	power := polynomial(m, rest, chebyshevFit(7, 0.5, math.Exp2))
-	return m.Do(AddInt, power, m.Shift(shifted, 52))
-}
-
-// neighbourhood counts the neighbours of every other site of a row in each state, four
-// bits to a state. kept is the byte after each site, in its place.
-func neighbourhood(m Bitwise, i Int) (counts, kept Vec) {
-	pairs := m.LoadPairs(m.Slice("own"), i, 1)
-	one := m.Var(m.Bits(1))
-	for j, v := range []Vec{m.Shift(pairs, -8), m.LoadPairs(m.Slice("own"), i, 0), m.LoadPairs(m.Slice("above"), i, 0), m.LoadPairs(m.Slice("below"), i, 0)} {
-		v = m.Left(one, m.Do(And, m.Shift(v, 2), m.Bits(0x3fc)))
-		if j > 0 {
-			v = m.Do(AddInt, v, counts)
+// roughExp2 sets dst to 2^(scale src), to seven digits and never below 2^-120.
+func roughExp2(machine Machine) {
+	m := rough(machine)
+	size, digits := m.Format()
+	dst, src, scale := m.Slice("dst"), m.Slice("src"), m.Scalar("scale")
+	each(m, m.Count("n"), m.Width()*64/size, func(i Int) {
+		x := m.Do(Max, m.Do(Mul, m.LoadSingles(src, i), scale), m.Float(-120))
+		whole := m.Float(math.Ldexp(1.5, digits))
+		shifted := m.Do(Add, x, whole)
+		rest, c := m.Do(Sub, x, m.Do(Sub, shifted, whole)), chebyshevFit(6, 0.5, math.Exp2)
+		power := m.Float(c[len(c)-1])
+		for _, coefficient := range slices.Backward(c[:len(c)-1]) {
+			power = m.MulAdd(power, rest, m.Float(coefficient))
 		}
-		counts = v
-	}
-	return counts, m.Do(And, pairs, m.Bits(0xff00))
-}
-
-// eighths is 1 + k/8 for the count k that starts at a bit.
-func eighths(m Machine, counts Vec, bit int) Vec {
-	return m.Do(Or, m.Do(And, m.Shift(counts, 49-bit), m.Bits(7<<49)), constant(m, 1))
-}
-
-// isingRow and pottsRow draw every other site of a row; see simd.Row. beta and strength
-// are in binary digits, the second for eight neighbours.
-func isingRow(machine Machine) {
-	m := machine.(Bitwise)
-	beta, strength, zero := m.Scalar("beta"), m.Scalar("strength"), literal(m, 0)
-	eachRandom(m, func(i Int, next func() Vec) {
-		counts, kept := neighbourhood(m, i)
-		gain := m.MulAdd(m.Do(Sub, eighths(m, counts, 4), eighths(m, counts, 0)), strength, m.Do(Mul, m.LoadSingles(m.Slice("local"), i, zero), beta))
-		odds, u := roughExp2(m, m.Do(Min, gain, constant(m, 999))), uniformOf(m, next())
-		m.StorePairs(m.Slice("dst"), i, m.Do(Or, m.Shift(m.Do(Sub, m.MulAdd(u, odds, u), odds), -63), kept))
+		m.StoreSingles(dst, i, m.Do(AddInt, power, m.Shift(shifted, digits)))
 	})
 }
 
-func pottsRow(machine Machine) {
-	m := machine.(Bitwise)
-	sums, states := m.Slice("sums"), m.Count("states")
-	beta, strength := m.Scalar("beta"), m.Scalar("strength")
-	eachRandom(m, func(i Int, next func() Vec) {
-		first, kept := neighbourhood(m, i)
-		counts, total, chosen := m.Var(first), m.Var(m.Bits(0)), m.Var(kept)
-		each(m, states, 1, func(x Int) {
-			gain := m.MulAdd(eighths(m, counts, 0), strength, m.Do(Mul, m.LoadSingles(m.Slice("local"), i, m.Times(x, m.Count("stride"))), beta))
-			m.Set(total, m.Do(Add, total, roughExp2(m, gain)))
-			m.Store(m.At(sums, m.Index(x, lanes, 0)), 0, total)
-			m.Set(counts, m.Shift(counts, -4))
-		})
-		m.Set(total, m.Do(Mul, total, uniformOf(m, next())))
-		each(m, m.Index(states, 1, -1), 1, func(x Int) {
-			m.Set(chosen, m.Do(AddInt, chosen, m.Shift(m.Do(Sub, m.Load(m.At(sums, m.Index(x, lanes, 0)), 0), total), -63)))
+// roughUniform is the middle of one of many equal cells.
+func roughUniform(m Rough, bits Vec) Vec {
+	size, digits := m.Format()
+	return m.Do(Sub, m.Do(Or, m.Shift(bits, digits-size), m.Float(1)), m.Float(1-math.Ldexp(1, -digits-1)))
+}
+
+// isBelow is the integer 1 where a < b.
+func isBelow(m Rough, a, b Vec) Vec {
+	size, _ := m.Format()
+	return m.Shift(m.Do(Sub, a, b), 1-size)
+}
+
+// neighbourhood counts the neighbours of every other site of a row in each of the eight
+// states from first on, four bits to a state.
+func neighbourhood(m Rough, i Int, first int32) (counts Vec) {
+	for j, name := range []string{"own", "own", "above", "below"} {
+		place := m.Do(And, m.Shift(m.LoadPairs(m.Slice(name), i, []int{0, 2, 0, 0}[j]), 2), m.Word(0x3fc))
+		if first > 0 {
+			place = m.Do(AddInt, place, m.Word(-4*first))
+		}
+		mark := m.Left(m.Word(1), place)
+		if j > 0 {
+			mark = m.Do(AddInt, mark, counts)
+		}
+		counts = mark
+	}
+	return counts
+}
+
+// pottsRow draws every other site of a row, for one or two groups of eight states; see
+// simd.Row. powers holds the weight of each number of neighbours that agree.
+func pottsRow(machine Machine, octets int) {
+	m := rough(machine)
+	size, _ := m.Format()
+	states := m.Count("states")
+	eachRandom(machine, 64/size, func(i Int, next func() Vec) {
+		total, at, sum := m.Var(m.Float(0)), m.Index(i, 1, 0), m.At(m.Slice("sums"), literal(m, 0))
+		for octet := range octets {
+			counts, end := m.Var(neighbourhood(m, i, int32(8*octet))), states
+			if octet < octets-1 {
+				end = literal(m, 8)
+			}
+			m.For(literal(m, 8*octet), end, []int{1}, func(Int, int) {
+				m.Accumulate(total, m.Lookup(m.Slice("powers"), counts), m.LoadSingles(m.Slice("local"), at))
+				m.Store(sum, 0, total)
+				m.Set(counts, m.Shift(counts, -4))
+				m.Advance(sum, lanes)
+				m.Increase(at, m.Count("stride"))
+			})
+		}
+		threshold := m.Do(Mul, total, roughUniform(m, next()))
+		chosen := m.Var(m.Do(And, m.LoadPairs(m.Slice("own"), i, 1), m.Word(0xff00)))
+		m.Advance(sum, -lanes)
+		m.For(literal(m, 1), states, []int{1}, func(Int, int) {
+			m.Advance(sum, -lanes)
+			m.Set(chosen, m.Do(AddInt, chosen, isBelow(m, m.Load(sum, 0), threshold)))
 		})
 		m.StorePairs(m.Slice("dst"), i, chosen)
 	})
