@@ -11,12 +11,14 @@ import (
 	"time"
 
 	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/engine/anneal"
 	"github.com/ondo-bayes/ondo/engine/exact"
 	"github.com/ondo-bayes/ondo/engine/exchange"
 	"github.com/ondo-bayes/ondo/engine/gibbs"
 	"github.com/ondo-bayes/ondo/engine/jump"
 	"github.com/ondo-bayes/ondo/engine/meanfield"
-	"github.com/ondo-bayes/ondo/engine/multigrid"
+	"github.com/ondo-bayes/ondo/engine/multicanonical"
+	"github.com/ondo-bayes/ondo/engine/tempering"
 )
 
 // Options control a fit. The zero value is ready to use.
@@ -64,7 +66,14 @@ func DefaultTolerance(rows int) float64 {
 
 // Engines lists the built-in engines, in order of preference.
 func Engines() []ondo.Engine {
-	return []ondo.Engine{exact.Engine{}, jump.Engine{}, exchange.Engine{}, gibbs.Engine{}, multigrid.Engine{}, meanfield.Variational, gibbs.Bridge{}, meanfield.Belief}
+	return []ondo.Engine{
+		exact.Engine{},
+		jump.Engine{},
+		multigrid.Engine{}, exchange.Engine{},
+		exchange.Engine{Crossover: true}, tempering.Engine{}, multicanonical.Engine{}, anneal.Engine{},
+		gibbs.Engine{}, gibbs.Metropolis{},
+		meanfield.Variational, gibbs.Bridge{}, meanfield.Belief,
+	}
 }
 
 // Run fits a model. If the context ends once there is something to report, the
