@@ -1,0 +1,112 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"compress/gzip"
+	"io"
+	"math"
+	"os"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/market"
+	"github.com/ondo-bayes/ondo/model/factor"
+)
+
+const absentMissing = "missing"
+
+// isMarket goes by a file's ending, or else by its first line.
+func isMarket(in input, file int) bool {
+	path := in.files[file]
+	if strings.HasSuffix(strings.TrimSuffix(strings.ToLower(path), ".gz"), ".mtx") {
+		return true
+	}
+	source, _ := in.stdin.(*bufio.Reader)
+	if path != "-" {
+		// A pipe cannot be read twice, and any failure is the table reader's to report.
+		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+			return false
+		}
+		opened, err := os.Open(path)
+		if err != nil {
+			return false
+		}
+		defer func() { _ = opened.Close() }()
+		source = bufio.NewReader(opened)
+	}
+	if source == nil {
+		return false
+	}
+	start, _ := source.Peek(64)
+	return market.Begins(start)
+}
+
+func (o *factorOptions) readMarkets(in input, source *ondo.Source) (data factor.Data, err error) {
+	if o.Columns != nil || cmp.Or(o.Separator, o.Decimal, o.Header, o.Sheet) != "" {
+		return data, ondo.Invalid("--columns, --separator, --decimal, --header and --sheet are for tables, not Matrix Market files")
+	}
+	for _, path := range in.files {
+		m, err := o.readMarket(path, in.stdin, source)
+		if err != nil {
+			return data, err
+		}
+		data.Repeats = append(data.Repeats, m)
+	}
+	source.Notes = slices.Compact(source.Notes)
+	return data, nil
+}
+
+func (o *factorOptions) readMarket(path string, from io.Reader, source *ondo.Source) (m factor.Matrix, err error) {
+	name := "standard input"
+	if path != "-" {
+		file, err := os.Open(path)
+		if err != nil {
+			return m, ondo.Invalid("%w", err)
+		}
+		defer func() { _ = file.Close() }()
+		name, from = path, file
+	}
+	if strings.HasSuffix(strings.ToLower(path), ".gz") {
+		if from, err = gzip.NewReader(from); err != nil {
+			return m, ondo.Invalid("%s: %w", name, err)
+		}
+	}
+	r, err := market.Open(name, transform.NewReader(from, unicode.BOMOverride(transform.Nop)))
+	if err != nil {
+		return m, err
+	}
+	if source.Files = append(source.Files, name); r.Mirrored {
+		source.Notes = append(source.Notes, "Filled in the upper triangle from the lower, so each of those cells counts twice.")
+	}
+	m = factor.Matrix{Rows: cmp.Or(o.Rows, r.Rows), Columns: r.Columns}
+	whole := !r.Sparse || o.absent == absentMissing
+	switch {
+	case m.Rows > r.Rows:
+		return m, ondo.Invalid("%s: --rows asks for %d rows, but the matrix has %d", name, m.Rows, r.Rows)
+	case max(m.Rows, m.Columns) > factor.MaxSide || min(m.Rows, m.Columns) < 2:
+		return m, ondo.Invalid("%s: the matrix is %d by %d; each side must be from 2 to %d", name, m.Rows, m.Columns, factor.MaxSide)
+	case whole && m.Rows*m.Columns > factor.MaxCells:
+		return m, ondo.Invalid("%s: the matrix is %d by %d; unless absent cells are zero, the limit is %d cells", name, m.Rows, m.Columns, factor.MaxCells)
+	case o.absent == absentMissing:
+		m.Dense = slices.Collect(slices.Chunk(slices.Repeat([]float64{math.NaN()}, m.Rows*m.Columns), m.Rows))
+	case whole:
+		m.Dense = m.Whole()
+	}
+	err = r.Each(func(i, j int, x float64) {
+		switch {
+		case i >= m.Rows:
+		case !whole:
+			m.Entries = append(m.Entries, factor.Entry{Row: int32(i), Column: int32(j), Value: x})
+		case math.IsNaN(m.Dense[j][i]):
+			m.Dense[j][i] = x
+		default:
+			m.Dense[j][i] += x
+		}
+	})
+	return m, err
+}

@@ -1,0 +1,277 @@
+package factor
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strconv"
+	"sync"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/ondo-bayes/ondo"
+)
+
+// Size limits.
+const (
+	// MaxCells bounds a matrix that has to be held whole: any for the gaussian family.
+	MaxCells = 100_000_000
+	// MaxSide bounds the rows, and the columns, of a sparse one.
+	MaxSide = 2_000_000
+	// MaxShortSide bounds the lesser of rows and columns, for the gaussian family.
+	MaxShortSide = 5000
+)
+
+// Data is a matrix, or repeated observations of one.
+type Data struct {
+	Repeats []Matrix
+	// The names may be nil, for numbers.
+	RowNames, ColumnNames []string
+}
+
+// Matrix is one observation, in which NaN is a missing cell.
+type Matrix struct {
+	Rows, Columns int
+	// Dense holds the columns. If it is nil the matrix is zero but for its Entries, of
+	// which several for one cell are added.
+	Dense   [][]float64
+	Entries []Entry
+}
+
+// Entry is a cell of a sparse matrix, counting from 0.
+type Entry struct {
+	Row, Column int32
+	Value       float64
+}
+
+// Dense is data of one matrix, whose slices it keeps.
+func Dense(table ondo.Matrix) Data {
+	m := Matrix{Columns: len(table.Columns), Dense: table.Columns}
+	if m.Columns > 0 {
+		m.Rows = len(table.Columns[0])
+	}
+	return Data{Repeats: []Matrix{m}, ColumnNames: table.Names}
+}
+
+// Whole returns the columns, which a sparse matrix has to make.
+func (m Matrix) Whole() [][]float64 {
+	if m.Dense != nil {
+		return m.Dense
+	}
+	columns := newColumns(m.Rows, m.Columns)
+	for _, e := range m.Entries {
+		columns[e.Column][e.Row] += e.Value
+	}
+	return columns
+}
+
+func newColumns(rows, columns int) [][]float64 {
+	return slices.Collect(slices.Chunk(make([]float64, rows*columns), rows))
+}
+
+// each visits the cells that are not zero.
+func (m Matrix) each(visit func(i, j int, x float64)) {
+	for j, column := range m.Dense {
+		for i, x := range column {
+			if x != 0 {
+				visit(i, j, x)
+			}
+		}
+	}
+	for _, e := range m.Entries {
+		visit(int(e.Row), int(e.Column), e.Value)
+	}
+}
+
+// merged sorts entries by column, and adds those of one cell.
+func merged(entries []Entry) []Entry {
+	slices.SortStableFunc(entries, func(a, b Entry) int { return cmp.Or(cmp.Compare(a.Column, b.Column), cmp.Compare(a.Row, b.Row)) })
+	distinct := entries[:0]
+	for _, e := range entries {
+		if last := len(distinct) - 1; last >= 0 && distinct[last].Row == e.Row && distinct[last].Column == e.Column {
+			distinct[last].Value += e.Value
+		} else {
+			distinct = append(distinct, e)
+		}
+	}
+	return distinct
+}
+
+func nameOf(names []string, i int) string {
+	if names == nil {
+		return strconv.Itoa(i + 1)
+	}
+	return names[i]
+}
+
+func (d Data) check() error {
+	if len(d.Repeats) == 0 {
+		return ondo.Invalid("there is no matrix to factorise")
+	}
+	rows, columns := d.Repeats[0].Rows, d.Repeats[0].Columns
+	switch {
+	case rows < 2 || columns < 2:
+		return ondo.Invalid("a factorisation needs at least 2 rows and 2 columns of numbers, not %d and %d", rows, columns)
+	case max(rows, columns) > MaxSide:
+		return ondo.Invalid("the matrix is %d by %d; the limit is %d rows or columns", rows, columns, MaxSide)
+	case d.RowNames != nil && len(d.RowNames) != rows || d.ColumnNames != nil && len(d.ColumnNames) != columns:
+		return ondo.Invalid("the names do not match a matrix of %d by %d", rows, columns)
+	}
+	outside := func(e Entry) bool { return e.Row < 0 || int(e.Row) >= rows || e.Column < 0 || int(e.Column) >= columns }
+	for r, m := range d.Repeats {
+		if m.Rows != rows || m.Columns != columns {
+			return ondo.Invalid("repeat %d is %d by %d, but the first is %d by %d", r+1, m.Rows, m.Columns, rows, columns)
+		}
+		ragged := len(m.Dense) != columns || slices.ContainsFunc(m.Dense, func(c []float64) bool { return len(c) != rows })
+		if m.Dense != nil && (ragged || m.Entries != nil) || slices.ContainsFunc(m.Entries, outside) {
+			return ondo.Invalid("the cells do not match a matrix of %d by %d", rows, columns)
+		}
+	}
+	return nil
+}
+
+// cells is all that the likelihood needs of the repeats.
+type cells struct {
+	// Matrix holds each cell's sum over the repeats in which it was observed.
+	Matrix
+	repeats int
+	// gaps gives the number of repeats that lack a cell, where any do.
+	gaps []Entry
+	// observed counts the values; total and squares sum them and their squares.
+	observed, total, squares float64
+}
+
+func newCells(repeats []Matrix) *cells {
+	c := &cells{Matrix: repeats[0], repeats: len(repeats)}
+	c.observed = float64(c.Rows) * float64(c.Columns) * float64(c.repeats)
+	for _, m := range repeats {
+		for _, column := range m.Dense {
+			c.total, c.squares = c.total+floats.Sum(column), c.squares+floats.Dot(column, column)
+		}
+	}
+	if len(repeats) == 1 && c.Dense != nil && !math.IsNaN(c.total) {
+		return c
+	}
+	c.Dense, c.Entries, c.total, c.squares = nil, nil, 0, 0
+	if repeats[0].Dense != nil {
+		c.Dense = newColumns(c.Rows, c.Columns)
+	}
+	for _, m := range repeats {
+		m.each(func(i, j int, x float64) {
+			switch {
+			case math.IsNaN(x):
+				c.gaps, c.observed = append(c.gaps, Entry{int32(i), int32(j), 1}), c.observed-1
+				return
+			case c.Dense != nil:
+				c.Dense[j][i] += x
+			default:
+				c.Entries = append(c.Entries, Entry{int32(i), int32(j), x})
+			}
+			c.total, c.squares = c.total+x, c.squares+x*x
+		})
+	}
+	if len(repeats) > 1 {
+		c.Entries, c.gaps = merged(c.Entries), merged(c.gaps)
+	}
+	return c
+}
+
+// counts gives, by column, the number of times that each cell was observed.
+func (c *cells) counts() [][]float64 {
+	counts := newColumns(c.Rows, c.Columns)
+	for _, column := range counts {
+		floats.AddConst(float64(c.repeats), column)
+	}
+	for _, gap := range c.gaps {
+		counts[gap.Column][gap.Row] -= gap.Value
+	}
+	return counts
+}
+
+// coverage is the mean number of times that a cell was observed.
+func (c *cells) coverage() float64 { return c.observed / float64(c.Rows) / float64(c.Columns) }
+
+// view is the data as the gaussian family sees them: perhaps centred and scaled.
+type view struct {
+	*cells
+	// A cell is (value - centre)/spread, by column. Both are nil if nothing was done.
+	centre, spread []float64
+	// within is the sum of squares of the repeats about their cell's mean, and
+	// logJacobian what the scaling adds to the free energy.
+	within, logJacobian float64
+	// spectrum is that of the sums, for a matrix without gaps.
+	spectrum func(threads int) *spectrum
+	// grids holds the counts and the sums, by side, for one with gaps.
+	grids func() [2]grids
+}
+
+func newView(repeats []Matrix, raw *cells, centring string) *view {
+	v := &view{cells: raw}
+	if centring != uncentred {
+		repeats = v.standardise(repeats, centring == standardised)
+		v.cells = newCells(repeats)
+	}
+	if v.Dense == nil {
+		whole := *v.cells
+		whole.Dense, whole.Entries = whole.Whole(), nil
+		v.cells = &whole
+	}
+	if len(repeats) > 1 {
+		v.within = v.scatter(repeats)
+	}
+	var once sync.Once
+	var found *spectrum
+	v.spectrum = func(threads int) *spectrum {
+		once.Do(func() { found = newSpectrum(v.Dense, threads) })
+		return found
+	}
+	v.grids = sync.OnceValue(v.newGrids)
+	return v
+}
+
+func (v *view) scatter(repeats []Matrix) (within float64) {
+	counts := v.counts()
+	for _, m := range repeats {
+		for j, column := range m.Whole() {
+			for i, x := range column {
+				if !math.IsNaN(x) {
+					gap := x - v.Dense[j][i]/counts[j][i]
+					within += gap * gap
+				}
+			}
+		}
+	}
+	return within
+}
+
+// standardise returns the repeats with each column centred, and scaled if asked.
+func (v *view) standardise(repeats []Matrix, scaled bool) []Matrix {
+	changed := make([]Matrix, len(repeats))
+	for r, m := range repeats {
+		changed[r] = Matrix{Rows: m.Rows, Columns: m.Columns, Dense: slices.Clone(m.Whole())}
+	}
+	for j := range v.Columns {
+		var count, mean, squares float64
+		for _, m := range changed {
+			for _, x := range m.Dense[j] {
+				if !math.IsNaN(x) {
+					count++
+					step := x - mean
+					mean += step / count
+					squares += step * (x - mean)
+				}
+			}
+		}
+		spread := 1.0
+		if scaled && squares > 0 {
+			spread = math.Sqrt(squares / count)
+		}
+		v.centre, v.spread, v.logJacobian = append(v.centre, mean), append(v.spread, spread), v.logJacobian+count*math.Log(spread)
+		for _, m := range changed {
+			m.Dense[j] = slices.Clone(m.Dense[j])
+			floats.AddConst(-mean, m.Dense[j])
+			floats.Scale(1/spread, m.Dense[j])
+		}
+	}
+	return changed
+}

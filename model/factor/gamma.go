@@ -1,0 +1,272 @@
+package factor
+
+import (
+	"math"
+	"slices"
+	"sync"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/engine/meanfield"
+	"github.com/ondo-bayes/ondo/internal/simd"
+)
+
+// gamma is variational Bayes for the poisson family. Every score and loading has a gamma
+// posterior, whose shape is the prior's plus the counts that it takes.
+type gamma struct {
+	*system
+	learnScale bool
+	// floor holds the prior's shape for each item: the rows, then the columns.
+	floor []float64
+	// scratch holds workspaces.
+	scratch sync.Pool
+}
+
+func (s *system) newGamma(learnScale bool) *gamma {
+	floor := slices.Concat(slices.Repeat(s.shapes[:1], s.model.Rows), slices.Repeat(s.shapes[1:], s.model.Columns))
+	return &gamma{system: s, learnScale: learnScale, floor: floor}
+}
+
+type workspace struct {
+	*pass
+	logs, weights, spare []float64
+}
+
+func (g *gamma) borrow(threads int, use func(*workspace)) {
+	w, ok := g.scratch.Get().(*workspace)
+	if size := g.rank * len(g.floor); !ok {
+		w = &workspace{g.tallies.newPass(g.rank, threads), make([]float64, size), make([]float64, size), make([]float64, size)}
+	}
+	use(w)
+	g.scratch.Put(w)
+}
+
+// component gives the two sides of one component of a factor.
+func (s *system) component(factor []float64, h int) [2][]float64 {
+	both := factor[h*(s.model.Rows+s.model.Columns):]
+	return [2][]float64{both[:s.model.Rows], both[s.model.Rows:][:s.model.Columns]}
+}
+
+// point is a posterior, with what one pass over the data says of it.
+type point struct {
+	shapes, means []float64
+	// mean is the prior mean of a score or a loading.
+	mean float64
+	// next holds the shapes after the pass, and entropy is that of its sharing of the counts.
+	next            []float64
+	energy, entropy float64
+}
+
+// expose sets one side's rates to the prior's plus the other side's means over the cells
+// that were observed, and its means to match.
+func (g *gamma) expose(rates, means, shapes [2][]float64, side int, mean float64) {
+	own, other, prior := rates[side], means[1-side], g.shapes[side]/mean
+	all := prior + g.beta*float64(g.tallies.repeats)*floats.Sum(other)
+	for i := range own {
+		own[i] = all
+	}
+	for _, gap := range g.tallies.gaps {
+		at := [2]int32{gap.Row, gap.Column}
+		own[at[side]] = max(prior, own[at[side]]-g.beta*gap.Value*other[at[1-side]])
+	}
+	floats.DivTo(means[side], shapes[side], own)
+}
+
+// balance sets the rates and means that are best for some shapes, starting from the means
+// given. It returns the part of the free energy that depends on them, less the logs of the
+// rates. Updating the sides in turn would crawl along the scaling that the likelihood is
+// blind to, so the size of both sides of a component is solved for at once.
+func (g *gamma) balance(rates []float64, p *point) (energy float64) {
+	prior := [2]float64{g.shapes[byRow] / p.mean, g.shapes[byColumn] / p.mean}
+	weighted := 0.0
+	for h := range g.rank {
+		rates, means, shapes := g.component(rates, h), g.component(p.means, h), g.component(p.shapes, h)
+		g.expose(rates, means, shapes, byRow, p.mean)
+		g.expose(rates, means, shapes, byColumn, p.mean)
+		sizes := [2]float64{floats.Sum(means[byRow]), floats.Sum(means[byColumn])}
+		exposure := float64(g.tallies.repeats)
+		for _, gap := range g.tallies.gaps {
+			exposure -= gap.Value * means[byRow][gap.Row] * means[byColumn][gap.Column] / (sizes[0] * sizes[1])
+		}
+		exposure = g.beta * max(exposure, 1e-12)
+		first, second := floats.Sum(shapes[byRow]), floats.Sum(shapes[byColumn])
+		u := positiveRoot(exposure*prior[0]/prior[1], prior[0]+exposure*(second-first)/prior[1], first)
+		best := [2]float64{u, second / (prior[1] + exposure*u)}
+		for side := range best {
+			floats.Scale(best[side]/sizes[side], means[side])
+			floats.Scale(sizes[side]/best[side], rates[side])
+			weighted += g.shapes[side] * best[side]
+		}
+		energy += exposure*best[0]*best[1] - first - second
+	}
+	if g.learnScale {
+		p.mean = weighted / (float64(g.rank) * floats.Sum(g.floor))
+	}
+	for side, items := range g.sides() {
+		energy += float64(g.rank*items) * (logGamma(g.shapes[side]) - g.shapes[side]*math.Log(g.shapes[side]/p.mean))
+	}
+	return energy + weighted/p.mean
+}
+
+// weigh balances a point, and gives its free energy with the counts shared as its shapes
+// say, but for the entropy of that. It leaves in w.logs the mean log of each weight.
+func (g *gamma) weigh(w *workspace, p *point) float64 {
+	energy := g.balance(w.weights, p)
+	simd.Gammas(w.logs, w.spare, p.shapes)
+	simd.Log(w.weights, w.weights)
+	floats.Sub(w.logs, w.weights)
+	return energy - floats.Sum(w.spare) + floats.Dot(p.shapes, w.weights) + g.beta*g.tallies.logFactorials
+}
+
+// leastLog keeps the product of two weights, and a count over that, in range.
+const leastLog = -200
+
+// visit makes the point with the given shapes. Its energy is set only if asked for.
+func (g *gamma) visit(w *workspace, shapes []float64, from *point, withEnergy bool) *point {
+	p := &point{shapes: shapes, means: slices.Clone(from.means), mean: from.mean}
+	energy := g.weigh(w, p)
+	for i, x := range w.logs {
+		if w.spare[i] = x; x < leastLog {
+			w.spare[i] = leastLog
+		}
+	}
+	simd.Exp(w.weights, w.spare)
+	logLik := g.pass(w, p, w.weights, withEnergy)
+	if withEnergy {
+		var taken, takenNext float64
+		for at := 0; at < len(shapes); at += len(g.floor) {
+			logs, next := w.logs[at:][:len(g.floor)], p.next[at:][:len(g.floor)]
+			for i, x := range shapes[at:][:len(g.floor)] {
+				taken, takenNext = taken+(x-g.floor[i])*logs[i], takenNext+(next[i]-g.floor[i])*logs[i]
+			}
+		}
+		p.energy, p.entropy = energy+taken-logLik, logLik-takenNext
+	}
+	return p
+}
+
+// pass shares the counts by the given weights, and sets the point's next shapes.
+func (g *gamma) pass(w *workspace, p *point, weights []float64, withLogs bool) (logLik float64) {
+	p.next = make([]float64, len(weights))
+	logLik = w.share(p.next, weights, withLogs)
+	for next := range slices.Chunk(p.next, len(g.floor)) {
+		floats.AddScaledTo(next, g.floor, g.beta, next)
+	}
+	return g.beta * logLik
+}
+
+// ahead carries on the change from one point's next shapes to another's, by ratios.
+func (g *gamma) ahead(before, now *point, momentum float64) []float64 {
+	shapes := floats.DivTo(make([]float64, len(now.next)), now.next, before.next)
+	simd.Log(shapes, shapes)
+	floats.Scale(momentum, shapes)
+	simd.Exp(shapes, shapes)
+	for at := 0; at < len(shapes); at += len(g.floor) {
+		own, next := shapes[at:][:len(g.floor)], now.next[at:][:len(g.floor)]
+		for i, least := range g.floor {
+			if own[i] *= next[i]; own[i] < least {
+				own[i] = least
+			}
+		}
+	}
+	return shapes
+}
+
+// gammaFit is a [meanfield.State].
+type gammaFit struct {
+	*gamma
+	threads    int
+	before, at *point
+	momentum   float64
+}
+
+// A step is passesEach passes, of which only the last needs the logarithms.
+const passesEach = 4
+
+// begin starts from some shapes. In the first passes the counts are shared by the means
+// and not by the mean logs, which would shut a small weight out for good.
+func (g *gamma) begin(shapes []float64, mean float64, warmUp, threads int) *gammaFit {
+	f := &gammaFit{gamma: g, threads: threads, momentum: 0.6}
+	f.at = &point{next: shapes, means: slices.Clone(shapes), mean: mean}
+	f.before = f.at
+	g.borrow(threads, func(w *workspace) {
+		for range warmUp {
+			p := &point{shapes: g.ahead(f.before, f.at, 0.8), means: f.at.means, mean: f.at.mean}
+			g.balance(w.weights, p)
+			g.pass(w, p, p.means, false)
+			f.before, f.at = f.at, p
+		}
+		f.before, f.at = f.at, g.visit(w, f.at.next, f.at, true)
+	})
+	return f
+}
+
+// Step implements [meanfield.State]. It uses Nesterov's momentum, and takes the step again
+// without if the free energy would rise.
+func (f *gammaFit) Step() (gain float64) {
+	f.borrow(f.threads, func(w *workspace) {
+		before, at := f.before, f.at
+		for i := range passesEach {
+			before, at = at, f.visit(w, f.ahead(before, at, f.momentum), at, i == passesEach-1)
+		}
+		if at.energy <= f.at.energy {
+			f.momentum = min(0.995, 1-0.7*(1-f.momentum))
+		} else {
+			before = f.visit(w, f.at.next, f.at, false)
+			at, f.momentum = f.visit(w, before.next, before, true), max(0.3, 1-3*(1-f.momentum))
+		}
+		gain, f.before, f.at = f.at.energy-at.energy, before, at
+	})
+	if math.Abs(gain) < 1e-14*f.beta*(f.tallies.total+f.tallies.logFactorials) {
+		return 0
+	}
+	return gain
+}
+
+// FreeEnergy implements [meanfield.State].
+func (f *gammaFit) FreeEnergy() float64 { return f.at.energy }
+
+// taken gives the counts that each component takes.
+func (g *gamma) taken(shapes []float64) []float64 {
+	counts := make([]float64, g.rank)
+	for h := range counts {
+		counts[h] = max(0, floats.Sum(g.component(shapes, h)[byColumn])-g.shapes[byColumn]*float64(g.model.Columns))
+	}
+	return counts
+}
+
+// emptyCost is an empty component's factor of log n in the free energy: one of its sides
+// has to shrink. It is also about the most counts that such a component holds.
+func emptyCost(sides [2]int, shapes [2]float64) float64 {
+	return min(float64(sides[byRow])*shapes[byRow], float64(sides[byColumn])*shapes[byColumn])
+}
+
+// inUse lists the components that are not empty, the largest first.
+func (g *gamma) inUse(shapes []float64) []int {
+	counts, order := g.taken(shapes), make([]int, g.rank)
+	floats.ArgsortStable(counts, order)
+	least := max(0.5, min(emptyCost(g.sides(), g.shapes), g.beta*g.tallies.total/float64(20*g.rank)))
+	empty, _ := slices.BinarySearch(counts[:g.rank-1], least)
+	slices.Reverse(order)
+	return order[:g.rank-empty]
+}
+
+// Rival implements [meanfield.Contender].
+func (f *gammaFit) Rival() meanfield.Rival {
+	at := f.at
+	return meanfield.Rival{Phase: len(f.inUse(at.next)), Bound: func(settings ondo.Settings) (energy float64) {
+		s, err := f.model.at(settings)
+		if err != nil {
+			return math.NaN()
+		}
+		other, ratio := s.newGamma(false), s.beta/f.beta
+		p := &point{shapes: make([]float64, len(at.next)), means: slices.Clone(at.means), mean: math.Sqrt(s.scales[0])}
+		for from := 0; from < len(p.shapes); from += len(f.floor) {
+			own := floats.SubTo(p.shapes[from:][:len(f.floor)], at.next[from:][:len(f.floor)], f.floor)
+			floats.AddScaledTo(own, other.floor, ratio, own)
+		}
+		f.borrow(f.threads, func(w *workspace) { energy = other.weigh(w, p) })
+		return energy - ratio*at.entropy
+	}}
+}

@@ -1,0 +1,90 @@
+package factor
+
+import "math"
+
+// shrinkage is the global solution of variational Bayes for a fully observed matrix, in
+// which each singular value is treated on its own (Nakajima, Sugiyama, Babacan and
+// Tomioka). Singular values and prior scales are in units of the noise's standard deviation.
+type shrinkage struct {
+	short, long float64
+	// learntThreshold is the square above which a component with a learnt scale is kept.
+	learntThreshold float64
+}
+
+// learnt stands for a prior scale that is chosen for each component.
+const learnt = -1
+
+func newShrinkage(rows, columns float64) shrinkage {
+	s := shrinkage{short: min(rows, columns), long: max(rows, columns)}
+	// The root of phi(tau) + phi(tau/ratio), which falls, lies between these.
+	ratio := s.short / s.long
+	phi := func(z float64) float64 { return math.Log1p(z)/z - 0.5 }
+	low, high := math.Sqrt(ratio), 2.52
+	for range 60 {
+		if middle := (low + high) / 2; phi(middle)+phi(middle/ratio) > 0 {
+			low = middle
+		} else {
+			high = middle
+		}
+	}
+	s.learntThreshold = s.observed(s.long * low)
+	return s
+}
+
+// observed is the square that a signal of the given square shows under noise.
+func (s shrinkage) observed(signal float64) float64 {
+	return (signal + s.short) * (signal + s.long) / signal
+}
+
+// signal is the inverse of observed, above the largest square that noise gives.
+func (s shrinkage) signal(square float64) float64 {
+	u := square - s.short - s.long
+	return u / 2 * (1 + math.Sqrt(max(0, 1-4*s.short*s.long/u/u)))
+}
+
+// edge is that largest square.
+func (s shrinkage) edge() float64 { return s.short + s.long + 2*math.Sqrt(s.short*s.long) }
+
+// threshold is the square above which a component is kept.
+func (s shrinkage) threshold(scale float64) float64 {
+	if scale == learnt {
+		return s.learntThreshold
+	}
+	t := (s.short + s.long + 1/(scale*scale)) / 2
+	return t * (1 + math.Sqrt(max(0, 1-s.short*s.long/t/t)))
+}
+
+// shrunk is one component of the solution.
+type shrunk struct {
+	// value is the singular value, 0 if the component is dropped; scale is its prior's.
+	value, scale float64
+	// cost is twice its part of the free energy, its share of the squared error included.
+	cost float64
+}
+
+func (s shrinkage) shrink(square, scale float64) shrunk {
+	threshold := s.threshold(scale)
+	switch {
+	case scale == 0 || scale == learnt && square <= threshold:
+		return shrunk{cost: square}
+	case square <= threshold:
+		// The posterior has mean zero, and the product of its two variances is 1/threshold.
+		first, second := s.short/threshold, s.long/threshold
+		kept := (1 - first) * (1 - second)
+		// One of the two factors may round to nothing; their product is known.
+		if scale*scale*threshold > 1e4 {
+			kept = 1 / (threshold * scale * scale)
+		}
+		return shrunk{0, scale, square - s.long*math.Log1p(-first) - s.short*math.Log(kept/(1-first)) - s.short*second}
+	case scale == learnt:
+		scale = math.Sqrt(s.signal(square) / s.short / s.long)
+	}
+	gamma, gap := math.Sqrt(square), s.long-s.short
+	root := math.Hypot(gap, 2*gamma/scale)
+	loss := (s.short + s.long + root) / (2 * gamma)
+	value, ratio := gamma-loss, scale*(gap+root)/(2*gamma)
+	// ratio is that of the long side's norm to the short side's.
+	long, short := ratio*(value+s.long/gamma), (value+s.short/gamma)/ratio
+	prior := s.long*math.Log(scale*gamma/ratio) + s.short*math.Log(scale*gamma*ratio) + (long+short)/scale - s.short - s.long
+	return shrunk{value, scale, prior + loss*loss + (s.short+s.long)*value/gamma + s.short*s.long/square}
+}
