@@ -18,6 +18,7 @@ import (
 	"github.com/ondo-bayes/ondo/engine/jump"
 	"github.com/ondo-bayes/ondo/engine/meanfield"
 	"github.com/ondo-bayes/ondo/engine/multicanonical"
+	"github.com/ondo-bayes/ondo/engine/multigrid"
 	"github.com/ondo-bayes/ondo/engine/tempering"
 )
 
@@ -69,9 +70,9 @@ func Engines() []ondo.Engine {
 	return []ondo.Engine{
 		exact.Engine{},
 		jump.Engine{},
-		multigrid.Engine{}, exchange.Engine{},
+		exchange.Engine{},
 		exchange.Engine{Crossover: true}, tempering.Engine{}, multicanonical.Engine{}, anneal.Engine{},
-		gibbs.Engine{}, gibbs.Metropolis{},
+		gibbs.Engine{}, gibbs.Metropolis{}, multigrid.Engine{},
 		meanfield.Variational, gibbs.Bridge{}, meanfield.Belief,
 	}
 }
