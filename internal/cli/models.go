@@ -64,6 +64,10 @@ type model struct {
 	truth    func(name string, settings ondo.Settings, o ondo.Options) (ondo.Truth[simulated], error)
 	file     string
 	mostRows int
+	// simulator, if set, is a simulate command of the model's own.
+	simulator func() *cobra.Command
+	// spareFlags, if set, declares flags under names that a command has left free.
+	spareFlags func(*pflag.FlagSet)
 }
 
 // simulated is simulated data of any type.
@@ -142,7 +146,9 @@ func withModels(parent *cobra.Command, offered []model, build func(model) *cobra
 			if cmd.Short = m.doc; cmd.Name() != m.name {
 				cmd.Aliases = []string{m.name}
 			}
-			cmd.Flags().SortFlags = false
+			if cmd.Flags().SortFlags = false; m.spareFlags != nil {
+				m.spareFlags(cmd.Flags())
+			}
 			cmd.GroupID, names = "models", append(names, m.name)
 			parent.AddCommand(cmd)
 		}

@@ -37,6 +37,9 @@ func simulateCommand(offered []model) *cobra.Command {
 }
 
 func simulateModel(m model) *cobra.Command {
+	if m.simulator != nil {
+		return m.simulator()
+	}
 	if m.truth == nil {
 		return nil
 	}

@@ -24,7 +24,8 @@ type Source struct {
 
 // usage is how a model's text uses a name.
 type usage struct {
-	indexed, defined, stochastic bool
+	rank                int
+	defined, stochastic bool
 	// whole is true if it must be a whole number, and sizes lists the variables whose
 	// number of elements it sets.
 	whole bool
@@ -89,7 +90,7 @@ func (s *Source) noteRelation(r *syntax.Relation) {
 func (s *Source) note(e *syntax.Expr) {
 	e.Walk(func(part *syntax.Expr) {
 		if part.Kind == syntax.Variable {
-			s.use(part.Name).indexed = s.use(part.Name).indexed || part.Args != nil
+			s.use(part.Name).rank = max(s.use(part.Name).rank, len(part.Args))
 		}
 		for _, arg := range part.Args {
 			if arg != nil && arg.Kind == syntax.Variable && (part.Kind == syntax.Variable || part.Name == ":") {
@@ -113,20 +114,26 @@ func (s *Source) markWhole(e *syntax.Expr, sized string) {
 // Names lists every variable that the model mentions.
 func (s *Source) Names() []string { return slices.Sorted(maps.Keys(s.uses)) }
 
-// Scalars lists the names that are never indexed and that the data may give: those
-// that no relation defines, and those of stochastic nodes.
-func (s *Source) Scalars() (constants, stochastic []string) {
-	for _, name := range s.Names() {
-		switch u := s.uses[name]; {
-		case u.indexed || u.defined:
-		case u.stochastic:
-			stochastic = append(stochastic, name)
-		default:
-			constants = append(constants, name)
-		}
+// Mentions reports whether the model has a variable of that name.
+func (s *Source) Mentions(name string) bool { return s.uses[name] != nil }
+
+// Rank is the number of indices with which a variable is written.
+func (s *Source) Rank(name string) int {
+	if u := s.uses[name]; u != nil {
+		return u.rank
 	}
-	return constants, stochastic
+	return 0
 }
+
+// IsScalar reports whether a name is one that the data may give as a single number: it
+// is never indexed, and is not defined with <-.
+func (s *Source) IsScalar(name string) bool {
+	u := s.uses[name]
+	return u != nil && u.rank == 0 && !u.defined
+}
+
+// IsStochastic reports whether a variable has a distribution.
+func (s *Source) IsStochastic(name string) bool { return s.Mentions(name) && s.uses[name].stochastic }
 
 // located puts the file's name to a fault.
 func (s *Source) located(err error) error {

@@ -143,12 +143,19 @@ func (s *Scanner) measure() (Class, int) {
 		}
 		return Name, n
 	case c == '"' || c == '\'' || c == '`':
-		if n = strings.IndexByte(text[1:], c) + 2; n < 2 {
+		for ; n < len(text) && text[n] != c; n++ {
+			if text[n] == '\\' {
+				n++
+			}
+		}
+		if n >= len(text) {
 			Fail(s.line, "the quotation that starts here does not end")
 		}
-		return Quoted, n
+		return Quoted, n + 1
+	case c == ',':
+		return Symbol, 1
 	}
-	for _, symbol := range []string{",", "%*%", "<-", "<=", ">=", "==", "!=", "&&", "||", "**"} {
+	for _, symbol := range []string{"%*%", "<-", "<=", ">=", "==", "!=", "&&", "||", "**"} {
 		if strings.HasPrefix(text, symbol) {
 			return Symbol, len(symbol)
 		}
