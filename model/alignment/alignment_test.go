@@ -207,6 +207,21 @@ func TestBestAlignmentUnderestimatesTime(t *testing.T) {
 	}
 }
 
+func TestLongGapsThatCancel(t *testing.T) {
+	m, _ := evolved(t, map[string]float64{timeName: 0.3, deletionName: 1e-9}, 700, 5)
+	spell := func(sequence []bases) (text string) {
+		for _, set := range sequence {
+			text += string(letters[set])
+		}
+		return text
+	}
+	a, b := spell(m.first), spell(m.second)
+	result := run(t, pairOf(t, a[:200]+a[330:], b[:400]+b[530:]), fit.Options{})
+	if time := result.Hyper.Number(timeName, 0); math.Abs(time-0.3) > 0.07 || result.Hyper.Number(fragmentName, 0) < 0.95 {
+		t.Errorf("got %v", result.Hyper)
+	}
+}
+
 func TestExtremePairs(t *testing.T) {
 	a, _ := evolved(t, nil, 200, 3)
 	b, _ := evolved(t, nil, 160, 4)

@@ -23,6 +23,13 @@ func (b band) widest() (most int) {
 	return most
 }
 
+// join grows a band to hold another.
+func (b band) join(other band) {
+	for d := range b.low {
+		b.low[d], b.high[d] = min(b.low[d], other.low[d]), max(b.high[d], other.high[d])
+	}
+}
+
 // widen turns any ranges, some of them empty, into a band within limit that holds
 // them with a margin.
 func (b band) widen(margin int, limit band) {

@@ -87,11 +87,23 @@ func (l *learner) cost(ctx context.Context, point []float64) float64 {
 // checks on the whole lattice that the band still holds everything where it ends.
 func (l *learner) learn(ctx context.Context, threads int) evolution {
 	all, e := l.whole(), l.evolution
-	for range 6 {
-		l.confine(all.at(e, 1).likely(ctx))
+	for round := range 6 {
+		likely := all.at(e, 1).likely(ctx)
+		if round == 0 && slices.ContainsFunc(l.spans, func(s ondo.Span) bool { return s.Name == fragmentName }) {
+			// Short fragments would never show the way round a long insertion and a long deletion.
+			e.fragment = 0.98
+			likely.join(all.at(e, 1).likely(ctx))
+		}
+		l.confine(likely)
 		best := search.Minimise(ctx, &ondo.Search{Spans: l.spans, Cost: l.cost, Precision: 1e-5}, threads).Best
 		if ctx.Err() != nil || math.IsInf(best.Cost, 1) {
 			break
+		}
+		// Few long gaps and many short ones can be separate optima, of which the grid may pick the worse.
+		if point := l.start(); len(point) > 1 {
+			if cost := l.descend(ctx, point, 0); cost < best.Cost {
+				best.Point, best.Cost = point, cost
+			}
 		}
 		if e = l.evolutionAt(best.Point); all.at(e, 1).logTotal(ctx, l.ring)+best.Cost < 1e-3 {
 			break

@@ -75,6 +75,17 @@ func (e *estimate) FreeEnergy() float64 {
 	return energy + logGamma(empty+1)
 }
 
+// Follow implements [meanfield.Follower]. The priors of the moves hardly shift an optimum.
+func (e *estimate) Follow(other ondo.System) meanfield.State {
+	const reach = 8.5
+	near := func(a, b float64) bool { return max(a/b, b/a) < reach }
+	s, ok := other.(*system)
+	if !ok || s.encoding != e.encoding || s.states != e.states || !near(s.alpha, e.alpha) || !near(s.stay, e.stay) {
+		return nil
+	}
+	return s.newEstimate(e.sums)
+}
+
 // start seeds the states one by one. The chain begins sticky at even indices, and with
 // no memory at odd ones.
 func (s *system) start(index int, rng *rand.Rand) *estimate {

@@ -140,7 +140,7 @@ func (s *system) Describe(result *ondo.Result, chains [][][]float64, r ondo.Requ
 	result.Tables = append(result.Tables, p.stateTable(shares))
 	if s.states > 1 {
 		result.Tables = append(result.Tables, p.transitionTable())
-		result.Findings = append(result.Findings, fmt.Sprintf("The decoded path changes state %d times, and is expected to be right in %.1f%% of the rows.",
+		result.Findings = append(result.Findings, fmt.Sprintf("The decoded path changes state in %d of the rows, and is expected to be right in %.1f%% of all.",
 			p.changes(), 100*right/float64(s.Len())))
 	}
 	for state, share := range shares {
