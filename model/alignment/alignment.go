@@ -8,6 +8,7 @@ package alignment
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -145,6 +146,14 @@ type system struct {
 }
 
 func (s *system) Len() int { return len(s.first) + len(s.second) }
+
+// Observations implements [ondo.Observer], with each letter as the bits of its set.
+func (s *system) Observations() (sets []float64) {
+	for _, set := range slices.Concat(s.first, s.second) {
+		sets = append(sets, float64(set))
+	}
+	return sets
+}
 
 func (e evolution) settings() ondo.Settings {
 	return ondo.Settings{

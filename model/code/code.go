@@ -7,7 +7,6 @@
 package code
 
 import (
-	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -174,6 +173,9 @@ func (s *system) seemsTerminated() bool {
 
 func (s *system) Len() int { return int(s.count) }
 
+// Observations implements [ondo.Observer], with bits as levels.
+func (s *system) Observations() []float64 { return slices.Concat(s.frames...) }
+
 func (s *system) Settings() ondo.Settings {
 	settings := s.channel.settings()
 	settings[polynomialsName], settings[ondo.Temperature] = s.polynomials, ondo.Number(s.temperature)
@@ -223,57 +225,4 @@ func (s *system) Solve(ctx context.Context) (ondo.Weights, error) {
 	}
 	log, slope, curvature := transfer.Cumulants(at, power)
 	return ondo.Weights{{Log: power*offset + log, Mean: offset + slope, Variance: curvature}}, ctx.Err()
-}
-
-// channel says how symbols are corrupted: by flips if it is binary.
-type channel struct {
-	binary                 bool
-	flip, noise, amplitude float64
-}
-
-// channelOf takes what is not set from the symbols alone, as a first guess.
-func (m *Model) channelOf(settings ondo.Settings) (channel, error) {
-	word := cmp.Or(settings[channelName].Word, map[bool]string{true: binary, false: gaussian}[m.hard])
-	if word == binary && !m.hard {
-		return channel{}, ondo.Invalid("a binary channel gives only 0 and 1, or 1 and -1, and these symbols have other values")
-	}
-	c := channel{binary: word == binary, flip: settings.Number(flipName, 0.05), amplitude: settings.Number(amplitudeName, m.magnitudes/m.count)}
-	c.noise = settings.Number(noiseName, m.magnitudes/m.count/2)
-	if !(c.gain()*m.magnitudes < 1e100) {
-		return c, ondo.Invalid("the noise is too small beside the amplitude and the symbols")
-	}
-	return c, c.refuseUnused(settings)
-}
-
-func (c channel) refuseUnused(settings ondo.Settings) error {
-	used := c.settings()
-	for _, name := range []string{flipName, noiseName, amplitudeName} {
-		if settings[name].Numbers != nil && used[name].Numbers == nil {
-			return ondo.Invalid("a %s channel has no %s: binary takes --flip, and gaussian --noise and --amplitude", used[channelName], name)
-		}
-	}
-	return nil
-}
-
-func (c channel) settings() ondo.Settings {
-	if c.binary {
-		return ondo.Settings{channelName: ondo.Word(binary), flipName: ondo.Number(c.flip)}
-	}
-	return ondo.Settings{channelName: ondo.Word(gaussian), noiseName: ondo.Number(c.noise), amplitudeName: ondo.Number(c.amplitude)}
-}
-
-// A codeword's log-likelihood is offset plus gain times its correlation with the symbols.
-func (c channel) gain() float64 {
-	if c.binary {
-		return math.Log((1-c.flip)/c.flip) / 2
-	}
-	return c.amplitude / (c.noise * c.noise)
-}
-
-func (c channel) offset(count, squares float64) float64 {
-	if c.binary {
-		return count * math.Log(c.flip*(1-c.flip)) / 2
-	}
-	variance := c.noise * c.noise
-	return -((squares+count*c.amplitude*c.amplitude)/variance + count*math.Log(2*math.Pi*variance)) / 2
 }

@@ -3,6 +3,7 @@ package hmm
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"sync"
@@ -165,3 +166,17 @@ func (s *system) Phases() []ondo.PhaseName {
 
 // PhaseOf implements [ondo.Phased].
 func (s *system) PhaseOf([]float64) int { return s.states - 1 }
+
+// Observations implements [ondo.Observer]. A category counts as its place in sorted order.
+func (s *system) Observations() (values []float64) {
+	for row := range s.Len() {
+		for _, o := range s.outputs {
+			if x := o.codes[row]; o.Text == nil && !math.IsNaN(x) {
+				values = append(values, o.Values[row])
+			} else if !math.IsNaN(x) {
+				values = append(values, x)
+			}
+		}
+	}
+	return values
+}
