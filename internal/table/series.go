@@ -62,7 +62,7 @@ func (t *Table) Series() (s ondo.Series, notes []string, err error) {
 }
 
 // seriesColumns picks the value, and the time: no column, one, or a year with its
-// month and perhaps its day.
+// quarter, or its month and perhaps its day.
 func (t *Table) seriesColumns() (clocks []int, value int, notes []string, err error) {
 	named, _, err := t.requested()
 	switch {
@@ -151,6 +151,9 @@ func (t *Table) findClocks(named []int) ([]int, error) {
 		}
 		fields = append(fields, j)
 	}
+	if j := first(t.holdsQuarters); len(fields) == 1 && j >= 0 {
+		fields = append(fields, j)
+	}
 	if len(fields) > 1 {
 		return fields, nil
 	}
@@ -187,6 +190,10 @@ func (t *Table) holdsDates(j int) bool {
 	return 2*dates > rows
 }
 
+func (t *Table) holdsQuarters(j int) bool {
+	return slices.Contains([]string{"quarter", "qtr", "四半期"}, strings.ToLower(t.columns[j].name))
+}
+
 func (t *Table) holdsClock(j int) bool {
 	p, ok := splitDate(t.cell(t.scanner(), 0, j))
 	return ok && p.count == 0
@@ -203,7 +210,9 @@ func (t *Table) readTimes(s *ondo.Series, clocks []int) (err error) {
 	for _, k := range clocks[1:] {
 		for row, cell := range t.Text(k) {
 			joint := " "
-			if n, err := strconv.Atoi(cell); err == nil {
+			if n, err := strconv.Atoi(cell); err == nil && t.holdsQuarters(k) {
+				joint = "-Q"
+			} else if err == nil {
 				joint, cell = "-", fmt.Sprintf("%02d", n)
 			}
 			s.Labels[row] += joint + cell

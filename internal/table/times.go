@@ -51,9 +51,25 @@ func (t *Table) dates(j int, cells []string) ([]float64, ondo.Calendar, error) {
 		return nil, 0, t.invalidCell(furthest, j, "is no day of the calendar, with day and month in the order of the rest of the column: correct it, or check --dates")
 	}
 	if !slices.ContainsFunc(parts, func(p dateParts) bool { return p.count > 0 }) {
-		return chosen, ondo.NoCalendar, nil
+		return pastMidnight(chosen), ondo.NoCalendar, nil
 	}
 	return chosen, toMonths(chosen), nil
+}
+
+// pastMidnight counts the days among times of day, if that puts the rows in order,
+// oldest or newest first. The clock is taken to move the shorter way round.
+func pastMidnight(times []float64) []float64 {
+	const day = 24 * 60 * 60
+	turned := slices.Clone(times)
+	var rises, falls bool
+	for i := 1; i < len(times); i++ {
+		turned[i] -= day * math.Round((times[i]-turned[i-1])/day)
+		rises, falls = rises || turned[i] > turned[i-1], falls || turned[i] < turned[i-1]
+	}
+	if rises && falls || slices.IsSorted(times) || slices.ContainsFunc(times, math.IsNaN) {
+		return times
+	}
+	return turned
 }
 
 func spell(seconds float64) string { return time.Unix(int64(seconds), 0).UTC().Format("2 January 2006") }

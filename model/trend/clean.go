@@ -48,15 +48,21 @@ func (m *Model) clean() *cleaned {
 	for i, time := range k.time {
 		k.value[i] -= c.season.at(time)
 	}
-	usual, local := k.scatter()
+	usual, local := k.scatter(1)
 	for block, sd := range local {
 		if sd < loudFactor*usual {
 			local[block] = 0
 		}
 	}
+	// Correlated noise strays further over the reach of the median than in one step.
+	stray := usual
+	if k.len() > noiseBlock {
+		far, _ := k.scatter(outlierReach)
+		stray = max(usual, far)
+	}
 	c.seen, c.white = newKnots(k.len()), usual*usual
 	at := make([]int, 0, k.len())
-	for i, outlier := range k.outliers(func(i int) float64 { return max(usual, local[i/noiseBlock]) }) {
+	for i, outlier := range k.outliers(func(i int) float64 { return max(stray, local[i/noiseBlock]) }) {
 		if outlier {
 			c.outliers = append(c.outliers, m.seenAt(i))
 			continue
@@ -111,15 +117,15 @@ func (k knots) abrupt(from, to int, height float64) bool {
 	return min((k.value[from]-k.value[from-1])/height, (k.value[to-1]-k.value[to])/height) > 0.55
 }
 
-// scatter is a standard deviation of white noise that outliers and changes do not
+// scatter is a standard deviation of the noise at a lag that outliers and changes do not
 // disturb, over the whole and in each block.
-func (k knots) scatter() (usual float64, local []float64) {
+func (k knots) scatter(lag int) (usual float64, local []float64) {
 	var sizes []float64
 	var all, count float64
 	for from := 0; from < k.len(); from += noiseBlock {
 		sizes = sizes[:0]
-		for i := max(1, min(from, k.len()-noiseBlock)); i < min(k.len()-1, from+noiseBlock); i++ {
-			sizes = append(sizes, math.Abs(k.bend(i)))
+		for i := max(lag, min(from, k.len()-noiseBlock-lag+1)); i < min(k.len()-lag, from+noiseBlock); i++ {
+			sizes = append(sizes, math.Abs(k.bend(i, lag)))
 		}
 		all, count = all+floats.Sum(sizes), count+float64(len(sizes))
 		local = append(local, madToSD*median(sizes))

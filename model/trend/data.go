@@ -191,11 +191,11 @@ func (d *data) leastNoise() float64 {
 	return 1e-14 * d.reach * d.reach * max(100, float64(d.seen.len()))
 }
 
-// bend is a knot's distance from the line through its neighbours, scaled to have the
-// variance of white noise.
-func (k knots) bend(i int) float64 {
-	share := (k.time[i] - k.time[i-1]) / (k.time[i+1] - k.time[i-1])
-	miss := k.value[i] - (1-share)*k.value[i-1] - share*k.value[i+1]
+// bend is a knot's distance from the line through those at some lag on each side, scaled
+// to have the variance of white noise.
+func (k knots) bend(i, lag int) float64 {
+	share := (k.time[i] - k.time[i-lag]) / (k.time[i+lag] - k.time[i-lag])
+	miss := k.value[i] - (1-share)*k.value[i-lag] - share*k.value[i+lag]
 	return miss * math.Sqrt(k.count[i]/(1+share*share+(1-share)*(1-share)))
 }
 
@@ -204,7 +204,7 @@ func (k knots) bend(i int) float64 {
 func (k knots) roughness() float64 {
 	var squares, count float64
 	for i := 1; i < k.len()-1; i += 1 + k.len()/4096 {
-		bend := k.bend(i)
+		bend := k.bend(i, 1)
 		squares, count = squares+bend*bend, count+1
 	}
 	return squares / count
