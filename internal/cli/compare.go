@@ -1,0 +1,93 @@
+package cli
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"math"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/compare"
+	"github.com/ondo-bayes/ondo/internal/outdir"
+	"github.com/ondo-bayes/ondo/internal/report"
+)
+
+func init() { commands = append(commands, compareCommand) }
+
+// A comparison's files have names of their own, so it may go in a result's folder.
+const (
+	comparisonName = "comparison.json"
+	comparisonPage = "comparison.html"
+)
+
+func compareCommand([]model) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "compare RESULT RESULT...", Args: operands{usage: "RESULT", least: 1, most: math.MaxInt}.check,
+		Short:   "Rank stored results for the same data by Bayes factor and by prediction",
+		Long:    "Rank results for the same data by Bayes factor and by leave-one-out prediction. Each is a folder\nthat --out made, or a file of what --json wrote.",
+		Example: "  ondo fit mixture data.csv --out groups\n  ondo fit model.bug data.csv --out mine\n  ondo compare groups mine",
+	}
+	out := outputFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
+		if err := out.open(paths, comparisonName, comparisonPage); err != nil {
+			return err
+		}
+		var results []compare.Named
+		for _, path := range paths {
+			result, err := readResult(path, cmd.InOrStdin())
+			if err != nil {
+				return err
+			}
+			results = append(results, compare.Named{Name: filepath.Clean(path), Result: result})
+		}
+		c, err := compare.Results(results...)
+		if err != nil {
+			return err
+		}
+		page := report.ComparisonPage(c)
+		return out.finish(outcome{
+			value: c, jsonName: comparisonName, trusted: c.Trusted, summary: page.Summary,
+			files: func() []outdir.File { return []outdir.File{{Name: comparisonPage, Write: page.HTML}} },
+		})
+	}
+	return cmd
+}
+
+// readResult reads a result from its file or folder, or from stdin for "-".
+func readResult(path string, stdin io.Reader) (*ondo.Result, error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		path = filepath.Join(path, resultName)
+	}
+	if path != "-" {
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, ondo.Invalid("%w; give a folder that 'ondo fit --out' made, or a file of what 'ondo fit --json' wrote", err)
+		}
+		defer file.Close() //nolint:errcheck // It is only read.
+		stdin = file
+	}
+	// PowerShell saves a command's output as UTF-16.
+	text, err := io.ReadAll(transform.NewReader(stdin, unicode.BOMOverride(transform.Nop)))
+	if err != nil {
+		return nil, ondo.Invalid("%s: %w", path, err)
+	}
+	var stored struct {
+		ondo.Result
+		Cells json.RawMessage `json:"cells"`
+	}
+	switch err := json.Unmarshal(bytes.TrimSpace(text), &stored); {
+	case stored.Cells != nil:
+		return nil, ondo.Invalid("%s is a scan, which already ranks its own cells; fit the one that you want to compare", path)
+	case err != nil:
+		return nil, ondo.Invalid("%s is not a result of ondo fit or ondo check: %w", path, err)
+	case stored.Format != ondo.Format:
+		return nil, ondo.Invalid("%s is not a result of ondo fit or ondo check in format %d", path, ondo.Format)
+	}
+	return &stored.Result, nil
+}

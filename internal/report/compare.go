@@ -1,0 +1,66 @@
+package report
+
+import (
+	"math"
+
+	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/compare"
+)
+
+// ComparisonPage shows results side by side.
+func ComparisonPage(c *compare.Comparison) Page {
+	page := Page{Title: "Comparison of " + Count(len(c.Entries), "result"), Introduction: c.Findings}
+	table := ondo.Table{Title: "Ranking", Columns: []ondo.Column{{Name: "result"}}}
+	for _, e := range c.Entries {
+		table.Columns[0].Text = append(table.Columns[0].Text, e.Name)
+	}
+	var figures []ondo.Figure
+	if c.BestByEvidence != "" {
+		shares := ondo.Column{Name: "probability", Text: make([]string, len(c.Entries))}
+		for i, e := range c.Entries {
+			if e.Probability != nil {
+				shares.Text[i] = percent(*e.Probability)
+			}
+		}
+		factors := estimateColumn(c, "log Bayes factor", func(e compare.Entry) *ondo.Estimate { return e.LogBayesFactor })
+		table.Columns = append(table.Columns, estimateColumn(c, "free energy", func(e compare.Entry) *ondo.Estimate { return e.FreeEnergy }), factors, shares)
+		figures = append(figures, gapFigure("evidence", "Evidence", "2.3 nats are odds of 10 to 1.", table.Columns[0], factors))
+	}
+	if c.BestByLOO != "" {
+		gaps := estimateColumn(c, "elpd_diff", func(e compare.Entry) *ondo.Estimate { return e.ElpdDifference })
+		table.Columns = append(table.Columns, estimateColumn(c, "elpd_loo", func(e compare.Entry) *ondo.Estimate { return e.ElpdLOO }), gaps)
+		figures = append(figures, gapFigure("prediction", "Prediction", "A difference below 4 is small.", table.Columns[0], gaps))
+	}
+	page.Sections = []Section{{Figures: figures, Tables: []ondo.Table{table}}}
+	if title := "Warnings"; len(c.Warnings) > 0 {
+		if !c.Trusted {
+			title = "Not to be trusted"
+		}
+		page.Sections = append(page.Sections, Section{Title: title, Text: c.Warnings})
+	}
+	return page
+}
+
+func estimateColumn(c *compare.Comparison, name string, of func(compare.Entry) *ondo.Estimate) ondo.Column {
+	column := ondo.Column{Name: name}
+	for _, e := range c.Entries {
+		figure := ondo.Estimate{Value: math.NaN()}
+		if of(e) != nil {
+			figure = *of(e)
+		}
+		column.Numbers, column.Spread = append(column.Numbers, figure.Value), append(column.Spread, figure.SE)
+	}
+	return column
+}
+
+func gapFigure(name, title, scale string, names, gaps ondo.Column) ondo.Figure {
+	points, ticks := ondo.Layer{Mark: ondo.Points, Y: gaps.Numbers}, make([]string, len(names.Text))
+	for i, gap := range gaps.Numbers {
+		points.X, ticks[i] = append(points.X, float64(i+1)), shorten(names.Text[i], 16)
+		points.Low, points.High = append(points.Low, gap-2*gaps.Spread[i]), append(points.High, gap+2*gaps.Spread[i])
+	}
+	return ondo.Figure{
+		Name: name, Title: title, Caption: "Higher is better, and the best is at 0. Bars are two standard errors. " + scale,
+		X: ondo.Axis{Ticks: ticks, Min: 0.5, Max: float64(len(ticks)) + 0.5}, Y: ondo.Axis{Label: gaps.Name}, Layers: []ondo.Layer{points},
+	}
+}
