@@ -45,6 +45,8 @@ type Result struct {
 	// Candidates lists every size that was weighed, the chosen one included.
 	Candidates []Candidate `json:"candidates,omitempty"`
 	Sampling   *Sampling   `json:"sampling,omitempty"`
+	// Observed lets results be compared.
+	Observed *Observed `json:"observed,omitempty"`
 	// Trusted is false when a figure may be wrong by more than its error bar, or
 	// the tolerance was missed. Warnings then say why, and what to try.
 	Trusted bool `json:"trusted"`

@@ -15,6 +15,7 @@ import (
 	"github.com/ondo-bayes/ondo/engine/exact"
 	"github.com/ondo-bayes/ondo/engine/exchange"
 	"github.com/ondo-bayes/ondo/engine/gibbs"
+	"github.com/ondo-bayes/ondo/engine/hmc"
 	"github.com/ondo-bayes/ondo/engine/jump"
 	"github.com/ondo-bayes/ondo/engine/meanfield"
 	"github.com/ondo-bayes/ondo/engine/multicanonical"
@@ -70,7 +71,8 @@ func Engines() []ondo.Engine {
 	return []ondo.Engine{
 		exact.Engine{},
 		jump.Engine{},
-		exchange.Engine{},
+		hmc.Engine{}, hmc.Engine{Ladder: hmc.FromPrior}, hmc.Engine{Ladder: hmc.None},
+		multigrid.Engine{}, exchange.Engine{},
 		exchange.Engine{Crossover: true}, tempering.Engine{}, multicanonical.Engine{}, anneal.Engine{},
 		gibbs.Engine{}, gibbs.Metropolis{}, multigrid.Engine{},
 		meanfield.Variational, gibbs.Bridge{}, meanfield.Belief,
@@ -86,7 +88,8 @@ func Run(ctx context.Context, model ondo.Model, o Options) (*ondo.Result, error)
 		return nil, err
 	}
 	result := f.Result(ctx)
-	f.addTempered(ctx, result)
+	f.stamp(result)
+	f.AddTempered(ctx, result, 1)
 	if !f.addOwnVerdict(ctx, result) {
 		f.addVerdict(ctx, result)
 	}

@@ -121,7 +121,7 @@ func (f *Fit) cost(ctx context.Context, settings ondo.Settings) float64 {
 	case ondo.Joint:
 		return trial.Best().(ondo.Grounded).GroundEnergy(ctx)
 	case ondo.LOO:
-		if elpd, rows := leaveOneOut(ctx, trial.Best()); rows > 0 {
+		if elpd, rows := trial.leaveOneOut(ctx); rows > 0 {
 			return -elpd.Value
 		}
 		trial.summarise()

@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/compare"
 	"github.com/ondo-bayes/ondo/phase"
 	"github.com/ondo-bayes/ondo/stats/criteria"
 	"github.com/ondo-bayes/ondo/stats/diagnose"
@@ -41,10 +42,17 @@ func (f *Fit) Result(ctx context.Context) *ondo.Result {
 		describer.Describe(result, summary.chains, f.request(ctx))
 	}
 	f.addTuning(result)
-	addLeaveOneOut(ctx, best.system, result)
+	f.addLeaveOneOut(ctx, result)
 	f.addCriteria(ctx, result)
 	f.addCandidates(result)
 	return result
+}
+
+// stamp records what a comparison with other results needs.
+func (f *Fit) stamp(result *ondo.Result) {
+	if observer, ok := f.Best().(ondo.Observer); ok {
+		result.Observed = compare.Stamp(observer.Observations(), f.leftOut)
+	}
 }
 
 // freeEnergy shows an error that is only rounding as none.
@@ -85,21 +93,21 @@ func (f *Fit) addCandidates(result *ondo.Result) {
 }
 
 // addLeaveOneOut adds the criteria that a system gives without draws.
-func addLeaveOneOut(ctx context.Context, system ondo.System, result *ondo.Result) {
-	if elpd, rows := leaveOneOut(ctx, system); rows > 1 && !math.IsInf(elpd.Value, 0) && !math.IsNaN(elpd.SE) {
+func (f *Fit) addLeaveOneOut(ctx context.Context, result *ondo.Result) {
+	if elpd, rows := f.leaveOneOut(ctx); rows > 1 && !math.IsInf(elpd.Value, 0) && !math.IsNaN(elpd.SE) {
 		result.ElpdLOO = &elpd
 		result.ISCV = &ondo.Estimate{Value: -elpd.Value / float64(rows), SE: elpd.SE / float64(rows)}
 	}
 }
 
 // leaveOneOut sums over the rows that have a prediction, and counts them.
-func leaveOneOut(ctx context.Context, system ondo.System) (elpd ondo.Estimate, rows int) {
-	validated, ok := system.(ondo.CrossValidated)
+func (f *Fit) leaveOneOut(ctx context.Context) (elpd ondo.Estimate, rows int) {
+	validated, ok := f.Best().(ondo.CrossValidated)
 	if !ok {
 		return elpd, 0
 	}
 	logs := validated.LeaveOneOut(ctx)
-	if slices.ContainsFunc(logs, math.IsNaN) {
+	if f.leftOut = logs; slices.ContainsFunc(logs, math.IsNaN) {
 		logs = slices.DeleteFunc(slices.Clone(logs), math.IsNaN)
 	}
 	mean, variance := stat.MeanVariance(logs, nil)
@@ -167,7 +175,7 @@ func (f *Fit) addCriteria(ctx context.Context, result *ondo.Result) {
 		return
 	}
 	result.Criteria, result.Warnings = report.Criteria, append(result.Warnings, report.Warnings...)
-	if report.Pointwise != nil {
+	if f.leftOut = report.LeftOut; report.Pointwise != nil {
 		result.Tables = append(result.Tables, *report.Pointwise)
 	}
 	energies := make([]float64, len(source.totals[0]))

@@ -14,20 +14,21 @@ import (
 // the free energy by several nats anyway, so more would be wasted.
 const temperedWork = 4e7
 
-// addTempered samples at inverse temperature 1/log n, from draws of the posterior,
-// for WBIC and the learning coefficient.
-func (f *Fit) addTempered(ctx context.Context, result *ondo.Result) { f.AddTempered(ctx, result, 1) }
-
-// AddTempered adds WBIC and the learning coefficient to a result, with some share of
-// the effort that [Run] spends on them.
+// AddTempered samples at inverse temperature 1/log n, and adds WBIC and the learning
+// coefficient to a result, with some share of the effort that [Run] spends on them.
 func (f *Fit) AddTempered(ctx context.Context, result *ondo.Result, effort float64) {
 	system, starts := f.Best(), f.summarise().chains
 	newReplica := exchange.Replicas(system)
-	if _, pointwise := system.(ondo.Pointwise); !pointwise || newReplica == nil || starts == nil || system.Len() < 3 || f.stopped(ctx) {
+	_, probes := f.best().sampler.(ondo.Prober)
+	if _, pointwise := system.(ondo.Pointwise); !pointwise || newReplica == nil && !probes || starts == nil || system.Len() < 3 || f.stopped(ctx) {
 		return
 	}
 	f.options.report(Progress{Stage: "WBIC"})
 	beta, cost := 1/math.Log(float64(system.Len())), 4*ondo.Cost(system)
+	if probes {
+		f.probedTempered(ctx, result, beta)
+		return
+	}
 	if _, own := system.(exchange.System); !own {
 		cost *= 5
 	}

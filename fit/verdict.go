@@ -90,7 +90,7 @@ func (f *Fit) Direction(ctx context.Context, hyper ondo.Hyper) phase.Direction {
 		if f.stopped(ctx) || !hyper.Allows(value) {
 			return nil
 		}
-		trial, err := f.trial(ctx, settings.With(hyper.Name, setting(value)), len(fits))
+		trial, err := f.nearby(ctx, hyper.Name, setting(value), len(fits))
 		if err != nil {
 			return nil
 		}

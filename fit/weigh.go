@@ -27,6 +27,8 @@ type Fit struct {
 	shortfalls, notes []string
 	// summary caches the chosen candidate's draws, until the runs grow.
 	summary *summary
+	// leftOut holds each row's leave-one-out log density in the last result.
+	leftOut []float64
 }
 
 type candidate struct {

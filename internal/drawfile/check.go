@@ -15,6 +15,7 @@ import (
 	"slices"
 
 	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/compare"
 	"github.com/ondo-bayes/ondo/internal/parallel"
 	"github.com/ondo-bayes/ondo/stats/criteria"
 	"github.com/ondo-bayes/ondo/stats/diagnose"
@@ -114,6 +115,7 @@ func check(ctx context.Context, paths []string, stdin io.Reader, s *sample) (*on
 			return nil, err
 		}
 		r.Criteria, faults = report.Criteria, append(faults, report.Warnings...)
+		r.Observed = compare.Stamp(nil, report.LeftOut)
 		if report.Pointwise != nil {
 			r.Tables = []ondo.Table{*report.Pointwise}
 		}

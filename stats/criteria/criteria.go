@@ -56,6 +56,8 @@ type Report struct {
 	// Warnings is empty unless a Pareto k is too large for the figures to be trusted.
 	Warnings  []string
 	Pointwise *ondo.Table
+	// LeftOut is each row's term of ElpdLOO.
+	LeftOut []float64
 }
 
 // Compute finds the criteria. A log-likelihood that is NaN, infinite or beyond

@@ -34,7 +34,7 @@ func (p *pointwise) report(draws int) *Report {
 	loss := -1 / float64(len(p.loo))
 	scratch := make([]float64, len(p.loo))
 	waic, variance := total(floats.SubTo(scratch, p.fitted, p.variance)), total(p.variance)
-	r := &Report{Criteria: ondo.Criteria{
+	r := &Report{LeftOut: p.loo, Criteria: ondo.Criteria{
 		ElpdLOO:             new(total(p.loo)),
 		ElpdWAIC:            &waic,
 		PLOO:                new(total(floats.SubTo(scratch, p.fitted, p.loo))),
