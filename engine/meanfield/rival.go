@@ -80,11 +80,3 @@ func (s *search) contest() {
 	}
 	contested.contest().rivals = rivals
 }
-
-// Bound is that of the best state seen in a phase, or +Inf if there was none.
-func (c *Contest) Bound(phase int, settings ondo.Settings) float64 {
-	if i := slices.IndexFunc(c.rivals, func(r Rival) bool { return r.Phase == phase }); i >= 0 {
-		return c.rivals[i].Bound(settings)
-	}
-	return math.Inf(1)
-}

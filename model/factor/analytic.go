@@ -28,7 +28,7 @@ type analytic struct {
 	*system
 	shrinkage
 	// rows is one less than the matrix has if centring has taken a degree of freedom.
-	rows float64
+	rows, freedom float64
 	// squares are those of the singular values of the cells' means.
 	squares []float64
 	// tails[h] is the sum of the squares from h on.
@@ -36,7 +36,7 @@ type analytic struct {
 }
 
 func (s *system) newAnalytic(threads int) *analytic {
-	a := &analytic{system: s, rows: float64(s.view.Rows)}
+	a := &analytic{system: s, rows: float64(s.view.Rows), freedom: s.view.freedom()}
 	if s.view.centre != nil {
 		a.rows--
 	}
@@ -50,11 +50,6 @@ func (s *system) newAnalytic(threads int) *analytic {
 	return a
 }
 
-// values is the number of independent values.
-func (a *analytic) values() float64 {
-	return a.view.observed - (float64(a.view.Rows)-a.rows)*float64(a.view.Columns)
-}
-
 // unit is the variance of a cell's mean.
 func (s *system) unit(noise float64) float64 { return noise / (s.beta * s.view.coverage()) }
 
@@ -62,7 +57,7 @@ func (s *system) unit(noise float64) float64 { return noise / (s.beta * s.view.c
 // last that is kept.
 func (a *analytic) solve(noise float64, scales []float64) (energy float64, components []shrunk) {
 	unit := a.unit(noise)
-	root, twice := math.Sqrt(unit), a.beta*(a.values()*math.Log(2*math.Pi*noise)+a.view.within/noise)
+	root, twice := math.Sqrt(unit), a.beta*(a.freedom*math.Log(2*math.Pi*noise)+a.view.within/noise)
 	for h, scale := range scales {
 		square := 0.0
 		if h < len(a.squares) {
@@ -87,7 +82,7 @@ func (a *analytic) noiseSpan(threads int) ondo.Span {
 	if least == 0 {
 		least = repeats * a.tails[most]
 	}
-	low, high := max(least/a.values()/2, a.leastNoise(threads)), 2*a.view.squares/a.values()
+	low, high := max(least/a.freedom/2, a.leastNoise(threads)), 2*a.view.squares/a.freedom
 	return ondo.Span{Name: noiseVar, Low: min(low, high/2), High: high, Points: int(min(400, max(20, 12*math.Log(high/low))))}
 }
 

@@ -196,6 +196,8 @@ type view struct {
 	*cells
 	// A cell is (value - centre)/spread, by column. Both are nil if nothing was done.
 	centre, spread []float64
+	// seen counts each centred column's values.
+	seen []float64
 	// within is the sum of squares of the repeats about their cell's mean, and
 	// logJacobian what the scaling adds to the free energy.
 	within, logJacobian float64
@@ -227,6 +229,11 @@ func newView(repeats []Matrix, raw *cells, centring string) *view {
 	}
 	v.grids = sync.OnceValue(v.newGrids)
 	return v
+}
+
+// freedom is the number of independent values: centring takes one from each column.
+func (v *view) freedom() float64 {
+	return v.observed - float64(floats.Count(func(count float64) bool { return count > 0 }, v.seen))
 }
 
 func (v *view) scatter(repeats []Matrix) (within float64) {
@@ -266,7 +273,8 @@ func (v *view) standardise(repeats []Matrix, scaled bool) []Matrix {
 		if scaled && squares > 0 {
 			spread = math.Sqrt(squares / count)
 		}
-		v.centre, v.spread, v.logJacobian = append(v.centre, mean), append(v.spread, spread), v.logJacobian+count*math.Log(spread)
+		v.centre, v.spread, v.seen = append(v.centre, mean), append(v.spread, spread), append(v.seen, count)
+		v.logJacobian += max(0, count-1) * math.Log(spread)
 		for _, m := range changed {
 			m.Dense[j] = slices.Clone(m.Dense[j])
 			floats.AddConst(-mean, m.Dense[j])

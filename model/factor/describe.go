@@ -25,10 +25,11 @@ const (
 type portrait struct {
 	*system
 	scores, loadings [][]float64
+	centre           []float64
 }
 
 func (l *lowRank) describe(result *ondo.Result, r ondo.Request) {
-	p, view := portrait{system: l.of}, l.of.view
+	p, view := portrait{system: l.of, centre: l.centre}, l.of.view
 	observed, shares := []float64{}, []float64{}
 	for h, d := range l.directions() {
 		sign := math.Copysign(1, floats.Max(d[byColumn])+floats.Min(d[byColumn]))
@@ -43,7 +44,7 @@ func (l *lowRank) describe(result *ondo.Result, r ondo.Request) {
 	}
 	p.describe(result, columns, r)
 	if result.Estimate["singular_values"] = append([]float64{}, l.values...); view.centre != nil {
-		result.Estimate["centre"], result.Estimate["spread"] = view.centre, view.spread
+		result.Estimate["centre"], result.Estimate["spread"] = l.centre, view.spread
 	}
 	noise := fmt.Sprintf("noise of standard deviation %.3g", math.Sqrt(l.of.noise))
 	if len(l.values) == 0 {
@@ -85,6 +86,9 @@ func (p portrait) unequalNoise(l *lowRank) []string {
 	var sizes []float64
 	lone := slices.ContainsFunc(p.loadings, func(loading []float64) bool { return floats.Max(loading) > 0.99 }) && v.Columns > 2
 	for j, fitted := range product(p.scores, p.loadings, [2]int{sample, v.Columns}) {
+		if p.centre != nil {
+			floats.AddConst((p.centre[j]-v.centre[j])/v.spread[j], fitted)
+		}
 		var squares, seen float64
 		for i, x := range fitted {
 			if count := float64(v.repeats) - counts[[2]int{i, j}]; count > 0 {
@@ -192,9 +196,9 @@ func (p portrait) describe(result *ondo.Result, columns []ondo.Column, r ondo.Re
 // denoised is the posterior mean of the first rows and columns, in the data's units.
 func (p portrait) denoised(sides [2]int) [][]float64 {
 	columns := product(p.scores, p.loadings, sides)
-	for j := 0; p.view != nil && p.view.centre != nil && j < len(columns); j++ {
+	for j := 0; p.centre != nil && j < len(columns); j++ {
 		floats.Scale(p.view.spread[j], columns[j])
-		floats.AddConst(p.view.centre[j], columns[j])
+		floats.AddConst(p.centre[j], columns[j])
 	}
 	return columns
 }

@@ -237,7 +237,7 @@ func (g *gamma) taken(shapes []float64) []float64 {
 }
 
 // emptyCost is an empty component's factor of log n in the free energy: one of its sides
-// has to shrink. It is also about the most counts that such a component holds.
+// has to shrink.
 func emptyCost(sides [2]int, shapes [2]float64) float64 {
 	return min(float64(sides[byRow])*shapes[byRow], float64(sides[byColumn])*shapes[byColumn])
 }
@@ -246,7 +246,12 @@ func emptyCost(sides [2]int, shapes [2]float64) float64 {
 func (g *gamma) inUse(shapes []float64) []int {
 	counts, order := g.taken(shapes), make([]int, g.rank)
 	floats.ArgsortStable(counts, order)
-	least := max(0.5, min(emptyCost(g.sides(), g.shapes), g.beta*g.tallies.total/float64(20*g.rank)))
+	// An empty one still holds some counts, the more the larger the shapes.
+	least := emptyCost(g.sides(), g.shapes)
+	for side, items := range g.sides() {
+		least += float64(items) * max(0, 2*g.shapes[side]-1)
+	}
+	least = max(0.5, min(least, g.beta*g.tallies.total/float64(20*g.rank)))
 	empty, _ := slices.BinarySearch(counts[:g.rank-1], least)
 	slices.Reverse(order)
 	return order[:g.rank-empty]

@@ -91,7 +91,7 @@ func (l *lesson) complete() *ondo.Search {
 	}
 	if l.noise {
 		plan.Spans = []ondo.Span{a.noiseSpan(l.options.Threads)}
-		plan.Precision = 1e-9 + 1e-13*l.beta*a.values()
+		plan.Precision = 1e-9 + 1e-13*l.beta*a.freedom
 	}
 	return plan
 }
@@ -139,7 +139,10 @@ func (l *lesson) withGaps(ctx context.Context) (ondo.Settings, error) {
 		fixed.scales = fixed.scales[:fixed.rank]
 		found, err = l.iterate(ctx, &masked{&fixed, l.noise, false})
 	}
-	return l.settle(found[noiseVar].Numbers, found[priorScale].Numbers), err
+	if err != nil {
+		return nil, err
+	}
+	return l.settle(found[noiseVar].Numbers, found[priorScale].Numbers), nil
 }
 
 // poisson learns the scale within the iteration, and any shapes by searching around it.

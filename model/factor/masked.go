@@ -54,6 +54,8 @@ type maskedFit struct {
 	scales        []float64
 	// shares gives the part of each component's second moment that lies in its means.
 	shares []float64
+	// drifts has, by component and then column, the mean score of a centred column's cells.
+	drifts []float64
 }
 
 // A component whose share is below deadShare has been dropped by the posterior.
@@ -84,6 +86,9 @@ func (f *maskedFit) regrown(keep, rank, threads int) *maskedFit {
 		residual, counts := product(f.components(byRow)[:keep], loadings, f.sides()), f.view.counts()
 		for j, column := range residual {
 			floats.SubTo(column, f.view.Dense[j], floats.MulTo(column, column, counts[j]))
+			if f.view.centre != nil {
+				floats.AddScaled(column, -floats.Sum(column)/max(1, f.view.seen[j]), counts[j])
+			}
 			floats.Scale(1/f.view.coverage(), column)
 		}
 		left := newSpectrum(residual, threads)
@@ -132,6 +137,9 @@ func (f *maskedFit) update(side int) (misfit float64) {
 	b, other, g := &f.beliefs[side], f.beliefs[1-side], f.view.grids()[side]
 	rank, items, weight := len(f.scales), f.sides()[side], f.beta/f.noise
 	b.means, b.moments = g.sums.times(other.means, f.threads), g.counts.times(other.moments, f.threads)
+	if f.view.centre != nil {
+		f.absorbOffsets(side)
+	}
 	sums := make([][2]float64, tilesOf(items))
 	parallel.For(f.threads, len(sums), func(_, t int) {
 		matrix, pull, mean := make([]float64, rank*rank), make([]float64, rank), make([]float64, rank)
@@ -156,6 +164,9 @@ func (f *maskedFit) update(side int) (misfit float64) {
 			sums[t][1] -= 2 * floats.Dot(mean, pull)
 		}
 	})
+	if f.view.centre != nil && side == byRow {
+		b.recentre(items)
+	}
 	b.total, b.logDets = mat.NewSymDense(rank, nil), 0
 	for _, sum := range sums {
 		b.logDets, misfit = b.logDets+sum[0], misfit+sum[1]
@@ -272,9 +283,9 @@ func (f *maskedFit) Step() float64 {
 		f.measureShares()
 	}
 	if f.learnNoise {
-		f.noise = max(misfit/f.view.observed, f.leastNoise())
+		f.noise = max(misfit/f.view.freedom(), f.leastNoise())
 	}
-	f.energy = (f.beta*(f.view.observed*math.Log(2*math.Pi*f.noise)+misfit/f.noise)+divergence)/2 + f.beta*f.view.logJacobian
+	f.energy = (f.beta*(f.view.freedom()*math.Log(2*math.Pi*f.noise)+misfit/f.noise)+divergence)/2 + f.beta*f.view.logJacobian
 	// A learnt scale takes for ever to reach zero, so a move has to drop its component.
 	rounding := 1e-14 * f.beta * f.view.squares / f.noise
 	if math.Abs(before-f.energy) < rounding || f.learnScales && f.alive() < len(f.scales) {
@@ -329,7 +340,9 @@ func (f *maskedFit) Solution() meanfield.Solution {
 	solved, alive := f.newLowRank(f.energy), min(f.alive(), f.view.Rows, f.view.Columns)
 	solved.learnt = ondo.Settings{noiseVar: ondo.Number(f.noise), priorScale: ondo.Number(slices.Clone(f.scales[:alive])...)}
 	solved.exact = f.noise < 1.5*f.leastNoise()
-	solved.decompose(product(f.components(byRow)[:alive], f.components(byColumn)[:alive], f.sides()), alive, f.threads)
+	mean := product(f.components(byRow)[:alive], f.components(byColumn)[:alive], f.sides())
+	solved.centre = f.view.recentred(mean)
+	solved.decompose(mean, alive, f.threads)
 	return solved
 }
 

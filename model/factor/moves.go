@@ -55,15 +55,14 @@ func (g *gamma) random(rng *simd.Rand) []float64 {
 // smallest or one of an alike pair, and then leaves it empty or gives it part of another.
 func (f *gammaFit) Moves() (moves []meanfield.Move) {
 	used := f.inUse(f.at.next)
-	offer := func(free, into, divided int, jitter float64) {
+	offer := func(free, into, divided int, share, jitter float64) {
 		moves = append(moves, func(o ondo.Options) meanfield.State {
-			shapes, warmUp := slices.Clone(f.at.next), 0
-			f.transfer(shapes, free, into, 0, nil)
-			if divided >= 0 {
-				f.transfer(shapes, divided, free, jitter, simd.NewRand(o.Stream("split", 0)))
-				warmUp = int(jitter * splitWarmUp)
+			shapes := slices.Clone(f.at.next)
+			if f.transfer(shapes, free, into, func() float64 { return 1 }); divided >= 0 {
+				rng := o.Stream("split", 0)
+				f.transfer(shapes, divided, free, func() float64 { return share + 0.9*jitter*(rng.Float64()-0.5) })
 			}
-			return f.begin(shapes, f.at.mean, warmUp, o.Threads)
+			return f.begin(shapes, f.at.mean, int(jitter*splitWarmUp), o.Threads)
 		})
 	}
 	// Each freed component is given with the one that takes its counts, or -1.
@@ -71,44 +70,49 @@ func (f *gammaFit) Moves() (moves []meanfield.Move) {
 	for h := range f.rank {
 		if !slices.Contains(used, h) && freed == nil {
 			freed = append(freed, [2]int{h, -1})
-			offer(h, -1, used[0], 0)
+			offer(h, -1, used[0], 0.5, 0)
 		}
 	}
 	if len(used) > 1 {
-		freed = append(freed, f.mostAlike(used), [2]int{used[len(used)-1], -1})
+		alike, cosine := f.mostAlike(used)
+		freed = append(freed, alike, [2]int{used[len(used)-1], -1})
 		for _, pair := range freed[len(freed)-2:] {
-			offer(pair[0], pair[1], -1, 0)
+			offer(pair[0], pair[1], -1, 0, 0)
+		}
+		// The bound is nearly flat in how a merged pair divides its counts.
+		for share := 0.5; cosine > mergedCosine && share > 0.02; share /= 2 {
+			offer(alike[0], alike[1], alike[1], share, 0)
 		}
 	}
 	for _, divided := range used {
 		for _, pair := range freed {
 			if pair[0] != divided {
-				offer(pair[0], pair[1], divided, 1)
+				offer(pair[0], pair[1], divided, 0.5, 1)
 			}
 		}
 	}
 	return moves
 }
 
-// transfer moves counts from one component to another, or to none if that is negative. It
-// moves all of them if rng is nil, and else half, give or take a random share.
-func (g *gamma) transfer(shapes []float64, from, to int, jitter float64, rng *simd.Rand) {
+// transfer moves a share of each item's counts from one component to another, or to none
+// if that is negative.
+func (g *gamma) transfer(shapes []float64, from, to int, share func() float64) {
 	items := len(g.floor)
 	for i, least := range g.floor {
-		moved := shapes[from*items+i] - least
-		if rng != nil {
-			moved *= 0.5 + 0.9*jitter*(rng.Float64()-0.5)
-		}
+		moved := (shapes[from*items+i] - least) * share()
 		if shapes[from*items+i] = max(least, shapes[from*items+i]-moved); to >= 0 {
 			shapes[to*items+i] += moved
 		}
 	}
 }
 
+// mergedCosine is the likeness above which two components may be one.
+const mergedCosine = 0.98
+
 // mostAlike gives the pair that is nearest to proportional on either side, for which one
 // component would do as well.
-func (f *gammaFit) mostAlike(used []int) (pair [2]int) {
-	best := math.Inf(-1)
+func (f *gammaFit) mostAlike(used []int) (pair [2]int, best float64) {
+	best = math.Inf(-1)
 	for at, a := range used {
 		for _, b := range used[:at] {
 			for side, x := range f.component(f.at.means, a) {
@@ -119,5 +123,23 @@ func (f *gammaFit) mostAlike(used []int) (pair [2]int) {
 			}
 		}
 	}
-	return pair
+	return pair, best
+}
+
+// hasMerged reports whether the fit would be better with two alike components made one, and
+// the rank one less.
+func (f *gammaFit) hasMerged(used []int) bool {
+	pair, cosine := f.mostAlike(used)
+	if cosine <= mergedCosine {
+		return false
+	}
+	smaller, shapes := *f.system, slices.Clone(f.at.next)
+	smaller.rank--
+	f.transfer(shapes, pair[0], pair[1], func() float64 { return 1 })
+	shapes = slices.Delete(shapes, pair[0]*len(f.floor), (pair[0]+1)*len(f.floor))
+	joined := smaller.newGamma(false).begin(shapes, f.at.mean, 0, f.threads)
+	for range 3 {
+		joined.Step()
+	}
+	return joined.at.energy < f.at.energy
 }

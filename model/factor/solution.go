@@ -70,6 +70,8 @@ type lowRank struct {
 	// values are the singular values that are kept, after shrinkage.
 	values     []float64
 	directions func() []direction
+	// centre is added to each column, if the data were centred.
+	centre []float64
 	// squares are those of the data's singular values if the matrix is complete, which then
 	// counts as having so many rows.
 	squares  []float64
@@ -82,7 +84,7 @@ type lowRank struct {
 }
 
 func (s *system) newLowRank(energy float64) *lowRank {
-	l := &lowRank{rows: float64(s.model.Rows)}
+	l := &lowRank{rows: float64(s.model.Rows), centre: s.view.centre}
 	l.solution = solution{meanfield.Variational, s, energy, func() int { return len(l.values) }}
 	return l
 }
@@ -170,22 +172,12 @@ func (f *gammaFit) Solution() meanfield.Solution {
 // Judge implements [ondo.Judge].
 func (t *topics) Judge(r ondo.Request) *ondo.Phase {
 	spare := t.rank - len(t.used)
-	// One in use is spare too if the fit would be better without it altogether.
-	if spare == 0 && t.rank > 1 && t.Bound(t.rank-1, t.settings)-t.emptyEnergy() < t.solution.energy {
+	if spare == 0 && t.hasMerged(t.used) {
 		spare = 1
 	}
 	return t.judge(meanfield.Verdict{Theory: t.model.poissonTheory, Spare: spare, Answer: func(settings ondo.Settings) string {
 		return componentWords(t.Leader(meanfield.Cooled(settings, t.Len()))) + " in use"
 	}}, r)
-}
-
-// emptyEnergy is what a component that takes no counts adds to the free energy.
-func (t *topics) emptyEnergy() float64 {
-	single, items := *t.system, len(t.floor)
-	single.rank = 1
-	w := &workspace{logs: make([]float64, items), weights: make([]float64, items), spare: make([]float64, items)}
-	empty := &point{shapes: t.floor, means: slices.Clone(t.floor), mean: t.at.mean}
-	return single.newGamma(false).weigh(w, empty) - t.beta*t.tallies.logFactorials
 }
 
 // poissonTheory is the cheaper fate of a spare component, by its factor of log n.

@@ -1,0 +1,258 @@
+package factor
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/engine/meanfield"
+	"github.com/ondo-bayes/ondo/fit"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// numbers makes settings of one family from pairs of a name and a number.
+func numbers(family Family, pairs ...any) ondo.Settings {
+	settings := ondo.Settings{familyName: ondo.Word(string(family))}
+	for pair := range slices.Chunk(pairs, 2) {
+		settings[pair[0].(string)] = ondo.Number(pair[1].(float64))
+	}
+	return settings
+}
+
+func simulated(truth string, settings ondo.Settings, rows int, seed uint64) ondo.Simulation[Data] {
+	return must(Truth(truth, settings, ondo.Options{Seed: seed}))(rows, rand.New(rand.NewPCG(seed, 0)))
+}
+
+func filled(rows, columns int, cell func(i, j int) float64) Data {
+	m := Matrix{Rows: rows, Columns: columns, Dense: newColumns(rows, columns)}
+	for j, column := range m.Dense {
+		for i := range column {
+			column[i] = cell(i, j)
+		}
+	}
+	return Data{Repeats: []Matrix{m}}
+}
+
+func changed(data Data, cell func(x float64) float64) Data {
+	var other Data
+	for _, m := range data.Repeats {
+		other.Repeats = append(other.Repeats, filled(m.Rows, m.Columns, func(i, j int) float64 { return cell(m.Dense[j][i]) }).Repeats...)
+	}
+	return other
+}
+
+func punctured(data Data, share float64) Data {
+	rng := rand.New(rand.NewPCG(5, 5))
+	return changed(data, func(x float64) float64 {
+		if rng.Float64() < share {
+			return math.NaN()
+		}
+		return x
+	})
+}
+
+func fitted(t *testing.T, data Data, settings ondo.Settings) *ondo.Result {
+	t.Helper()
+	result := must(fit.Run(t.Context(), must(New(data)), fit.Options{Settings: settings, Detail: true}))
+	if !result.Trusted {
+		t.Fatalf("not trusted: %q", result.Warnings)
+	}
+	return result
+}
+
+func near(t *testing.T, what string, got, want, within float64) {
+	t.Helper()
+	if !(math.Abs(got-want) <= within) {
+		t.Errorf("%s is %.9g, want %.9g ± %g", what, got, want, within)
+	}
+}
+
+func asDense(columns [][]float64) mat.Matrix {
+	return mat.NewDense(len(columns), len(columns[0]), slices.Concat(columns...)).T()
+}
+
+func TestSpectrumMatchesADirectDecomposition(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 1))
+	for name, data := range map[string]Data{
+		"tall":         filled(300, 131, func(int, int) float64 { return rng.NormFloat64() }),
+		"wide":         filled(7, 200, func(int, int) float64 { return rng.NormFloat64() }),
+		"tiny":         filled(2, 2, func(int, int) float64 { return rng.NormFloat64() }),
+		"equal values": filled(12, 6, func(i, j int) float64 { return float64(1 - min(1, i%6^j)) }),
+		"large offset": filled(40, 9, func(int, int) float64 { return 1e9 + rng.NormFloat64() }),
+	} {
+		var svd mat.SVD
+		columns := data.Repeats[0].Dense
+		svd.Factorize(asDense(columns), mat.SVDNone)
+		want, got := svd.Values(nil), newSpectrum(columns, 2)
+		var scores, loadings [][]float64
+		for h, d := range got.directions(len(want), 2) {
+			near(t, name, math.Sqrt(got.squares[h]), want[h], 1e-10*want[h]+1e-14*want[0])
+			scores, loadings = append(scores, scaled(want[h], d[byRow])), append(loadings, d[byColumn])
+		}
+		rebuilt := product(scores, loadings, [2]int{len(columns[0]), len(columns)})
+		near(t, name+", rebuilt", floats.Distance(slices.Concat(rebuilt...), slices.Concat(columns...), math.Inf(1)), 0, 1e-10+1e-14*want[0])
+	}
+}
+
+func TestShrinkageHasTheKnownValues(t *testing.T) {
+	rule := newShrinkage(5, 8)
+	near(t, "shrunk value", rule.shrink(49, 1).value, 5.048727, 1e-6)
+	near(t, "empirical value", rule.shrink(49, learnt).value, 4.978900, 1e-6)
+	near(t, "empirical threshold", math.Sqrt(rule.threshold(learnt)), 5.606215, 1e-6)
+	near(t, "cost at that threshold", rule.shrink(rule.learntThreshold+1e-9, learnt).cost, rule.learntThreshold, 1e-8)
+	for long, tau := range map[float64]float64{10: 2.51286, 100: 0.82221} {
+		rule := newShrinkage(10, long)
+		near(t, "tau", rule.signal(rule.learntThreshold)/long, tau, 1e-5)
+	}
+	for _, scale := range []float64{0.01, 1, 1e3} {
+		for _, rule := range []shrinkage{newShrinkage(5, 8), newShrinkage(6, 6)} {
+			edge := rule.threshold(scale)
+			near(t, "cost just over the threshold", rule.shrink(edge*(1+1e-12), scale).cost, rule.shrink(edge, scale).cost, 1e-6)
+		}
+	}
+}
+
+func TestIterationFindsTheGlobalSolution(t *testing.T) {
+	data := simulated("prior:12x7", numbers(Gaussian, rankName, 2.0), 3, 1).Data
+	for _, scales := range [][]float64{{1}, {0.05}, {2, 1, 0.3, 0}} {
+		s := must(must(New(data)).at(numbers(Gaussian, rankName, 4.0, noiseVar, 1.5, ondo.Temperature, 2.0).With(priorScale, ondo.Number(scales...))))
+		problem := (&masked{system: s}).problem()
+		problem.Precision = 1e-11
+		got, energy, err := meanfield.Variational.Solve(t.Context(), learner{s, problem}, ondo.Options{})
+		want := s.newAnalytic(1).solution(1)
+		if near(t, "free energy", must(energy, err), want.energy, 1e-7); !floats.EqualApprox(got.(*lowRank).values, want.values, 1e-4) {
+			t.Errorf("scales %v: singular values %v, want %v", scales, got.(*lowRank).values, want.values)
+		}
+	}
+	model := must(New(data))
+	learntByIteration := must(must(model.newLesson(ondo.Settings{noiseVar: ondo.Auto(), priorScale: ondo.Auto()}, ondo.Options{})).withGaps(t.Context()))
+	for _, name := range []string{noiseVar, priorScale} {
+		if got, want := learntByIteration[name].Numbers, fitted(t, data, nil).Hyper[name].Numbers; !floats.EqualApprox(got, want, 1e-3) {
+			t.Errorf("%s is %v by iteration, and %v in closed form", name, got, want)
+		}
+	}
+}
+
+func TestGeneralisationCoefficient(t *testing.T) {
+	const n, trials = 1e6, 1500
+	rng, errors := rand.New(rand.NewPCG(1, 1)), make([]float64, trials)
+	truth := func(i, j int) float64 { return float64(1+i) / float64(1+j) }
+	for trial := range errors {
+		data := filled(5, 8, func(i, j int) float64 { return truth(i, j) + rng.NormFloat64()/math.Sqrt(n) })
+		solved := must(must(New(data)).at(numbers(Gaussian, rankName, 3.0, noiseVar, 1/n, priorScale, 1.0))).newAnalytic(1).solution(1)
+		var scores, loadings [][]float64
+		for h, d := range solved.directions() {
+			scores, loadings = append(scores, scaled(solved.values[h], d[byRow])), append(loadings, d[byColumn])
+		}
+		errors[trial] = n / 2 * math.Pow(floats.Distance(slices.Concat(product(scores, loadings, [2]int{5, 8})...), slices.Concat(filled(5, 8, truth).Repeats[0].Dense...), 2), 2)
+	}
+	mean, sd := stat.MeanStdDev(errors, nil)
+	near(t, "the coefficient", mean, 8, 3*sd/math.Sqrt(trials))
+}
+
+func TestRankAndNoiseAreFound(t *testing.T) {
+	noisy := func(rows int, truth string) Data {
+		return simulated(truth, numbers(Gaussian, noiseVar, 0.25), rows, 3).Data
+	}
+	rng := rand.New(rand.NewPCG(1, 1))
+	pure := func(rows, columns int) Data {
+		return filled(rows, columns, func(int, int) float64 { return rng.NormFloat64() / 2 })
+	}
+	centre := ondo.Settings{centreName: ondo.Word(centred)}
+	for name, c := range map[string]struct {
+		data     Data
+		settings ondo.Settings
+		rank     float64
+	}{
+		"wide":                     {noisy(30, "prior:100"), nil, 3},
+		"tall":                     {noisy(500, "prior:10"), nil, 3},
+		"repeated":                 {noisy(40, "prior:8x9"), nil, 3},
+		"repeated with gaps":       {punctured(noisy(40, "prior:8x9"), 0.2), nil, 3},
+		"half missing":             {punctured(noisy(150, "prior:40"), 0.5), nil, 3},
+		"one scale":                {noisy(100, "prior:30"), numbers(Gaussian, priorScale, 1.0), 3},
+		"one scale with gaps":      {punctured(noisy(100, "prior:30"), 0.1), numbers(Gaussian, priorScale, 1.0), 3},
+		"a range":                  {noisy(100, "prior:30"), ondo.Settings{rankName: ondo.Range(2, 6)}, 3},
+		"an offset":                {changed(noisy(200, "prior:30"), func(x float64) float64 { return x + 1e8 }), nil, 4},
+		"an offset centred":        {changed(noisy(200, "prior:30"), func(x float64) float64 { return x + 1e8 }), centre, 3},
+		"half missing, centred":    {punctured(changed(simulated("prior:60", numbers(Gaussian, noiseVar, 0.25, priorScale, 5.0), 80, 3).Data, func(x float64) float64 { return x + 50 }), 0.5), centre, 3},
+		"noise":                    {pure(60, 50), nil, 0},
+		"noise with gaps":          {punctured(pure(60, 50), 0.3), nil, 0},
+		"few rows centred":         {pure(5, 400), centre, 0},
+		"few rows, gaps, centred":  {punctured(pure(8, 400), 0.02), centre, 0},
+		"noise with an offset gap": {punctured(changed(pure(60, 50), func(x float64) float64 { return x + 1000 }), 0.3), nil, 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			result := fitted(t, c.data, c.settings)
+			near(t, "the rank", result.Hyper.Number(rankName, -1), c.rank, 0)
+			near(t, "the noise", result.Hyper.Number(noiseVar, 0), 0.25, 0.035)
+			if len(result.Warnings) > 0 || len(result.Estimate["singular_values"].([]float64)) != int(c.rank) {
+				t.Errorf("warnings %q, estimates %v", result.Warnings, result.Estimate["singular_values"])
+			}
+		})
+	}
+}
+
+func tableOf(tables []ondo.Table, name string) (cells []float64) {
+	for _, column := range tables[slices.IndexFunc(tables, func(t ondo.Table) bool { return t.Name == name })].Columns[1:] {
+		cells = append(cells, column.Numbers...)
+	}
+	return cells
+}
+
+func TestTheDenoisedMatrixFillsInMissingCells(t *testing.T) {
+	truth := simulated("prior:40", nil, 200, 1)
+	want := tableOf(truth.Hidden, "denoised")
+	for _, centring := range []string{uncentred, standardised} {
+		got := tableOf(fitted(t, punctured(truth.Data, 0.3), ondo.Settings{centreName: ondo.Word(centring)}).Tables, "denoised")
+		if loss := math.Pow(floats.Distance(got, want, 2), 2) / float64(len(want)); loss > 0.2 {
+			t.Errorf("%s: the squared error is %.3f of the noise's", centring, loss)
+		}
+	}
+}
+
+func TestUnitsChangeOnlyTheJacobian(t *testing.T) {
+	data := simulated("", nil, 50, 1).Data
+	for centring, values := range map[string]float64{uncentred: 1000, centred: 980, standardised: 980} {
+		settings := ondo.Settings{centreName: ondo.Word(centring)}
+		plain, tiny := fitted(t, data, settings), fitted(t, changed(data, func(x float64) float64 { return x * 1e-20 }), settings)
+		near(t, centring, tiny.FreeEnergy.Value, plain.FreeEnergy.Value+values*math.Log(1e-20), 1e-5)
+	}
+}
+
+func TestVerdictAndWarnings(t *testing.T) {
+	single := func(value float64) Data {
+		return filled(50, 80, func(i, j int) float64 { return value / math.Sqrt(50*80) })
+	}
+	threshold := math.Sqrt(newShrinkage(50, 80).learntThreshold)
+	for factor, want := range map[float64]ondo.Verdict{1.02: ondo.NearTransition, 0.98: ondo.NearTransition, 3: ondo.Stable} {
+		if got := fitted(t, single(factor*threshold), numbers(Gaussian, noiseVar, 1.0)).Phase; got.Verdict != want {
+			t.Errorf("at %g of the threshold: %s: %s", factor, got.Verdict, got.Summary)
+		}
+	}
+	boundaries := must(New(single(2*threshold))).Theory(noiseVar, ondo.Settings{priorScale: ondo.Auto()}, "meanfield")
+	if !floats.EqualApprox(boundaries, []float64{4}, 1e-6) {
+		t.Errorf("boundaries %v, want 4", boundaries)
+	}
+	rng := rand.New(rand.NewPCG(1, 1))
+	for want, data := range map[string]Data{
+		"no more than rounding": single(1),
+		"--centre standard":     filled(200, 12, func(_, j int) float64 { return rng.NormFloat64() * math.Pow(10, float64(j%2*(j/6))) }),
+	} {
+		if got := fitted(t, data, nil).Warnings; len(got) == 0 || !strings.Contains(got[len(got)-1], want) {
+			t.Errorf("warnings %q, want %q", got, want)
+		}
+	}
+}
