@@ -1,10 +1,12 @@
 package fit
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/ondo-bayes/ondo"
@@ -84,7 +86,7 @@ func (f *Fit) nearTop() bool {
 func (f *Fit) Chains() [][][]float64 { return f.summarise().chains }
 
 // leastESS is Stan's 400 effective draws by default, and fewer at a looser tolerance.
-func (f *Fit) leastESS() float64 { return min(400, max(100, 20/f.tolerance())) }
+func (f *Fit) leastESS() float64 { return min(400, max(100, math.Round(2/f.tolerance())*10)) }
 
 func (f *Fit) sweepsOf(sampler ondo.Sampler) int {
 	return f.candidates[slices.IndexFunc(f.candidates, func(c candidate) bool { return c.sampler == sampler })].posterior.Sampling.Sweeps
@@ -143,7 +145,7 @@ func (f *Fit) needs(all bool) []need {
 			needs = append(needs, need{best.sampler, 2, "The runs hold no draws from the most probable phase."})
 		}
 		least := f.leastESS()
-		for _, warning := range diagnose.Warnings(f.summarise().parameters, 1+8/least, least) {
+		for _, warning := range diagnose.Warnings(f.summarise().parameters, 1+math.Ceil(800/least)/100, least) {
 			needs = append(needs, need{best.sampler, 1.7, warning})
 		}
 	}
@@ -154,8 +156,13 @@ func (f *Fit) needs(all bool) []need {
 func (f *Fit) explain(ctx context.Context, needs []need) []string {
 	var warnings []string
 	factor := 0.0
+	// Of warnings that start alike, such as one for each candidate, the worst will do.
+	slices.SortStableFunc(needs, func(a, b need) int { return cmp.Compare(b.factor, a.factor) })
 	for _, n := range needs {
-		warnings, factor = append(warnings, n.why), max(factor, n.factor)
+		opening := n.why[:min(len(n.why), 32)]
+		if factor = max(factor, n.factor); !slices.ContainsFunc(warnings, func(w string) bool { return strings.HasPrefix(w, opening) }) {
+			warnings = append(warnings, n.why)
+		}
 	}
 	switch {
 	case len(needs) == 0 || ctx.Err() != nil:

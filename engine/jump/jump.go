@@ -52,8 +52,8 @@ type Atlas interface {
 	// NewWalker makes a walker, which has no state until it accepts one.
 	NewWalker(*rand.Rand) Walker
 	// Learn looks for what the references miss around walkers that are stuck, and
-	// reports whether they changed.
-	Learn(ctx context.Context, stuck []Walker) bool
+	// returns the phases whose references changed.
+	Learn(ctx context.Context, stuck []Walker) []int
 }
 
 // Walker is one Markov chain. Its densities are unnormalised, with every

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/engine/internal/trace"
@@ -46,6 +47,7 @@ func (s *sampler) Posterior(target ondo.System) *ondo.Posterior {
 		}
 		s.widen(p, phase)
 	}
+	var unweighed []string
 	for phase, name := range p.Phases {
 		// The doubt is about the weight that the phase might have.
 		spread := 2 * math.Sqrt(min(s.network.Variances[phase+1], 25))
@@ -56,8 +58,11 @@ func (s *sampler) Posterior(target ondo.System) *ondo.Posterior {
 			return nil
 		}
 		if s.network.Variances[phase+1] > unresolved {
-			p.Doubts = append(p.Doubts, fmt.Sprintf("The phase with %s has not been weighed against the others.", name.Words))
+			unweighed = append(unweighed, name.Words)
 		}
+	}
+	if unweighed != nil {
+		p.Doubts = append(p.Doubts, "The free energy is not pinned down with "+strings.Join(unweighed, ", ")+": the posterior there may have very many modes.")
 	}
 	if s.network.Misfit > worstMisfit {
 		p.Doubts = append(p.Doubts, fmt.Sprintf("Two routes to the same free energy differ by %.1f standard errors.", s.network.Misfit))

@@ -27,6 +27,8 @@ const (
 	// recordsWanted is the least number kept for a phase, once there are enough.
 	recordsWanted = 1500
 	firstRound    = 6
+	// patience is the length of run before which none is taken to be stuck.
+	patience = 200
 )
 
 type sampler struct {
@@ -42,6 +44,10 @@ type sampler struct {
 	// network holds the phases' log weights, phase p as node p+1; node 0 stands
 	// for the references, which are normalised.
 	network bridge.Network
+
+	// earlier holds, by phase, the last edge to its reference that was resolved. It
+	// stands in when the phase's visits have all been forgotten.
+	earlier []*bridge.Edge
 
 	// served is added to the log weights to tell which phases matter.
 	served []float64
@@ -62,7 +68,7 @@ func newSampler(system System, atlas Atlas, o ondo.Options) *sampler {
 	s := &sampler{
 		system: system, atlas: atlas, options: o, phases: phases, hops: atlas.Hops(),
 		bias: make([]float64, phases), entries: make([]float64, phases), strides: slices.Repeat([]int{1}, phases),
-		network: bridge.Network{Logs: make([]float64, phases+1)}, served: make([]float64, phases),
+		network: bridge.Network{Logs: make([]float64, phases+1)}, served: make([]float64, phases), earlier: make([]*bridge.Edge, phases),
 	}
 	for phase := range phases {
 		s.network.Logs[phase+1], _ = atlas.Guess(phase)
@@ -110,23 +116,36 @@ func (s *sampler) Advance(ctx context.Context, sweeps int) {
 	}
 }
 
-// learn lets the atlas look around the runs that did not move in the last round.
-// A new reference changes what the attempts measure, so the old ones go.
+// learn lets the atlas look around the runs that did not move in the last round. A
+// new reference changes what entries measure, so its phase's old ones go. A run that
+// is stuck in a minor phase even so would be wasted there, and starts again.
 func (s *sampler) learn(ctx context.Context) {
-	var stuck []Walker
+	var stuck []*run
+	var walkers []Walker
 	for _, r := range s.runs {
 		if len(r.rounds) > 0 && floats.Sum(r.rounds[len(r.rounds)-1].accepted) == 0 {
-			stuck = append(stuck, r.walker)
+			stuck, walkers = append(stuck, r), append(walkers, r.walker)
 		}
 	}
-	if len(stuck) == 0 || !s.atlas.Learn(ctx, stuck) {
+	if stuck == nil {
 		return
 	}
-	for phase := range s.phases {
+	changed := s.atlas.Learn(ctx, walkers)
+	for _, phase := range changed {
 		guess, _ := s.atlas.Guess(phase)
 		s.network.Logs[phase+1] = max(s.network.Logs[phase+1], guess)
+		for _, r := range s.runs {
+			for _, round := range r.rounds {
+				round.enter[phase], round.leave[phase] = bridge.Side{}, bridge.Side{}
+			}
+		}
+		s.earlier[phase] = nil
 	}
-	s.forget(s.sweeps)
+	for _, r := range stuck {
+		if minor := r.phase < s.ends[0] || r.phase > s.ends[1]; minor && s.sweeps >= patience && !slices.Contains(changed, r.phase) {
+			r.phase = -1
+		}
+	}
 }
 
 // steer sets what the walkers follow until the run has the given length.
@@ -229,8 +248,11 @@ func (s *sampler) gather(side func(*round) bridge.Side) []bridge.Side {
 	return sides
 }
 
-func tried(sides []bridge.Side) bool {
-	return slices.ContainsFunc(sides, func(side bridge.Side) bool { return side.Attempts > 0 })
+func attempts(sides []bridge.Side) (count int) {
+	for _, side := range sides {
+		count += side.Attempts
+	}
+	return count
 }
 
 // weigh solves the network from the attempts that are kept.
@@ -244,10 +266,15 @@ func (s *sampler) weigh() {
 		if edges[i].Overlap < 0.1 {
 			edges[i].Variance = math.Inf(1)
 		}
+		if c.from == 0 && edges[i].Variance < 1 {
+			s.earlier[c.to-1] = &edges[i]
+		} else if c.from == 0 && s.earlier[c.to-1] != nil && attempts(backward) < len(s.runs) {
+			edges[i] = *s.earlier[c.to-1]
+		}
 		switch {
 		case edges[i].Variance < unresolved:
 			suggestions[i] = edges[i].Value
-		case c.from > 0 && !tried(forward) && tried(backward):
+		case c.from > 0 && attempts(forward) == 0 && attempts(backward) > 0:
 			// No walker is below, so they may be trapped above: this errs towards letting them out.
 			suggestions[i] = min(-bridge.OneSided(backward), old[c.to]-old[c.from]+3)
 		default:

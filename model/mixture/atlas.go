@@ -98,27 +98,29 @@ func (a *atlas) Hops() []float64 {
 }
 
 // Learn climbs from the states of the stuck walkers, until that has often failed.
-func (a *atlas) Learn(ctx context.Context, stuck []jump.Walker) bool {
+func (a *atlas) Learn(ctx context.Context, stuck []jump.Walker) (changed []int) {
 	f := a.search
-	var changed []int
 	for _, w := range stuck {
-		if ctx.Err() != nil || a.lessons >= 8 {
+		if ctx.Err() != nil || a.lessons >= 24 {
 			break
 		}
 		stats := slices.Clone(w.(*walker).now.stats)
 		phase := f.count(stats) - 1
 		before := f.modes[phase]
 		f.finish(stats)
-		if after := f.modes[phase]; len(after) > 0 && (len(before) == 0 || after[0].bound > before[0].bound+1) {
+		isNew := func(m *mode) bool {
+			return !slices.ContainsFunc(before, func(old *mode) bool { return math.Abs(old.bound-m.bound) < 0.3 })
+		}
+		if slices.ContainsFunc(f.modes[phase], isNew) {
 			changed = append(changed, phase)
 		} else {
 			f.modes[phase] = before
 			a.lessons++
 		}
 	}
-	slices.Sort(changed)
-	a.chart(slices.Compact(changed))
-	return len(changed) > 0
+	changed = slices.Compact(slices.Sorted(slices.Values(changed)))
+	a.chart(changed)
+	return changed
 }
 
 // Idle implements [jump.System]: an empty component's weight shrinks as 1/n.
