@@ -95,7 +95,7 @@ func (s *sampler) tally(against *Reweighting, phase int) *trace.Tally {
 // than the runs show, as when no run has crossed to it.
 func (s *sampler) widen(p *ondo.Posterior, phase int) {
 	shown := ondo.Jackknife(len(s.runs), func(run int) float64 { return p.Without(run)[phase].Log }).SE
-	hidden := s.network.Variances[phase+1]/2 - shown*shown
+	hidden := s.network.Variances[phase+1] - shown*shown
 	if hidden <= 1e-12 {
 		return
 	}

@@ -15,6 +15,9 @@ import (
 	"github.com/ondo-bayes/ondo/stats/bridge"
 )
 
+// farOut is wide because errors come from 16 runs, and so have the tails of Student's t.
+const farOut = 5
+
 func must[T any](value T, err error) T {
 	if err != nil {
 		panic(err)
@@ -61,7 +64,7 @@ func TestEnginesMatchEnumeration(t *testing.T) {
 				if !got.Trusted {
 					t.Errorf("not trusted: %v", got.Warnings)
 				}
-				if f := got.FreeEnergy; engine.Name() != "gibbs" && math.Abs(f.Value-want) > 4*f.SE {
+				if f := got.FreeEnergy; engine.Name() != "gibbs" && math.Abs(f.Value-want) > farOut*f.SE {
 					t.Errorf("free energy %v, want %v", f, want)
 				}
 				for i, p := range phases {
@@ -171,13 +174,14 @@ func TestErrorBarsCoverAtAFirstOrderTransition(t *testing.T) {
 	covered := 0
 	for seed := range uint64(runs) {
 		f := must(fit.Weigh(t.Context(), must(New(data)), seeded(seed, settings))).Posterior().FreeEnergy()
-		if f.SE > 0.05 || math.Abs(f.Value-want) > 4.5*f.SE {
+		if f.SE > 0.05 || math.Abs(f.Value-want) > farOut*f.SE {
 			t.Errorf("seed %d: free energy %v, want %v", seed, f, want)
 		}
 		if math.Abs(f.Value-want) <= 2*f.SE {
 			covered++
 		}
 	}
+	t.Logf("two standard errors cover in %d runs of %d", covered, runs)
 	if covered < runs*85/100 {
 		t.Errorf("two standard errors cover in %d runs of %d", covered, runs)
 	}
