@@ -72,7 +72,7 @@ func Engines() []ondo.Engine {
 		exact.Engine{},
 		jump.Engine{},
 		hmc.Engine{}, hmc.Engine{Ladder: hmc.FromPrior}, hmc.Engine{Ladder: hmc.None},
-		multigrid.Engine{}, exchange.Engine{},
+		exchange.Engine{},
 		exchange.Engine{Crossover: true}, tempering.Engine{}, multicanonical.Engine{}, anneal.Engine{},
 		gibbs.Engine{}, gibbs.Metropolis{}, multigrid.Engine{},
 		meanfield.Variational, gibbs.Bridge{}, meanfield.Belief,
