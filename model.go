@@ -118,6 +118,8 @@ type Request struct {
 	// Learnt names the hyperparameters that were learnt from the data, by Tuning.
 	Learnt []string
 	Tuning Tuning
+	// Result is all but the verdict. It is set for a [Judge] only.
+	Result *Result
 }
 
 // Coster is a [System] that knows roughly how many nanoseconds one pass over its

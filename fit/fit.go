@@ -106,7 +106,9 @@ func (f *Fit) addOwnVerdict(ctx context.Context, result *ondo.Result) bool {
 	if !ok {
 		return false
 	}
-	own := judge.Judge(f.request(ctx))
+	request := f.request(ctx)
+	request.Result = result
+	own := judge.Judge(request)
 	if own != nil {
 		own.SpecificHeat = cmp.Or(own.SpecificHeat, result.Phase.SpecificHeat)
 		if own.Probabilities == nil {

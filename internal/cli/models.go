@@ -91,7 +91,9 @@ func offer[Data any](d ondo.Definition[Data], f format[Data]) model {
 				return nil, nil, inFiles(source, err)
 			}
 			if annotated, ok := made.(ondo.Annotated); ok && source != nil {
-				source.Columns, source.Notes = annotated.Columns(), slices.Concat(source.Notes, annotated.Notes())
+				if source.Notes = slices.Concat(source.Notes, annotated.Notes()); annotated.Columns() != nil {
+					source.Columns = annotated.Columns()
+				}
 			}
 			return made, source, nil
 		}
