@@ -16,108 +16,251 @@ func toeplitzSumGo(dst []float64, src []float64, kernel []float64, n int, m int)
 		v10 := 0 + v1
 		v11 := v10 + m
 		v12 := 0
-		for ; v12+1 <= m; v12 += 1 {
-			v11 += -1
+		for ; v12+2 <= m; v12 += 2 {
 			v13 := 0 + v12
+			v11 += -1
 			v14 := src[v13+0]
-			v15 := kernel[v11+0]
-			v2 += v14 * v15
-			v16 := kernel[v11+1]
-			v3 += v14 * v16
-			v17 := kernel[v11+2]
-			v4 += v14 * v17
-			v18 := kernel[v11+3]
-			v5 += v14 * v18
-			v19 := kernel[v11+4]
-			v6 += v14 * v19
-			v20 := kernel[v11+5]
-			v7 += v14 * v20
-			v21 := kernel[v11+6]
-			v8 += v14 * v21
-			v22 := kernel[v11+7]
-			v9 += v14 * v22
+			v15 := src[v13+1]
+			v16 := kernel[v11+-1]
+			v2 += v15 * v16
+			v17 := kernel[v11+0]
+			v2 += v14 * v17
+			v3 += v15 * v17
+			v18 := kernel[v11+1]
+			v3 += v14 * v18
+			v4 += v15 * v18
+			v19 := kernel[v11+2]
+			v4 += v14 * v19
+			v5 += v15 * v19
+			v20 := kernel[v11+3]
+			v5 += v14 * v20
+			v6 += v15 * v20
+			v21 := kernel[v11+4]
+			v6 += v14 * v21
+			v7 += v15 * v21
+			v22 := kernel[v11+5]
+			v7 += v14 * v22
+			v8 += v15 * v22
+			v23 := kernel[v11+6]
+			v8 += v14 * v23
+			v9 += v15 * v23
+			v24 := kernel[v11+7]
+			v9 += v14 * v24
+			v11 += -1
 		}
-		v23 := 0 + v1
-		dst[v23+0] = v2
-		v24 := 0 + v1
-		dst[v24+1] = v3
-		v25 := 0 + v1
-		dst[v25+2] = v4
-		v26 := 0 + v1
-		dst[v26+3] = v5
-		v27 := 0 + v1
-		dst[v27+4] = v6
-		v28 := 0 + v1
-		dst[v28+5] = v7
-		v29 := 0 + v1
-		dst[v29+6] = v8
-		v30 := 0 + v1
-		dst[v30+7] = v9
+		for ; v12+1 <= m; v12 += 1 {
+			v25 := 0 + v12
+			v11 += -1
+			v26 := src[v25+0]
+			v27 := kernel[v11+0]
+			v2 += v26 * v27
+			v28 := kernel[v11+1]
+			v3 += v26 * v28
+			v29 := kernel[v11+2]
+			v4 += v26 * v29
+			v30 := kernel[v11+3]
+			v5 += v26 * v30
+			v31 := kernel[v11+4]
+			v6 += v26 * v31
+			v32 := kernel[v11+5]
+			v7 += v26 * v32
+			v33 := kernel[v11+6]
+			v8 += v26 * v33
+			v34 := kernel[v11+7]
+			v9 += v26 * v34
+		}
+		v35 := 0 + v1
+		dst[v35+0] = v2
+		v36 := 0 + v1
+		dst[v36+1] = v3
+		v37 := 0 + v1
+		dst[v37+2] = v4
+		v38 := 0 + v1
+		dst[v38+3] = v5
+		v39 := 0 + v1
+		dst[v39+4] = v6
+		v40 := 0 + v1
+		dst[v40+5] = v7
+		v41 := 0 + v1
+		dst[v41+6] = v8
+		v42 := 0 + v1
+		dst[v42+7] = v9
+	}
+	for ; v1+6 <= n; v1 += 6 {
+		v43 := float64(0)
+		v44 := float64(0)
+		v45 := float64(0)
+		v46 := float64(0)
+		v47 := float64(0)
+		v48 := float64(0)
+		v49 := 0 + v1
+		v50 := v49 + m
+		v51 := 0
+		for ; v51+2 <= m; v51 += 2 {
+			v52 := 0 + v51
+			v50 += -1
+			v53 := src[v52+0]
+			v54 := src[v52+1]
+			v55 := kernel[v50+-1]
+			v43 += v54 * v55
+			v56 := kernel[v50+0]
+			v43 += v53 * v56
+			v44 += v54 * v56
+			v57 := kernel[v50+1]
+			v44 += v53 * v57
+			v45 += v54 * v57
+			v58 := kernel[v50+2]
+			v45 += v53 * v58
+			v46 += v54 * v58
+			v59 := kernel[v50+3]
+			v46 += v53 * v59
+			v47 += v54 * v59
+			v60 := kernel[v50+4]
+			v47 += v53 * v60
+			v48 += v54 * v60
+			v61 := kernel[v50+5]
+			v48 += v53 * v61
+			v50 += -1
+		}
+		for ; v51+1 <= m; v51 += 1 {
+			v62 := 0 + v51
+			v50 += -1
+			v63 := src[v62+0]
+			v64 := kernel[v50+0]
+			v43 += v63 * v64
+			v65 := kernel[v50+1]
+			v44 += v63 * v65
+			v66 := kernel[v50+2]
+			v45 += v63 * v66
+			v67 := kernel[v50+3]
+			v46 += v63 * v67
+			v68 := kernel[v50+4]
+			v47 += v63 * v68
+			v69 := kernel[v50+5]
+			v48 += v63 * v69
+		}
+		v70 := 0 + v1
+		dst[v70+0] = v43
+		v71 := 0 + v1
+		dst[v71+1] = v44
+		v72 := 0 + v1
+		dst[v72+2] = v45
+		v73 := 0 + v1
+		dst[v73+3] = v46
+		v74 := 0 + v1
+		dst[v74+4] = v47
+		v75 := 0 + v1
+		dst[v75+5] = v48
 	}
 	for ; v1+4 <= n; v1 += 4 {
-		v31 := float64(0)
-		v32 := float64(0)
-		v33 := float64(0)
-		v34 := float64(0)
-		v35 := 0 + v1
-		v36 := v35 + m
-		v37 := 0
-		for ; v37+1 <= m; v37 += 1 {
-			v36 += -1
-			v38 := 0 + v37
-			v39 := src[v38+0]
-			v40 := kernel[v36+0]
-			v31 += v39 * v40
-			v41 := kernel[v36+1]
-			v32 += v39 * v41
-			v42 := kernel[v36+2]
-			v33 += v39 * v42
-			v43 := kernel[v36+3]
-			v34 += v39 * v43
+		v76 := float64(0)
+		v77 := float64(0)
+		v78 := float64(0)
+		v79 := float64(0)
+		v80 := 0 + v1
+		v81 := v80 + m
+		v82 := 0
+		for ; v82+2 <= m; v82 += 2 {
+			v83 := 0 + v82
+			v81 += -1
+			v84 := src[v83+0]
+			v85 := src[v83+1]
+			v86 := kernel[v81+-1]
+			v76 += v85 * v86
+			v87 := kernel[v81+0]
+			v76 += v84 * v87
+			v77 += v85 * v87
+			v88 := kernel[v81+1]
+			v77 += v84 * v88
+			v78 += v85 * v88
+			v89 := kernel[v81+2]
+			v78 += v84 * v89
+			v79 += v85 * v89
+			v90 := kernel[v81+3]
+			v79 += v84 * v90
+			v81 += -1
 		}
-		v44 := 0 + v1
-		dst[v44+0] = v31
-		v45 := 0 + v1
-		dst[v45+1] = v32
-		v46 := 0 + v1
-		dst[v46+2] = v33
-		v47 := 0 + v1
-		dst[v47+3] = v34
+		for ; v82+1 <= m; v82 += 1 {
+			v91 := 0 + v82
+			v81 += -1
+			v92 := src[v91+0]
+			v93 := kernel[v81+0]
+			v76 += v92 * v93
+			v94 := kernel[v81+1]
+			v77 += v92 * v94
+			v95 := kernel[v81+2]
+			v78 += v92 * v95
+			v96 := kernel[v81+3]
+			v79 += v92 * v96
+		}
+		v97 := 0 + v1
+		dst[v97+0] = v76
+		v98 := 0 + v1
+		dst[v98+1] = v77
+		v99 := 0 + v1
+		dst[v99+2] = v78
+		v100 := 0 + v1
+		dst[v100+3] = v79
 	}
 	for ; v1+2 <= n; v1 += 2 {
-		v48 := float64(0)
-		v49 := float64(0)
-		v50 := 0 + v1
-		v51 := v50 + m
-		v52 := 0
-		for ; v52+1 <= m; v52 += 1 {
-			v51 += -1
-			v53 := 0 + v52
-			v54 := src[v53+0]
-			v55 := kernel[v51+0]
-			v48 += v54 * v55
-			v56 := kernel[v51+1]
-			v49 += v54 * v56
+		v101 := float64(0)
+		v102 := float64(0)
+		v103 := 0 + v1
+		v104 := v103 + m
+		v105 := 0
+		for ; v105+2 <= m; v105 += 2 {
+			v106 := 0 + v105
+			v104 += -1
+			v107 := src[v106+0]
+			v108 := src[v106+1]
+			v109 := kernel[v104+-1]
+			v101 += v108 * v109
+			v110 := kernel[v104+0]
+			v101 += v107 * v110
+			v102 += v108 * v110
+			v111 := kernel[v104+1]
+			v102 += v107 * v111
+			v104 += -1
 		}
-		v57 := 0 + v1
-		dst[v57+0] = v48
-		v58 := 0 + v1
-		dst[v58+1] = v49
+		for ; v105+1 <= m; v105 += 1 {
+			v112 := 0 + v105
+			v104 += -1
+			v113 := src[v112+0]
+			v114 := kernel[v104+0]
+			v101 += v113 * v114
+			v115 := kernel[v104+1]
+			v102 += v113 * v115
+		}
+		v116 := 0 + v1
+		dst[v116+0] = v101
+		v117 := 0 + v1
+		dst[v117+1] = v102
 	}
 	for ; v1+1 <= n; v1 += 1 {
-		v59 := float64(0)
-		v60 := 0 + v1
-		v61 := v60 + m
-		v62 := 0
-		for ; v62+1 <= m; v62 += 1 {
-			v61 += -1
-			v63 := 0 + v62
-			v64 := src[v63+0]
-			v65 := kernel[v61+0]
-			v59 += v64 * v65
+		v118 := float64(0)
+		v119 := 0 + v1
+		v120 := v119 + m
+		v121 := 0
+		for ; v121+2 <= m; v121 += 2 {
+			v122 := 0 + v121
+			v120 += -1
+			v123 := src[v122+0]
+			v124 := src[v122+1]
+			v125 := kernel[v120+-1]
+			v118 += v124 * v125
+			v126 := kernel[v120+0]
+			v118 += v123 * v126
+			v120 += -1
 		}
-		v66 := 0 + v1
-		dst[v66+0] = v59
+		for ; v121+1 <= m; v121 += 1 {
+			v127 := 0 + v121
+			v120 += -1
+			v128 := src[v127+0]
+			v129 := kernel[v120+0]
+			v118 += v128 * v129
+		}
+		v130 := 0 + v1
+		dst[v130+0] = v118
 	}
 }
 
@@ -135,198 +278,629 @@ func toeplitzMaxGo(dst []float64, src []float64, kernel []float64, n int, m int)
 		v10 := 0 + v1
 		v11 := v10 + m
 		v12 := 0
-		for ; v12+1 <= m; v12 += 1 {
-			v11 += -1
+		for ; v12+2 <= m; v12 += 2 {
 			v13 := 0 + v12
+			v11 += -1
 			v14 := src[v13+0]
-			v15 := kernel[v11+0]
-			v16 := float64(v14 * v15)
-			v17 := toBits(v16)
-			v18 := toBits(v2)
-			if v16 < v2 {
-				v17 = v18
+			v15 := src[v13+1]
+			v16 := kernel[v11+-1]
+			v17 := float64(v15 * v16)
+			v18 := toBits(v17)
+			v19 := toBits(v2)
+			if v17 < v2 {
+				v18 = v19
 			}
-			v2 = fromBits(v17)
-			v19 := kernel[v11+1]
-			v20 := float64(v14 * v19)
-			v21 := toBits(v20)
-			v22 := toBits(v3)
-			if v20 < v3 {
-				v21 = v22
+			v2 = fromBits(v18)
+			v20 := kernel[v11+0]
+			v21 := float64(v14 * v20)
+			v22 := toBits(v21)
+			v23 := toBits(v2)
+			if v21 < v2 {
+				v22 = v23
 			}
-			v3 = fromBits(v21)
-			v23 := kernel[v11+2]
-			v24 := float64(v14 * v23)
+			v2 = fromBits(v22)
+			v24 := float64(v15 * v20)
 			v25 := toBits(v24)
-			v26 := toBits(v4)
-			if v24 < v4 {
+			v26 := toBits(v3)
+			if v24 < v3 {
 				v25 = v26
 			}
-			v4 = fromBits(v25)
-			v27 := kernel[v11+3]
+			v3 = fromBits(v25)
+			v27 := kernel[v11+1]
 			v28 := float64(v14 * v27)
 			v29 := toBits(v28)
-			v30 := toBits(v5)
-			if v28 < v5 {
+			v30 := toBits(v3)
+			if v28 < v3 {
 				v29 = v30
 			}
-			v5 = fromBits(v29)
-			v31 := kernel[v11+4]
-			v32 := float64(v14 * v31)
-			v33 := toBits(v32)
-			v34 := toBits(v6)
-			if v32 < v6 {
-				v33 = v34
+			v3 = fromBits(v29)
+			v31 := float64(v15 * v27)
+			v32 := toBits(v31)
+			v33 := toBits(v4)
+			if v31 < v4 {
+				v32 = v33
 			}
-			v6 = fromBits(v33)
-			v35 := kernel[v11+5]
-			v36 := float64(v14 * v35)
-			v37 := toBits(v36)
-			v38 := toBits(v7)
-			if v36 < v7 {
-				v37 = v38
+			v4 = fromBits(v32)
+			v34 := kernel[v11+2]
+			v35 := float64(v14 * v34)
+			v36 := toBits(v35)
+			v37 := toBits(v4)
+			if v35 < v4 {
+				v36 = v37
 			}
-			v7 = fromBits(v37)
-			v39 := kernel[v11+6]
-			v40 := float64(v14 * v39)
-			v41 := toBits(v40)
-			v42 := toBits(v8)
-			if v40 < v8 {
-				v41 = v42
+			v4 = fromBits(v36)
+			v38 := float64(v15 * v34)
+			v39 := toBits(v38)
+			v40 := toBits(v5)
+			if v38 < v5 {
+				v39 = v40
 			}
-			v8 = fromBits(v41)
-			v43 := kernel[v11+7]
-			v44 := float64(v14 * v43)
-			v45 := toBits(v44)
-			v46 := toBits(v9)
-			if v44 < v9 {
-				v45 = v46
+			v5 = fromBits(v39)
+			v41 := kernel[v11+3]
+			v42 := float64(v14 * v41)
+			v43 := toBits(v42)
+			v44 := toBits(v5)
+			if v42 < v5 {
+				v43 = v44
 			}
-			v9 = fromBits(v45)
+			v5 = fromBits(v43)
+			v45 := float64(v15 * v41)
+			v46 := toBits(v45)
+			v47 := toBits(v6)
+			if v45 < v6 {
+				v46 = v47
+			}
+			v6 = fromBits(v46)
+			v48 := kernel[v11+4]
+			v49 := float64(v14 * v48)
+			v50 := toBits(v49)
+			v51 := toBits(v6)
+			if v49 < v6 {
+				v50 = v51
+			}
+			v6 = fromBits(v50)
+			v52 := float64(v15 * v48)
+			v53 := toBits(v52)
+			v54 := toBits(v7)
+			if v52 < v7 {
+				v53 = v54
+			}
+			v7 = fromBits(v53)
+			v55 := kernel[v11+5]
+			v56 := float64(v14 * v55)
+			v57 := toBits(v56)
+			v58 := toBits(v7)
+			if v56 < v7 {
+				v57 = v58
+			}
+			v7 = fromBits(v57)
+			v59 := float64(v15 * v55)
+			v60 := toBits(v59)
+			v61 := toBits(v8)
+			if v59 < v8 {
+				v60 = v61
+			}
+			v8 = fromBits(v60)
+			v62 := kernel[v11+6]
+			v63 := float64(v14 * v62)
+			v64 := toBits(v63)
+			v65 := toBits(v8)
+			if v63 < v8 {
+				v64 = v65
+			}
+			v8 = fromBits(v64)
+			v66 := float64(v15 * v62)
+			v67 := toBits(v66)
+			v68 := toBits(v9)
+			if v66 < v9 {
+				v67 = v68
+			}
+			v9 = fromBits(v67)
+			v69 := kernel[v11+7]
+			v70 := float64(v14 * v69)
+			v71 := toBits(v70)
+			v72 := toBits(v9)
+			if v70 < v9 {
+				v71 = v72
+			}
+			v9 = fromBits(v71)
+			v11 += -1
 		}
-		v47 := 0 + v1
-		dst[v47+0] = v2
-		v48 := 0 + v1
-		dst[v48+1] = v3
-		v49 := 0 + v1
-		dst[v49+2] = v4
-		v50 := 0 + v1
-		dst[v50+3] = v5
-		v51 := 0 + v1
-		dst[v51+4] = v6
-		v52 := 0 + v1
-		dst[v52+5] = v7
-		v53 := 0 + v1
-		dst[v53+6] = v8
-		v54 := 0 + v1
-		dst[v54+7] = v9
-	}
-	for ; v1+4 <= n; v1 += 4 {
-		v55 := float64(0)
-		v56 := float64(0)
-		v57 := float64(0)
-		v58 := float64(0)
-		v59 := 0 + v1
-		v60 := v59 + m
-		v61 := 0
-		for ; v61+1 <= m; v61 += 1 {
-			v60 += -1
-			v62 := 0 + v61
-			v63 := src[v62+0]
-			v64 := kernel[v60+0]
-			v65 := float64(v63 * v64)
-			v66 := toBits(v65)
-			v67 := toBits(v55)
-			if v65 < v55 {
-				v66 = v67
+		for ; v12+1 <= m; v12 += 1 {
+			v73 := 0 + v12
+			v11 += -1
+			v74 := src[v73+0]
+			v75 := kernel[v11+0]
+			v76 := float64(v74 * v75)
+			v77 := toBits(v76)
+			v78 := toBits(v2)
+			if v76 < v2 {
+				v77 = v78
 			}
-			v55 = fromBits(v66)
-			v68 := kernel[v60+1]
-			v69 := float64(v63 * v68)
-			v70 := toBits(v69)
-			v71 := toBits(v56)
-			if v69 < v56 {
-				v70 = v71
+			v2 = fromBits(v77)
+			v79 := kernel[v11+1]
+			v80 := float64(v74 * v79)
+			v81 := toBits(v80)
+			v82 := toBits(v3)
+			if v80 < v3 {
+				v81 = v82
 			}
-			v56 = fromBits(v70)
-			v72 := kernel[v60+2]
-			v73 := float64(v63 * v72)
-			v74 := toBits(v73)
-			v75 := toBits(v57)
-			if v73 < v57 {
-				v74 = v75
+			v3 = fromBits(v81)
+			v83 := kernel[v11+2]
+			v84 := float64(v74 * v83)
+			v85 := toBits(v84)
+			v86 := toBits(v4)
+			if v84 < v4 {
+				v85 = v86
 			}
-			v57 = fromBits(v74)
-			v76 := kernel[v60+3]
-			v77 := float64(v63 * v76)
-			v78 := toBits(v77)
-			v79 := toBits(v58)
-			if v77 < v58 {
-				v78 = v79
+			v4 = fromBits(v85)
+			v87 := kernel[v11+3]
+			v88 := float64(v74 * v87)
+			v89 := toBits(v88)
+			v90 := toBits(v5)
+			if v88 < v5 {
+				v89 = v90
 			}
-			v58 = fromBits(v78)
-		}
-		v80 := 0 + v1
-		dst[v80+0] = v55
-		v81 := 0 + v1
-		dst[v81+1] = v56
-		v82 := 0 + v1
-		dst[v82+2] = v57
-		v83 := 0 + v1
-		dst[v83+3] = v58
-	}
-	for ; v1+2 <= n; v1 += 2 {
-		v84 := float64(0)
-		v85 := float64(0)
-		v86 := 0 + v1
-		v87 := v86 + m
-		v88 := 0
-		for ; v88+1 <= m; v88 += 1 {
-			v87 += -1
-			v89 := 0 + v88
-			v90 := src[v89+0]
-			v91 := kernel[v87+0]
-			v92 := float64(v90 * v91)
+			v5 = fromBits(v89)
+			v91 := kernel[v11+4]
+			v92 := float64(v74 * v91)
 			v93 := toBits(v92)
-			v94 := toBits(v84)
-			if v92 < v84 {
+			v94 := toBits(v6)
+			if v92 < v6 {
 				v93 = v94
 			}
-			v84 = fromBits(v93)
-			v95 := kernel[v87+1]
-			v96 := float64(v90 * v95)
+			v6 = fromBits(v93)
+			v95 := kernel[v11+5]
+			v96 := float64(v74 * v95)
 			v97 := toBits(v96)
-			v98 := toBits(v85)
-			if v96 < v85 {
+			v98 := toBits(v7)
+			if v96 < v7 {
 				v97 = v98
 			}
-			v85 = fromBits(v97)
+			v7 = fromBits(v97)
+			v99 := kernel[v11+6]
+			v100 := float64(v74 * v99)
+			v101 := toBits(v100)
+			v102 := toBits(v8)
+			if v100 < v8 {
+				v101 = v102
+			}
+			v8 = fromBits(v101)
+			v103 := kernel[v11+7]
+			v104 := float64(v74 * v103)
+			v105 := toBits(v104)
+			v106 := toBits(v9)
+			if v104 < v9 {
+				v105 = v106
+			}
+			v9 = fromBits(v105)
 		}
-		v99 := 0 + v1
-		dst[v99+0] = v84
-		v100 := 0 + v1
-		dst[v100+1] = v85
+		v107 := 0 + v1
+		dst[v107+0] = v2
+		v108 := 0 + v1
+		dst[v108+1] = v3
+		v109 := 0 + v1
+		dst[v109+2] = v4
+		v110 := 0 + v1
+		dst[v110+3] = v5
+		v111 := 0 + v1
+		dst[v111+4] = v6
+		v112 := 0 + v1
+		dst[v112+5] = v7
+		v113 := 0 + v1
+		dst[v113+6] = v8
+		v114 := 0 + v1
+		dst[v114+7] = v9
+	}
+	for ; v1+6 <= n; v1 += 6 {
+		v115 := float64(0)
+		v116 := float64(0)
+		v117 := float64(0)
+		v118 := float64(0)
+		v119 := float64(0)
+		v120 := float64(0)
+		v121 := 0 + v1
+		v122 := v121 + m
+		v123 := 0
+		for ; v123+2 <= m; v123 += 2 {
+			v124 := 0 + v123
+			v122 += -1
+			v125 := src[v124+0]
+			v126 := src[v124+1]
+			v127 := kernel[v122+-1]
+			v128 := float64(v126 * v127)
+			v129 := toBits(v128)
+			v130 := toBits(v115)
+			if v128 < v115 {
+				v129 = v130
+			}
+			v115 = fromBits(v129)
+			v131 := kernel[v122+0]
+			v132 := float64(v125 * v131)
+			v133 := toBits(v132)
+			v134 := toBits(v115)
+			if v132 < v115 {
+				v133 = v134
+			}
+			v115 = fromBits(v133)
+			v135 := float64(v126 * v131)
+			v136 := toBits(v135)
+			v137 := toBits(v116)
+			if v135 < v116 {
+				v136 = v137
+			}
+			v116 = fromBits(v136)
+			v138 := kernel[v122+1]
+			v139 := float64(v125 * v138)
+			v140 := toBits(v139)
+			v141 := toBits(v116)
+			if v139 < v116 {
+				v140 = v141
+			}
+			v116 = fromBits(v140)
+			v142 := float64(v126 * v138)
+			v143 := toBits(v142)
+			v144 := toBits(v117)
+			if v142 < v117 {
+				v143 = v144
+			}
+			v117 = fromBits(v143)
+			v145 := kernel[v122+2]
+			v146 := float64(v125 * v145)
+			v147 := toBits(v146)
+			v148 := toBits(v117)
+			if v146 < v117 {
+				v147 = v148
+			}
+			v117 = fromBits(v147)
+			v149 := float64(v126 * v145)
+			v150 := toBits(v149)
+			v151 := toBits(v118)
+			if v149 < v118 {
+				v150 = v151
+			}
+			v118 = fromBits(v150)
+			v152 := kernel[v122+3]
+			v153 := float64(v125 * v152)
+			v154 := toBits(v153)
+			v155 := toBits(v118)
+			if v153 < v118 {
+				v154 = v155
+			}
+			v118 = fromBits(v154)
+			v156 := float64(v126 * v152)
+			v157 := toBits(v156)
+			v158 := toBits(v119)
+			if v156 < v119 {
+				v157 = v158
+			}
+			v119 = fromBits(v157)
+			v159 := kernel[v122+4]
+			v160 := float64(v125 * v159)
+			v161 := toBits(v160)
+			v162 := toBits(v119)
+			if v160 < v119 {
+				v161 = v162
+			}
+			v119 = fromBits(v161)
+			v163 := float64(v126 * v159)
+			v164 := toBits(v163)
+			v165 := toBits(v120)
+			if v163 < v120 {
+				v164 = v165
+			}
+			v120 = fromBits(v164)
+			v166 := kernel[v122+5]
+			v167 := float64(v125 * v166)
+			v168 := toBits(v167)
+			v169 := toBits(v120)
+			if v167 < v120 {
+				v168 = v169
+			}
+			v120 = fromBits(v168)
+			v122 += -1
+		}
+		for ; v123+1 <= m; v123 += 1 {
+			v170 := 0 + v123
+			v122 += -1
+			v171 := src[v170+0]
+			v172 := kernel[v122+0]
+			v173 := float64(v171 * v172)
+			v174 := toBits(v173)
+			v175 := toBits(v115)
+			if v173 < v115 {
+				v174 = v175
+			}
+			v115 = fromBits(v174)
+			v176 := kernel[v122+1]
+			v177 := float64(v171 * v176)
+			v178 := toBits(v177)
+			v179 := toBits(v116)
+			if v177 < v116 {
+				v178 = v179
+			}
+			v116 = fromBits(v178)
+			v180 := kernel[v122+2]
+			v181 := float64(v171 * v180)
+			v182 := toBits(v181)
+			v183 := toBits(v117)
+			if v181 < v117 {
+				v182 = v183
+			}
+			v117 = fromBits(v182)
+			v184 := kernel[v122+3]
+			v185 := float64(v171 * v184)
+			v186 := toBits(v185)
+			v187 := toBits(v118)
+			if v185 < v118 {
+				v186 = v187
+			}
+			v118 = fromBits(v186)
+			v188 := kernel[v122+4]
+			v189 := float64(v171 * v188)
+			v190 := toBits(v189)
+			v191 := toBits(v119)
+			if v189 < v119 {
+				v190 = v191
+			}
+			v119 = fromBits(v190)
+			v192 := kernel[v122+5]
+			v193 := float64(v171 * v192)
+			v194 := toBits(v193)
+			v195 := toBits(v120)
+			if v193 < v120 {
+				v194 = v195
+			}
+			v120 = fromBits(v194)
+		}
+		v196 := 0 + v1
+		dst[v196+0] = v115
+		v197 := 0 + v1
+		dst[v197+1] = v116
+		v198 := 0 + v1
+		dst[v198+2] = v117
+		v199 := 0 + v1
+		dst[v199+3] = v118
+		v200 := 0 + v1
+		dst[v200+4] = v119
+		v201 := 0 + v1
+		dst[v201+5] = v120
+	}
+	for ; v1+4 <= n; v1 += 4 {
+		v202 := float64(0)
+		v203 := float64(0)
+		v204 := float64(0)
+		v205 := float64(0)
+		v206 := 0 + v1
+		v207 := v206 + m
+		v208 := 0
+		for ; v208+2 <= m; v208 += 2 {
+			v209 := 0 + v208
+			v207 += -1
+			v210 := src[v209+0]
+			v211 := src[v209+1]
+			v212 := kernel[v207+-1]
+			v213 := float64(v211 * v212)
+			v214 := toBits(v213)
+			v215 := toBits(v202)
+			if v213 < v202 {
+				v214 = v215
+			}
+			v202 = fromBits(v214)
+			v216 := kernel[v207+0]
+			v217 := float64(v210 * v216)
+			v218 := toBits(v217)
+			v219 := toBits(v202)
+			if v217 < v202 {
+				v218 = v219
+			}
+			v202 = fromBits(v218)
+			v220 := float64(v211 * v216)
+			v221 := toBits(v220)
+			v222 := toBits(v203)
+			if v220 < v203 {
+				v221 = v222
+			}
+			v203 = fromBits(v221)
+			v223 := kernel[v207+1]
+			v224 := float64(v210 * v223)
+			v225 := toBits(v224)
+			v226 := toBits(v203)
+			if v224 < v203 {
+				v225 = v226
+			}
+			v203 = fromBits(v225)
+			v227 := float64(v211 * v223)
+			v228 := toBits(v227)
+			v229 := toBits(v204)
+			if v227 < v204 {
+				v228 = v229
+			}
+			v204 = fromBits(v228)
+			v230 := kernel[v207+2]
+			v231 := float64(v210 * v230)
+			v232 := toBits(v231)
+			v233 := toBits(v204)
+			if v231 < v204 {
+				v232 = v233
+			}
+			v204 = fromBits(v232)
+			v234 := float64(v211 * v230)
+			v235 := toBits(v234)
+			v236 := toBits(v205)
+			if v234 < v205 {
+				v235 = v236
+			}
+			v205 = fromBits(v235)
+			v237 := kernel[v207+3]
+			v238 := float64(v210 * v237)
+			v239 := toBits(v238)
+			v240 := toBits(v205)
+			if v238 < v205 {
+				v239 = v240
+			}
+			v205 = fromBits(v239)
+			v207 += -1
+		}
+		for ; v208+1 <= m; v208 += 1 {
+			v241 := 0 + v208
+			v207 += -1
+			v242 := src[v241+0]
+			v243 := kernel[v207+0]
+			v244 := float64(v242 * v243)
+			v245 := toBits(v244)
+			v246 := toBits(v202)
+			if v244 < v202 {
+				v245 = v246
+			}
+			v202 = fromBits(v245)
+			v247 := kernel[v207+1]
+			v248 := float64(v242 * v247)
+			v249 := toBits(v248)
+			v250 := toBits(v203)
+			if v248 < v203 {
+				v249 = v250
+			}
+			v203 = fromBits(v249)
+			v251 := kernel[v207+2]
+			v252 := float64(v242 * v251)
+			v253 := toBits(v252)
+			v254 := toBits(v204)
+			if v252 < v204 {
+				v253 = v254
+			}
+			v204 = fromBits(v253)
+			v255 := kernel[v207+3]
+			v256 := float64(v242 * v255)
+			v257 := toBits(v256)
+			v258 := toBits(v205)
+			if v256 < v205 {
+				v257 = v258
+			}
+			v205 = fromBits(v257)
+		}
+		v259 := 0 + v1
+		dst[v259+0] = v202
+		v260 := 0 + v1
+		dst[v260+1] = v203
+		v261 := 0 + v1
+		dst[v261+2] = v204
+		v262 := 0 + v1
+		dst[v262+3] = v205
+	}
+	for ; v1+2 <= n; v1 += 2 {
+		v263 := float64(0)
+		v264 := float64(0)
+		v265 := 0 + v1
+		v266 := v265 + m
+		v267 := 0
+		for ; v267+2 <= m; v267 += 2 {
+			v268 := 0 + v267
+			v266 += -1
+			v269 := src[v268+0]
+			v270 := src[v268+1]
+			v271 := kernel[v266+-1]
+			v272 := float64(v270 * v271)
+			v273 := toBits(v272)
+			v274 := toBits(v263)
+			if v272 < v263 {
+				v273 = v274
+			}
+			v263 = fromBits(v273)
+			v275 := kernel[v266+0]
+			v276 := float64(v269 * v275)
+			v277 := toBits(v276)
+			v278 := toBits(v263)
+			if v276 < v263 {
+				v277 = v278
+			}
+			v263 = fromBits(v277)
+			v279 := float64(v270 * v275)
+			v280 := toBits(v279)
+			v281 := toBits(v264)
+			if v279 < v264 {
+				v280 = v281
+			}
+			v264 = fromBits(v280)
+			v282 := kernel[v266+1]
+			v283 := float64(v269 * v282)
+			v284 := toBits(v283)
+			v285 := toBits(v264)
+			if v283 < v264 {
+				v284 = v285
+			}
+			v264 = fromBits(v284)
+			v266 += -1
+		}
+		for ; v267+1 <= m; v267 += 1 {
+			v286 := 0 + v267
+			v266 += -1
+			v287 := src[v286+0]
+			v288 := kernel[v266+0]
+			v289 := float64(v287 * v288)
+			v290 := toBits(v289)
+			v291 := toBits(v263)
+			if v289 < v263 {
+				v290 = v291
+			}
+			v263 = fromBits(v290)
+			v292 := kernel[v266+1]
+			v293 := float64(v287 * v292)
+			v294 := toBits(v293)
+			v295 := toBits(v264)
+			if v293 < v264 {
+				v294 = v295
+			}
+			v264 = fromBits(v294)
+		}
+		v296 := 0 + v1
+		dst[v296+0] = v263
+		v297 := 0 + v1
+		dst[v297+1] = v264
 	}
 	for ; v1+1 <= n; v1 += 1 {
-		v101 := float64(0)
-		v102 := 0 + v1
-		v103 := v102 + m
-		v104 := 0
-		for ; v104+1 <= m; v104 += 1 {
-			v103 += -1
-			v105 := 0 + v104
-			v106 := src[v105+0]
-			v107 := kernel[v103+0]
-			v108 := float64(v106 * v107)
-			v109 := toBits(v108)
-			v110 := toBits(v101)
-			if v108 < v101 {
-				v109 = v110
+		v298 := float64(0)
+		v299 := 0 + v1
+		v300 := v299 + m
+		v301 := 0
+		for ; v301+2 <= m; v301 += 2 {
+			v302 := 0 + v301
+			v300 += -1
+			v303 := src[v302+0]
+			v304 := src[v302+1]
+			v305 := kernel[v300+-1]
+			v306 := float64(v304 * v305)
+			v307 := toBits(v306)
+			v308 := toBits(v298)
+			if v306 < v298 {
+				v307 = v308
 			}
-			v101 = fromBits(v109)
+			v298 = fromBits(v307)
+			v309 := kernel[v300+0]
+			v310 := float64(v303 * v309)
+			v311 := toBits(v310)
+			v312 := toBits(v298)
+			if v310 < v298 {
+				v311 = v312
+			}
+			v298 = fromBits(v311)
+			v300 += -1
 		}
-		v111 := 0 + v1
-		dst[v111+0] = v101
+		for ; v301+1 <= m; v301 += 1 {
+			v313 := 0 + v301
+			v300 += -1
+			v314 := src[v313+0]
+			v315 := kernel[v300+0]
+			v316 := float64(v314 * v315)
+			v317 := toBits(v316)
+			v318 := toBits(v298)
+			if v316 < v298 {
+				v317 = v318
+			}
+			v298 = fromBits(v317)
+		}
+		v319 := 0 + v1
+		dst[v319+0] = v298
 	}
 }
 

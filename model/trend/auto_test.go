@@ -96,3 +96,12 @@ func TestAutoReportsWhatItSetsAside(t *testing.T) {
 	near(t, "the probability", change.Probability, 1, 0.02)
 	near(t, "the forecast", got.Estimate["forecast"].([]Forecast)[3].Value, seasonal(243)-4, 0.8)
 }
+
+func TestOrdinaryValuesAreNoOutliers(t *testing.T) {
+	rare := ondo.Series{Values: each(noisy(300, 1, flat).Values, func(y float64) float64 { return max(0, math.Floor(y-0.3)) })}
+	for name, s := range map[string]ondo.Series{"rare counts": rare, "memory": autoregressive(1000, 1, 0.9, flat)} {
+		if outliers := run(t, s, fit.Options{}).Estimate["outliers"]; outliers != nil {
+			t.Errorf("%s: outliers at %v", name, outliers)
+		}
+	}
+}

@@ -54,11 +54,13 @@ func (m *Model) clean() *cleaned {
 			local[block] = 0
 		}
 	}
-	// Correlated noise strays further over the reach of the median than in one step.
-	stray := usual
+	// Rare counts stray by whole units, and correlated noise strays further over the
+	// reach of the median than in one step.
+	unit := resolution(m.seen.value)
+	stray := max(usual, unit/2)
 	if k.len() > noiseBlock {
 		far, _ := k.scatter(outlierReach)
-		stray = max(usual, far)
+		stray = max(stray, far)
 	}
 	c.seen, c.white = newKnots(k.len()), usual*usual
 	at := make([]int, 0, k.len())
@@ -77,7 +79,6 @@ func (m *Model) clean() *cleaned {
 	c.offset, c.reach = (low+high)/2, (high-low)/2
 	floats.AddConst(-c.offset, c.seen.value)
 	// Rounding to a unit adds a twelfth of its square.
-	unit := resolution(m.seen.value)
 	c.least = max(unit*unit/12, m.leastNoise())
 	c.reach, c.variance = max(c.reach, math.Sqrt(c.least)), stat.PopVariance(c.seen.value, nil)
 	return c

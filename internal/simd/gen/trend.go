@@ -6,18 +6,30 @@ import "math"
 func toeplitz(name string, greatest bool) Kernel {
 	return Kernel{name, "dst []float64, src []float64, kernel []float64, n int, m int", func(m Machine) {
 		dst, src, kernel, sources, w := m.Slice("dst"), m.Slice("src"), m.Slice("kernel"), m.Count("m"), m.Width()
-		m.For(literal(m, 0), m.Count("n"), []int{8 * w, 4 * w, 2 * w, w}, func(j Int, step int) {
+		m.For(literal(m, 0), m.Count("n"), []int{8 * w, 6 * w, 4 * w, 2 * w, w}, func(j Int, step int) {
 			totals := several(step/w, func(int) Vec { return m.Var(constant(m, 0)) })
 			taps := m.At(m.At(kernel, j), sources)
-			each(m, sources, 1, func(i Int) {
-				m.Advance(taps, -1)
-				x := m.Broadcast(m.At(src, i), 0)
-				for u, total := range totals {
-					if greatest {
-						m.Set(total, m.Do(Max, total, m.Do(Mul, x, m.Load(taps, u*w))))
-					} else {
-						m.Accumulate(total, x, m.Load(taps, u*w))
+			// Sources a vector apart share their taps, which halves the unaligned loads.
+			m.For(literal(m, 0), sources, []int{2 * w, 1}, func(i Int, count int) {
+				shared, here := min(2, count), m.At(src, i)
+				for lane := range count / shared {
+					m.Advance(taps, -1)
+					xs := several(shared, func(s int) Vec { return m.Broadcast(here, lane+s*w) })
+					for u := 1 - shared; u < len(totals); u++ {
+						tap := m.Load(taps, u*w)
+						for s, x := range xs {
+							switch to := u + s; {
+							case to < 0 || to >= len(totals):
+							case greatest:
+								m.Set(totals[to], m.Do(Max, totals[to], m.Do(Mul, x, tap)))
+							default:
+								m.Accumulate(totals[to], x, tap)
+							}
+						}
 					}
+				}
+				if shared > 1 {
+					m.Advance(taps, -w)
 				}
 			})
 			for u, total := range totals {
