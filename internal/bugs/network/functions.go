@@ -75,7 +75,7 @@ var scalarFunctions = map[string]elementwise{
 	"||":     ofTwo(func(b builder, x, y ID) ID { return b.Sub(tape.One, b.Mul(not(b, x), not(b, y))) }),
 	"ifelse": {3, builder.If},
 	"step":   ofOne(func(b builder, x ID) ID { return b.Binary(tape.AtMost, tape.Zero, x) }),
-	"round":  stepped(math.Round), "trunc": stepped(math.Trunc),
+	"round":  stepped(func(x float64) float64 { return math.Floor(x + 0.5) }), "trunc": stepped(math.Trunc),
 	"dround": ofTwo(func(b builder, x, digits ID) ID { return b.Call(roundTo, x, digits) }),
 
 	"abs": ofOne(builder.Abs), "sqrt": unary(tape.Sqrt), "exp": unary(tape.Exp), "log": unary(tape.Log),

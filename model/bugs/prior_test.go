@@ -1,0 +1,79 @@
+package bugs
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/ondo-bayes/ondo/engine/hmc"
+)
+
+func withMean(t *testing.T, what string, sample []float64, want float64) {
+	t.Helper()
+	if mean, sd := stat.MeanStdDev(sample, nil); !(math.Abs(mean-want) <= 4.5*sd/math.Sqrt(float64(len(sample)))+1e-9) {
+		t.Errorf("%s has the mean %.4g, want %.4g", what, mean, want)
+	}
+}
+
+// By Stein's identity, f' + f (log p)' has the mean 0 under p. That checks the draws of
+// the coordinates against their density, Jacobian included.
+func TestContinuousDrawsFollowTheirDensity(t *testing.T) {
+	for _, prior := range []string{
+		"dnorm(1, 4)", "dlnorm(1, 4)", "dt(1, 4, 3)", "dlogis(1, 2)", "ddexp(1, 2)", "dunif(-1, 3)", "dbeta(2, 0.5)", "dgamma(0.3, 2)", "dchisqr(3)",
+		"dexp(2)", "dweib(2, 3)", "dgen.gamma(2, 3, 0.5)", "df(3, 5)", "dscaled.gamma(2, 3)", "dpar(2, 3)", "dnchisqr(3, 2)", "dnt(1, 2, 4)",
+		"dnormmix(c(0, 2), c(1, 4), c(1, 3))", "dnorm(0, 1) T(4, )", "dnorm(0, 1) T(, -1)", "dgamma(2, 1) T(1, 2)", "dt(0, 1, 1) T(0, )",
+		"dmnorm(v, S)", "dmnorm.vcov(v, S)", "dmt(v, S, 5)", "dwish(S, 4)", "ddirch(c(2, 0, 0.5, 1))",
+	} {
+		c := newModel(t, "model { x ~ "+prior+"; y ~ dnorm(sum(x), 1e-9) }", Data{"y": Vector(0), "v": jagsData["v"], "S": jagsData["S"]}).given
+		e, rng, n := c.NewEvaluator(), rand.New(rand.NewPCG(1, 2)), len(c.inputs)
+		slopes, steins := make([][]float64, n), make([][]float64, n)
+		for range 2000 {
+			p := &hmc.Point{X: make([]float64, n), Gradient: make([]float64, n), Powers: hmc.Powers{Prior: 1}}
+			e.DrawPrior(rng, p.X)
+			e.Evaluate([]*hmc.Point{p})
+			for i, slope := range p.Gradient {
+				slopes[i], steins[i] = append(slopes[i], slope), append(steins[i], math.Cos(p.X[i])+math.Sin(p.X[i])*slope)
+			}
+		}
+		for i := range n {
+			withMean(t, "the slope of "+prior, slopes[i], 0)
+			withMean(t, "Stein's function of "+prior, steins[i], 0)
+		}
+	}
+}
+
+func TestDiscreteDrawsHaveTheirMeans(t *testing.T) {
+	for prior, want := range map[string]float64{
+		"dbern(0.3)": 0.3, "dbin(0.3, 1000)": 300, "dcat(c(1, 0, 3))": 2.5, "dpois(40)": 40, "dnegbin(0.25, 2.5)": 7.5, "dhyper(8, 6, 7, 1)": 4,
+		"dbetabin(2, 3, 10)": 4, "dordered.logit(1, c(0, 2))": 2, "dordered.probit(1, c(0, 2))": 2, "dpois(2) T(1, )": 2 / (1 - math.Exp(-2)),
+		"dbin(0.001, 2) T(1, )": 2 / 1.999, "dmulti(c(1, 2, 1), 8)": 2, "dsample(c(1, 2, 3), 2)": 5.0 / 11,
+	} {
+		source, rng := parse(t, "model { x ~ "+prior+" }"), rand.New(rand.NewPCG(1, 2))
+		f, sample := newForward(source.unroll(nil)), make([]float64, 2000)
+		for i := range sample {
+			sample[i] = f.draw(rng)["x"].Values[0]
+		}
+		withMean(t, prior, sample, want)
+	}
+}
+
+func TestSimulate(t *testing.T) {
+	source := parse(t, `model { for (i in 1:N) { y[i] ~ dnorm(a + b * x[i], 1e8) } a ~ dnorm(0, 1); b ~ dnorm(0, 1) }`)
+	if leaves := source.Leaves(); !slices.Equal(leaves, []string{"y"}) {
+		t.Errorf("the leaves are %v", leaves)
+	}
+	given := Data{"N": Vector(3), "x": Vector(1, 2, 3), "y": Vector(9, math.NaN(), 9), "b": Vector(5), "spare": Vector(1)}
+	data, truth, err := source.Simulate(given, []string{"y"}, rand.New(rand.NewPCG(1, 2)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if y := data["y"].Values; len(data) != 3 || len(truth) != 2 || !math.IsNaN(y[1]) || math.Abs(y[2]-truth["a"].Values[0]-15) > 1e-3 || given["y"].Values[0] != 9 {
+		t.Errorf("data %v, truth %v", data, truth)
+	}
+	if leaves := parse(t, `model { y[1] ~ dnorm(0, 1); for (i in 2:9) { m[i] <- r * y[i-1]; y[i] ~ dnorm(m[i], 1) } r ~ dunif(0, 1) }`).Leaves(); !slices.Equal(leaves, []string{"y"}) {
+		t.Errorf("the leaves of an autoregression are %v", leaves)
+	}
+}
