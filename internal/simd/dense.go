@@ -72,19 +72,23 @@ func (d *Dense) Forward(best bool, messages, before, matrix, features []float64)
 // their second rows into what later is to the last of them; at the end of a chain
 // that is ones. It takes the transposed matrix. Unless pairs is nil, it gains at
 // (i, j) the expected number of steps from i to j, over that step's weight.
-func (d *Dense) Backward(messages, later, transposed, features, pairs []float64) {
+// Moments is added to only if asked.
+func (d *Dense) Backward(messages, later, transposed, features, pairs []float64, moments bool) {
 	kernel := wideBackward
 	if d.Width == narrowStates {
 		kernel = narrowBackward
 	}
-	size, pairRows := 2*d.Width, 0
+	size, pairRows, momentRows := 2*d.Width, 0, 0
 	last := len(messages)/size - 1
 	if pairs != nil {
 		pairs, pairRows = pairs[:d.States*d.Width], d.States
 	}
+	if moments {
+		momentRows = d.Inputs
+	}
 	transposed, features = transposed[:d.rows*d.Width], features[:(last+1)*d.Inputs]
-	kernel(messages[last*size:], later[:d.Width], transposed, features[last*d.Inputs:], d.joint, pairs, d.Moments, 1, d.Inputs, pairRows, d.rows, d.Width)
+	kernel(messages[last*size:], later[:d.Width], transposed, features[last*d.Inputs:], d.joint, pairs, d.Moments, 1, d.Inputs, pairRows, momentRows, d.rows, d.Width)
 	if last > 0 {
-		kernel(messages, messages[size+d.Width:], transposed, features, d.joint, pairs, d.Moments, last, d.Inputs, pairRows, d.rows, d.Width)
+		kernel(messages, messages[size+d.Width:], transposed, features, d.joint, pairs, d.Moments, last, d.Inputs, pairRows, momentRows, d.rows, d.Width)
 	}
 }

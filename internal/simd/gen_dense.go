@@ -5,935 +5,742 @@ package simd
 func narrowSumGo(rows []float64, before []float64, matrix []float64, features []float64, coefficients []float64, logShare []float64, steps int, inputs int, states int, width int) {
 	v1 := 0 + 0
 	v2 := 0 + 0
-	v3 := 0 + 0
-	v4 := float64(0)
-	v5 := 0
-	for ; v5+1 <= steps; v5 += 1 {
-		v6 := v1 + 0
-		v6 += 4
-		v7 := fromBits(uint64(0xfff0000000000000))
-		v8 := 0 + 0
-		v9 := coefficients[v8+0]
-		v10 := v9
-		v11 := 0
-		for ; v11+1 <= inputs; v11 += 1 {
-			v8 += 4
-			v12 := v3 + v11
-			v13 := features[v12+0]
-			v14 := coefficients[v8+0]
-			v10 += v13 * v14
+	v3 := float64(0)
+	v4 := 0
+	for ; v4+1 <= steps; v4 += 1 {
+		v5 := v1 + 0
+		v5 += 4
+		v6 := fromBits(uint64(0xfff0000000000000))
+		v7 := 0 + 0
+		v8 := coefficients[v7+0]
+		v9 := coefficients[v7+1]
+		v10 := coefficients[v7+2]
+		v11 := coefficients[v7+3]
+		v12 := 0
+		for ; v12+3 <= inputs; v12 += 3 {
+			v13 := v2 + v12
+			v7 += 4
+			v14 := features[v13+0]
+			v15 := coefficients[v7+0]
+			v16 := coefficients[v7+1]
+			v17 := coefficients[v7+2]
+			v18 := coefficients[v7+3]
+			v8 += v14 * v15
+			v9 += v14 * v16
+			v10 += v14 * v17
+			v11 += v14 * v18
+			v7 += 4
+			v19 := features[v13+1]
+			v20 := coefficients[v7+0]
+			v21 := coefficients[v7+1]
+			v22 := coefficients[v7+2]
+			v23 := coefficients[v7+3]
+			v8 += v19 * v20
+			v9 += v19 * v21
+			v10 += v19 * v22
+			v11 += v19 * v23
+			v7 += 4
+			v24 := features[v13+2]
+			v25 := coefficients[v7+0]
+			v26 := coefficients[v7+1]
+			v27 := coefficients[v7+2]
+			v28 := coefficients[v7+3]
+			v8 += v24 * v25
+			v9 += v24 * v26
+			v10 += v24 * v27
+			v11 += v24 * v28
 		}
-		rows[v6+0] = v10
-		v15 := toBits(v7)
-		v16 := toBits(v10)
-		if v7 < v10 {
-			v15 = v16
+		for ; v12+1 <= inputs; v12 += 1 {
+			v29 := v2 + v12
+			v7 += 4
+			v30 := features[v29+0]
+			v31 := coefficients[v7+0]
+			v32 := coefficients[v7+1]
+			v33 := coefficients[v7+2]
+			v34 := coefficients[v7+3]
+			v8 += v30 * v31
+			v9 += v30 * v32
+			v10 += v30 * v33
+			v11 += v30 * v34
 		}
-		v7 = fromBits(v15)
-		v17 := 0 + 0
-		v18 := coefficients[v17+1]
-		v19 := v18
-		v20 := 0
-		for ; v20+1 <= inputs; v20 += 1 {
-			v17 += 4
-			v21 := v3 + v20
-			v22 := features[v21+0]
-			v23 := coefficients[v17+1]
-			v19 += v22 * v23
+		rows[v5+0] = v8
+		rows[v5+1] = v9
+		rows[v5+2] = v10
+		rows[v5+3] = v11
+		v35 := toBits(v9)
+		v36 := toBits(v8)
+		if v9 < v8 {
+			v35 = v36
 		}
-		rows[v6+1] = v19
-		v24 := toBits(v7)
-		v25 := toBits(v19)
-		if v7 < v19 {
-			v24 = v25
+		v37 := toBits(v11)
+		v38 := toBits(v10)
+		if v11 < v10 {
+			v37 = v38
 		}
-		v7 = fromBits(v24)
-		v26 := 0 + 0
-		v27 := coefficients[v26+2]
-		v28 := v27
-		v29 := 0
-		for ; v29+1 <= inputs; v29 += 1 {
-			v26 += 4
-			v30 := v3 + v29
-			v31 := features[v30+0]
-			v32 := coefficients[v26+2]
-			v28 += v31 * v32
+		v39 := v37
+		v40 := v35
+		if fromBits(v37) < fromBits(v35) {
+			v39 = v40
 		}
-		rows[v6+2] = v28
-		v33 := toBits(v7)
-		v34 := toBits(v28)
-		if v7 < v28 {
-			v33 = v34
+		v41 := toBits(v6)
+		v42 := v39
+		if v6 < fromBits(v39) {
+			v41 = v42
 		}
-		v7 = fromBits(v33)
-		v35 := 0 + 0
-		v36 := coefficients[v35+3]
-		v37 := v36
-		v38 := 0
-		for ; v38+1 <= inputs; v38 += 1 {
-			v35 += 4
-			v39 := v3 + v38
-			v40 := features[v39+0]
-			v41 := coefficients[v35+3]
-			v37 += v40 * v41
+		v6 = fromBits(v41)
+		v43 := rows[v5+0]
+		v44 := float64(v43 - v6)
+		v45 := float64(v44 * float64(1.4426950408889634))
+		v46 := float64(-300)
+		if float64(-300) < v45 {
+			v46 = v45
 		}
-		rows[v6+3] = v37
-		v42 := toBits(v7)
-		v43 := toBits(v37)
-		if v7 < v37 {
-			v42 = v43
+		v47 := float64(v46 + float64(6.755399441055744e+15))
+		v48 := float64(v47 - float64(6.755399441055744e+15))
+		v49 := float64(v46 - v48)
+		v50 := float64(1.5297322534024715e-05)*v49 + float64(0.00015461444854736328)
+		v51 := v50*v49 + float64(0.0013333502429304644)
+		v52 := v51*v49 + float64(0.009618056676117703)
+		v53 := v52*v49 + float64(0.05550410883734003)
+		v54 := v53*v49 + float64(0.24022650922415778)
+		v55 := v54*v49 + float64(0.6931471805582987)
+		v56 := v55*v49 + float64(1)
+		v57 := scale(v56, v48)
+		rows[v5+0] = v57
+		v58 := rows[v5+1]
+		v59 := float64(v58 - v6)
+		v60 := float64(v59 * float64(1.4426950408889634))
+		v61 := float64(-300)
+		if float64(-300) < v60 {
+			v61 = v60
 		}
-		v7 = fromBits(v42)
-		v44 := float64(1)
-		v45 := rows[v6+0]
-		v46 := float64(v45 - v7)
-		v47 := float64(v46 * float64(1.4426950408889634))
-		v48 := float64(-300)
-		if float64(-300) < v47 {
-			v48 = v47
+		v62 := float64(v61 + float64(6.755399441055744e+15))
+		v63 := float64(v62 - float64(6.755399441055744e+15))
+		v64 := float64(v61 - v63)
+		v65 := float64(1.5297322534024715e-05)*v64 + float64(0.00015461444854736328)
+		v66 := v65*v64 + float64(0.0013333502429304644)
+		v67 := v66*v64 + float64(0.009618056676117703)
+		v68 := v67*v64 + float64(0.05550410883734003)
+		v69 := v68*v64 + float64(0.24022650922415778)
+		v70 := v69*v64 + float64(0.6931471805582987)
+		v71 := v70*v64 + float64(1)
+		v72 := scale(v71, v63)
+		rows[v5+1] = v72
+		v73 := rows[v5+2]
+		v74 := float64(v73 - v6)
+		v75 := float64(v74 * float64(1.4426950408889634))
+		v76 := float64(-300)
+		if float64(-300) < v75 {
+			v76 = v75
 		}
-		v49 := float64(v48 + float64(6.755399441055744e+15))
-		v50 := float64(v49 - float64(6.755399441055744e+15))
-		v51 := float64(v48 - v50)
-		v52 := float64(1.5297322534024715e-05)*v51 + float64(0.00015461444854736328)
-		v53 := v52*v51 + float64(0.0013333502429304644)
-		v54 := v53*v51 + float64(0.009618056676117703)
-		v55 := v54*v51 + float64(0.05550410883734003)
-		v56 := v55*v51 + float64(0.24022650922415778)
-		v57 := v56*v51 + float64(0.6931471805582987)
-		v58 := v57*v51 + float64(1)
-		v59 := scale(v58, v50)
-		rows[v6+0] = v59
-		v60 := 0 + 0
-		v61 := before[v2+0]
-		v62 := matrix[v60+0]
-		v63 := float64(v61 * v62)
-		v60 += 4
-		v64 := before[v2+1]
-		v65 := matrix[v60+0]
-		v66 := float64(v64 * v65)
-		v60 += 4
-		v67 := before[v2+2]
-		v68 := matrix[v60+0]
-		v69 := float64(v67 * v68)
-		v60 += 4
-		v70 := before[v2+3]
-		v71 := matrix[v60+0]
-		v72 := float64(v70 * v71)
-		v60 += 4
-		v73 := float64(v63 + v66)
-		v74 := float64(v69 + v72)
-		v75 := float64(v73 + v74)
-		v76 := float64(v61 + v64)
-		v77 := float64(v67 + v70)
-		v78 := float64(v76 + v77)
-		v79 := toBits(v78) & uint64(0x7ff0000000000000)
-		v80 := v79 ^ uint64(0x7ff0000000000000)
-		v44 = fromBits(v80)
-		v81 := float64(v75 * v59)
-		v82 := float64(v81 * v44)
-		rows[v1+0] = v82
-		v83 := rows[v6+1]
-		v84 := float64(v83 - v7)
-		v85 := float64(v84 * float64(1.4426950408889634))
-		v86 := float64(-300)
-		if float64(-300) < v85 {
-			v86 = v85
+		v77 := float64(v76 + float64(6.755399441055744e+15))
+		v78 := float64(v77 - float64(6.755399441055744e+15))
+		v79 := float64(v76 - v78)
+		v80 := float64(1.5297322534024715e-05)*v79 + float64(0.00015461444854736328)
+		v81 := v80*v79 + float64(0.0013333502429304644)
+		v82 := v81*v79 + float64(0.009618056676117703)
+		v83 := v82*v79 + float64(0.05550410883734003)
+		v84 := v83*v79 + float64(0.24022650922415778)
+		v85 := v84*v79 + float64(0.6931471805582987)
+		v86 := v85*v79 + float64(1)
+		v87 := scale(v86, v78)
+		rows[v5+2] = v87
+		v88 := rows[v5+3]
+		v89 := float64(v88 - v6)
+		v90 := float64(v89 * float64(1.4426950408889634))
+		v91 := float64(-300)
+		if float64(-300) < v90 {
+			v91 = v90
 		}
-		v87 := float64(v86 + float64(6.755399441055744e+15))
-		v88 := float64(v87 - float64(6.755399441055744e+15))
-		v89 := float64(v86 - v88)
-		v90 := float64(1.5297322534024715e-05)*v89 + float64(0.00015461444854736328)
-		v91 := v90*v89 + float64(0.0013333502429304644)
-		v92 := v91*v89 + float64(0.009618056676117703)
-		v93 := v92*v89 + float64(0.05550410883734003)
-		v94 := v93*v89 + float64(0.24022650922415778)
-		v95 := v94*v89 + float64(0.6931471805582987)
-		v96 := v95*v89 + float64(1)
-		v97 := scale(v96, v88)
-		rows[v6+1] = v97
-		v98 := 0 + 0
-		v99 := before[v2+0]
-		v100 := matrix[v98+1]
-		v101 := float64(v99 * v100)
-		v98 += 4
-		v102 := before[v2+1]
-		v103 := matrix[v98+1]
-		v104 := float64(v102 * v103)
-		v98 += 4
-		v105 := before[v2+2]
-		v106 := matrix[v98+1]
-		v107 := float64(v105 * v106)
-		v98 += 4
-		v108 := before[v2+3]
-		v109 := matrix[v98+1]
-		v110 := float64(v108 * v109)
-		v98 += 4
-		v111 := float64(v101 + v104)
-		v112 := float64(v107 + v110)
-		v113 := float64(v111 + v112)
-		v114 := float64(v99 + v102)
-		v115 := float64(v105 + v108)
-		v116 := float64(v114 + v115)
-		v117 := toBits(v116) & uint64(0x7ff0000000000000)
-		v118 := v117 ^ uint64(0x7ff0000000000000)
-		v44 = fromBits(v118)
-		v119 := float64(v113 * v97)
-		v120 := float64(v119 * v44)
-		rows[v1+1] = v120
-		v121 := rows[v6+2]
-		v122 := float64(v121 - v7)
-		v123 := float64(v122 * float64(1.4426950408889634))
-		v124 := float64(-300)
-		if float64(-300) < v123 {
-			v124 = v123
-		}
-		v125 := float64(v124 + float64(6.755399441055744e+15))
-		v126 := float64(v125 - float64(6.755399441055744e+15))
-		v127 := float64(v124 - v126)
-		v128 := float64(1.5297322534024715e-05)*v127 + float64(0.00015461444854736328)
-		v129 := v128*v127 + float64(0.0013333502429304644)
-		v130 := v129*v127 + float64(0.009618056676117703)
-		v131 := v130*v127 + float64(0.05550410883734003)
-		v132 := v131*v127 + float64(0.24022650922415778)
-		v133 := v132*v127 + float64(0.6931471805582987)
-		v134 := v133*v127 + float64(1)
-		v135 := scale(v134, v126)
-		rows[v6+2] = v135
-		v136 := 0 + 0
-		v137 := before[v2+0]
-		v138 := matrix[v136+2]
-		v139 := float64(v137 * v138)
-		v136 += 4
-		v140 := before[v2+1]
-		v141 := matrix[v136+2]
-		v142 := float64(v140 * v141)
-		v136 += 4
-		v143 := before[v2+2]
-		v144 := matrix[v136+2]
-		v145 := float64(v143 * v144)
-		v136 += 4
-		v146 := before[v2+3]
-		v147 := matrix[v136+2]
-		v148 := float64(v146 * v147)
-		v136 += 4
-		v149 := float64(v139 + v142)
-		v150 := float64(v145 + v148)
-		v151 := float64(v149 + v150)
-		v152 := float64(v137 + v140)
-		v153 := float64(v143 + v146)
-		v154 := float64(v152 + v153)
-		v155 := toBits(v154) & uint64(0x7ff0000000000000)
-		v156 := v155 ^ uint64(0x7ff0000000000000)
-		v44 = fromBits(v156)
-		v157 := float64(v151 * v135)
-		v158 := float64(v157 * v44)
-		rows[v1+2] = v158
-		v159 := rows[v6+3]
-		v160 := float64(v159 - v7)
-		v161 := float64(v160 * float64(1.4426950408889634))
-		v162 := float64(-300)
-		if float64(-300) < v161 {
-			v162 = v161
-		}
-		v163 := float64(v162 + float64(6.755399441055744e+15))
-		v164 := float64(v163 - float64(6.755399441055744e+15))
-		v165 := float64(v162 - v164)
-		v166 := float64(1.5297322534024715e-05)*v165 + float64(0.00015461444854736328)
-		v167 := v166*v165 + float64(0.0013333502429304644)
-		v168 := v167*v165 + float64(0.009618056676117703)
-		v169 := v168*v165 + float64(0.05550410883734003)
-		v170 := v169*v165 + float64(0.24022650922415778)
-		v171 := v170*v165 + float64(0.6931471805582987)
-		v172 := v171*v165 + float64(1)
-		v173 := scale(v172, v164)
-		rows[v6+3] = v173
-		v174 := 0 + 0
-		v175 := before[v2+0]
-		v176 := matrix[v174+3]
-		v177 := float64(v175 * v176)
-		v174 += 4
-		v178 := before[v2+1]
-		v179 := matrix[v174+3]
-		v180 := float64(v178 * v179)
-		v174 += 4
-		v181 := before[v2+2]
-		v182 := matrix[v174+3]
-		v183 := float64(v181 * v182)
-		v174 += 4
-		v184 := before[v2+3]
-		v185 := matrix[v174+3]
-		v186 := float64(v184 * v185)
-		v174 += 4
-		v187 := float64(v177 + v180)
-		v188 := float64(v183 + v186)
-		v189 := float64(v187 + v188)
-		v190 := float64(v175 + v178)
-		v191 := float64(v181 + v184)
-		v192 := float64(v190 + v191)
-		v193 := toBits(v192) & uint64(0x7ff0000000000000)
-		v194 := v193 ^ uint64(0x7ff0000000000000)
-		v44 = fromBits(v194)
-		v195 := float64(v189 * v173)
-		v196 := float64(v195 * v44)
-		rows[v1+3] = v196
-		v197 := toBits(v44) >> 52
-		v198 := v197 | toBits(float64(4.503599627370496e+15))
-		v199 := float64(fromBits(v198) - float64(4.503599627371519e+15))
-		v200 := v199*float64(-0.6931471805599453) + v7
-		v201 := float64(v4 + v200)
-		v4 = v201
+		v92 := float64(v91 + float64(6.755399441055744e+15))
+		v93 := float64(v92 - float64(6.755399441055744e+15))
+		v94 := float64(v91 - v93)
+		v95 := float64(1.5297322534024715e-05)*v94 + float64(0.00015461444854736328)
+		v96 := v95*v94 + float64(0.0013333502429304644)
+		v97 := v96*v94 + float64(0.009618056676117703)
+		v98 := v97*v94 + float64(0.05550410883734003)
+		v99 := v98*v94 + float64(0.24022650922415778)
+		v100 := v99*v94 + float64(0.6931471805582987)
+		v101 := v100*v94 + float64(1)
+		v102 := scale(v101, v93)
+		rows[v5+3] = v102
+		v103 := float64(v3 + v6)
+		v3 = v103
 		v1 += 8
-		v2 += 8
-		v3 += inputs
+		v2 += inputs
 	}
-	logShare[0+0] = v4
+	v104 := 0 + 0
+	v105 := 0 + 0
+	v106 := float64(0)
+	v107 := 0
+	for ; v107+1 <= steps; v107 += 1 {
+		v108 := v104 + 0
+		v108 += 4
+		v109 := before[v105+0]
+		v110 := before[v105+1]
+		v111 := float64(v109 + v110)
+		v112 := before[v105+2]
+		v113 := before[v105+3]
+		v114 := float64(v112 + v113)
+		v115 := float64(v111 + v114)
+		v116 := toBits(v115) & uint64(0x7ff0000000000000)
+		v117 := v116 ^ uint64(0x7ff0000000000000)
+		v118 := 0 + 0
+		v119 := before[v105+0]
+		v120 := matrix[v118+0]
+		v121 := matrix[v118+1]
+		v122 := matrix[v118+2]
+		v123 := matrix[v118+3]
+		v124 := float64(v119 * v120)
+		v125 := v124
+		v126 := float64(v119 * v121)
+		v127 := v126
+		v128 := float64(v119 * v122)
+		v129 := v128
+		v130 := float64(v119 * v123)
+		v131 := v130
+		v118 += 4
+		v132 := before[v105+1]
+		v133 := matrix[v118+0]
+		v134 := matrix[v118+1]
+		v135 := matrix[v118+2]
+		v136 := matrix[v118+3]
+		v125 += v132 * v133
+		v127 += v132 * v134
+		v129 += v132 * v135
+		v131 += v132 * v136
+		v118 += 4
+		v137 := before[v105+2]
+		v138 := matrix[v118+0]
+		v139 := matrix[v118+1]
+		v140 := matrix[v118+2]
+		v141 := matrix[v118+3]
+		v125 += v137 * v138
+		v127 += v137 * v139
+		v129 += v137 * v140
+		v131 += v137 * v141
+		v118 += 4
+		v142 := before[v105+3]
+		v143 := matrix[v118+0]
+		v144 := matrix[v118+1]
+		v145 := matrix[v118+2]
+		v146 := matrix[v118+3]
+		v125 += v142 * v143
+		v127 += v142 * v144
+		v129 += v142 * v145
+		v131 += v142 * v146
+		v118 += 4
+		v147 := rows[v108+0]
+		v148 := float64(v125 * v147)
+		v149 := float64(v148 * fromBits(v117))
+		rows[v104+0] = v149
+		v150 := rows[v108+1]
+		v151 := float64(v127 * v150)
+		v152 := float64(v151 * fromBits(v117))
+		rows[v104+1] = v152
+		v153 := rows[v108+2]
+		v154 := float64(v129 * v153)
+		v155 := float64(v154 * fromBits(v117))
+		rows[v104+2] = v155
+		v156 := rows[v108+3]
+		v157 := float64(v131 * v156)
+		v158 := float64(v157 * fromBits(v117))
+		rows[v104+3] = v158
+		v159 := v117 >> 52
+		v160 := v159 | toBits(float64(4.503599627370496e+15))
+		v161 := float64(fromBits(v160) - float64(4.503599627371519e+15))
+		v162 := float64(v106 + v161)
+		v106 = v162
+		v104 += 8
+		v105 += 8
+	}
+	v163 := v106*float64(-0.6931471805599453) + v3
+	logShare[0+0] = v163
 }
 
 func narrowMaxGo(rows []float64, before []float64, matrix []float64, features []float64, coefficients []float64, logShare []float64, steps int, inputs int, states int, width int) {
 	v1 := 0 + 0
 	v2 := 0 + 0
-	v3 := 0 + 0
-	v4 := float64(0)
-	v5 := 0
-	for ; v5+1 <= steps; v5 += 1 {
-		v6 := v1 + 0
-		v6 += 4
-		v7 := fromBits(uint64(0xfff0000000000000))
-		v8 := 0 + 0
-		v9 := coefficients[v8+0]
-		v10 := v9
-		v11 := 0
-		for ; v11+1 <= inputs; v11 += 1 {
-			v8 += 4
-			v12 := v3 + v11
-			v13 := features[v12+0]
-			v14 := coefficients[v8+0]
-			v10 += v13 * v14
+	v3 := float64(0)
+	v4 := 0
+	for ; v4+1 <= steps; v4 += 1 {
+		v5 := v1 + 0
+		v5 += 4
+		v6 := fromBits(uint64(0xfff0000000000000))
+		v7 := 0 + 0
+		v8 := coefficients[v7+0]
+		v9 := coefficients[v7+1]
+		v10 := coefficients[v7+2]
+		v11 := coefficients[v7+3]
+		v12 := 0
+		for ; v12+3 <= inputs; v12 += 3 {
+			v13 := v2 + v12
+			v7 += 4
+			v14 := features[v13+0]
+			v15 := coefficients[v7+0]
+			v16 := coefficients[v7+1]
+			v17 := coefficients[v7+2]
+			v18 := coefficients[v7+3]
+			v8 += v14 * v15
+			v9 += v14 * v16
+			v10 += v14 * v17
+			v11 += v14 * v18
+			v7 += 4
+			v19 := features[v13+1]
+			v20 := coefficients[v7+0]
+			v21 := coefficients[v7+1]
+			v22 := coefficients[v7+2]
+			v23 := coefficients[v7+3]
+			v8 += v19 * v20
+			v9 += v19 * v21
+			v10 += v19 * v22
+			v11 += v19 * v23
+			v7 += 4
+			v24 := features[v13+2]
+			v25 := coefficients[v7+0]
+			v26 := coefficients[v7+1]
+			v27 := coefficients[v7+2]
+			v28 := coefficients[v7+3]
+			v8 += v24 * v25
+			v9 += v24 * v26
+			v10 += v24 * v27
+			v11 += v24 * v28
 		}
-		rows[v6+0] = v10
-		v15 := toBits(v7)
-		v16 := toBits(v10)
-		if v7 < v10 {
-			v15 = v16
+		for ; v12+1 <= inputs; v12 += 1 {
+			v29 := v2 + v12
+			v7 += 4
+			v30 := features[v29+0]
+			v31 := coefficients[v7+0]
+			v32 := coefficients[v7+1]
+			v33 := coefficients[v7+2]
+			v34 := coefficients[v7+3]
+			v8 += v30 * v31
+			v9 += v30 * v32
+			v10 += v30 * v33
+			v11 += v30 * v34
 		}
-		v7 = fromBits(v15)
-		v17 := 0 + 0
-		v18 := coefficients[v17+1]
-		v19 := v18
-		v20 := 0
-		for ; v20+1 <= inputs; v20 += 1 {
-			v17 += 4
-			v21 := v3 + v20
-			v22 := features[v21+0]
-			v23 := coefficients[v17+1]
-			v19 += v22 * v23
+		rows[v5+0] = v8
+		rows[v5+1] = v9
+		rows[v5+2] = v10
+		rows[v5+3] = v11
+		v35 := toBits(v9)
+		v36 := toBits(v8)
+		if v9 < v8 {
+			v35 = v36
 		}
-		rows[v6+1] = v19
-		v24 := toBits(v7)
-		v25 := toBits(v19)
-		if v7 < v19 {
-			v24 = v25
+		v37 := toBits(v11)
+		v38 := toBits(v10)
+		if v11 < v10 {
+			v37 = v38
 		}
-		v7 = fromBits(v24)
-		v26 := 0 + 0
-		v27 := coefficients[v26+2]
-		v28 := v27
-		v29 := 0
-		for ; v29+1 <= inputs; v29 += 1 {
-			v26 += 4
-			v30 := v3 + v29
-			v31 := features[v30+0]
-			v32 := coefficients[v26+2]
-			v28 += v31 * v32
+		v39 := v37
+		v40 := v35
+		if fromBits(v37) < fromBits(v35) {
+			v39 = v40
 		}
-		rows[v6+2] = v28
-		v33 := toBits(v7)
-		v34 := toBits(v28)
-		if v7 < v28 {
-			v33 = v34
+		v41 := toBits(v6)
+		v42 := v39
+		if v6 < fromBits(v39) {
+			v41 = v42
 		}
-		v7 = fromBits(v33)
-		v35 := 0 + 0
-		v36 := coefficients[v35+3]
-		v37 := v36
-		v38 := 0
-		for ; v38+1 <= inputs; v38 += 1 {
-			v35 += 4
-			v39 := v3 + v38
-			v40 := features[v39+0]
-			v41 := coefficients[v35+3]
-			v37 += v40 * v41
+		v6 = fromBits(v41)
+		v43 := rows[v5+0]
+		v44 := float64(v43 - v6)
+		v45 := float64(v44 * float64(1.4426950408889634))
+		v46 := float64(-300)
+		if float64(-300) < v45 {
+			v46 = v45
 		}
-		rows[v6+3] = v37
-		v42 := toBits(v7)
-		v43 := toBits(v37)
-		if v7 < v37 {
-			v42 = v43
+		v47 := float64(v46 + float64(6.755399441055744e+15))
+		v48 := float64(v47 - float64(6.755399441055744e+15))
+		v49 := float64(v46 - v48)
+		v50 := float64(1.5297322534024715e-05)*v49 + float64(0.00015461444854736328)
+		v51 := v50*v49 + float64(0.0013333502429304644)
+		v52 := v51*v49 + float64(0.009618056676117703)
+		v53 := v52*v49 + float64(0.05550410883734003)
+		v54 := v53*v49 + float64(0.24022650922415778)
+		v55 := v54*v49 + float64(0.6931471805582987)
+		v56 := v55*v49 + float64(1)
+		v57 := scale(v56, v48)
+		rows[v5+0] = v57
+		v58 := rows[v5+1]
+		v59 := float64(v58 - v6)
+		v60 := float64(v59 * float64(1.4426950408889634))
+		v61 := float64(-300)
+		if float64(-300) < v60 {
+			v61 = v60
 		}
-		v7 = fromBits(v42)
-		v44 := float64(1)
-		v45 := rows[v6+0]
-		v46 := float64(v45 - v7)
-		v47 := float64(v46 * float64(1.4426950408889634))
-		v48 := float64(-300)
-		if float64(-300) < v47 {
-			v48 = v47
+		v62 := float64(v61 + float64(6.755399441055744e+15))
+		v63 := float64(v62 - float64(6.755399441055744e+15))
+		v64 := float64(v61 - v63)
+		v65 := float64(1.5297322534024715e-05)*v64 + float64(0.00015461444854736328)
+		v66 := v65*v64 + float64(0.0013333502429304644)
+		v67 := v66*v64 + float64(0.009618056676117703)
+		v68 := v67*v64 + float64(0.05550410883734003)
+		v69 := v68*v64 + float64(0.24022650922415778)
+		v70 := v69*v64 + float64(0.6931471805582987)
+		v71 := v70*v64 + float64(1)
+		v72 := scale(v71, v63)
+		rows[v5+1] = v72
+		v73 := rows[v5+2]
+		v74 := float64(v73 - v6)
+		v75 := float64(v74 * float64(1.4426950408889634))
+		v76 := float64(-300)
+		if float64(-300) < v75 {
+			v76 = v75
 		}
-		v49 := float64(v48 + float64(6.755399441055744e+15))
-		v50 := float64(v49 - float64(6.755399441055744e+15))
-		v51 := float64(v48 - v50)
-		v52 := float64(1.5297322534024715e-05)*v51 + float64(0.00015461444854736328)
-		v53 := v52*v51 + float64(0.0013333502429304644)
-		v54 := v53*v51 + float64(0.009618056676117703)
-		v55 := v54*v51 + float64(0.05550410883734003)
-		v56 := v55*v51 + float64(0.24022650922415778)
-		v57 := v56*v51 + float64(0.6931471805582987)
-		v58 := v57*v51 + float64(1)
-		v59 := scale(v58, v50)
-		rows[v6+0] = v59
-		v60 := 0 + 0
-		v61 := before[v2+0]
-		v62 := matrix[v60+0]
-		v63 := float64(v61 * v62)
-		v60 += 4
-		v64 := before[v2+1]
-		v65 := matrix[v60+0]
-		v66 := float64(v64 * v65)
-		v60 += 4
-		v67 := before[v2+2]
-		v68 := matrix[v60+0]
-		v69 := float64(v67 * v68)
-		v60 += 4
-		v70 := before[v2+3]
-		v71 := matrix[v60+0]
-		v72 := float64(v70 * v71)
-		v60 += 4
-		v73 := toBits(v66)
-		v74 := toBits(v63)
-		if v66 < v63 {
-			v73 = v74
+		v77 := float64(v76 + float64(6.755399441055744e+15))
+		v78 := float64(v77 - float64(6.755399441055744e+15))
+		v79 := float64(v76 - v78)
+		v80 := float64(1.5297322534024715e-05)*v79 + float64(0.00015461444854736328)
+		v81 := v80*v79 + float64(0.0013333502429304644)
+		v82 := v81*v79 + float64(0.009618056676117703)
+		v83 := v82*v79 + float64(0.05550410883734003)
+		v84 := v83*v79 + float64(0.24022650922415778)
+		v85 := v84*v79 + float64(0.6931471805582987)
+		v86 := v85*v79 + float64(1)
+		v87 := scale(v86, v78)
+		rows[v5+2] = v87
+		v88 := rows[v5+3]
+		v89 := float64(v88 - v6)
+		v90 := float64(v89 * float64(1.4426950408889634))
+		v91 := float64(-300)
+		if float64(-300) < v90 {
+			v91 = v90
 		}
-		v75 := toBits(v72)
-		v76 := toBits(v69)
-		if v72 < v69 {
-			v75 = v76
+		v92 := float64(v91 + float64(6.755399441055744e+15))
+		v93 := float64(v92 - float64(6.755399441055744e+15))
+		v94 := float64(v91 - v93)
+		v95 := float64(1.5297322534024715e-05)*v94 + float64(0.00015461444854736328)
+		v96 := v95*v94 + float64(0.0013333502429304644)
+		v97 := v96*v94 + float64(0.009618056676117703)
+		v98 := v97*v94 + float64(0.05550410883734003)
+		v99 := v98*v94 + float64(0.24022650922415778)
+		v100 := v99*v94 + float64(0.6931471805582987)
+		v101 := v100*v94 + float64(1)
+		v102 := scale(v101, v93)
+		rows[v5+3] = v102
+		v103 := float64(v3 + v6)
+		v3 = v103
+		v1 += 8
+		v2 += inputs
+	}
+	v104 := 0 + 0
+	v105 := 0 + 0
+	v106 := float64(0)
+	v107 := 0
+	for ; v107+1 <= steps; v107 += 1 {
+		v108 := v104 + 0
+		v108 += 4
+		v109 := before[v105+0]
+		v110 := before[v105+1]
+		v111 := float64(v109 + v110)
+		v112 := before[v105+2]
+		v113 := before[v105+3]
+		v114 := float64(v112 + v113)
+		v115 := float64(v111 + v114)
+		v116 := toBits(v115) & uint64(0x7ff0000000000000)
+		v117 := v116 ^ uint64(0x7ff0000000000000)
+		v118 := 0 + 0
+		v119 := before[v105+0]
+		v120 := matrix[v118+0]
+		v121 := matrix[v118+1]
+		v122 := matrix[v118+2]
+		v123 := matrix[v118+3]
+		v124 := float64(v119 * v120)
+		v125 := v124
+		v126 := float64(v119 * v121)
+		v127 := v126
+		v128 := float64(v119 * v122)
+		v129 := v128
+		v130 := float64(v119 * v123)
+		v131 := v130
+		v118 += 4
+		v132 := before[v105+1]
+		v133 := matrix[v118+0]
+		v134 := matrix[v118+1]
+		v135 := matrix[v118+2]
+		v136 := matrix[v118+3]
+		v137 := float64(v132 * v133)
+		v138 := toBits(v137)
+		v139 := toBits(v125)
+		if v137 < v125 {
+			v138 = v139
 		}
-		v77 := v75
-		v78 := v73
-		if fromBits(v75) < fromBits(v73) {
-			v77 = v78
+		v125 = fromBits(v138)
+		v140 := float64(v132 * v134)
+		v141 := toBits(v140)
+		v142 := toBits(v127)
+		if v140 < v127 {
+			v141 = v142
 		}
-		v79 := toBits(v64)
-		v80 := toBits(v61)
-		if v64 < v61 {
-			v79 = v80
+		v127 = fromBits(v141)
+		v143 := float64(v132 * v135)
+		v144 := toBits(v143)
+		v145 := toBits(v129)
+		if v143 < v129 {
+			v144 = v145
 		}
-		v81 := toBits(v70)
-		v82 := toBits(v67)
-		if v70 < v67 {
-			v81 = v82
+		v129 = fromBits(v144)
+		v146 := float64(v132 * v136)
+		v147 := toBits(v146)
+		v148 := toBits(v131)
+		if v146 < v131 {
+			v147 = v148
 		}
-		v83 := v81
-		v84 := v79
-		if fromBits(v81) < fromBits(v79) {
-			v83 = v84
+		v131 = fromBits(v147)
+		v118 += 4
+		v149 := before[v105+2]
+		v150 := matrix[v118+0]
+		v151 := matrix[v118+1]
+		v152 := matrix[v118+2]
+		v153 := matrix[v118+3]
+		v154 := float64(v149 * v150)
+		v155 := toBits(v154)
+		v156 := toBits(v125)
+		if v154 < v125 {
+			v155 = v156
 		}
-		v85 := v83 & uint64(0x7ff0000000000000)
-		v86 := v85 ^ uint64(0x7ff0000000000000)
-		v44 = fromBits(v86)
-		v87 := float64(fromBits(v77) * v59)
-		v88 := float64(v87 * v44)
-		rows[v1+0] = v88
-		v89 := rows[v6+1]
-		v90 := float64(v89 - v7)
-		v91 := float64(v90 * float64(1.4426950408889634))
-		v92 := float64(-300)
-		if float64(-300) < v91 {
-			v92 = v91
+		v125 = fromBits(v155)
+		v157 := float64(v149 * v151)
+		v158 := toBits(v157)
+		v159 := toBits(v127)
+		if v157 < v127 {
+			v158 = v159
 		}
-		v93 := float64(v92 + float64(6.755399441055744e+15))
-		v94 := float64(v93 - float64(6.755399441055744e+15))
-		v95 := float64(v92 - v94)
-		v96 := float64(1.5297322534024715e-05)*v95 + float64(0.00015461444854736328)
-		v97 := v96*v95 + float64(0.0013333502429304644)
-		v98 := v97*v95 + float64(0.009618056676117703)
-		v99 := v98*v95 + float64(0.05550410883734003)
-		v100 := v99*v95 + float64(0.24022650922415778)
-		v101 := v100*v95 + float64(0.6931471805582987)
-		v102 := v101*v95 + float64(1)
-		v103 := scale(v102, v94)
-		rows[v6+1] = v103
-		v104 := 0 + 0
-		v105 := before[v2+0]
-		v106 := matrix[v104+1]
-		v107 := float64(v105 * v106)
-		v104 += 4
-		v108 := before[v2+1]
-		v109 := matrix[v104+1]
-		v110 := float64(v108 * v109)
-		v104 += 4
-		v111 := before[v2+2]
-		v112 := matrix[v104+1]
-		v113 := float64(v111 * v112)
-		v104 += 4
-		v114 := before[v2+3]
-		v115 := matrix[v104+1]
-		v116 := float64(v114 * v115)
-		v104 += 4
-		v117 := toBits(v110)
-		v118 := toBits(v107)
-		if v110 < v107 {
-			v117 = v118
-		}
-		v119 := toBits(v116)
-		v120 := toBits(v113)
-		if v116 < v113 {
-			v119 = v120
-		}
-		v121 := v119
-		v122 := v117
-		if fromBits(v119) < fromBits(v117) {
-			v121 = v122
-		}
-		v123 := toBits(v108)
-		v124 := toBits(v105)
-		if v108 < v105 {
-			v123 = v124
-		}
-		v125 := toBits(v114)
-		v126 := toBits(v111)
-		if v114 < v111 {
-			v125 = v126
-		}
-		v127 := v125
-		v128 := v123
-		if fromBits(v125) < fromBits(v123) {
-			v127 = v128
-		}
-		v129 := v127 & uint64(0x7ff0000000000000)
-		v130 := v129 ^ uint64(0x7ff0000000000000)
-		v44 = fromBits(v130)
-		v131 := float64(fromBits(v121) * v103)
-		v132 := float64(v131 * v44)
-		rows[v1+1] = v132
-		v133 := rows[v6+2]
-		v134 := float64(v133 - v7)
-		v135 := float64(v134 * float64(1.4426950408889634))
-		v136 := float64(-300)
-		if float64(-300) < v135 {
-			v136 = v135
-		}
-		v137 := float64(v136 + float64(6.755399441055744e+15))
-		v138 := float64(v137 - float64(6.755399441055744e+15))
-		v139 := float64(v136 - v138)
-		v140 := float64(1.5297322534024715e-05)*v139 + float64(0.00015461444854736328)
-		v141 := v140*v139 + float64(0.0013333502429304644)
-		v142 := v141*v139 + float64(0.009618056676117703)
-		v143 := v142*v139 + float64(0.05550410883734003)
-		v144 := v143*v139 + float64(0.24022650922415778)
-		v145 := v144*v139 + float64(0.6931471805582987)
-		v146 := v145*v139 + float64(1)
-		v147 := scale(v146, v138)
-		rows[v6+2] = v147
-		v148 := 0 + 0
-		v149 := before[v2+0]
-		v150 := matrix[v148+2]
-		v151 := float64(v149 * v150)
-		v148 += 4
-		v152 := before[v2+1]
-		v153 := matrix[v148+2]
-		v154 := float64(v152 * v153)
-		v148 += 4
-		v155 := before[v2+2]
-		v156 := matrix[v148+2]
-		v157 := float64(v155 * v156)
-		v148 += 4
-		v158 := before[v2+3]
-		v159 := matrix[v148+2]
-		v160 := float64(v158 * v159)
-		v148 += 4
-		v161 := toBits(v154)
-		v162 := toBits(v151)
-		if v154 < v151 {
+		v127 = fromBits(v158)
+		v160 := float64(v149 * v152)
+		v161 := toBits(v160)
+		v162 := toBits(v129)
+		if v160 < v129 {
 			v161 = v162
 		}
-		v163 := toBits(v160)
-		v164 := toBits(v157)
-		if v160 < v157 {
-			v163 = v164
+		v129 = fromBits(v161)
+		v163 := float64(v149 * v153)
+		v164 := toBits(v163)
+		v165 := toBits(v131)
+		if v163 < v131 {
+			v164 = v165
 		}
-		v165 := v163
-		v166 := v161
-		if fromBits(v163) < fromBits(v161) {
-			v165 = v166
+		v131 = fromBits(v164)
+		v118 += 4
+		v166 := before[v105+3]
+		v167 := matrix[v118+0]
+		v168 := matrix[v118+1]
+		v169 := matrix[v118+2]
+		v170 := matrix[v118+3]
+		v171 := float64(v166 * v167)
+		v172 := toBits(v171)
+		v173 := toBits(v125)
+		if v171 < v125 {
+			v172 = v173
 		}
-		v167 := toBits(v152)
-		v168 := toBits(v149)
-		if v152 < v149 {
-			v167 = v168
+		v125 = fromBits(v172)
+		v174 := float64(v166 * v168)
+		v175 := toBits(v174)
+		v176 := toBits(v127)
+		if v174 < v127 {
+			v175 = v176
 		}
-		v169 := toBits(v158)
-		v170 := toBits(v155)
-		if v158 < v155 {
-			v169 = v170
+		v127 = fromBits(v175)
+		v177 := float64(v166 * v169)
+		v178 := toBits(v177)
+		v179 := toBits(v129)
+		if v177 < v129 {
+			v178 = v179
 		}
-		v171 := v169
-		v172 := v167
-		if fromBits(v169) < fromBits(v167) {
-			v171 = v172
+		v129 = fromBits(v178)
+		v180 := float64(v166 * v170)
+		v181 := toBits(v180)
+		v182 := toBits(v131)
+		if v180 < v131 {
+			v181 = v182
 		}
-		v173 := v171 & uint64(0x7ff0000000000000)
-		v174 := v173 ^ uint64(0x7ff0000000000000)
-		v44 = fromBits(v174)
-		v175 := float64(fromBits(v165) * v147)
-		v176 := float64(v175 * v44)
-		rows[v1+2] = v176
-		v177 := rows[v6+3]
-		v178 := float64(v177 - v7)
-		v179 := float64(v178 * float64(1.4426950408889634))
-		v180 := float64(-300)
-		if float64(-300) < v179 {
-			v180 = v179
-		}
-		v181 := float64(v180 + float64(6.755399441055744e+15))
-		v182 := float64(v181 - float64(6.755399441055744e+15))
-		v183 := float64(v180 - v182)
-		v184 := float64(1.5297322534024715e-05)*v183 + float64(0.00015461444854736328)
-		v185 := v184*v183 + float64(0.0013333502429304644)
-		v186 := v185*v183 + float64(0.009618056676117703)
-		v187 := v186*v183 + float64(0.05550410883734003)
-		v188 := v187*v183 + float64(0.24022650922415778)
-		v189 := v188*v183 + float64(0.6931471805582987)
-		v190 := v189*v183 + float64(1)
-		v191 := scale(v190, v182)
-		rows[v6+3] = v191
-		v192 := 0 + 0
-		v193 := before[v2+0]
-		v194 := matrix[v192+3]
-		v195 := float64(v193 * v194)
-		v192 += 4
-		v196 := before[v2+1]
-		v197 := matrix[v192+3]
-		v198 := float64(v196 * v197)
-		v192 += 4
-		v199 := before[v2+2]
-		v200 := matrix[v192+3]
-		v201 := float64(v199 * v200)
-		v192 += 4
-		v202 := before[v2+3]
-		v203 := matrix[v192+3]
-		v204 := float64(v202 * v203)
-		v192 += 4
-		v205 := toBits(v198)
-		v206 := toBits(v195)
-		if v198 < v195 {
-			v205 = v206
-		}
-		v207 := toBits(v204)
-		v208 := toBits(v201)
-		if v204 < v201 {
-			v207 = v208
-		}
-		v209 := v207
-		v210 := v205
-		if fromBits(v207) < fromBits(v205) {
-			v209 = v210
-		}
-		v211 := toBits(v196)
-		v212 := toBits(v193)
-		if v196 < v193 {
-			v211 = v212
-		}
-		v213 := toBits(v202)
-		v214 := toBits(v199)
-		if v202 < v199 {
-			v213 = v214
-		}
-		v215 := v213
-		v216 := v211
-		if fromBits(v213) < fromBits(v211) {
-			v215 = v216
-		}
-		v217 := v215 & uint64(0x7ff0000000000000)
-		v218 := v217 ^ uint64(0x7ff0000000000000)
-		v44 = fromBits(v218)
-		v219 := float64(fromBits(v209) * v191)
-		v220 := float64(v219 * v44)
-		rows[v1+3] = v220
-		v221 := toBits(v44) >> 52
-		v222 := v221 | toBits(float64(4.503599627370496e+15))
-		v223 := float64(fromBits(v222) - float64(4.503599627371519e+15))
-		v224 := v223*float64(-0.6931471805599453) + v7
-		v225 := float64(v4 + v224)
-		v4 = v225
-		v1 += 8
-		v2 += 8
-		v3 += inputs
+		v131 = fromBits(v181)
+		v118 += 4
+		v183 := rows[v108+0]
+		v184 := float64(v125 * v183)
+		v185 := float64(v184 * fromBits(v117))
+		rows[v104+0] = v185
+		v186 := rows[v108+1]
+		v187 := float64(v127 * v186)
+		v188 := float64(v187 * fromBits(v117))
+		rows[v104+1] = v188
+		v189 := rows[v108+2]
+		v190 := float64(v129 * v189)
+		v191 := float64(v190 * fromBits(v117))
+		rows[v104+2] = v191
+		v192 := rows[v108+3]
+		v193 := float64(v131 * v192)
+		v194 := float64(v193 * fromBits(v117))
+		rows[v104+3] = v194
+		v195 := v117 >> 52
+		v196 := v195 | toBits(float64(4.503599627370496e+15))
+		v197 := float64(fromBits(v196) - float64(4.503599627371519e+15))
+		v198 := float64(v106 + v197)
+		v106 = v198
+		v104 += 8
+		v105 += 8
 	}
-	logShare[0+0] = v4
+	v199 := v106*float64(-0.6931471805599453) + v3
+	logShare[0+0] = v199
 }
 
-func narrowBackwardGo(rows []float64, later []float64, matrix []float64, features []float64, joint []float64, pairs []float64, moments []float64, steps int, inputs int, pairRows int, states int, width int) {
+func narrowBackwardGo(rows []float64, later []float64, matrix []float64, features []float64, joint []float64, pairs []float64, moments []float64, steps int, inputs int, pairRows int, momentRows int, states int, width int) {
 	v1 := 0 + ((steps*1 + -1) * (width*2 + 0))
 	v2 := 0 + ((steps*1 + -1) * (width*2 + 0))
 	v3 := 0 + ((steps*1 + -1) * inputs)
 	v4 := 0
 	for ; v4+1 <= steps; v4 += 1 {
 		v5 := float64(0)
-		v6 := 0 + 0
-		v7 := later[v2+0]
-		v8 := matrix[v6+0]
-		v9 := float64(v7 * v8)
-		v6 += 4
-		v10 := later[v2+1]
-		v11 := matrix[v6+0]
-		v12 := float64(v10 * v11)
-		v6 += 4
-		v13 := later[v2+2]
-		v14 := matrix[v6+0]
-		v15 := float64(v13 * v14)
-		v6 += 4
-		v16 := later[v2+3]
-		v17 := matrix[v6+0]
-		v18 := float64(v16 * v17)
-		v6 += 4
-		v19 := float64(v9 + v12)
-		v20 := float64(v15 + v18)
-		v21 := float64(v19 + v20)
-		v22 := float64(v7 + v10)
-		v23 := float64(v13 + v16)
-		v24 := float64(v22 + v23)
-		v25 := v1 + 0
-		v25 += 4
-		v26 := rows[v25+0]
-		v27 := float64(v21 * v26)
-		v28 := toBits(v24) & uint64(0x7ff0000000000000)
-		v29 := v28 ^ uint64(0x7ff0000000000000)
-		v30 := float64(v27 * fromBits(v29))
-		rows[v25+0] = v30
-		v31 := rows[v1+0]
-		v32 := float64(v21 * v31)
-		joint[0+0] = v32
-		v33 := float64(v5 + v32)
-		v5 = v33
-		v34 := 0 + 0
-		v35 := later[v2+0]
-		v36 := matrix[v34+1]
-		v37 := float64(v35 * v36)
-		v34 += 4
-		v38 := later[v2+1]
-		v39 := matrix[v34+1]
-		v40 := float64(v38 * v39)
-		v34 += 4
-		v41 := later[v2+2]
-		v42 := matrix[v34+1]
-		v43 := float64(v41 * v42)
-		v34 += 4
-		v44 := later[v2+3]
-		v45 := matrix[v34+1]
-		v46 := float64(v44 * v45)
-		v34 += 4
-		v47 := float64(v37 + v40)
-		v48 := float64(v43 + v46)
-		v49 := float64(v47 + v48)
-		v50 := float64(v35 + v38)
-		v51 := float64(v41 + v44)
-		v52 := float64(v50 + v51)
-		v53 := v1 + 0
-		v53 += 4
-		v54 := rows[v53+1]
-		v55 := float64(v49 * v54)
-		v56 := toBits(v52) & uint64(0x7ff0000000000000)
-		v57 := v56 ^ uint64(0x7ff0000000000000)
-		v58 := float64(v55 * fromBits(v57))
-		rows[v53+1] = v58
-		v59 := rows[v1+1]
-		v60 := float64(v49 * v59)
-		joint[0+1] = v60
-		v61 := float64(v5 + v60)
-		v5 = v61
-		v62 := 0 + 0
-		v63 := later[v2+0]
-		v64 := matrix[v62+2]
-		v65 := float64(v63 * v64)
-		v62 += 4
-		v66 := later[v2+1]
-		v67 := matrix[v62+2]
-		v68 := float64(v66 * v67)
-		v62 += 4
-		v69 := later[v2+2]
-		v70 := matrix[v62+2]
-		v71 := float64(v69 * v70)
-		v62 += 4
-		v72 := later[v2+3]
-		v73 := matrix[v62+2]
-		v74 := float64(v72 * v73)
-		v62 += 4
-		v75 := float64(v65 + v68)
-		v76 := float64(v71 + v74)
-		v77 := float64(v75 + v76)
-		v78 := float64(v63 + v66)
-		v79 := float64(v69 + v72)
-		v80 := float64(v78 + v79)
-		v81 := v1 + 0
-		v81 += 4
-		v82 := rows[v81+2]
-		v83 := float64(v77 * v82)
-		v84 := toBits(v80) & uint64(0x7ff0000000000000)
-		v85 := v84 ^ uint64(0x7ff0000000000000)
-		v86 := float64(v83 * fromBits(v85))
-		rows[v81+2] = v86
-		v87 := rows[v1+2]
-		v88 := float64(v77 * v87)
-		joint[0+2] = v88
-		v89 := float64(v5 + v88)
-		v5 = v89
-		v90 := 0 + 0
-		v91 := later[v2+0]
-		v92 := matrix[v90+3]
-		v93 := float64(v91 * v92)
-		v90 += 4
-		v94 := later[v2+1]
-		v95 := matrix[v90+3]
-		v96 := float64(v94 * v95)
-		v90 += 4
-		v97 := later[v2+2]
-		v98 := matrix[v90+3]
-		v99 := float64(v97 * v98)
-		v90 += 4
-		v100 := later[v2+3]
-		v101 := matrix[v90+3]
-		v102 := float64(v100 * v101)
-		v90 += 4
-		v103 := float64(v93 + v96)
-		v104 := float64(v99 + v102)
-		v105 := float64(v103 + v104)
-		v106 := float64(v91 + v94)
-		v107 := float64(v97 + v100)
-		v108 := float64(v106 + v107)
-		v109 := v1 + 0
-		v109 += 4
-		v110 := rows[v109+3]
-		v111 := float64(v105 * v110)
-		v112 := toBits(v108) & uint64(0x7ff0000000000000)
-		v113 := v112 ^ uint64(0x7ff0000000000000)
-		v114 := float64(v111 * fromBits(v113))
-		rows[v109+3] = v114
-		v115 := rows[v1+3]
-		v116 := float64(v105 * v115)
-		joint[0+3] = v116
-		v117 := float64(v5 + v116)
-		v5 = v117
-		v118 := float64(float64(1) / v5)
-		v119 := later[v2+0]
-		v120 := float64(v119 * v118)
-		v121 := 0 + 0
-		v122 := 0
-		for ; v122+1 <= pairRows; v122 += 1 {
-			v123 := v1 + v122
-			v124 := rows[v123+0]
-			v125 := pairs[v121+0]
-			v126 := v124*v120 + v125
-			pairs[v121+0] = v126
-			v121 += 4
+		v6 := later[v2+0]
+		v7 := later[v2+1]
+		v8 := float64(v6 + v7)
+		v9 := later[v2+2]
+		v10 := later[v2+3]
+		v11 := float64(v9 + v10)
+		v12 := float64(v8 + v11)
+		v13 := toBits(v12) & uint64(0x7ff0000000000000)
+		v14 := v13 ^ uint64(0x7ff0000000000000)
+		v15 := 0 + 0
+		v16 := later[v2+0]
+		v17 := matrix[v15+0]
+		v18 := matrix[v15+1]
+		v19 := matrix[v15+2]
+		v20 := matrix[v15+3]
+		v21 := float64(v16 * v17)
+		v22 := v21
+		v23 := float64(v16 * v18)
+		v24 := v23
+		v25 := float64(v16 * v19)
+		v26 := v25
+		v27 := float64(v16 * v20)
+		v28 := v27
+		v15 += 4
+		v29 := later[v2+1]
+		v30 := matrix[v15+0]
+		v31 := matrix[v15+1]
+		v32 := matrix[v15+2]
+		v33 := matrix[v15+3]
+		v22 += v29 * v30
+		v24 += v29 * v31
+		v26 += v29 * v32
+		v28 += v29 * v33
+		v15 += 4
+		v34 := later[v2+2]
+		v35 := matrix[v15+0]
+		v36 := matrix[v15+1]
+		v37 := matrix[v15+2]
+		v38 := matrix[v15+3]
+		v22 += v34 * v35
+		v24 += v34 * v36
+		v26 += v34 * v37
+		v28 += v34 * v38
+		v15 += 4
+		v39 := later[v2+3]
+		v40 := matrix[v15+0]
+		v41 := matrix[v15+1]
+		v42 := matrix[v15+2]
+		v43 := matrix[v15+3]
+		v22 += v39 * v40
+		v24 += v39 * v41
+		v26 += v39 * v42
+		v28 += v39 * v43
+		v15 += 4
+		v44 := v1 + 0
+		v44 += 4
+		v45 := rows[v44+0]
+		v46 := float64(v22 * v45)
+		v47 := float64(v46 * fromBits(v14))
+		rows[v44+0] = v47
+		v48 := rows[v44+1]
+		v49 := float64(v24 * v48)
+		v50 := float64(v49 * fromBits(v14))
+		rows[v44+1] = v50
+		v51 := rows[v44+2]
+		v52 := float64(v26 * v51)
+		v53 := float64(v52 * fromBits(v14))
+		rows[v44+2] = v53
+		v54 := rows[v44+3]
+		v55 := float64(v28 * v54)
+		v56 := float64(v55 * fromBits(v14))
+		rows[v44+3] = v56
+		v57 := rows[v1+0]
+		v58 := rows[v1+1]
+		v59 := rows[v1+2]
+		v60 := rows[v1+3]
+		v61 := float64(v22 * v57)
+		joint[0+0] = v61
+		v62 := float64(v24 * v58)
+		joint[0+1] = v62
+		v63 := float64(v26 * v59)
+		joint[0+2] = v63
+		v64 := float64(v28 * v60)
+		joint[0+3] = v64
+		v65 := float64(v61 + v62)
+		v66 := float64(v63 + v64)
+		v67 := float64(v65 + v66)
+		v68 := float64(v67 + v5)
+		v5 = v68
+		v69 := float64(float64(1) / v5)
+		v70 := later[v2+0]
+		v71 := float64(v70 * v69)
+		v72 := later[v2+1]
+		v73 := float64(v72 * v69)
+		v74 := later[v2+2]
+		v75 := float64(v74 * v69)
+		v76 := later[v2+3]
+		v77 := float64(v76 * v69)
+		v78 := 0 + 0
+		v79 := 0
+		for ; v79+1 <= pairRows; v79 += 1 {
+			v80 := v1 + v79
+			v81 := rows[v80+0]
+			v82 := pairs[v78+0]
+			v82 += v81 * v71
+			pairs[v78+0] = v82
+			v83 := pairs[v78+1]
+			v83 += v81 * v73
+			pairs[v78+1] = v83
+			v84 := pairs[v78+2]
+			v84 += v81 * v75
+			pairs[v78+2] = v84
+			v85 := pairs[v78+3]
+			v85 += v81 * v77
+			pairs[v78+3] = v85
+			v78 += 4
 		}
-		v127 := joint[0+0]
-		v128 := float64(v127 * v118)
-		v129 := 0 + 0
-		v130 := 0
-		for ; v130+1 <= inputs; v130 += 1 {
-			v131 := v3 + v130
-			v132 := features[v131+0]
-			v133 := moments[v129+0]
-			v134 := v132*v128 + v133
-			moments[v129+0] = v134
-			v129 += 4
+		v86 := joint[0+0]
+		v87 := float64(v86 * v69)
+		v88 := joint[0+1]
+		v89 := float64(v88 * v69)
+		v90 := joint[0+2]
+		v91 := float64(v90 * v69)
+		v92 := joint[0+3]
+		v93 := float64(v92 * v69)
+		rows[v1+0] = v87
+		rows[v1+1] = v89
+		rows[v1+2] = v91
+		rows[v1+3] = v93
+		v94 := 0 + 0
+		v95 := 0
+		for ; v95+1 <= momentRows; v95 += 1 {
+			v96 := v3 + v95
+			v97 := features[v96+0]
+			v98 := moments[v94+0]
+			v98 += v97 * v87
+			moments[v94+0] = v98
+			v99 := moments[v94+1]
+			v99 += v97 * v89
+			moments[v94+1] = v99
+			v100 := moments[v94+2]
+			v100 += v97 * v91
+			moments[v94+2] = v100
+			v101 := moments[v94+3]
+			v101 += v97 * v93
+			moments[v94+3] = v101
+			v94 += 4
 		}
-		v135 := later[v2+1]
-		v136 := float64(v135 * v118)
-		v137 := 0 + 0
-		v138 := 0
-		for ; v138+1 <= pairRows; v138 += 1 {
-			v139 := v1 + v138
-			v140 := rows[v139+0]
-			v141 := pairs[v137+1]
-			v142 := v140*v136 + v141
-			pairs[v137+1] = v142
-			v137 += 4
-		}
-		v143 := joint[0+1]
-		v144 := float64(v143 * v118)
-		v145 := 0 + 0
-		v146 := 0
-		for ; v146+1 <= inputs; v146 += 1 {
-			v147 := v3 + v146
-			v148 := features[v147+0]
-			v149 := moments[v145+1]
-			v150 := v148*v144 + v149
-			moments[v145+1] = v150
-			v145 += 4
-		}
-		v151 := later[v2+2]
-		v152 := float64(v151 * v118)
-		v153 := 0 + 0
-		v154 := 0
-		for ; v154+1 <= pairRows; v154 += 1 {
-			v155 := v1 + v154
-			v156 := rows[v155+0]
-			v157 := pairs[v153+2]
-			v158 := v156*v152 + v157
-			pairs[v153+2] = v158
-			v153 += 4
-		}
-		v159 := joint[0+2]
-		v160 := float64(v159 * v118)
-		v161 := 0 + 0
-		v162 := 0
-		for ; v162+1 <= inputs; v162 += 1 {
-			v163 := v3 + v162
-			v164 := features[v163+0]
-			v165 := moments[v161+2]
-			v166 := v164*v160 + v165
-			moments[v161+2] = v166
-			v161 += 4
-		}
-		v167 := later[v2+3]
-		v168 := float64(v167 * v118)
-		v169 := 0 + 0
-		v170 := 0
-		for ; v170+1 <= pairRows; v170 += 1 {
-			v171 := v1 + v170
-			v172 := rows[v171+0]
-			v173 := pairs[v169+3]
-			v174 := v172*v168 + v173
-			pairs[v169+3] = v174
-			v169 += 4
-		}
-		v175 := joint[0+3]
-		v176 := float64(v175 * v118)
-		v177 := 0 + 0
-		v178 := 0
-		for ; v178+1 <= inputs; v178 += 1 {
-			v179 := v3 + v178
-			v180 := features[v179+0]
-			v181 := moments[v177+3]
-			v182 := v180*v176 + v181
-			moments[v177+3] = v182
-			v177 += 4
-		}
-		v183 := joint[0+0]
-		v184 := float64(v183 * v118)
-		rows[v1+0] = v184
-		v185 := joint[0+1]
-		v186 := float64(v185 * v118)
-		rows[v1+1] = v186
-		v187 := joint[0+2]
-		v188 := float64(v187 * v118)
-		rows[v1+2] = v188
-		v189 := joint[0+3]
-		v190 := float64(v189 * v118)
-		rows[v1+3] = v190
 		v1 += -8
 		v2 += -8
 		v3 += (inputs*-1 + 0)
@@ -943,372 +750,1814 @@ func narrowBackwardGo(rows []float64, later []float64, matrix []float64, feature
 func wideSumGo(rows []float64, before []float64, matrix []float64, features []float64, coefficients []float64, logShare []float64, steps int, inputs int, states int, width int) {
 	v1 := 0 + 0
 	v2 := 0 + 0
-	v3 := 0 + 0
-	v4 := float64(0)
-	v5 := 0
-	for ; v5+1 <= steps; v5 += 1 {
-		v6 := v1 + 0
-		v6 += (width*1 + 0)
-		v7 := fromBits(uint64(0xfff0000000000000))
-		v8 := 0
-		for ; v8+1 <= width; v8 += 1 {
-			v9 := 0 + 0
-			v10 := v9 + v8
-			v11 := coefficients[v10+0]
-			v12 := v11
-			v13 := 0
-			for ; v13+1 <= inputs; v13 += 1 {
-				v9 += (width*1 + 0)
-				v14 := v3 + v13
-				v15 := features[v14+0]
-				v16 := v9 + v8
-				v17 := coefficients[v16+0]
-				v12 += v15 * v17
+	v3 := float64(0)
+	v4 := 0
+	for ; v4+1 <= steps; v4 += 1 {
+		v5 := v1 + 0
+		v5 += width
+		v6 := fromBits(uint64(0xfff0000000000000))
+		v7 := 0
+		for ; v7+8 <= width; v7 += 8 {
+			v8 := 0 + v7
+			v9 := v8 + 0
+			v10 := coefficients[v9+0]
+			v11 := coefficients[v9+1]
+			v12 := coefficients[v9+2]
+			v13 := coefficients[v9+3]
+			v14 := coefficients[v9+4]
+			v15 := coefficients[v9+5]
+			v16 := coefficients[v9+6]
+			v17 := coefficients[v9+7]
+			v18 := 0
+			for ; v18+3 <= inputs; v18 += 3 {
+				v19 := v2 + v18
+				v9 += width
+				v20 := features[v19+0]
+				v21 := coefficients[v9+0]
+				v22 := coefficients[v9+1]
+				v23 := coefficients[v9+2]
+				v24 := coefficients[v9+3]
+				v25 := coefficients[v9+4]
+				v26 := coefficients[v9+5]
+				v27 := coefficients[v9+6]
+				v28 := coefficients[v9+7]
+				v10 += v20 * v21
+				v11 += v20 * v22
+				v12 += v20 * v23
+				v13 += v20 * v24
+				v14 += v20 * v25
+				v15 += v20 * v26
+				v16 += v20 * v27
+				v17 += v20 * v28
+				v9 += width
+				v29 := features[v19+1]
+				v30 := coefficients[v9+0]
+				v31 := coefficients[v9+1]
+				v32 := coefficients[v9+2]
+				v33 := coefficients[v9+3]
+				v34 := coefficients[v9+4]
+				v35 := coefficients[v9+5]
+				v36 := coefficients[v9+6]
+				v37 := coefficients[v9+7]
+				v10 += v29 * v30
+				v11 += v29 * v31
+				v12 += v29 * v32
+				v13 += v29 * v33
+				v14 += v29 * v34
+				v15 += v29 * v35
+				v16 += v29 * v36
+				v17 += v29 * v37
+				v9 += width
+				v38 := features[v19+2]
+				v39 := coefficients[v9+0]
+				v40 := coefficients[v9+1]
+				v41 := coefficients[v9+2]
+				v42 := coefficients[v9+3]
+				v43 := coefficients[v9+4]
+				v44 := coefficients[v9+5]
+				v45 := coefficients[v9+6]
+				v46 := coefficients[v9+7]
+				v10 += v38 * v39
+				v11 += v38 * v40
+				v12 += v38 * v41
+				v13 += v38 * v42
+				v14 += v38 * v43
+				v15 += v38 * v44
+				v16 += v38 * v45
+				v17 += v38 * v46
 			}
-			v18 := v6 + v8
-			rows[v18+0] = v12
-			v19 := toBits(v7)
-			v20 := toBits(v12)
-			if v7 < v12 {
-				v19 = v20
+			for ; v18+1 <= inputs; v18 += 1 {
+				v47 := v2 + v18
+				v9 += width
+				v48 := features[v47+0]
+				v49 := coefficients[v9+0]
+				v50 := coefficients[v9+1]
+				v51 := coefficients[v9+2]
+				v52 := coefficients[v9+3]
+				v53 := coefficients[v9+4]
+				v54 := coefficients[v9+5]
+				v55 := coefficients[v9+6]
+				v56 := coefficients[v9+7]
+				v10 += v48 * v49
+				v11 += v48 * v50
+				v12 += v48 * v51
+				v13 += v48 * v52
+				v14 += v48 * v53
+				v15 += v48 * v54
+				v16 += v48 * v55
+				v17 += v48 * v56
 			}
-			v7 = fromBits(v19)
+			v57 := v5 + v7
+			rows[v57+0] = v10
+			rows[v57+1] = v11
+			rows[v57+2] = v12
+			rows[v57+3] = v13
+			rows[v57+4] = v14
+			rows[v57+5] = v15
+			rows[v57+6] = v16
+			rows[v57+7] = v17
+			v58 := toBits(v11)
+			v59 := toBits(v10)
+			if v11 < v10 {
+				v58 = v59
+			}
+			v60 := toBits(v13)
+			v61 := toBits(v12)
+			if v13 < v12 {
+				v60 = v61
+			}
+			v62 := toBits(v15)
+			v63 := toBits(v14)
+			if v15 < v14 {
+				v62 = v63
+			}
+			v64 := toBits(v17)
+			v65 := toBits(v16)
+			if v17 < v16 {
+				v64 = v65
+			}
+			v66 := v60
+			v67 := v58
+			if fromBits(v60) < fromBits(v58) {
+				v66 = v67
+			}
+			v68 := v64
+			v69 := v62
+			if fromBits(v64) < fromBits(v62) {
+				v68 = v69
+			}
+			v70 := v68
+			v71 := v66
+			if fromBits(v68) < fromBits(v66) {
+				v70 = v71
+			}
+			v72 := toBits(v6)
+			v73 := v70
+			if v6 < fromBits(v70) {
+				v72 = v73
+			}
+			v6 = fromBits(v72)
 		}
-		v21 := float64(1)
-		v22 := 0
-		for ; v22+1 <= width; v22 += 1 {
-			v23 := v6 + v22
-			v24 := rows[v23+0]
-			v25 := float64(v24 - v7)
-			v26 := float64(v25 * float64(1.4426950408889634))
-			v27 := float64(-300)
-			if float64(-300) < v26 {
-				v27 = v26
+		v74 := 0
+		for ; v74+8 <= width; v74 += 8 {
+			v75 := v5 + v74
+			v76 := rows[v75+0]
+			v77 := float64(v76 - v6)
+			v78 := float64(v77 * float64(1.4426950408889634))
+			v79 := float64(-300)
+			if float64(-300) < v78 {
+				v79 = v78
 			}
-			v28 := float64(v27 + float64(6.755399441055744e+15))
-			v29 := float64(v28 - float64(6.755399441055744e+15))
-			v30 := float64(v27 - v29)
-			v31 := float64(1.5297322534024715e-05)*v30 + float64(0.00015461444854736328)
-			v32 := v31*v30 + float64(0.0013333502429304644)
-			v33 := v32*v30 + float64(0.009618056676117703)
-			v34 := v33*v30 + float64(0.05550410883734003)
-			v35 := v34*v30 + float64(0.24022650922415778)
-			v36 := v35*v30 + float64(0.6931471805582987)
-			v37 := v36*v30 + float64(1)
-			v38 := scale(v37, v29)
-			v39 := v6 + v22
-			rows[v39+0] = v38
-			v40 := 0 + 0
-			v41 := float64(0)
-			v42 := float64(0)
-			v43 := 0
-			for ; v43+4 <= states; v43 += 4 {
-				v44 := v2 + v43
-				v45 := before[v44+0]
-				v46 := v40 + v22
-				v47 := matrix[v46+0]
-				v48 := float64(v45 * v47)
-				v40 += (width*1 + 0)
-				v49 := before[v44+1]
-				v50 := v40 + v22
-				v51 := matrix[v50+0]
-				v52 := float64(v49 * v51)
-				v40 += (width*1 + 0)
-				v53 := before[v44+2]
-				v54 := v40 + v22
-				v55 := matrix[v54+0]
-				v56 := float64(v53 * v55)
-				v40 += (width*1 + 0)
-				v57 := before[v44+3]
-				v58 := v40 + v22
-				v59 := matrix[v58+0]
-				v60 := float64(v57 * v59)
-				v40 += (width*1 + 0)
-				v61 := float64(v48 + v52)
-				v62 := float64(v56 + v60)
-				v63 := float64(v61 + v62)
-				v64 := float64(v45 + v49)
-				v65 := float64(v53 + v57)
-				v66 := float64(v64 + v65)
-				v67 := float64(v41 + v63)
-				v41 = v67
-				v68 := float64(v42 + v66)
-				v42 = v68
+			v80 := float64(v79 + float64(6.755399441055744e+15))
+			v81 := float64(v80 - float64(6.755399441055744e+15))
+			v82 := float64(v79 - v81)
+			v83 := float64(1.5297322534024715e-05)*v82 + float64(0.00015461444854736328)
+			v84 := v83*v82 + float64(0.0013333502429304644)
+			v85 := v84*v82 + float64(0.009618056676117703)
+			v86 := v85*v82 + float64(0.05550410883734003)
+			v87 := v86*v82 + float64(0.24022650922415778)
+			v88 := v87*v82 + float64(0.6931471805582987)
+			v89 := v88*v82 + float64(1)
+			v90 := scale(v89, v81)
+			rows[v75+0] = v90
+			v91 := rows[v75+1]
+			v92 := float64(v91 - v6)
+			v93 := float64(v92 * float64(1.4426950408889634))
+			v94 := float64(-300)
+			if float64(-300) < v93 {
+				v94 = v93
 			}
-			v69 := toBits(v42) & uint64(0x7ff0000000000000)
-			v70 := v69 ^ uint64(0x7ff0000000000000)
-			v21 = fromBits(v70)
-			v71 := float64(v41 * v38)
-			v72 := float64(v71 * v21)
-			v73 := v1 + v22
-			rows[v73+0] = v72
+			v95 := float64(v94 + float64(6.755399441055744e+15))
+			v96 := float64(v95 - float64(6.755399441055744e+15))
+			v97 := float64(v94 - v96)
+			v98 := float64(1.5297322534024715e-05)*v97 + float64(0.00015461444854736328)
+			v99 := v98*v97 + float64(0.0013333502429304644)
+			v100 := v99*v97 + float64(0.009618056676117703)
+			v101 := v100*v97 + float64(0.05550410883734003)
+			v102 := v101*v97 + float64(0.24022650922415778)
+			v103 := v102*v97 + float64(0.6931471805582987)
+			v104 := v103*v97 + float64(1)
+			v105 := scale(v104, v96)
+			rows[v75+1] = v105
+			v106 := rows[v75+2]
+			v107 := float64(v106 - v6)
+			v108 := float64(v107 * float64(1.4426950408889634))
+			v109 := float64(-300)
+			if float64(-300) < v108 {
+				v109 = v108
+			}
+			v110 := float64(v109 + float64(6.755399441055744e+15))
+			v111 := float64(v110 - float64(6.755399441055744e+15))
+			v112 := float64(v109 - v111)
+			v113 := float64(1.5297322534024715e-05)*v112 + float64(0.00015461444854736328)
+			v114 := v113*v112 + float64(0.0013333502429304644)
+			v115 := v114*v112 + float64(0.009618056676117703)
+			v116 := v115*v112 + float64(0.05550410883734003)
+			v117 := v116*v112 + float64(0.24022650922415778)
+			v118 := v117*v112 + float64(0.6931471805582987)
+			v119 := v118*v112 + float64(1)
+			v120 := scale(v119, v111)
+			rows[v75+2] = v120
+			v121 := rows[v75+3]
+			v122 := float64(v121 - v6)
+			v123 := float64(v122 * float64(1.4426950408889634))
+			v124 := float64(-300)
+			if float64(-300) < v123 {
+				v124 = v123
+			}
+			v125 := float64(v124 + float64(6.755399441055744e+15))
+			v126 := float64(v125 - float64(6.755399441055744e+15))
+			v127 := float64(v124 - v126)
+			v128 := float64(1.5297322534024715e-05)*v127 + float64(0.00015461444854736328)
+			v129 := v128*v127 + float64(0.0013333502429304644)
+			v130 := v129*v127 + float64(0.009618056676117703)
+			v131 := v130*v127 + float64(0.05550410883734003)
+			v132 := v131*v127 + float64(0.24022650922415778)
+			v133 := v132*v127 + float64(0.6931471805582987)
+			v134 := v133*v127 + float64(1)
+			v135 := scale(v134, v126)
+			rows[v75+3] = v135
+			v136 := rows[v75+4]
+			v137 := float64(v136 - v6)
+			v138 := float64(v137 * float64(1.4426950408889634))
+			v139 := float64(-300)
+			if float64(-300) < v138 {
+				v139 = v138
+			}
+			v140 := float64(v139 + float64(6.755399441055744e+15))
+			v141 := float64(v140 - float64(6.755399441055744e+15))
+			v142 := float64(v139 - v141)
+			v143 := float64(1.5297322534024715e-05)*v142 + float64(0.00015461444854736328)
+			v144 := v143*v142 + float64(0.0013333502429304644)
+			v145 := v144*v142 + float64(0.009618056676117703)
+			v146 := v145*v142 + float64(0.05550410883734003)
+			v147 := v146*v142 + float64(0.24022650922415778)
+			v148 := v147*v142 + float64(0.6931471805582987)
+			v149 := v148*v142 + float64(1)
+			v150 := scale(v149, v141)
+			rows[v75+4] = v150
+			v151 := rows[v75+5]
+			v152 := float64(v151 - v6)
+			v153 := float64(v152 * float64(1.4426950408889634))
+			v154 := float64(-300)
+			if float64(-300) < v153 {
+				v154 = v153
+			}
+			v155 := float64(v154 + float64(6.755399441055744e+15))
+			v156 := float64(v155 - float64(6.755399441055744e+15))
+			v157 := float64(v154 - v156)
+			v158 := float64(1.5297322534024715e-05)*v157 + float64(0.00015461444854736328)
+			v159 := v158*v157 + float64(0.0013333502429304644)
+			v160 := v159*v157 + float64(0.009618056676117703)
+			v161 := v160*v157 + float64(0.05550410883734003)
+			v162 := v161*v157 + float64(0.24022650922415778)
+			v163 := v162*v157 + float64(0.6931471805582987)
+			v164 := v163*v157 + float64(1)
+			v165 := scale(v164, v156)
+			rows[v75+5] = v165
+			v166 := rows[v75+6]
+			v167 := float64(v166 - v6)
+			v168 := float64(v167 * float64(1.4426950408889634))
+			v169 := float64(-300)
+			if float64(-300) < v168 {
+				v169 = v168
+			}
+			v170 := float64(v169 + float64(6.755399441055744e+15))
+			v171 := float64(v170 - float64(6.755399441055744e+15))
+			v172 := float64(v169 - v171)
+			v173 := float64(1.5297322534024715e-05)*v172 + float64(0.00015461444854736328)
+			v174 := v173*v172 + float64(0.0013333502429304644)
+			v175 := v174*v172 + float64(0.009618056676117703)
+			v176 := v175*v172 + float64(0.05550410883734003)
+			v177 := v176*v172 + float64(0.24022650922415778)
+			v178 := v177*v172 + float64(0.6931471805582987)
+			v179 := v178*v172 + float64(1)
+			v180 := scale(v179, v171)
+			rows[v75+6] = v180
+			v181 := rows[v75+7]
+			v182 := float64(v181 - v6)
+			v183 := float64(v182 * float64(1.4426950408889634))
+			v184 := float64(-300)
+			if float64(-300) < v183 {
+				v184 = v183
+			}
+			v185 := float64(v184 + float64(6.755399441055744e+15))
+			v186 := float64(v185 - float64(6.755399441055744e+15))
+			v187 := float64(v184 - v186)
+			v188 := float64(1.5297322534024715e-05)*v187 + float64(0.00015461444854736328)
+			v189 := v188*v187 + float64(0.0013333502429304644)
+			v190 := v189*v187 + float64(0.009618056676117703)
+			v191 := v190*v187 + float64(0.05550410883734003)
+			v192 := v191*v187 + float64(0.24022650922415778)
+			v193 := v192*v187 + float64(0.6931471805582987)
+			v194 := v193*v187 + float64(1)
+			v195 := scale(v194, v186)
+			rows[v75+7] = v195
 		}
-		v74 := toBits(v21) >> 52
-		v75 := v74 | toBits(float64(4.503599627370496e+15))
-		v76 := float64(fromBits(v75) - float64(4.503599627371519e+15))
-		v77 := v76*float64(-0.6931471805599453) + v7
-		v78 := float64(v4 + v77)
-		v4 = v78
+		v196 := float64(v3 + v6)
+		v3 = v196
 		v1 += (width*2 + 0)
-		v2 += (width*2 + 0)
-		v3 += inputs
+		v2 += inputs
 	}
-	logShare[0+0] = v4
+	v197 := 0 + 0
+	v198 := 0 + 0
+	v199 := float64(0)
+	v200 := 0
+	for ; v200+1 <= steps; v200 += 1 {
+		v201 := v197 + 0
+		v201 += width
+		v202 := float64(0)
+		v203 := 0
+		for ; v203+8 <= width; v203 += 8 {
+			v204 := v198 + v203
+			v205 := before[v204+0]
+			v206 := before[v204+1]
+			v207 := before[v204+2]
+			v208 := before[v204+3]
+			v209 := before[v204+4]
+			v210 := before[v204+5]
+			v211 := before[v204+6]
+			v212 := before[v204+7]
+			v213 := float64(v205 + v206)
+			v214 := float64(v207 + v208)
+			v215 := float64(v209 + v210)
+			v216 := float64(v211 + v212)
+			v217 := float64(v213 + v214)
+			v218 := float64(v215 + v216)
+			v219 := float64(v217 + v218)
+			v220 := float64(v219 + v202)
+			v202 = v220
+		}
+		v221 := toBits(v202) & uint64(0x7ff0000000000000)
+		v222 := v221 ^ uint64(0x7ff0000000000000)
+		v223 := 0
+		for ; v223+8 <= width; v223 += 8 {
+			v224 := 0 + v223
+			v225 := v224 + 0
+			v226 := before[v198+0]
+			v227 := matrix[v225+0]
+			v228 := matrix[v225+1]
+			v229 := matrix[v225+2]
+			v230 := matrix[v225+3]
+			v231 := matrix[v225+4]
+			v232 := matrix[v225+5]
+			v233 := matrix[v225+6]
+			v234 := matrix[v225+7]
+			v235 := float64(v226 * v227)
+			v236 := v235
+			v237 := float64(v226 * v228)
+			v238 := v237
+			v239 := float64(v226 * v229)
+			v240 := v239
+			v241 := float64(v226 * v230)
+			v242 := v241
+			v243 := float64(v226 * v231)
+			v244 := v243
+			v245 := float64(v226 * v232)
+			v246 := v245
+			v247 := float64(v226 * v233)
+			v248 := v247
+			v249 := float64(v226 * v234)
+			v250 := v249
+			v225 += width
+			v251 := before[v198+1]
+			v252 := matrix[v225+0]
+			v253 := matrix[v225+1]
+			v254 := matrix[v225+2]
+			v255 := matrix[v225+3]
+			v256 := matrix[v225+4]
+			v257 := matrix[v225+5]
+			v258 := matrix[v225+6]
+			v259 := matrix[v225+7]
+			v236 += v251 * v252
+			v238 += v251 * v253
+			v240 += v251 * v254
+			v242 += v251 * v255
+			v244 += v251 * v256
+			v246 += v251 * v257
+			v248 += v251 * v258
+			v250 += v251 * v259
+			v225 += width
+			v260 := before[v198+2]
+			v261 := matrix[v225+0]
+			v262 := matrix[v225+1]
+			v263 := matrix[v225+2]
+			v264 := matrix[v225+3]
+			v265 := matrix[v225+4]
+			v266 := matrix[v225+5]
+			v267 := matrix[v225+6]
+			v268 := matrix[v225+7]
+			v236 += v260 * v261
+			v238 += v260 * v262
+			v240 += v260 * v263
+			v242 += v260 * v264
+			v244 += v260 * v265
+			v246 += v260 * v266
+			v248 += v260 * v267
+			v250 += v260 * v268
+			v225 += width
+			v269 := before[v198+3]
+			v270 := matrix[v225+0]
+			v271 := matrix[v225+1]
+			v272 := matrix[v225+2]
+			v273 := matrix[v225+3]
+			v274 := matrix[v225+4]
+			v275 := matrix[v225+5]
+			v276 := matrix[v225+6]
+			v277 := matrix[v225+7]
+			v236 += v269 * v270
+			v238 += v269 * v271
+			v240 += v269 * v272
+			v242 += v269 * v273
+			v244 += v269 * v274
+			v246 += v269 * v275
+			v248 += v269 * v276
+			v250 += v269 * v277
+			v225 += width
+			v278 := 4
+			for ; v278+4 <= states; v278 += 4 {
+				v279 := v198 + v278
+				v280 := before[v279+0]
+				v281 := matrix[v225+0]
+				v282 := matrix[v225+1]
+				v283 := matrix[v225+2]
+				v284 := matrix[v225+3]
+				v285 := matrix[v225+4]
+				v286 := matrix[v225+5]
+				v287 := matrix[v225+6]
+				v288 := matrix[v225+7]
+				v236 += v280 * v281
+				v238 += v280 * v282
+				v240 += v280 * v283
+				v242 += v280 * v284
+				v244 += v280 * v285
+				v246 += v280 * v286
+				v248 += v280 * v287
+				v250 += v280 * v288
+				v225 += width
+				v289 := before[v279+1]
+				v290 := matrix[v225+0]
+				v291 := matrix[v225+1]
+				v292 := matrix[v225+2]
+				v293 := matrix[v225+3]
+				v294 := matrix[v225+4]
+				v295 := matrix[v225+5]
+				v296 := matrix[v225+6]
+				v297 := matrix[v225+7]
+				v236 += v289 * v290
+				v238 += v289 * v291
+				v240 += v289 * v292
+				v242 += v289 * v293
+				v244 += v289 * v294
+				v246 += v289 * v295
+				v248 += v289 * v296
+				v250 += v289 * v297
+				v225 += width
+				v298 := before[v279+2]
+				v299 := matrix[v225+0]
+				v300 := matrix[v225+1]
+				v301 := matrix[v225+2]
+				v302 := matrix[v225+3]
+				v303 := matrix[v225+4]
+				v304 := matrix[v225+5]
+				v305 := matrix[v225+6]
+				v306 := matrix[v225+7]
+				v236 += v298 * v299
+				v238 += v298 * v300
+				v240 += v298 * v301
+				v242 += v298 * v302
+				v244 += v298 * v303
+				v246 += v298 * v304
+				v248 += v298 * v305
+				v250 += v298 * v306
+				v225 += width
+				v307 := before[v279+3]
+				v308 := matrix[v225+0]
+				v309 := matrix[v225+1]
+				v310 := matrix[v225+2]
+				v311 := matrix[v225+3]
+				v312 := matrix[v225+4]
+				v313 := matrix[v225+5]
+				v314 := matrix[v225+6]
+				v315 := matrix[v225+7]
+				v236 += v307 * v308
+				v238 += v307 * v309
+				v240 += v307 * v310
+				v242 += v307 * v311
+				v244 += v307 * v312
+				v246 += v307 * v313
+				v248 += v307 * v314
+				v250 += v307 * v315
+				v225 += width
+			}
+			v316 := v201 + v223
+			v317 := v197 + v223
+			v318 := rows[v316+0]
+			v319 := float64(v236 * v318)
+			v320 := float64(v319 * fromBits(v222))
+			rows[v317+0] = v320
+			v321 := rows[v316+1]
+			v322 := float64(v238 * v321)
+			v323 := float64(v322 * fromBits(v222))
+			rows[v317+1] = v323
+			v324 := rows[v316+2]
+			v325 := float64(v240 * v324)
+			v326 := float64(v325 * fromBits(v222))
+			rows[v317+2] = v326
+			v327 := rows[v316+3]
+			v328 := float64(v242 * v327)
+			v329 := float64(v328 * fromBits(v222))
+			rows[v317+3] = v329
+			v330 := rows[v316+4]
+			v331 := float64(v244 * v330)
+			v332 := float64(v331 * fromBits(v222))
+			rows[v317+4] = v332
+			v333 := rows[v316+5]
+			v334 := float64(v246 * v333)
+			v335 := float64(v334 * fromBits(v222))
+			rows[v317+5] = v335
+			v336 := rows[v316+6]
+			v337 := float64(v248 * v336)
+			v338 := float64(v337 * fromBits(v222))
+			rows[v317+6] = v338
+			v339 := rows[v316+7]
+			v340 := float64(v250 * v339)
+			v341 := float64(v340 * fromBits(v222))
+			rows[v317+7] = v341
+		}
+		v342 := v222 >> 52
+		v343 := v342 | toBits(float64(4.503599627370496e+15))
+		v344 := float64(fromBits(v343) - float64(4.503599627371519e+15))
+		v345 := float64(v199 + v344)
+		v199 = v345
+		v197 += (width*2 + 0)
+		v198 += (width*2 + 0)
+	}
+	v346 := v199*float64(-0.6931471805599453) + v3
+	logShare[0+0] = v346
 }
 
 func wideMaxGo(rows []float64, before []float64, matrix []float64, features []float64, coefficients []float64, logShare []float64, steps int, inputs int, states int, width int) {
 	v1 := 0 + 0
 	v2 := 0 + 0
-	v3 := 0 + 0
-	v4 := float64(0)
-	v5 := 0
-	for ; v5+1 <= steps; v5 += 1 {
-		v6 := v1 + 0
-		v6 += (width*1 + 0)
-		v7 := fromBits(uint64(0xfff0000000000000))
-		v8 := 0
-		for ; v8+1 <= width; v8 += 1 {
-			v9 := 0 + 0
-			v10 := v9 + v8
-			v11 := coefficients[v10+0]
-			v12 := v11
-			v13 := 0
-			for ; v13+1 <= inputs; v13 += 1 {
-				v9 += (width*1 + 0)
-				v14 := v3 + v13
-				v15 := features[v14+0]
-				v16 := v9 + v8
-				v17 := coefficients[v16+0]
-				v12 += v15 * v17
+	v3 := float64(0)
+	v4 := 0
+	for ; v4+1 <= steps; v4 += 1 {
+		v5 := v1 + 0
+		v5 += width
+		v6 := fromBits(uint64(0xfff0000000000000))
+		v7 := 0
+		for ; v7+8 <= width; v7 += 8 {
+			v8 := 0 + v7
+			v9 := v8 + 0
+			v10 := coefficients[v9+0]
+			v11 := coefficients[v9+1]
+			v12 := coefficients[v9+2]
+			v13 := coefficients[v9+3]
+			v14 := coefficients[v9+4]
+			v15 := coefficients[v9+5]
+			v16 := coefficients[v9+6]
+			v17 := coefficients[v9+7]
+			v18 := 0
+			for ; v18+3 <= inputs; v18 += 3 {
+				v19 := v2 + v18
+				v9 += width
+				v20 := features[v19+0]
+				v21 := coefficients[v9+0]
+				v22 := coefficients[v9+1]
+				v23 := coefficients[v9+2]
+				v24 := coefficients[v9+3]
+				v25 := coefficients[v9+4]
+				v26 := coefficients[v9+5]
+				v27 := coefficients[v9+6]
+				v28 := coefficients[v9+7]
+				v10 += v20 * v21
+				v11 += v20 * v22
+				v12 += v20 * v23
+				v13 += v20 * v24
+				v14 += v20 * v25
+				v15 += v20 * v26
+				v16 += v20 * v27
+				v17 += v20 * v28
+				v9 += width
+				v29 := features[v19+1]
+				v30 := coefficients[v9+0]
+				v31 := coefficients[v9+1]
+				v32 := coefficients[v9+2]
+				v33 := coefficients[v9+3]
+				v34 := coefficients[v9+4]
+				v35 := coefficients[v9+5]
+				v36 := coefficients[v9+6]
+				v37 := coefficients[v9+7]
+				v10 += v29 * v30
+				v11 += v29 * v31
+				v12 += v29 * v32
+				v13 += v29 * v33
+				v14 += v29 * v34
+				v15 += v29 * v35
+				v16 += v29 * v36
+				v17 += v29 * v37
+				v9 += width
+				v38 := features[v19+2]
+				v39 := coefficients[v9+0]
+				v40 := coefficients[v9+1]
+				v41 := coefficients[v9+2]
+				v42 := coefficients[v9+3]
+				v43 := coefficients[v9+4]
+				v44 := coefficients[v9+5]
+				v45 := coefficients[v9+6]
+				v46 := coefficients[v9+7]
+				v10 += v38 * v39
+				v11 += v38 * v40
+				v12 += v38 * v41
+				v13 += v38 * v42
+				v14 += v38 * v43
+				v15 += v38 * v44
+				v16 += v38 * v45
+				v17 += v38 * v46
 			}
-			v18 := v6 + v8
-			rows[v18+0] = v12
-			v19 := toBits(v7)
-			v20 := toBits(v12)
-			if v7 < v12 {
-				v19 = v20
+			for ; v18+1 <= inputs; v18 += 1 {
+				v47 := v2 + v18
+				v9 += width
+				v48 := features[v47+0]
+				v49 := coefficients[v9+0]
+				v50 := coefficients[v9+1]
+				v51 := coefficients[v9+2]
+				v52 := coefficients[v9+3]
+				v53 := coefficients[v9+4]
+				v54 := coefficients[v9+5]
+				v55 := coefficients[v9+6]
+				v56 := coefficients[v9+7]
+				v10 += v48 * v49
+				v11 += v48 * v50
+				v12 += v48 * v51
+				v13 += v48 * v52
+				v14 += v48 * v53
+				v15 += v48 * v54
+				v16 += v48 * v55
+				v17 += v48 * v56
 			}
-			v7 = fromBits(v19)
+			v57 := v5 + v7
+			rows[v57+0] = v10
+			rows[v57+1] = v11
+			rows[v57+2] = v12
+			rows[v57+3] = v13
+			rows[v57+4] = v14
+			rows[v57+5] = v15
+			rows[v57+6] = v16
+			rows[v57+7] = v17
+			v58 := toBits(v11)
+			v59 := toBits(v10)
+			if v11 < v10 {
+				v58 = v59
+			}
+			v60 := toBits(v13)
+			v61 := toBits(v12)
+			if v13 < v12 {
+				v60 = v61
+			}
+			v62 := toBits(v15)
+			v63 := toBits(v14)
+			if v15 < v14 {
+				v62 = v63
+			}
+			v64 := toBits(v17)
+			v65 := toBits(v16)
+			if v17 < v16 {
+				v64 = v65
+			}
+			v66 := v60
+			v67 := v58
+			if fromBits(v60) < fromBits(v58) {
+				v66 = v67
+			}
+			v68 := v64
+			v69 := v62
+			if fromBits(v64) < fromBits(v62) {
+				v68 = v69
+			}
+			v70 := v68
+			v71 := v66
+			if fromBits(v68) < fromBits(v66) {
+				v70 = v71
+			}
+			v72 := toBits(v6)
+			v73 := v70
+			if v6 < fromBits(v70) {
+				v72 = v73
+			}
+			v6 = fromBits(v72)
 		}
-		v21 := float64(1)
-		v22 := 0
-		for ; v22+1 <= width; v22 += 1 {
-			v23 := v6 + v22
-			v24 := rows[v23+0]
-			v25 := float64(v24 - v7)
-			v26 := float64(v25 * float64(1.4426950408889634))
-			v27 := float64(-300)
-			if float64(-300) < v26 {
-				v27 = v26
+		v74 := 0
+		for ; v74+8 <= width; v74 += 8 {
+			v75 := v5 + v74
+			v76 := rows[v75+0]
+			v77 := float64(v76 - v6)
+			v78 := float64(v77 * float64(1.4426950408889634))
+			v79 := float64(-300)
+			if float64(-300) < v78 {
+				v79 = v78
 			}
-			v28 := float64(v27 + float64(6.755399441055744e+15))
-			v29 := float64(v28 - float64(6.755399441055744e+15))
-			v30 := float64(v27 - v29)
-			v31 := float64(1.5297322534024715e-05)*v30 + float64(0.00015461444854736328)
-			v32 := v31*v30 + float64(0.0013333502429304644)
-			v33 := v32*v30 + float64(0.009618056676117703)
-			v34 := v33*v30 + float64(0.05550410883734003)
-			v35 := v34*v30 + float64(0.24022650922415778)
-			v36 := v35*v30 + float64(0.6931471805582987)
-			v37 := v36*v30 + float64(1)
-			v38 := scale(v37, v29)
-			v39 := v6 + v22
-			rows[v39+0] = v38
-			v40 := 0 + 0
-			v41 := float64(0)
-			v42 := float64(0)
-			v43 := 0
-			for ; v43+4 <= states; v43 += 4 {
-				v44 := v2 + v43
-				v45 := before[v44+0]
-				v46 := v40 + v22
-				v47 := matrix[v46+0]
-				v48 := float64(v45 * v47)
-				v40 += (width*1 + 0)
-				v49 := before[v44+1]
-				v50 := v40 + v22
-				v51 := matrix[v50+0]
-				v52 := float64(v49 * v51)
-				v40 += (width*1 + 0)
-				v53 := before[v44+2]
-				v54 := v40 + v22
-				v55 := matrix[v54+0]
-				v56 := float64(v53 * v55)
-				v40 += (width*1 + 0)
-				v57 := before[v44+3]
-				v58 := v40 + v22
-				v59 := matrix[v58+0]
-				v60 := float64(v57 * v59)
-				v40 += (width*1 + 0)
-				v61 := toBits(v52)
-				v62 := toBits(v48)
-				if v52 < v48 {
-					v61 = v62
-				}
-				v63 := toBits(v60)
-				v64 := toBits(v56)
-				if v60 < v56 {
-					v63 = v64
-				}
-				v65 := v63
-				v66 := v61
-				if fromBits(v63) < fromBits(v61) {
-					v65 = v66
-				}
-				v67 := toBits(v49)
-				v68 := toBits(v45)
-				if v49 < v45 {
-					v67 = v68
-				}
-				v69 := toBits(v57)
-				v70 := toBits(v53)
-				if v57 < v53 {
-					v69 = v70
-				}
-				v71 := v69
-				v72 := v67
-				if fromBits(v69) < fromBits(v67) {
-					v71 = v72
-				}
-				v73 := v65
-				v74 := toBits(v41)
-				if fromBits(v65) < v41 {
-					v73 = v74
-				}
-				v41 = fromBits(v73)
-				v75 := v71
-				v76 := toBits(v42)
-				if fromBits(v71) < v42 {
-					v75 = v76
-				}
-				v42 = fromBits(v75)
+			v80 := float64(v79 + float64(6.755399441055744e+15))
+			v81 := float64(v80 - float64(6.755399441055744e+15))
+			v82 := float64(v79 - v81)
+			v83 := float64(1.5297322534024715e-05)*v82 + float64(0.00015461444854736328)
+			v84 := v83*v82 + float64(0.0013333502429304644)
+			v85 := v84*v82 + float64(0.009618056676117703)
+			v86 := v85*v82 + float64(0.05550410883734003)
+			v87 := v86*v82 + float64(0.24022650922415778)
+			v88 := v87*v82 + float64(0.6931471805582987)
+			v89 := v88*v82 + float64(1)
+			v90 := scale(v89, v81)
+			rows[v75+0] = v90
+			v91 := rows[v75+1]
+			v92 := float64(v91 - v6)
+			v93 := float64(v92 * float64(1.4426950408889634))
+			v94 := float64(-300)
+			if float64(-300) < v93 {
+				v94 = v93
 			}
-			v77 := toBits(v42) & uint64(0x7ff0000000000000)
-			v78 := v77 ^ uint64(0x7ff0000000000000)
-			v21 = fromBits(v78)
-			v79 := float64(v41 * v38)
-			v80 := float64(v79 * v21)
-			v81 := v1 + v22
-			rows[v81+0] = v80
+			v95 := float64(v94 + float64(6.755399441055744e+15))
+			v96 := float64(v95 - float64(6.755399441055744e+15))
+			v97 := float64(v94 - v96)
+			v98 := float64(1.5297322534024715e-05)*v97 + float64(0.00015461444854736328)
+			v99 := v98*v97 + float64(0.0013333502429304644)
+			v100 := v99*v97 + float64(0.009618056676117703)
+			v101 := v100*v97 + float64(0.05550410883734003)
+			v102 := v101*v97 + float64(0.24022650922415778)
+			v103 := v102*v97 + float64(0.6931471805582987)
+			v104 := v103*v97 + float64(1)
+			v105 := scale(v104, v96)
+			rows[v75+1] = v105
+			v106 := rows[v75+2]
+			v107 := float64(v106 - v6)
+			v108 := float64(v107 * float64(1.4426950408889634))
+			v109 := float64(-300)
+			if float64(-300) < v108 {
+				v109 = v108
+			}
+			v110 := float64(v109 + float64(6.755399441055744e+15))
+			v111 := float64(v110 - float64(6.755399441055744e+15))
+			v112 := float64(v109 - v111)
+			v113 := float64(1.5297322534024715e-05)*v112 + float64(0.00015461444854736328)
+			v114 := v113*v112 + float64(0.0013333502429304644)
+			v115 := v114*v112 + float64(0.009618056676117703)
+			v116 := v115*v112 + float64(0.05550410883734003)
+			v117 := v116*v112 + float64(0.24022650922415778)
+			v118 := v117*v112 + float64(0.6931471805582987)
+			v119 := v118*v112 + float64(1)
+			v120 := scale(v119, v111)
+			rows[v75+2] = v120
+			v121 := rows[v75+3]
+			v122 := float64(v121 - v6)
+			v123 := float64(v122 * float64(1.4426950408889634))
+			v124 := float64(-300)
+			if float64(-300) < v123 {
+				v124 = v123
+			}
+			v125 := float64(v124 + float64(6.755399441055744e+15))
+			v126 := float64(v125 - float64(6.755399441055744e+15))
+			v127 := float64(v124 - v126)
+			v128 := float64(1.5297322534024715e-05)*v127 + float64(0.00015461444854736328)
+			v129 := v128*v127 + float64(0.0013333502429304644)
+			v130 := v129*v127 + float64(0.009618056676117703)
+			v131 := v130*v127 + float64(0.05550410883734003)
+			v132 := v131*v127 + float64(0.24022650922415778)
+			v133 := v132*v127 + float64(0.6931471805582987)
+			v134 := v133*v127 + float64(1)
+			v135 := scale(v134, v126)
+			rows[v75+3] = v135
+			v136 := rows[v75+4]
+			v137 := float64(v136 - v6)
+			v138 := float64(v137 * float64(1.4426950408889634))
+			v139 := float64(-300)
+			if float64(-300) < v138 {
+				v139 = v138
+			}
+			v140 := float64(v139 + float64(6.755399441055744e+15))
+			v141 := float64(v140 - float64(6.755399441055744e+15))
+			v142 := float64(v139 - v141)
+			v143 := float64(1.5297322534024715e-05)*v142 + float64(0.00015461444854736328)
+			v144 := v143*v142 + float64(0.0013333502429304644)
+			v145 := v144*v142 + float64(0.009618056676117703)
+			v146 := v145*v142 + float64(0.05550410883734003)
+			v147 := v146*v142 + float64(0.24022650922415778)
+			v148 := v147*v142 + float64(0.6931471805582987)
+			v149 := v148*v142 + float64(1)
+			v150 := scale(v149, v141)
+			rows[v75+4] = v150
+			v151 := rows[v75+5]
+			v152 := float64(v151 - v6)
+			v153 := float64(v152 * float64(1.4426950408889634))
+			v154 := float64(-300)
+			if float64(-300) < v153 {
+				v154 = v153
+			}
+			v155 := float64(v154 + float64(6.755399441055744e+15))
+			v156 := float64(v155 - float64(6.755399441055744e+15))
+			v157 := float64(v154 - v156)
+			v158 := float64(1.5297322534024715e-05)*v157 + float64(0.00015461444854736328)
+			v159 := v158*v157 + float64(0.0013333502429304644)
+			v160 := v159*v157 + float64(0.009618056676117703)
+			v161 := v160*v157 + float64(0.05550410883734003)
+			v162 := v161*v157 + float64(0.24022650922415778)
+			v163 := v162*v157 + float64(0.6931471805582987)
+			v164 := v163*v157 + float64(1)
+			v165 := scale(v164, v156)
+			rows[v75+5] = v165
+			v166 := rows[v75+6]
+			v167 := float64(v166 - v6)
+			v168 := float64(v167 * float64(1.4426950408889634))
+			v169 := float64(-300)
+			if float64(-300) < v168 {
+				v169 = v168
+			}
+			v170 := float64(v169 + float64(6.755399441055744e+15))
+			v171 := float64(v170 - float64(6.755399441055744e+15))
+			v172 := float64(v169 - v171)
+			v173 := float64(1.5297322534024715e-05)*v172 + float64(0.00015461444854736328)
+			v174 := v173*v172 + float64(0.0013333502429304644)
+			v175 := v174*v172 + float64(0.009618056676117703)
+			v176 := v175*v172 + float64(0.05550410883734003)
+			v177 := v176*v172 + float64(0.24022650922415778)
+			v178 := v177*v172 + float64(0.6931471805582987)
+			v179 := v178*v172 + float64(1)
+			v180 := scale(v179, v171)
+			rows[v75+6] = v180
+			v181 := rows[v75+7]
+			v182 := float64(v181 - v6)
+			v183 := float64(v182 * float64(1.4426950408889634))
+			v184 := float64(-300)
+			if float64(-300) < v183 {
+				v184 = v183
+			}
+			v185 := float64(v184 + float64(6.755399441055744e+15))
+			v186 := float64(v185 - float64(6.755399441055744e+15))
+			v187 := float64(v184 - v186)
+			v188 := float64(1.5297322534024715e-05)*v187 + float64(0.00015461444854736328)
+			v189 := v188*v187 + float64(0.0013333502429304644)
+			v190 := v189*v187 + float64(0.009618056676117703)
+			v191 := v190*v187 + float64(0.05550410883734003)
+			v192 := v191*v187 + float64(0.24022650922415778)
+			v193 := v192*v187 + float64(0.6931471805582987)
+			v194 := v193*v187 + float64(1)
+			v195 := scale(v194, v186)
+			rows[v75+7] = v195
 		}
-		v82 := toBits(v21) >> 52
-		v83 := v82 | toBits(float64(4.503599627370496e+15))
-		v84 := float64(fromBits(v83) - float64(4.503599627371519e+15))
-		v85 := v84*float64(-0.6931471805599453) + v7
-		v86 := float64(v4 + v85)
-		v4 = v86
+		v196 := float64(v3 + v6)
+		v3 = v196
 		v1 += (width*2 + 0)
-		v2 += (width*2 + 0)
-		v3 += inputs
+		v2 += inputs
 	}
-	logShare[0+0] = v4
+	v197 := 0 + 0
+	v198 := 0 + 0
+	v199 := float64(0)
+	v200 := 0
+	for ; v200+1 <= steps; v200 += 1 {
+		v201 := v197 + 0
+		v201 += width
+		v202 := float64(0)
+		v203 := 0
+		for ; v203+8 <= width; v203 += 8 {
+			v204 := v198 + v203
+			v205 := before[v204+0]
+			v206 := before[v204+1]
+			v207 := before[v204+2]
+			v208 := before[v204+3]
+			v209 := before[v204+4]
+			v210 := before[v204+5]
+			v211 := before[v204+6]
+			v212 := before[v204+7]
+			v213 := float64(v205 + v206)
+			v214 := float64(v207 + v208)
+			v215 := float64(v209 + v210)
+			v216 := float64(v211 + v212)
+			v217 := float64(v213 + v214)
+			v218 := float64(v215 + v216)
+			v219 := float64(v217 + v218)
+			v220 := float64(v219 + v202)
+			v202 = v220
+		}
+		v221 := toBits(v202) & uint64(0x7ff0000000000000)
+		v222 := v221 ^ uint64(0x7ff0000000000000)
+		v223 := 0
+		for ; v223+8 <= width; v223 += 8 {
+			v224 := 0 + v223
+			v225 := v224 + 0
+			v226 := before[v198+0]
+			v227 := matrix[v225+0]
+			v228 := matrix[v225+1]
+			v229 := matrix[v225+2]
+			v230 := matrix[v225+3]
+			v231 := matrix[v225+4]
+			v232 := matrix[v225+5]
+			v233 := matrix[v225+6]
+			v234 := matrix[v225+7]
+			v235 := float64(v226 * v227)
+			v236 := v235
+			v237 := float64(v226 * v228)
+			v238 := v237
+			v239 := float64(v226 * v229)
+			v240 := v239
+			v241 := float64(v226 * v230)
+			v242 := v241
+			v243 := float64(v226 * v231)
+			v244 := v243
+			v245 := float64(v226 * v232)
+			v246 := v245
+			v247 := float64(v226 * v233)
+			v248 := v247
+			v249 := float64(v226 * v234)
+			v250 := v249
+			v225 += width
+			v251 := before[v198+1]
+			v252 := matrix[v225+0]
+			v253 := matrix[v225+1]
+			v254 := matrix[v225+2]
+			v255 := matrix[v225+3]
+			v256 := matrix[v225+4]
+			v257 := matrix[v225+5]
+			v258 := matrix[v225+6]
+			v259 := matrix[v225+7]
+			v260 := float64(v251 * v252)
+			v261 := toBits(v260)
+			v262 := toBits(v236)
+			if v260 < v236 {
+				v261 = v262
+			}
+			v236 = fromBits(v261)
+			v263 := float64(v251 * v253)
+			v264 := toBits(v263)
+			v265 := toBits(v238)
+			if v263 < v238 {
+				v264 = v265
+			}
+			v238 = fromBits(v264)
+			v266 := float64(v251 * v254)
+			v267 := toBits(v266)
+			v268 := toBits(v240)
+			if v266 < v240 {
+				v267 = v268
+			}
+			v240 = fromBits(v267)
+			v269 := float64(v251 * v255)
+			v270 := toBits(v269)
+			v271 := toBits(v242)
+			if v269 < v242 {
+				v270 = v271
+			}
+			v242 = fromBits(v270)
+			v272 := float64(v251 * v256)
+			v273 := toBits(v272)
+			v274 := toBits(v244)
+			if v272 < v244 {
+				v273 = v274
+			}
+			v244 = fromBits(v273)
+			v275 := float64(v251 * v257)
+			v276 := toBits(v275)
+			v277 := toBits(v246)
+			if v275 < v246 {
+				v276 = v277
+			}
+			v246 = fromBits(v276)
+			v278 := float64(v251 * v258)
+			v279 := toBits(v278)
+			v280 := toBits(v248)
+			if v278 < v248 {
+				v279 = v280
+			}
+			v248 = fromBits(v279)
+			v281 := float64(v251 * v259)
+			v282 := toBits(v281)
+			v283 := toBits(v250)
+			if v281 < v250 {
+				v282 = v283
+			}
+			v250 = fromBits(v282)
+			v225 += width
+			v284 := before[v198+2]
+			v285 := matrix[v225+0]
+			v286 := matrix[v225+1]
+			v287 := matrix[v225+2]
+			v288 := matrix[v225+3]
+			v289 := matrix[v225+4]
+			v290 := matrix[v225+5]
+			v291 := matrix[v225+6]
+			v292 := matrix[v225+7]
+			v293 := float64(v284 * v285)
+			v294 := toBits(v293)
+			v295 := toBits(v236)
+			if v293 < v236 {
+				v294 = v295
+			}
+			v236 = fromBits(v294)
+			v296 := float64(v284 * v286)
+			v297 := toBits(v296)
+			v298 := toBits(v238)
+			if v296 < v238 {
+				v297 = v298
+			}
+			v238 = fromBits(v297)
+			v299 := float64(v284 * v287)
+			v300 := toBits(v299)
+			v301 := toBits(v240)
+			if v299 < v240 {
+				v300 = v301
+			}
+			v240 = fromBits(v300)
+			v302 := float64(v284 * v288)
+			v303 := toBits(v302)
+			v304 := toBits(v242)
+			if v302 < v242 {
+				v303 = v304
+			}
+			v242 = fromBits(v303)
+			v305 := float64(v284 * v289)
+			v306 := toBits(v305)
+			v307 := toBits(v244)
+			if v305 < v244 {
+				v306 = v307
+			}
+			v244 = fromBits(v306)
+			v308 := float64(v284 * v290)
+			v309 := toBits(v308)
+			v310 := toBits(v246)
+			if v308 < v246 {
+				v309 = v310
+			}
+			v246 = fromBits(v309)
+			v311 := float64(v284 * v291)
+			v312 := toBits(v311)
+			v313 := toBits(v248)
+			if v311 < v248 {
+				v312 = v313
+			}
+			v248 = fromBits(v312)
+			v314 := float64(v284 * v292)
+			v315 := toBits(v314)
+			v316 := toBits(v250)
+			if v314 < v250 {
+				v315 = v316
+			}
+			v250 = fromBits(v315)
+			v225 += width
+			v317 := before[v198+3]
+			v318 := matrix[v225+0]
+			v319 := matrix[v225+1]
+			v320 := matrix[v225+2]
+			v321 := matrix[v225+3]
+			v322 := matrix[v225+4]
+			v323 := matrix[v225+5]
+			v324 := matrix[v225+6]
+			v325 := matrix[v225+7]
+			v326 := float64(v317 * v318)
+			v327 := toBits(v326)
+			v328 := toBits(v236)
+			if v326 < v236 {
+				v327 = v328
+			}
+			v236 = fromBits(v327)
+			v329 := float64(v317 * v319)
+			v330 := toBits(v329)
+			v331 := toBits(v238)
+			if v329 < v238 {
+				v330 = v331
+			}
+			v238 = fromBits(v330)
+			v332 := float64(v317 * v320)
+			v333 := toBits(v332)
+			v334 := toBits(v240)
+			if v332 < v240 {
+				v333 = v334
+			}
+			v240 = fromBits(v333)
+			v335 := float64(v317 * v321)
+			v336 := toBits(v335)
+			v337 := toBits(v242)
+			if v335 < v242 {
+				v336 = v337
+			}
+			v242 = fromBits(v336)
+			v338 := float64(v317 * v322)
+			v339 := toBits(v338)
+			v340 := toBits(v244)
+			if v338 < v244 {
+				v339 = v340
+			}
+			v244 = fromBits(v339)
+			v341 := float64(v317 * v323)
+			v342 := toBits(v341)
+			v343 := toBits(v246)
+			if v341 < v246 {
+				v342 = v343
+			}
+			v246 = fromBits(v342)
+			v344 := float64(v317 * v324)
+			v345 := toBits(v344)
+			v346 := toBits(v248)
+			if v344 < v248 {
+				v345 = v346
+			}
+			v248 = fromBits(v345)
+			v347 := float64(v317 * v325)
+			v348 := toBits(v347)
+			v349 := toBits(v250)
+			if v347 < v250 {
+				v348 = v349
+			}
+			v250 = fromBits(v348)
+			v225 += width
+			v350 := 4
+			for ; v350+4 <= states; v350 += 4 {
+				v351 := v198 + v350
+				v352 := before[v351+0]
+				v353 := matrix[v225+0]
+				v354 := matrix[v225+1]
+				v355 := matrix[v225+2]
+				v356 := matrix[v225+3]
+				v357 := matrix[v225+4]
+				v358 := matrix[v225+5]
+				v359 := matrix[v225+6]
+				v360 := matrix[v225+7]
+				v361 := float64(v352 * v353)
+				v362 := toBits(v361)
+				v363 := toBits(v236)
+				if v361 < v236 {
+					v362 = v363
+				}
+				v236 = fromBits(v362)
+				v364 := float64(v352 * v354)
+				v365 := toBits(v364)
+				v366 := toBits(v238)
+				if v364 < v238 {
+					v365 = v366
+				}
+				v238 = fromBits(v365)
+				v367 := float64(v352 * v355)
+				v368 := toBits(v367)
+				v369 := toBits(v240)
+				if v367 < v240 {
+					v368 = v369
+				}
+				v240 = fromBits(v368)
+				v370 := float64(v352 * v356)
+				v371 := toBits(v370)
+				v372 := toBits(v242)
+				if v370 < v242 {
+					v371 = v372
+				}
+				v242 = fromBits(v371)
+				v373 := float64(v352 * v357)
+				v374 := toBits(v373)
+				v375 := toBits(v244)
+				if v373 < v244 {
+					v374 = v375
+				}
+				v244 = fromBits(v374)
+				v376 := float64(v352 * v358)
+				v377 := toBits(v376)
+				v378 := toBits(v246)
+				if v376 < v246 {
+					v377 = v378
+				}
+				v246 = fromBits(v377)
+				v379 := float64(v352 * v359)
+				v380 := toBits(v379)
+				v381 := toBits(v248)
+				if v379 < v248 {
+					v380 = v381
+				}
+				v248 = fromBits(v380)
+				v382 := float64(v352 * v360)
+				v383 := toBits(v382)
+				v384 := toBits(v250)
+				if v382 < v250 {
+					v383 = v384
+				}
+				v250 = fromBits(v383)
+				v225 += width
+				v385 := before[v351+1]
+				v386 := matrix[v225+0]
+				v387 := matrix[v225+1]
+				v388 := matrix[v225+2]
+				v389 := matrix[v225+3]
+				v390 := matrix[v225+4]
+				v391 := matrix[v225+5]
+				v392 := matrix[v225+6]
+				v393 := matrix[v225+7]
+				v394 := float64(v385 * v386)
+				v395 := toBits(v394)
+				v396 := toBits(v236)
+				if v394 < v236 {
+					v395 = v396
+				}
+				v236 = fromBits(v395)
+				v397 := float64(v385 * v387)
+				v398 := toBits(v397)
+				v399 := toBits(v238)
+				if v397 < v238 {
+					v398 = v399
+				}
+				v238 = fromBits(v398)
+				v400 := float64(v385 * v388)
+				v401 := toBits(v400)
+				v402 := toBits(v240)
+				if v400 < v240 {
+					v401 = v402
+				}
+				v240 = fromBits(v401)
+				v403 := float64(v385 * v389)
+				v404 := toBits(v403)
+				v405 := toBits(v242)
+				if v403 < v242 {
+					v404 = v405
+				}
+				v242 = fromBits(v404)
+				v406 := float64(v385 * v390)
+				v407 := toBits(v406)
+				v408 := toBits(v244)
+				if v406 < v244 {
+					v407 = v408
+				}
+				v244 = fromBits(v407)
+				v409 := float64(v385 * v391)
+				v410 := toBits(v409)
+				v411 := toBits(v246)
+				if v409 < v246 {
+					v410 = v411
+				}
+				v246 = fromBits(v410)
+				v412 := float64(v385 * v392)
+				v413 := toBits(v412)
+				v414 := toBits(v248)
+				if v412 < v248 {
+					v413 = v414
+				}
+				v248 = fromBits(v413)
+				v415 := float64(v385 * v393)
+				v416 := toBits(v415)
+				v417 := toBits(v250)
+				if v415 < v250 {
+					v416 = v417
+				}
+				v250 = fromBits(v416)
+				v225 += width
+				v418 := before[v351+2]
+				v419 := matrix[v225+0]
+				v420 := matrix[v225+1]
+				v421 := matrix[v225+2]
+				v422 := matrix[v225+3]
+				v423 := matrix[v225+4]
+				v424 := matrix[v225+5]
+				v425 := matrix[v225+6]
+				v426 := matrix[v225+7]
+				v427 := float64(v418 * v419)
+				v428 := toBits(v427)
+				v429 := toBits(v236)
+				if v427 < v236 {
+					v428 = v429
+				}
+				v236 = fromBits(v428)
+				v430 := float64(v418 * v420)
+				v431 := toBits(v430)
+				v432 := toBits(v238)
+				if v430 < v238 {
+					v431 = v432
+				}
+				v238 = fromBits(v431)
+				v433 := float64(v418 * v421)
+				v434 := toBits(v433)
+				v435 := toBits(v240)
+				if v433 < v240 {
+					v434 = v435
+				}
+				v240 = fromBits(v434)
+				v436 := float64(v418 * v422)
+				v437 := toBits(v436)
+				v438 := toBits(v242)
+				if v436 < v242 {
+					v437 = v438
+				}
+				v242 = fromBits(v437)
+				v439 := float64(v418 * v423)
+				v440 := toBits(v439)
+				v441 := toBits(v244)
+				if v439 < v244 {
+					v440 = v441
+				}
+				v244 = fromBits(v440)
+				v442 := float64(v418 * v424)
+				v443 := toBits(v442)
+				v444 := toBits(v246)
+				if v442 < v246 {
+					v443 = v444
+				}
+				v246 = fromBits(v443)
+				v445 := float64(v418 * v425)
+				v446 := toBits(v445)
+				v447 := toBits(v248)
+				if v445 < v248 {
+					v446 = v447
+				}
+				v248 = fromBits(v446)
+				v448 := float64(v418 * v426)
+				v449 := toBits(v448)
+				v450 := toBits(v250)
+				if v448 < v250 {
+					v449 = v450
+				}
+				v250 = fromBits(v449)
+				v225 += width
+				v451 := before[v351+3]
+				v452 := matrix[v225+0]
+				v453 := matrix[v225+1]
+				v454 := matrix[v225+2]
+				v455 := matrix[v225+3]
+				v456 := matrix[v225+4]
+				v457 := matrix[v225+5]
+				v458 := matrix[v225+6]
+				v459 := matrix[v225+7]
+				v460 := float64(v451 * v452)
+				v461 := toBits(v460)
+				v462 := toBits(v236)
+				if v460 < v236 {
+					v461 = v462
+				}
+				v236 = fromBits(v461)
+				v463 := float64(v451 * v453)
+				v464 := toBits(v463)
+				v465 := toBits(v238)
+				if v463 < v238 {
+					v464 = v465
+				}
+				v238 = fromBits(v464)
+				v466 := float64(v451 * v454)
+				v467 := toBits(v466)
+				v468 := toBits(v240)
+				if v466 < v240 {
+					v467 = v468
+				}
+				v240 = fromBits(v467)
+				v469 := float64(v451 * v455)
+				v470 := toBits(v469)
+				v471 := toBits(v242)
+				if v469 < v242 {
+					v470 = v471
+				}
+				v242 = fromBits(v470)
+				v472 := float64(v451 * v456)
+				v473 := toBits(v472)
+				v474 := toBits(v244)
+				if v472 < v244 {
+					v473 = v474
+				}
+				v244 = fromBits(v473)
+				v475 := float64(v451 * v457)
+				v476 := toBits(v475)
+				v477 := toBits(v246)
+				if v475 < v246 {
+					v476 = v477
+				}
+				v246 = fromBits(v476)
+				v478 := float64(v451 * v458)
+				v479 := toBits(v478)
+				v480 := toBits(v248)
+				if v478 < v248 {
+					v479 = v480
+				}
+				v248 = fromBits(v479)
+				v481 := float64(v451 * v459)
+				v482 := toBits(v481)
+				v483 := toBits(v250)
+				if v481 < v250 {
+					v482 = v483
+				}
+				v250 = fromBits(v482)
+				v225 += width
+			}
+			v484 := v201 + v223
+			v485 := v197 + v223
+			v486 := rows[v484+0]
+			v487 := float64(v236 * v486)
+			v488 := float64(v487 * fromBits(v222))
+			rows[v485+0] = v488
+			v489 := rows[v484+1]
+			v490 := float64(v238 * v489)
+			v491 := float64(v490 * fromBits(v222))
+			rows[v485+1] = v491
+			v492 := rows[v484+2]
+			v493 := float64(v240 * v492)
+			v494 := float64(v493 * fromBits(v222))
+			rows[v485+2] = v494
+			v495 := rows[v484+3]
+			v496 := float64(v242 * v495)
+			v497 := float64(v496 * fromBits(v222))
+			rows[v485+3] = v497
+			v498 := rows[v484+4]
+			v499 := float64(v244 * v498)
+			v500 := float64(v499 * fromBits(v222))
+			rows[v485+4] = v500
+			v501 := rows[v484+5]
+			v502 := float64(v246 * v501)
+			v503 := float64(v502 * fromBits(v222))
+			rows[v485+5] = v503
+			v504 := rows[v484+6]
+			v505 := float64(v248 * v504)
+			v506 := float64(v505 * fromBits(v222))
+			rows[v485+6] = v506
+			v507 := rows[v484+7]
+			v508 := float64(v250 * v507)
+			v509 := float64(v508 * fromBits(v222))
+			rows[v485+7] = v509
+		}
+		v510 := v222 >> 52
+		v511 := v510 | toBits(float64(4.503599627370496e+15))
+		v512 := float64(fromBits(v511) - float64(4.503599627371519e+15))
+		v513 := float64(v199 + v512)
+		v199 = v513
+		v197 += (width*2 + 0)
+		v198 += (width*2 + 0)
+	}
+	v514 := v199*float64(-0.6931471805599453) + v3
+	logShare[0+0] = v514
 }
 
-func wideBackwardGo(rows []float64, later []float64, matrix []float64, features []float64, joint []float64, pairs []float64, moments []float64, steps int, inputs int, pairRows int, states int, width int) {
+func wideBackwardGo(rows []float64, later []float64, matrix []float64, features []float64, joint []float64, pairs []float64, moments []float64, steps int, inputs int, pairRows int, momentRows int, states int, width int) {
 	v1 := 0 + ((steps*1 + -1) * (width*2 + 0))
 	v2 := 0 + ((steps*1 + -1) * (width*2 + 0))
 	v3 := 0 + ((steps*1 + -1) * inputs)
 	v4 := 0
 	for ; v4+1 <= steps; v4 += 1 {
 		v5 := float64(0)
-		v6 := 0
-		for ; v6+1 <= width; v6 += 1 {
-			v7 := 0 + 0
-			v8 := float64(0)
-			v9 := float64(0)
-			v10 := 0
-			for ; v10+4 <= states; v10 += 4 {
-				v11 := v2 + v10
-				v12 := later[v11+0]
-				v13 := v7 + v6
-				v14 := matrix[v13+0]
-				v15 := float64(v12 * v14)
-				v7 += (width*1 + 0)
-				v16 := later[v11+1]
-				v17 := v7 + v6
-				v18 := matrix[v17+0]
-				v19 := float64(v16 * v18)
-				v7 += (width*1 + 0)
-				v20 := later[v11+2]
-				v21 := v7 + v6
-				v22 := matrix[v21+0]
-				v23 := float64(v20 * v22)
-				v7 += (width*1 + 0)
-				v24 := later[v11+3]
-				v25 := v7 + v6
-				v26 := matrix[v25+0]
-				v27 := float64(v24 * v26)
-				v7 += (width*1 + 0)
-				v28 := float64(v15 + v19)
-				v29 := float64(v23 + v27)
-				v30 := float64(v28 + v29)
-				v31 := float64(v12 + v16)
-				v32 := float64(v20 + v24)
-				v33 := float64(v31 + v32)
-				v34 := float64(v8 + v30)
-				v8 = v34
-				v35 := float64(v9 + v33)
-				v9 = v35
-			}
-			v36 := v1 + 0
-			v36 += (width*1 + 0)
-			v37 := v36 + v6
-			v38 := rows[v37+0]
-			v39 := float64(v8 * v38)
-			v40 := toBits(v9) & uint64(0x7ff0000000000000)
-			v41 := v40 ^ uint64(0x7ff0000000000000)
-			v42 := float64(v39 * fromBits(v41))
-			v43 := v36 + v6
-			rows[v43+0] = v42
-			v44 := v1 + v6
-			v45 := rows[v44+0]
-			v46 := float64(v8 * v45)
-			v47 := 0 + v6
-			joint[v47+0] = v46
-			v48 := float64(v5 + v46)
-			v5 = v48
+		v6 := float64(0)
+		v7 := 0
+		for ; v7+8 <= width; v7 += 8 {
+			v8 := v2 + v7
+			v9 := later[v8+0]
+			v10 := later[v8+1]
+			v11 := later[v8+2]
+			v12 := later[v8+3]
+			v13 := later[v8+4]
+			v14 := later[v8+5]
+			v15 := later[v8+6]
+			v16 := later[v8+7]
+			v17 := float64(v9 + v10)
+			v18 := float64(v11 + v12)
+			v19 := float64(v13 + v14)
+			v20 := float64(v15 + v16)
+			v21 := float64(v17 + v18)
+			v22 := float64(v19 + v20)
+			v23 := float64(v21 + v22)
+			v24 := float64(v23 + v6)
+			v6 = v24
 		}
-		v49 := float64(float64(1) / v5)
-		v50 := 0
-		for ; v50+1 <= width; v50 += 1 {
-			v51 := v2 + v50
-			v52 := later[v51+0]
-			v53 := float64(v52 * v49)
-			v54 := 0 + 0
-			v55 := 0
-			for ; v55+1 <= pairRows; v55 += 1 {
-				v56 := v1 + v55
-				v57 := rows[v56+0]
-				v58 := v54 + v50
-				v59 := pairs[v58+0]
-				v60 := v57*v53 + v59
-				v61 := v54 + v50
-				pairs[v61+0] = v60
-				v54 += (width*1 + 0)
+		v25 := toBits(v6) & uint64(0x7ff0000000000000)
+		v26 := v25 ^ uint64(0x7ff0000000000000)
+		v27 := 0
+		for ; v27+8 <= width; v27 += 8 {
+			v28 := 0 + v27
+			v29 := v28 + 0
+			v30 := later[v2+0]
+			v31 := matrix[v29+0]
+			v32 := matrix[v29+1]
+			v33 := matrix[v29+2]
+			v34 := matrix[v29+3]
+			v35 := matrix[v29+4]
+			v36 := matrix[v29+5]
+			v37 := matrix[v29+6]
+			v38 := matrix[v29+7]
+			v39 := float64(v30 * v31)
+			v40 := v39
+			v41 := float64(v30 * v32)
+			v42 := v41
+			v43 := float64(v30 * v33)
+			v44 := v43
+			v45 := float64(v30 * v34)
+			v46 := v45
+			v47 := float64(v30 * v35)
+			v48 := v47
+			v49 := float64(v30 * v36)
+			v50 := v49
+			v51 := float64(v30 * v37)
+			v52 := v51
+			v53 := float64(v30 * v38)
+			v54 := v53
+			v29 += width
+			v55 := later[v2+1]
+			v56 := matrix[v29+0]
+			v57 := matrix[v29+1]
+			v58 := matrix[v29+2]
+			v59 := matrix[v29+3]
+			v60 := matrix[v29+4]
+			v61 := matrix[v29+5]
+			v62 := matrix[v29+6]
+			v63 := matrix[v29+7]
+			v40 += v55 * v56
+			v42 += v55 * v57
+			v44 += v55 * v58
+			v46 += v55 * v59
+			v48 += v55 * v60
+			v50 += v55 * v61
+			v52 += v55 * v62
+			v54 += v55 * v63
+			v29 += width
+			v64 := later[v2+2]
+			v65 := matrix[v29+0]
+			v66 := matrix[v29+1]
+			v67 := matrix[v29+2]
+			v68 := matrix[v29+3]
+			v69 := matrix[v29+4]
+			v70 := matrix[v29+5]
+			v71 := matrix[v29+6]
+			v72 := matrix[v29+7]
+			v40 += v64 * v65
+			v42 += v64 * v66
+			v44 += v64 * v67
+			v46 += v64 * v68
+			v48 += v64 * v69
+			v50 += v64 * v70
+			v52 += v64 * v71
+			v54 += v64 * v72
+			v29 += width
+			v73 := later[v2+3]
+			v74 := matrix[v29+0]
+			v75 := matrix[v29+1]
+			v76 := matrix[v29+2]
+			v77 := matrix[v29+3]
+			v78 := matrix[v29+4]
+			v79 := matrix[v29+5]
+			v80 := matrix[v29+6]
+			v81 := matrix[v29+7]
+			v40 += v73 * v74
+			v42 += v73 * v75
+			v44 += v73 * v76
+			v46 += v73 * v77
+			v48 += v73 * v78
+			v50 += v73 * v79
+			v52 += v73 * v80
+			v54 += v73 * v81
+			v29 += width
+			v82 := 4
+			for ; v82+4 <= states; v82 += 4 {
+				v83 := v2 + v82
+				v84 := later[v83+0]
+				v85 := matrix[v29+0]
+				v86 := matrix[v29+1]
+				v87 := matrix[v29+2]
+				v88 := matrix[v29+3]
+				v89 := matrix[v29+4]
+				v90 := matrix[v29+5]
+				v91 := matrix[v29+6]
+				v92 := matrix[v29+7]
+				v40 += v84 * v85
+				v42 += v84 * v86
+				v44 += v84 * v87
+				v46 += v84 * v88
+				v48 += v84 * v89
+				v50 += v84 * v90
+				v52 += v84 * v91
+				v54 += v84 * v92
+				v29 += width
+				v93 := later[v83+1]
+				v94 := matrix[v29+0]
+				v95 := matrix[v29+1]
+				v96 := matrix[v29+2]
+				v97 := matrix[v29+3]
+				v98 := matrix[v29+4]
+				v99 := matrix[v29+5]
+				v100 := matrix[v29+6]
+				v101 := matrix[v29+7]
+				v40 += v93 * v94
+				v42 += v93 * v95
+				v44 += v93 * v96
+				v46 += v93 * v97
+				v48 += v93 * v98
+				v50 += v93 * v99
+				v52 += v93 * v100
+				v54 += v93 * v101
+				v29 += width
+				v102 := later[v83+2]
+				v103 := matrix[v29+0]
+				v104 := matrix[v29+1]
+				v105 := matrix[v29+2]
+				v106 := matrix[v29+3]
+				v107 := matrix[v29+4]
+				v108 := matrix[v29+5]
+				v109 := matrix[v29+6]
+				v110 := matrix[v29+7]
+				v40 += v102 * v103
+				v42 += v102 * v104
+				v44 += v102 * v105
+				v46 += v102 * v106
+				v48 += v102 * v107
+				v50 += v102 * v108
+				v52 += v102 * v109
+				v54 += v102 * v110
+				v29 += width
+				v111 := later[v83+3]
+				v112 := matrix[v29+0]
+				v113 := matrix[v29+1]
+				v114 := matrix[v29+2]
+				v115 := matrix[v29+3]
+				v116 := matrix[v29+4]
+				v117 := matrix[v29+5]
+				v118 := matrix[v29+6]
+				v119 := matrix[v29+7]
+				v40 += v111 * v112
+				v42 += v111 * v113
+				v44 += v111 * v114
+				v46 += v111 * v115
+				v48 += v111 * v116
+				v50 += v111 * v117
+				v52 += v111 * v118
+				v54 += v111 * v119
+				v29 += width
 			}
-			v62 := 0 + v50
-			v63 := joint[v62+0]
-			v64 := float64(v63 * v49)
-			v65 := 0 + 0
-			v66 := 0
-			for ; v66+1 <= inputs; v66 += 1 {
-				v67 := v3 + v66
-				v68 := features[v67+0]
-				v69 := v65 + v50
-				v70 := moments[v69+0]
-				v71 := v68*v64 + v70
-				v72 := v65 + v50
-				moments[v72+0] = v71
-				v65 += (width*1 + 0)
+			v120 := v1 + 0
+			v120 += width
+			v121 := v120 + v27
+			v122 := rows[v121+0]
+			v123 := float64(v40 * v122)
+			v124 := float64(v123 * fromBits(v26))
+			rows[v121+0] = v124
+			v125 := rows[v121+1]
+			v126 := float64(v42 * v125)
+			v127 := float64(v126 * fromBits(v26))
+			rows[v121+1] = v127
+			v128 := rows[v121+2]
+			v129 := float64(v44 * v128)
+			v130 := float64(v129 * fromBits(v26))
+			rows[v121+2] = v130
+			v131 := rows[v121+3]
+			v132 := float64(v46 * v131)
+			v133 := float64(v132 * fromBits(v26))
+			rows[v121+3] = v133
+			v134 := rows[v121+4]
+			v135 := float64(v48 * v134)
+			v136 := float64(v135 * fromBits(v26))
+			rows[v121+4] = v136
+			v137 := rows[v121+5]
+			v138 := float64(v50 * v137)
+			v139 := float64(v138 * fromBits(v26))
+			rows[v121+5] = v139
+			v140 := rows[v121+6]
+			v141 := float64(v52 * v140)
+			v142 := float64(v141 * fromBits(v26))
+			rows[v121+6] = v142
+			v143 := rows[v121+7]
+			v144 := float64(v54 * v143)
+			v145 := float64(v144 * fromBits(v26))
+			rows[v121+7] = v145
+			v146 := v1 + v27
+			v147 := rows[v146+0]
+			v148 := rows[v146+1]
+			v149 := rows[v146+2]
+			v150 := rows[v146+3]
+			v151 := rows[v146+4]
+			v152 := rows[v146+5]
+			v153 := rows[v146+6]
+			v154 := rows[v146+7]
+			v155 := 0 + v27
+			v156 := float64(v40 * v147)
+			joint[v155+0] = v156
+			v157 := float64(v42 * v148)
+			joint[v155+1] = v157
+			v158 := float64(v44 * v149)
+			joint[v155+2] = v158
+			v159 := float64(v46 * v150)
+			joint[v155+3] = v159
+			v160 := float64(v48 * v151)
+			joint[v155+4] = v160
+			v161 := float64(v50 * v152)
+			joint[v155+5] = v161
+			v162 := float64(v52 * v153)
+			joint[v155+6] = v162
+			v163 := float64(v54 * v154)
+			joint[v155+7] = v163
+			v164 := float64(v156 + v157)
+			v165 := float64(v158 + v159)
+			v166 := float64(v160 + v161)
+			v167 := float64(v162 + v163)
+			v168 := float64(v164 + v165)
+			v169 := float64(v166 + v167)
+			v170 := float64(v168 + v169)
+			v171 := float64(v170 + v5)
+			v5 = v171
+		}
+		v172 := float64(float64(1) / v5)
+		v173 := 0
+		for ; v173+8 <= width; v173 += 8 {
+			v174 := v2 + v173
+			v175 := later[v174+0]
+			v176 := float64(v175 * v172)
+			v177 := later[v174+1]
+			v178 := float64(v177 * v172)
+			v179 := later[v174+2]
+			v180 := float64(v179 * v172)
+			v181 := later[v174+3]
+			v182 := float64(v181 * v172)
+			v183 := later[v174+4]
+			v184 := float64(v183 * v172)
+			v185 := later[v174+5]
+			v186 := float64(v185 * v172)
+			v187 := later[v174+6]
+			v188 := float64(v187 * v172)
+			v189 := later[v174+7]
+			v190 := float64(v189 * v172)
+			v191 := 0 + v173
+			v192 := v191 + 0
+			v193 := 0
+			for ; v193+1 <= pairRows; v193 += 1 {
+				v194 := v1 + v193
+				v195 := rows[v194+0]
+				v196 := pairs[v192+0]
+				v196 += v195 * v176
+				pairs[v192+0] = v196
+				v197 := pairs[v192+1]
+				v197 += v195 * v178
+				pairs[v192+1] = v197
+				v198 := pairs[v192+2]
+				v198 += v195 * v180
+				pairs[v192+2] = v198
+				v199 := pairs[v192+3]
+				v199 += v195 * v182
+				pairs[v192+3] = v199
+				v200 := pairs[v192+4]
+				v200 += v195 * v184
+				pairs[v192+4] = v200
+				v201 := pairs[v192+5]
+				v201 += v195 * v186
+				pairs[v192+5] = v201
+				v202 := pairs[v192+6]
+				v202 += v195 * v188
+				pairs[v192+6] = v202
+				v203 := pairs[v192+7]
+				v203 += v195 * v190
+				pairs[v192+7] = v203
+				v192 += width
 			}
 		}
-		v73 := 0
-		for ; v73+1 <= width; v73 += 1 {
-			v74 := 0 + v73
-			v75 := joint[v74+0]
-			v76 := float64(v75 * v49)
-			v77 := v1 + v73
-			rows[v77+0] = v76
+		v204 := 0
+		for ; v204+8 <= width; v204 += 8 {
+			v205 := 0 + v204
+			v206 := joint[v205+0]
+			v207 := float64(v206 * v172)
+			v208 := joint[v205+1]
+			v209 := float64(v208 * v172)
+			v210 := joint[v205+2]
+			v211 := float64(v210 * v172)
+			v212 := joint[v205+3]
+			v213 := float64(v212 * v172)
+			v214 := joint[v205+4]
+			v215 := float64(v214 * v172)
+			v216 := joint[v205+5]
+			v217 := float64(v216 * v172)
+			v218 := joint[v205+6]
+			v219 := float64(v218 * v172)
+			v220 := joint[v205+7]
+			v221 := float64(v220 * v172)
+			v222 := v1 + v204
+			rows[v222+0] = v207
+			rows[v222+1] = v209
+			rows[v222+2] = v211
+			rows[v222+3] = v213
+			rows[v222+4] = v215
+			rows[v222+5] = v217
+			rows[v222+6] = v219
+			rows[v222+7] = v221
+			v223 := 0 + v204
+			v224 := v223 + 0
+			v225 := 0
+			for ; v225+1 <= momentRows; v225 += 1 {
+				v226 := v3 + v225
+				v227 := features[v226+0]
+				v228 := moments[v224+0]
+				v228 += v227 * v207
+				moments[v224+0] = v228
+				v229 := moments[v224+1]
+				v229 += v227 * v209
+				moments[v224+1] = v229
+				v230 := moments[v224+2]
+				v230 += v227 * v211
+				moments[v224+2] = v230
+				v231 := moments[v224+3]
+				v231 += v227 * v213
+				moments[v224+3] = v231
+				v232 := moments[v224+4]
+				v232 += v227 * v215
+				moments[v224+4] = v232
+				v233 := moments[v224+5]
+				v233 += v227 * v217
+				moments[v224+5] = v233
+				v234 := moments[v224+6]
+				v234 += v227 * v219
+				moments[v224+6] = v234
+				v235 := moments[v224+7]
+				v235 += v227 * v221
+				moments[v224+7] = v235
+				v224 += width
+			}
 		}
 		v1 += (width*-2 + 0)
 		v2 += (width*-2 + 0)

@@ -36,22 +36,22 @@ func narrowMaxAVX2(rows []float64, before []float64, matrix []float64, features 
 //go:noescape
 func narrowMaxAVX512(rows []float64, before []float64, matrix []float64, features []float64, coefficients []float64, logShare []float64, steps int, inputs int, states int, width int)
 
-func narrowBackward(rows []float64, later []float64, matrix []float64, features []float64, joint []float64, pairs []float64, moments []float64, steps int, inputs int, pairRows int, states int, width int) {
+func narrowBackward(rows []float64, later []float64, matrix []float64, features []float64, joint []float64, pairs []float64, moments []float64, steps int, inputs int, pairRows int, momentRows int, states int, width int) {
 	switch path {
 	case AVX2:
-		narrowBackwardAVX2(rows, later, matrix, features, joint, pairs, moments, steps, inputs, pairRows, states, width)
+		narrowBackwardAVX2(rows, later, matrix, features, joint, pairs, moments, steps, inputs, pairRows, momentRows, states, width)
 	case AVX512:
-		narrowBackwardAVX512(rows, later, matrix, features, joint, pairs, moments, steps, inputs, pairRows, states, width)
+		narrowBackwardAVX512(rows, later, matrix, features, joint, pairs, moments, steps, inputs, pairRows, momentRows, states, width)
 	default:
-		narrowBackwardGo(rows, later, matrix, features, joint, pairs, moments, steps, inputs, pairRows, states, width)
+		narrowBackwardGo(rows, later, matrix, features, joint, pairs, moments, steps, inputs, pairRows, momentRows, states, width)
 	}
 }
 
 //go:noescape
-func narrowBackwardAVX2(rows []float64, later []float64, matrix []float64, features []float64, joint []float64, pairs []float64, moments []float64, steps int, inputs int, pairRows int, states int, width int)
+func narrowBackwardAVX2(rows []float64, later []float64, matrix []float64, features []float64, joint []float64, pairs []float64, moments []float64, steps int, inputs int, pairRows int, momentRows int, states int, width int)
 
 //go:noescape
-func narrowBackwardAVX512(rows []float64, later []float64, matrix []float64, features []float64, joint []float64, pairs []float64, moments []float64, steps int, inputs int, pairRows int, states int, width int)
+func narrowBackwardAVX512(rows []float64, later []float64, matrix []float64, features []float64, joint []float64, pairs []float64, moments []float64, steps int, inputs int, pairRows int, momentRows int, states int, width int)
 
 func wideSum(rows []float64, before []float64, matrix []float64, features []float64, coefficients []float64, logShare []float64, steps int, inputs int, states int, width int) {
 	switch path {
@@ -87,19 +87,19 @@ func wideMaxAVX2(rows []float64, before []float64, matrix []float64, features []
 //go:noescape
 func wideMaxAVX512(rows []float64, before []float64, matrix []float64, features []float64, coefficients []float64, logShare []float64, steps int, inputs int, states int, width int)
 
-func wideBackward(rows []float64, later []float64, matrix []float64, features []float64, joint []float64, pairs []float64, moments []float64, steps int, inputs int, pairRows int, states int, width int) {
+func wideBackward(rows []float64, later []float64, matrix []float64, features []float64, joint []float64, pairs []float64, moments []float64, steps int, inputs int, pairRows int, momentRows int, states int, width int) {
 	switch path {
 	case AVX2:
-		wideBackwardAVX2(rows, later, matrix, features, joint, pairs, moments, steps, inputs, pairRows, states, width)
+		wideBackwardAVX2(rows, later, matrix, features, joint, pairs, moments, steps, inputs, pairRows, momentRows, states, width)
 	case AVX512:
-		wideBackwardAVX512(rows, later, matrix, features, joint, pairs, moments, steps, inputs, pairRows, states, width)
+		wideBackwardAVX512(rows, later, matrix, features, joint, pairs, moments, steps, inputs, pairRows, momentRows, states, width)
 	default:
-		wideBackwardGo(rows, later, matrix, features, joint, pairs, moments, steps, inputs, pairRows, states, width)
+		wideBackwardGo(rows, later, matrix, features, joint, pairs, moments, steps, inputs, pairRows, momentRows, states, width)
 	}
 }
 
 //go:noescape
-func wideBackwardAVX2(rows []float64, later []float64, matrix []float64, features []float64, joint []float64, pairs []float64, moments []float64, steps int, inputs int, pairRows int, states int, width int)
+func wideBackwardAVX2(rows []float64, later []float64, matrix []float64, features []float64, joint []float64, pairs []float64, moments []float64, steps int, inputs int, pairRows int, momentRows int, states int, width int)
 
 //go:noescape
-func wideBackwardAVX512(rows []float64, later []float64, matrix []float64, features []float64, joint []float64, pairs []float64, moments []float64, steps int, inputs int, pairRows int, states int, width int)
+func wideBackwardAVX512(rows []float64, later []float64, matrix []float64, features []float64, joint []float64, pairs []float64, moments []float64, steps int, inputs int, pairRows int, momentRows int, states int, width int)

@@ -8,128 +8,176 @@ TEXT ·narrowSumAVX2(SB), NOSPLIT, $0-176
 	MOVQ    rows_base+0(FP), AX
 	MOVQ    $+0, CX
 	LEAQ    (AX)(CX*8), AX
-	MOVQ    before_base+24(FP), CX
+	MOVQ    features_base+72(FP), CX
 	MOVQ    $+0, DX
 	LEAQ    (CX)(DX*8), CX
-	MOVQ    features_base+72(FP), DX
-	MOVQ    $+0, BX
-	LEAQ    (DX)(BX*8), DX
 	VMOVUPD x0000000000000000<>+0(SB), Y0
-	MOVQ    steps+144(FP), BX
-	MOVQ    $+0, SI
-	LEAQ    (SI), SI
+	MOVQ    steps+144(FP), DX
+	MOVQ    $+0, BX
+	LEAQ    (BX), BX
 	JMP     check1
 
 loop1:
-	MOVQ    $+0, DI
-	LEAQ    (AX)(DI*8), DI
-	ADDQ    $+32, DI
+	MOVQ    $+0, SI
+	LEAQ    (AX)(SI*8), SI
+	ADDQ    $+32, SI
 	VMOVUPD xfff0000000000000<>+0(SB), Y1
-	MOVQ    coefficients_base+96(FP), R8
-	MOVQ    $+0, R9
-	LEAQ    (R8)(R9*8), R8
-	VMOVUPD (R8), Y2
-	VMOVUPD Y2, Y2
+	MOVQ    coefficients_base+96(FP), DI
+	MOVQ    $+0, R8
+	LEAQ    (DI)(R8*8), DI
+	VMOVUPD (DI), Y2
+	MOVQ    $+0, R8
 	MOVQ    inputs+152(FP), R9
-	MOVQ    $+0, R10
-	LEAQ    (R10), R10
+	LEAQ    (R8), R8
 	JMP     check2
 
 loop2:
-	ADDQ         $+32, R8
-	LEAQ         (DX)(R10*8), R11
-	VBROADCASTSD (R11), Y3
-	VMOVUPD      (R8), Y4
+	LEAQ         (CX)(R8*8), R10
+	ADDQ         $+32, DI
+	VBROADCASTSD (R10), Y3
+	VMOVUPD      (DI), Y4
 	VFMADD231PD  Y4, Y3, Y2
-	ADDQ         $+1, R10
+	ADDQ         $+32, DI
+	VBROADCASTSD 8(R10), Y3
+	VMOVUPD      (DI), Y4
+	VFMADD231PD  Y4, Y3, Y2
+	ADDQ         $+32, DI
+	VBROADCASTSD 16(R10), Y3
+	VMOVUPD      (DI), Y4
+	VFMADD231PD  Y4, Y3, Y2
+	ADDQ         $+3, R8
 
 check2:
-	LEAQ         1(R10), R11
-	CMPQ         R11, R9
-	JLE          loop2
-	VMOVUPD      Y2, (DI)
-	VMAXPD       Y1, Y2, Y1
-	VMOVUPD      Y1, Y1
-	VPERMILPD    $0x55, Y1, Y2
-	VMAXPD       Y2, Y1, Y1
-	VPERMPD      $0x4e, Y1, Y2
-	VMAXPD       Y2, Y1, Y1
-	VMOVUPD      x3ff0000000000000<>+0(SB), Y2
-	VMOVUPD      (DI), Y2
-	VSUBPD       Y1, Y2, Y2
-	VMULPD       x3ff71547652b82fe<>+0(SB), Y2, Y2
-	VMAXPD       xc072c00000000000<>+0(SB), Y2, Y2
-	VADDPD       x4338000000000000<>+0(SB), Y2, Y3
-	VSUBPD       x4338000000000000<>+0(SB), Y3, Y3
-	VSUBPD       Y3, Y2, Y2
-	VMOVUPD      x3ef00a5800000000<>+0(SB), Y4
-	VFMADD213PD  x3f24440000000000<>+0(SB), Y2, Y4
-	VMOVUPD      Y4, Y4
-	VFMADD213PD  x3f55d879ec000000<>+0(SB), Y2, Y4
-	VMOVUPD      Y4, Y4
-	VFMADD213PD  x3f83b2a1b7000000<>+0(SB), Y2, Y4
-	VMOVUPD      Y4, Y4
-	VFMADD213PD  x3fac6b08d8800000<>+0(SB), Y2, Y4
-	VMOVUPD      Y4, Y4
-	VFMADD213PD  x3fcebfbe04600000<>+0(SB), Y2, Y4
-	VMOVUPD      Y4, Y4
-	VFMADD213PD  x3fe62e42fefa0000<>+0(SB), Y2, Y4
-	VMOVUPD      Y4, Y4
-	VFMADD213PD  x3ff0000000000000<>+0(SB), Y2, Y4
-	VADDPD       x43380000000003ff<>+0(SB), Y3, Y2
-	VPSLLQ       $0x34, Y2, Y2
-	VMULPD       Y2, Y4, Y3
-	VMOVUPD      Y3, (DI)
+	LEAQ 3(R8), R10
+	CMPQ R10, R9
+	JLE  loop2
+	JMP  check3
+
+loop3:
+	LEAQ         (CX)(R8*8), R10
+	ADDQ         $+32, DI
+	VBROADCASTSD (R10), Y3
+	VMOVUPD      (DI), Y4
+	VFMADD231PD  Y4, Y3, Y2
+	ADDQ         $+1, R8
+
+check3:
+	LEAQ        1(R8), R10
+	CMPQ        R10, R9
+	JLE         loop3
+	VMOVUPD     Y2, (SI)
+	VMAXPD      Y1, Y2, Y1
+	VMOVUPD     Y1, Y1
+	VPERMILPD   $0x55, Y1, Y2
+	VMAXPD      Y2, Y1, Y1
+	VPERMPD     $0x4e, Y1, Y2
+	VMAXPD      Y2, Y1, Y1
+	VMOVUPD     (SI), Y2
+	VSUBPD      Y1, Y2, Y2
+	VMULPD      x3ff71547652b82fe<>+0(SB), Y2, Y2
+	VMAXPD      xc072c00000000000<>+0(SB), Y2, Y2
+	VADDPD      x4338000000000000<>+0(SB), Y2, Y3
+	VSUBPD      x4338000000000000<>+0(SB), Y3, Y3
+	VSUBPD      Y3, Y2, Y2
+	VMOVUPD     x3ef00a5800000000<>+0(SB), Y4
+	VFMADD213PD x3f24440000000000<>+0(SB), Y2, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD x3f55d879ec000000<>+0(SB), Y2, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD x3f83b2a1b7000000<>+0(SB), Y2, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD x3fac6b08d8800000<>+0(SB), Y2, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD x3fcebfbe04600000<>+0(SB), Y2, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD x3fe62e42fefa0000<>+0(SB), Y2, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD x3ff0000000000000<>+0(SB), Y2, Y4
+	VADDPD      x43380000000003ff<>+0(SB), Y3, Y2
+	VPSLLQ      $0x34, Y2, Y2
+	VMULPD      Y2, Y4, Y2
+	VMOVUPD     Y2, (SI)
+	VADDPD      Y1, Y0, Y0
+	VMOVUPD     Y0, Y0
+	MOVQ        $+8, SI
+	LEAQ        (AX)(SI*8), AX
+	MOVQ        inputs+152(FP), SI
+	LEAQ        (CX)(SI*8), CX
+	ADDQ        $+1, BX
+
+check1:
+	LEAQ    1(BX), SI
+	CMPQ    SI, DX
+	JLE     loop1
+	MOVQ    rows_base+0(FP), AX
+	MOVQ    $+0, CX
+	LEAQ    (AX)(CX*8), AX
+	MOVQ    before_base+24(FP), CX
+	MOVQ    $+0, DX
+	LEAQ    (CX)(DX*8), CX
+	VMOVUPD x0000000000000000<>+0(SB), Y1
+	MOVQ    steps+144(FP), DX
+	MOVQ    $+0, BX
+	LEAQ    (BX), BX
+	JMP     check4
+
+loop4:
+	MOVQ         $+0, SI
+	LEAQ         (AX)(SI*8), SI
+	ADDQ         $+32, SI
+	VBROADCASTSD (CX), Y2
+	VBROADCASTSD 8(CX), Y3
+	VADDPD       Y3, Y2, Y2
+	VBROADCASTSD 16(CX), Y3
+	VBROADCASTSD 24(CX), Y4
+	VADDPD       Y4, Y3, Y3
+	VADDPD       Y3, Y2, Y2
+	VANDPD       x7ff0000000000000<>+0(SB), Y2, Y2
+	VXORPD       x7ff0000000000000<>+0(SB), Y2, Y2
 	MOVQ         matrix_base+48(FP), DI
 	MOVQ         $+0, R8
 	LEAQ         (DI)(R8*8), DI
-	VBROADCASTSD (CX), Y2
+	VBROADCASTSD (CX), Y3
 	VMOVUPD      (DI), Y4
-	VMULPD       Y4, Y2, Y4
+	VMULPD       Y4, Y3, Y3
+	VMOVUPD      Y3, Y3
 	ADDQ         $+32, DI
-	VBROADCASTSD 8(CX), Y5
+	VBROADCASTSD 8(CX), Y4
+	VMOVUPD      (DI), Y5
+	VMULPD       Y5, Y4, Y4
+	VMOVUPD      Y4, Y4
+	ADDQ         $+32, DI
+	VBROADCASTSD 16(CX), Y5
 	VMOVUPD      (DI), Y6
-	VMULPD       Y6, Y5, Y8
+	VFMADD231PD  Y6, Y5, Y3
 	ADDQ         $+32, DI
-	VBROADCASTSD 16(CX), Y6
-	VMOVUPD      (DI), Y7
-	VMULPD       Y7, Y6, Y9
+	VBROADCASTSD 24(CX), Y5
+	VMOVUPD      (DI), Y6
+	VFMADD231PD  Y6, Y5, Y4
 	ADDQ         $+32, DI
-	VBROADCASTSD 24(CX), Y7
-	VMOVUPD      (DI), Y10
-	VMULPD       Y10, Y7, Y10
-	ADDQ         $+32, DI
-	VADDPD       Y8, Y4, Y4
-	VADDPD       Y10, Y9, Y8
-	VADDPD       Y8, Y4, Y4
-	VADDPD       Y5, Y2, Y2
-	VADDPD       Y7, Y6, Y5
-	VADDPD       Y5, Y2, Y2
-	VANDPD       x7ff0000000000000<>+0(SB), Y2, Y2
-	VXORPD       x7ff0000000000000<>+0(SB), Y2, Y2
-	VMOVUPD      Y2, Y2
-	VMULPD       Y3, Y4, Y3
+	VADDPD       Y4, Y3, Y3
+	VMOVUPD      (SI), Y4
+	VMULPD       Y4, Y3, Y3
 	VMULPD       Y2, Y3, Y3
 	VMOVUPD      Y3, (AX)
 	VPSRLQ       $0x34, Y2, Y2
 	VORPD        x4330000000000000<>+0(SB), Y2, Y2
 	VSUBPD       x43300000000003ff<>+0(SB), Y2, Y2
-	VMOVUPD      Y2, Y2
-	VFMADD132PD  xbfe62e42fefa39ef<>+0(SB), Y1, Y2
-	VADDPD       Y2, Y0, Y0
-	VMOVUPD      Y0, Y0
-	ADDQ         $+64, AX
-	ADDQ         $+64, CX
-	MOVQ         inputs+152(FP), DI
-	LEAQ         (DX)(DI*8), DX
-	ADDQ         $+1, SI
+	VADDPD       Y2, Y1, Y1
+	VMOVUPD      Y1, Y1
+	MOVQ         $+8, SI
+	LEAQ         (AX)(SI*8), AX
+	LEAQ         (CX)(SI*8), CX
+	ADDQ         $+1, BX
 
-check1:
-	LEAQ    1(SI), DI
-	CMPQ    DI, BX
-	JLE     loop1
-	MOVQ    logShare_base+120(FP), AX
-	VMOVUPD Y0, (AX)
+check4:
+	LEAQ        1(BX), SI
+	CMPQ        SI, DX
+	JLE         loop4
+	MOVQ        logShare_base+120(FP), AX
+	VMOVUPD     Y1, Y1
+	VFMADD132PD xbfe62e42fefa39ef<>+0(SB), Y0, Y1
+	VMOVUPD     Y1, (AX)
 	VZEROUPPER
 	RET
 
@@ -152,16 +200,6 @@ DATA xfff0000000000000<>+40(SB)/8, $0xfff0000000000000
 DATA xfff0000000000000<>+48(SB)/8, $0xfff0000000000000
 DATA xfff0000000000000<>+56(SB)/8, $0xfff0000000000000
 GLOBL xfff0000000000000<>(SB), RODATA|NOPTR, $64
-
-DATA x3ff0000000000000<>+0(SB)/8, $0x3ff0000000000000
-DATA x3ff0000000000000<>+8(SB)/8, $0x3ff0000000000000
-DATA x3ff0000000000000<>+16(SB)/8, $0x3ff0000000000000
-DATA x3ff0000000000000<>+24(SB)/8, $0x3ff0000000000000
-DATA x3ff0000000000000<>+32(SB)/8, $0x3ff0000000000000
-DATA x3ff0000000000000<>+40(SB)/8, $0x3ff0000000000000
-DATA x3ff0000000000000<>+48(SB)/8, $0x3ff0000000000000
-DATA x3ff0000000000000<>+56(SB)/8, $0x3ff0000000000000
-GLOBL x3ff0000000000000<>(SB), RODATA|NOPTR, $64
 
 DATA x3ff71547652b82fe<>+0(SB)/8, $0x3ff71547652b82fe
 DATA x3ff71547652b82fe<>+8(SB)/8, $0x3ff71547652b82fe
@@ -263,6 +301,16 @@ DATA x3fe62e42fefa0000<>+48(SB)/8, $0x3fe62e42fefa0000
 DATA x3fe62e42fefa0000<>+56(SB)/8, $0x3fe62e42fefa0000
 GLOBL x3fe62e42fefa0000<>(SB), RODATA|NOPTR, $64
 
+DATA x3ff0000000000000<>+0(SB)/8, $0x3ff0000000000000
+DATA x3ff0000000000000<>+8(SB)/8, $0x3ff0000000000000
+DATA x3ff0000000000000<>+16(SB)/8, $0x3ff0000000000000
+DATA x3ff0000000000000<>+24(SB)/8, $0x3ff0000000000000
+DATA x3ff0000000000000<>+32(SB)/8, $0x3ff0000000000000
+DATA x3ff0000000000000<>+40(SB)/8, $0x3ff0000000000000
+DATA x3ff0000000000000<>+48(SB)/8, $0x3ff0000000000000
+DATA x3ff0000000000000<>+56(SB)/8, $0x3ff0000000000000
+GLOBL x3ff0000000000000<>(SB), RODATA|NOPTR, $64
+
 DATA x43380000000003ff<>+0(SB)/8, $0x43380000000003ff
 DATA x43380000000003ff<>+8(SB)/8, $0x43380000000003ff
 DATA x43380000000003ff<>+16(SB)/8, $0x43380000000003ff
@@ -319,128 +367,176 @@ TEXT ·narrowSumAVX512(SB), NOSPLIT, $0-176
 	MOVQ    rows_base+0(FP), AX
 	MOVQ    $+0, CX
 	LEAQ    (AX)(CX*8), AX
+	MOVQ    features_base+72(FP), CX
+	MOVQ    $+0, DX
+	LEAQ    (CX)(DX*8), CX
+	VMOVUPD x0000000000000000<>+0(SB), Y0
+	MOVQ    steps+144(FP), DX
+	MOVQ    $+0, BX
+	LEAQ    (BX), BX
+	JMP     check5
+
+loop5:
+	MOVQ    $+0, SI
+	LEAQ    (AX)(SI*8), SI
+	ADDQ    $+32, SI
+	VMOVUPD xfff0000000000000<>+0(SB), Y1
+	MOVQ    coefficients_base+96(FP), DI
+	MOVQ    $+0, R8
+	LEAQ    (DI)(R8*8), DI
+	VMOVUPD (DI), Y2
+	MOVQ    $+0, R8
+	MOVQ    inputs+152(FP), R9
+	LEAQ    (R8), R8
+	JMP     check6
+
+loop6:
+	LEAQ         (CX)(R8*8), R10
+	ADDQ         $+32, DI
+	VBROADCASTSD (R10), Y3
+	VMOVUPD      (DI), Y4
+	VFMADD231PD  Y4, Y3, Y2
+	ADDQ         $+32, DI
+	VBROADCASTSD 8(R10), Y3
+	VMOVUPD      (DI), Y4
+	VFMADD231PD  Y4, Y3, Y2
+	ADDQ         $+32, DI
+	VBROADCASTSD 16(R10), Y3
+	VMOVUPD      (DI), Y4
+	VFMADD231PD  Y4, Y3, Y2
+	ADDQ         $+3, R8
+
+check6:
+	LEAQ 3(R8), R10
+	CMPQ R10, R9
+	JLE  loop6
+	JMP  check7
+
+loop7:
+	LEAQ         (CX)(R8*8), R10
+	ADDQ         $+32, DI
+	VBROADCASTSD (R10), Y3
+	VMOVUPD      (DI), Y4
+	VFMADD231PD  Y4, Y3, Y2
+	ADDQ         $+1, R8
+
+check7:
+	LEAQ        1(R8), R10
+	CMPQ        R10, R9
+	JLE         loop7
+	VMOVUPD     Y2, (SI)
+	VMAXPD      Y1, Y2, Y1
+	VMOVUPD     Y1, Y1
+	VPERMILPD   $0x55, Y1, Y2
+	VMAXPD      Y2, Y1, Y1
+	VPERMPD     $0x4e, Y1, Y2
+	VMAXPD      Y2, Y1, Y1
+	VMOVUPD     (SI), Y2
+	VSUBPD      Y1, Y2, Y2
+	VMULPD      x3ff71547652b82fe<>+0(SB), Y2, Y2
+	VMAXPD      xc072c00000000000<>+0(SB), Y2, Y2
+	VADDPD      x4338000000000000<>+0(SB), Y2, Y3
+	VSUBPD      x4338000000000000<>+0(SB), Y3, Y3
+	VSUBPD      Y3, Y2, Y2
+	VMOVUPD     x3ef00a5800000000<>+0(SB), Y4
+	VFMADD213PD x3f24440000000000<>+0(SB), Y2, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD x3f55d879ec000000<>+0(SB), Y2, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD x3f83b2a1b7000000<>+0(SB), Y2, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD x3fac6b08d8800000<>+0(SB), Y2, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD x3fcebfbe04600000<>+0(SB), Y2, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD x3fe62e42fefa0000<>+0(SB), Y2, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD x3ff0000000000000<>+0(SB), Y2, Y4
+	VADDPD      x43380000000003ff<>+0(SB), Y3, Y2
+	VPSLLQ      $0x34, Y2, Y2
+	VMULPD      Y2, Y4, Y2
+	VMOVUPD     Y2, (SI)
+	VADDPD      Y1, Y0, Y0
+	VMOVUPD     Y0, Y0
+	MOVQ        $+8, SI
+	LEAQ        (AX)(SI*8), AX
+	MOVQ        inputs+152(FP), SI
+	LEAQ        (CX)(SI*8), CX
+	ADDQ        $+1, BX
+
+check5:
+	LEAQ    1(BX), SI
+	CMPQ    SI, DX
+	JLE     loop5
+	MOVQ    rows_base+0(FP), AX
+	MOVQ    $+0, CX
+	LEAQ    (AX)(CX*8), AX
 	MOVQ    before_base+24(FP), CX
 	MOVQ    $+0, DX
 	LEAQ    (CX)(DX*8), CX
-	MOVQ    features_base+72(FP), DX
+	VMOVUPD x0000000000000000<>+0(SB), Y1
+	MOVQ    steps+144(FP), DX
 	MOVQ    $+0, BX
-	LEAQ    (DX)(BX*8), DX
-	VMOVUPD x0000000000000000<>+0(SB), Y0
-	MOVQ    steps+144(FP), BX
-	MOVQ    $+0, SI
-	LEAQ    (SI), SI
-	JMP     check3
+	LEAQ    (BX), BX
+	JMP     check8
 
-loop3:
-	MOVQ    $+0, DI
-	LEAQ    (AX)(DI*8), DI
-	ADDQ    $+32, DI
-	VMOVUPD xfff0000000000000<>+0(SB), Y1
-	MOVQ    coefficients_base+96(FP), R8
-	MOVQ    $+0, R9
-	LEAQ    (R8)(R9*8), R8
-	VMOVUPD (R8), Y2
-	VMOVUPD Y2, Y2
-	MOVQ    inputs+152(FP), R9
-	MOVQ    $+0, R10
-	LEAQ    (R10), R10
-	JMP     check4
-
-loop4:
-	ADDQ         $+32, R8
-	LEAQ         (DX)(R10*8), R11
-	VBROADCASTSD (R11), Y3
-	VMOVUPD      (R8), Y4
-	VFMADD231PD  Y4, Y3, Y2
-	ADDQ         $+1, R10
-
-check4:
-	LEAQ         1(R10), R11
-	CMPQ         R11, R9
-	JLE          loop4
-	VMOVUPD      Y2, (DI)
-	VMAXPD       Y1, Y2, Y1
-	VMOVUPD      Y1, Y1
-	VPERMILPD    $0x55, Y1, Y2
-	VMAXPD       Y2, Y1, Y1
-	VPERMPD      $0x4e, Y1, Y2
-	VMAXPD       Y2, Y1, Y1
-	VMOVUPD      x3ff0000000000000<>+0(SB), Y2
-	VMOVUPD      (DI), Y2
-	VSUBPD       Y1, Y2, Y2
-	VMULPD       x3ff71547652b82fe<>+0(SB), Y2, Y2
-	VMAXPD       xc072c00000000000<>+0(SB), Y2, Y2
-	VADDPD       x4338000000000000<>+0(SB), Y2, Y3
-	VSUBPD       x4338000000000000<>+0(SB), Y3, Y3
-	VSUBPD       Y3, Y2, Y2
-	VMOVUPD      x3ef00a5800000000<>+0(SB), Y4
-	VFMADD213PD  x3f24440000000000<>+0(SB), Y2, Y4
-	VMOVUPD      Y4, Y4
-	VFMADD213PD  x3f55d879ec000000<>+0(SB), Y2, Y4
-	VMOVUPD      Y4, Y4
-	VFMADD213PD  x3f83b2a1b7000000<>+0(SB), Y2, Y4
-	VMOVUPD      Y4, Y4
-	VFMADD213PD  x3fac6b08d8800000<>+0(SB), Y2, Y4
-	VMOVUPD      Y4, Y4
-	VFMADD213PD  x3fcebfbe04600000<>+0(SB), Y2, Y4
-	VMOVUPD      Y4, Y4
-	VFMADD213PD  x3fe62e42fefa0000<>+0(SB), Y2, Y4
-	VMOVUPD      Y4, Y4
-	VFMADD213PD  x3ff0000000000000<>+0(SB), Y2, Y4
-	VADDPD       x43380000000003ff<>+0(SB), Y3, Y2
-	VPSLLQ       $0x34, Y2, Y2
-	VMULPD       Y2, Y4, Y3
-	VMOVUPD      Y3, (DI)
+loop8:
+	MOVQ         $+0, SI
+	LEAQ         (AX)(SI*8), SI
+	ADDQ         $+32, SI
+	VBROADCASTSD (CX), Y2
+	VBROADCASTSD 8(CX), Y3
+	VADDPD       Y3, Y2, Y2
+	VBROADCASTSD 16(CX), Y3
+	VBROADCASTSD 24(CX), Y4
+	VADDPD       Y4, Y3, Y3
+	VADDPD       Y3, Y2, Y2
+	VANDPD       x7ff0000000000000<>+0(SB), Y2, Y2
+	VXORPD       x7ff0000000000000<>+0(SB), Y2, Y2
 	MOVQ         matrix_base+48(FP), DI
 	MOVQ         $+0, R8
 	LEAQ         (DI)(R8*8), DI
-	VBROADCASTSD (CX), Y2
+	VBROADCASTSD (CX), Y3
 	VMOVUPD      (DI), Y4
-	VMULPD       Y4, Y2, Y4
+	VMULPD       Y4, Y3, Y3
+	VMOVUPD      Y3, Y3
 	ADDQ         $+32, DI
-	VBROADCASTSD 8(CX), Y5
+	VBROADCASTSD 8(CX), Y4
+	VMOVUPD      (DI), Y5
+	VMULPD       Y5, Y4, Y4
+	VMOVUPD      Y4, Y4
+	ADDQ         $+32, DI
+	VBROADCASTSD 16(CX), Y5
 	VMOVUPD      (DI), Y6
-	VMULPD       Y6, Y5, Y8
+	VFMADD231PD  Y6, Y5, Y3
 	ADDQ         $+32, DI
-	VBROADCASTSD 16(CX), Y6
-	VMOVUPD      (DI), Y7
-	VMULPD       Y7, Y6, Y9
+	VBROADCASTSD 24(CX), Y5
+	VMOVUPD      (DI), Y6
+	VFMADD231PD  Y6, Y5, Y4
 	ADDQ         $+32, DI
-	VBROADCASTSD 24(CX), Y7
-	VMOVUPD      (DI), Y10
-	VMULPD       Y10, Y7, Y10
-	ADDQ         $+32, DI
-	VADDPD       Y8, Y4, Y4
-	VADDPD       Y10, Y9, Y8
-	VADDPD       Y8, Y4, Y4
-	VADDPD       Y5, Y2, Y2
-	VADDPD       Y7, Y6, Y5
-	VADDPD       Y5, Y2, Y2
-	VANDPD       x7ff0000000000000<>+0(SB), Y2, Y2
-	VXORPD       x7ff0000000000000<>+0(SB), Y2, Y2
-	VMOVUPD      Y2, Y2
-	VMULPD       Y3, Y4, Y3
+	VADDPD       Y4, Y3, Y3
+	VMOVUPD      (SI), Y4
+	VMULPD       Y4, Y3, Y3
 	VMULPD       Y2, Y3, Y3
 	VMOVUPD      Y3, (AX)
 	VPSRLQ       $0x34, Y2, Y2
 	VORPD        x4330000000000000<>+0(SB), Y2, Y2
 	VSUBPD       x43300000000003ff<>+0(SB), Y2, Y2
-	VMOVUPD      Y2, Y2
-	VFMADD132PD  xbfe62e42fefa39ef<>+0(SB), Y1, Y2
-	VADDPD       Y2, Y0, Y0
-	VMOVUPD      Y0, Y0
-	ADDQ         $+64, AX
-	ADDQ         $+64, CX
-	MOVQ         inputs+152(FP), DI
-	LEAQ         (DX)(DI*8), DX
-	ADDQ         $+1, SI
+	VADDPD       Y2, Y1, Y1
+	VMOVUPD      Y1, Y1
+	MOVQ         $+8, SI
+	LEAQ         (AX)(SI*8), AX
+	LEAQ         (CX)(SI*8), CX
+	ADDQ         $+1, BX
 
-check3:
-	LEAQ    1(SI), DI
-	CMPQ    DI, BX
-	JLE     loop3
-	MOVQ    logShare_base+120(FP), AX
-	VMOVUPD Y0, (AX)
+check8:
+	LEAQ        1(BX), SI
+	CMPQ        SI, DX
+	JLE         loop8
+	MOVQ        logShare_base+120(FP), AX
+	VMOVUPD     Y1, Y1
+	VFMADD132PD xbfe62e42fefa39ef<>+0(SB), Y0, Y1
+	VMOVUPD     Y1, (AX)
 	VZEROUPPER
 	RET
 
@@ -450,128 +546,180 @@ TEXT ·narrowMaxAVX2(SB), NOSPLIT, $0-176
 	MOVQ    rows_base+0(FP), AX
 	MOVQ    $+0, CX
 	LEAQ    (AX)(CX*8), AX
+	MOVQ    features_base+72(FP), CX
+	MOVQ    $+0, DX
+	LEAQ    (CX)(DX*8), CX
+	VMOVUPD x0000000000000000<>+0(SB), Y0
+	MOVQ    steps+144(FP), DX
+	MOVQ    $+0, BX
+	LEAQ    (BX), BX
+	JMP     check9
+
+loop9:
+	MOVQ    $+0, SI
+	LEAQ    (AX)(SI*8), SI
+	ADDQ    $+32, SI
+	VMOVUPD xfff0000000000000<>+0(SB), Y1
+	MOVQ    coefficients_base+96(FP), DI
+	MOVQ    $+0, R8
+	LEAQ    (DI)(R8*8), DI
+	VMOVUPD (DI), Y2
+	MOVQ    $+0, R8
+	MOVQ    inputs+152(FP), R9
+	LEAQ    (R8), R8
+	JMP     check10
+
+loop10:
+	LEAQ         (CX)(R8*8), R10
+	ADDQ         $+32, DI
+	VBROADCASTSD (R10), Y3
+	VMOVUPD      (DI), Y4
+	VFMADD231PD  Y4, Y3, Y2
+	ADDQ         $+32, DI
+	VBROADCASTSD 8(R10), Y3
+	VMOVUPD      (DI), Y4
+	VFMADD231PD  Y4, Y3, Y2
+	ADDQ         $+32, DI
+	VBROADCASTSD 16(R10), Y3
+	VMOVUPD      (DI), Y4
+	VFMADD231PD  Y4, Y3, Y2
+	ADDQ         $+3, R8
+
+check10:
+	LEAQ 3(R8), R10
+	CMPQ R10, R9
+	JLE  loop10
+	JMP  check11
+
+loop11:
+	LEAQ         (CX)(R8*8), R10
+	ADDQ         $+32, DI
+	VBROADCASTSD (R10), Y3
+	VMOVUPD      (DI), Y4
+	VFMADD231PD  Y4, Y3, Y2
+	ADDQ         $+1, R8
+
+check11:
+	LEAQ        1(R8), R10
+	CMPQ        R10, R9
+	JLE         loop11
+	VMOVUPD     Y2, (SI)
+	VMAXPD      Y1, Y2, Y1
+	VMOVUPD     Y1, Y1
+	VPERMILPD   $0x55, Y1, Y2
+	VMAXPD      Y2, Y1, Y1
+	VPERMPD     $0x4e, Y1, Y2
+	VMAXPD      Y2, Y1, Y1
+	VMOVUPD     (SI), Y2
+	VSUBPD      Y1, Y2, Y2
+	VMULPD      x3ff71547652b82fe<>+0(SB), Y2, Y2
+	VMAXPD      xc072c00000000000<>+0(SB), Y2, Y2
+	VADDPD      x4338000000000000<>+0(SB), Y2, Y3
+	VSUBPD      x4338000000000000<>+0(SB), Y3, Y3
+	VSUBPD      Y3, Y2, Y2
+	VMOVUPD     x3ef00a5800000000<>+0(SB), Y4
+	VFMADD213PD x3f24440000000000<>+0(SB), Y2, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD x3f55d879ec000000<>+0(SB), Y2, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD x3f83b2a1b7000000<>+0(SB), Y2, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD x3fac6b08d8800000<>+0(SB), Y2, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD x3fcebfbe04600000<>+0(SB), Y2, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD x3fe62e42fefa0000<>+0(SB), Y2, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD x3ff0000000000000<>+0(SB), Y2, Y4
+	VADDPD      x43380000000003ff<>+0(SB), Y3, Y2
+	VPSLLQ      $0x34, Y2, Y2
+	VMULPD      Y2, Y4, Y2
+	VMOVUPD     Y2, (SI)
+	VADDPD      Y1, Y0, Y0
+	VMOVUPD     Y0, Y0
+	MOVQ        $+8, SI
+	LEAQ        (AX)(SI*8), AX
+	MOVQ        inputs+152(FP), SI
+	LEAQ        (CX)(SI*8), CX
+	ADDQ        $+1, BX
+
+check9:
+	LEAQ    1(BX), SI
+	CMPQ    SI, DX
+	JLE     loop9
+	MOVQ    rows_base+0(FP), AX
+	MOVQ    $+0, CX
+	LEAQ    (AX)(CX*8), AX
 	MOVQ    before_base+24(FP), CX
 	MOVQ    $+0, DX
 	LEAQ    (CX)(DX*8), CX
-	MOVQ    features_base+72(FP), DX
+	VMOVUPD x0000000000000000<>+0(SB), Y1
+	MOVQ    steps+144(FP), DX
 	MOVQ    $+0, BX
-	LEAQ    (DX)(BX*8), DX
-	VMOVUPD x0000000000000000<>+0(SB), Y0
-	MOVQ    steps+144(FP), BX
-	MOVQ    $+0, SI
-	LEAQ    (SI), SI
-	JMP     check5
+	LEAQ    (BX), BX
+	JMP     check12
 
-loop5:
-	MOVQ    $+0, DI
-	LEAQ    (AX)(DI*8), DI
-	ADDQ    $+32, DI
-	VMOVUPD xfff0000000000000<>+0(SB), Y1
-	MOVQ    coefficients_base+96(FP), R8
-	MOVQ    $+0, R9
-	LEAQ    (R8)(R9*8), R8
-	VMOVUPD (R8), Y2
-	VMOVUPD Y2, Y2
-	MOVQ    inputs+152(FP), R9
-	MOVQ    $+0, R10
-	LEAQ    (R10), R10
-	JMP     check6
-
-loop6:
-	ADDQ         $+32, R8
-	LEAQ         (DX)(R10*8), R11
-	VBROADCASTSD (R11), Y3
-	VMOVUPD      (R8), Y4
-	VFMADD231PD  Y4, Y3, Y2
-	ADDQ         $+1, R10
-
-check6:
-	LEAQ         1(R10), R11
-	CMPQ         R11, R9
-	JLE          loop6
-	VMOVUPD      Y2, (DI)
-	VMAXPD       Y1, Y2, Y1
-	VMOVUPD      Y1, Y1
-	VPERMILPD    $0x55, Y1, Y2
-	VMAXPD       Y2, Y1, Y1
-	VPERMPD      $0x4e, Y1, Y2
-	VMAXPD       Y2, Y1, Y1
-	VMOVUPD      x3ff0000000000000<>+0(SB), Y2
-	VMOVUPD      (DI), Y2
-	VSUBPD       Y1, Y2, Y2
-	VMULPD       x3ff71547652b82fe<>+0(SB), Y2, Y2
-	VMAXPD       xc072c00000000000<>+0(SB), Y2, Y2
-	VADDPD       x4338000000000000<>+0(SB), Y2, Y3
-	VSUBPD       x4338000000000000<>+0(SB), Y3, Y3
-	VSUBPD       Y3, Y2, Y2
-	VMOVUPD      x3ef00a5800000000<>+0(SB), Y4
-	VFMADD213PD  x3f24440000000000<>+0(SB), Y2, Y4
-	VMOVUPD      Y4, Y4
-	VFMADD213PD  x3f55d879ec000000<>+0(SB), Y2, Y4
-	VMOVUPD      Y4, Y4
-	VFMADD213PD  x3f83b2a1b7000000<>+0(SB), Y2, Y4
-	VMOVUPD      Y4, Y4
-	VFMADD213PD  x3fac6b08d8800000<>+0(SB), Y2, Y4
-	VMOVUPD      Y4, Y4
-	VFMADD213PD  x3fcebfbe04600000<>+0(SB), Y2, Y4
-	VMOVUPD      Y4, Y4
-	VFMADD213PD  x3fe62e42fefa0000<>+0(SB), Y2, Y4
-	VMOVUPD      Y4, Y4
-	VFMADD213PD  x3ff0000000000000<>+0(SB), Y2, Y4
-	VADDPD       x43380000000003ff<>+0(SB), Y3, Y2
-	VPSLLQ       $0x34, Y2, Y2
-	VMULPD       Y2, Y4, Y3
-	VMOVUPD      Y3, (DI)
+loop12:
+	MOVQ         $+0, SI
+	LEAQ         (AX)(SI*8), SI
+	ADDQ         $+32, SI
+	VBROADCASTSD (CX), Y2
+	VBROADCASTSD 8(CX), Y3
+	VADDPD       Y3, Y2, Y2
+	VBROADCASTSD 16(CX), Y3
+	VBROADCASTSD 24(CX), Y4
+	VADDPD       Y4, Y3, Y3
+	VADDPD       Y3, Y2, Y2
+	VANDPD       x7ff0000000000000<>+0(SB), Y2, Y2
+	VXORPD       x7ff0000000000000<>+0(SB), Y2, Y2
 	MOVQ         matrix_base+48(FP), DI
 	MOVQ         $+0, R8
 	LEAQ         (DI)(R8*8), DI
-	VBROADCASTSD (CX), Y2
+	VBROADCASTSD (CX), Y3
 	VMOVUPD      (DI), Y4
-	VMULPD       Y4, Y2, Y4
+	VMULPD       Y4, Y3, Y3
+	VMOVUPD      Y3, Y3
 	ADDQ         $+32, DI
-	VBROADCASTSD 8(CX), Y5
+	VBROADCASTSD 8(CX), Y4
+	VMOVUPD      (DI), Y5
+	VMULPD       Y5, Y4, Y4
+	VMOVUPD      Y4, Y4
+	ADDQ         $+32, DI
+	VBROADCASTSD 16(CX), Y5
 	VMOVUPD      (DI), Y6
-	VMULPD       Y6, Y5, Y8
+	VMULPD       Y6, Y5, Y5
+	VMAXPD       Y5, Y3, Y3
+	VMOVUPD      Y3, Y3
 	ADDQ         $+32, DI
-	VBROADCASTSD 16(CX), Y6
-	VMOVUPD      (DI), Y7
-	VMULPD       Y7, Y6, Y9
+	VBROADCASTSD 24(CX), Y5
+	VMOVUPD      (DI), Y6
+	VMULPD       Y6, Y5, Y5
+	VMAXPD       Y5, Y4, Y4
+	VMOVUPD      Y4, Y4
 	ADDQ         $+32, DI
-	VBROADCASTSD 24(CX), Y7
-	VMOVUPD      (DI), Y10
-	VMULPD       Y10, Y7, Y10
-	ADDQ         $+32, DI
-	VMAXPD       Y8, Y4, Y4
-	VMAXPD       Y10, Y9, Y8
-	VMAXPD       Y8, Y4, Y4
-	VMAXPD       Y5, Y2, Y2
-	VMAXPD       Y7, Y6, Y5
-	VMAXPD       Y5, Y2, Y2
-	VANDPD       x7ff0000000000000<>+0(SB), Y2, Y2
-	VXORPD       x7ff0000000000000<>+0(SB), Y2, Y2
-	VMOVUPD      Y2, Y2
-	VMULPD       Y3, Y4, Y3
+	VMAXPD       Y4, Y3, Y3
+	VMOVUPD      (SI), Y4
+	VMULPD       Y4, Y3, Y3
 	VMULPD       Y2, Y3, Y3
 	VMOVUPD      Y3, (AX)
 	VPSRLQ       $0x34, Y2, Y2
 	VORPD        x4330000000000000<>+0(SB), Y2, Y2
 	VSUBPD       x43300000000003ff<>+0(SB), Y2, Y2
-	VMOVUPD      Y2, Y2
-	VFMADD132PD  xbfe62e42fefa39ef<>+0(SB), Y1, Y2
-	VADDPD       Y2, Y0, Y0
-	VMOVUPD      Y0, Y0
-	ADDQ         $+64, AX
-	ADDQ         $+64, CX
-	MOVQ         inputs+152(FP), DI
-	LEAQ         (DX)(DI*8), DX
-	ADDQ         $+1, SI
+	VADDPD       Y2, Y1, Y1
+	VMOVUPD      Y1, Y1
+	MOVQ         $+8, SI
+	LEAQ         (AX)(SI*8), AX
+	LEAQ         (CX)(SI*8), CX
+	ADDQ         $+1, BX
 
-check5:
-	LEAQ    1(SI), DI
-	CMPQ    DI, BX
-	JLE     loop5
-	MOVQ    logShare_base+120(FP), AX
-	VMOVUPD Y0, (AX)
+check12:
+	LEAQ        1(BX), SI
+	CMPQ        SI, DX
+	JLE         loop12
+	MOVQ        logShare_base+120(FP), AX
+	VMOVUPD     Y1, Y1
+	VFMADD132PD xbfe62e42fefa39ef<>+0(SB), Y0, Y1
+	VMOVUPD     Y1, (AX)
 	VZEROUPPER
 	RET
 
@@ -581,1213 +729,189 @@ TEXT ·narrowMaxAVX512(SB), NOSPLIT, $0-176
 	MOVQ    rows_base+0(FP), AX
 	MOVQ    $+0, CX
 	LEAQ    (AX)(CX*8), AX
+	MOVQ    features_base+72(FP), CX
+	MOVQ    $+0, DX
+	LEAQ    (CX)(DX*8), CX
+	VMOVUPD x0000000000000000<>+0(SB), Y0
+	MOVQ    steps+144(FP), DX
+	MOVQ    $+0, BX
+	LEAQ    (BX), BX
+	JMP     check13
+
+loop13:
+	MOVQ    $+0, SI
+	LEAQ    (AX)(SI*8), SI
+	ADDQ    $+32, SI
+	VMOVUPD xfff0000000000000<>+0(SB), Y1
+	MOVQ    coefficients_base+96(FP), DI
+	MOVQ    $+0, R8
+	LEAQ    (DI)(R8*8), DI
+	VMOVUPD (DI), Y2
+	MOVQ    $+0, R8
+	MOVQ    inputs+152(FP), R9
+	LEAQ    (R8), R8
+	JMP     check14
+
+loop14:
+	LEAQ         (CX)(R8*8), R10
+	ADDQ         $+32, DI
+	VBROADCASTSD (R10), Y3
+	VMOVUPD      (DI), Y4
+	VFMADD231PD  Y4, Y3, Y2
+	ADDQ         $+32, DI
+	VBROADCASTSD 8(R10), Y3
+	VMOVUPD      (DI), Y4
+	VFMADD231PD  Y4, Y3, Y2
+	ADDQ         $+32, DI
+	VBROADCASTSD 16(R10), Y3
+	VMOVUPD      (DI), Y4
+	VFMADD231PD  Y4, Y3, Y2
+	ADDQ         $+3, R8
+
+check14:
+	LEAQ 3(R8), R10
+	CMPQ R10, R9
+	JLE  loop14
+	JMP  check15
+
+loop15:
+	LEAQ         (CX)(R8*8), R10
+	ADDQ         $+32, DI
+	VBROADCASTSD (R10), Y3
+	VMOVUPD      (DI), Y4
+	VFMADD231PD  Y4, Y3, Y2
+	ADDQ         $+1, R8
+
+check15:
+	LEAQ        1(R8), R10
+	CMPQ        R10, R9
+	JLE         loop15
+	VMOVUPD     Y2, (SI)
+	VMAXPD      Y1, Y2, Y1
+	VMOVUPD     Y1, Y1
+	VPERMILPD   $0x55, Y1, Y2
+	VMAXPD      Y2, Y1, Y1
+	VPERMPD     $0x4e, Y1, Y2
+	VMAXPD      Y2, Y1, Y1
+	VMOVUPD     (SI), Y2
+	VSUBPD      Y1, Y2, Y2
+	VMULPD      x3ff71547652b82fe<>+0(SB), Y2, Y2
+	VMAXPD      xc072c00000000000<>+0(SB), Y2, Y2
+	VADDPD      x4338000000000000<>+0(SB), Y2, Y3
+	VSUBPD      x4338000000000000<>+0(SB), Y3, Y3
+	VSUBPD      Y3, Y2, Y2
+	VMOVUPD     x3ef00a5800000000<>+0(SB), Y4
+	VFMADD213PD x3f24440000000000<>+0(SB), Y2, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD x3f55d879ec000000<>+0(SB), Y2, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD x3f83b2a1b7000000<>+0(SB), Y2, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD x3fac6b08d8800000<>+0(SB), Y2, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD x3fcebfbe04600000<>+0(SB), Y2, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD x3fe62e42fefa0000<>+0(SB), Y2, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD x3ff0000000000000<>+0(SB), Y2, Y4
+	VADDPD      x43380000000003ff<>+0(SB), Y3, Y2
+	VPSLLQ      $0x34, Y2, Y2
+	VMULPD      Y2, Y4, Y2
+	VMOVUPD     Y2, (SI)
+	VADDPD      Y1, Y0, Y0
+	VMOVUPD     Y0, Y0
+	MOVQ        $+8, SI
+	LEAQ        (AX)(SI*8), AX
+	MOVQ        inputs+152(FP), SI
+	LEAQ        (CX)(SI*8), CX
+	ADDQ        $+1, BX
+
+check13:
+	LEAQ    1(BX), SI
+	CMPQ    SI, DX
+	JLE     loop13
+	MOVQ    rows_base+0(FP), AX
+	MOVQ    $+0, CX
+	LEAQ    (AX)(CX*8), AX
 	MOVQ    before_base+24(FP), CX
 	MOVQ    $+0, DX
 	LEAQ    (CX)(DX*8), CX
-	MOVQ    features_base+72(FP), DX
+	VMOVUPD x0000000000000000<>+0(SB), Y1
+	MOVQ    steps+144(FP), DX
 	MOVQ    $+0, BX
-	LEAQ    (DX)(BX*8), DX
-	VMOVUPD x0000000000000000<>+0(SB), Y0
-	MOVQ    steps+144(FP), BX
-	MOVQ    $+0, SI
-	LEAQ    (SI), SI
-	JMP     check7
+	LEAQ    (BX), BX
+	JMP     check16
 
-loop7:
-	MOVQ    $+0, DI
-	LEAQ    (AX)(DI*8), DI
-	ADDQ    $+32, DI
-	VMOVUPD xfff0000000000000<>+0(SB), Y1
-	MOVQ    coefficients_base+96(FP), R8
-	MOVQ    $+0, R9
-	LEAQ    (R8)(R9*8), R8
-	VMOVUPD (R8), Y2
-	VMOVUPD Y2, Y2
-	MOVQ    inputs+152(FP), R9
-	MOVQ    $+0, R10
-	LEAQ    (R10), R10
-	JMP     check8
-
-loop8:
-	ADDQ         $+32, R8
-	LEAQ         (DX)(R10*8), R11
-	VBROADCASTSD (R11), Y3
-	VMOVUPD      (R8), Y4
-	VFMADD231PD  Y4, Y3, Y2
-	ADDQ         $+1, R10
-
-check8:
-	LEAQ         1(R10), R11
-	CMPQ         R11, R9
-	JLE          loop8
-	VMOVUPD      Y2, (DI)
-	VMAXPD       Y1, Y2, Y1
-	VMOVUPD      Y1, Y1
-	VPERMILPD    $0x55, Y1, Y2
-	VMAXPD       Y2, Y1, Y1
-	VPERMPD      $0x4e, Y1, Y2
-	VMAXPD       Y2, Y1, Y1
-	VMOVUPD      x3ff0000000000000<>+0(SB), Y2
-	VMOVUPD      (DI), Y2
-	VSUBPD       Y1, Y2, Y2
-	VMULPD       x3ff71547652b82fe<>+0(SB), Y2, Y2
-	VMAXPD       xc072c00000000000<>+0(SB), Y2, Y2
-	VADDPD       x4338000000000000<>+0(SB), Y2, Y3
-	VSUBPD       x4338000000000000<>+0(SB), Y3, Y3
-	VSUBPD       Y3, Y2, Y2
-	VMOVUPD      x3ef00a5800000000<>+0(SB), Y4
-	VFMADD213PD  x3f24440000000000<>+0(SB), Y2, Y4
-	VMOVUPD      Y4, Y4
-	VFMADD213PD  x3f55d879ec000000<>+0(SB), Y2, Y4
-	VMOVUPD      Y4, Y4
-	VFMADD213PD  x3f83b2a1b7000000<>+0(SB), Y2, Y4
-	VMOVUPD      Y4, Y4
-	VFMADD213PD  x3fac6b08d8800000<>+0(SB), Y2, Y4
-	VMOVUPD      Y4, Y4
-	VFMADD213PD  x3fcebfbe04600000<>+0(SB), Y2, Y4
-	VMOVUPD      Y4, Y4
-	VFMADD213PD  x3fe62e42fefa0000<>+0(SB), Y2, Y4
-	VMOVUPD      Y4, Y4
-	VFMADD213PD  x3ff0000000000000<>+0(SB), Y2, Y4
-	VADDPD       x43380000000003ff<>+0(SB), Y3, Y2
-	VPSLLQ       $0x34, Y2, Y2
-	VMULPD       Y2, Y4, Y3
-	VMOVUPD      Y3, (DI)
+loop16:
+	MOVQ         $+0, SI
+	LEAQ         (AX)(SI*8), SI
+	ADDQ         $+32, SI
+	VBROADCASTSD (CX), Y2
+	VBROADCASTSD 8(CX), Y3
+	VADDPD       Y3, Y2, Y2
+	VBROADCASTSD 16(CX), Y3
+	VBROADCASTSD 24(CX), Y4
+	VADDPD       Y4, Y3, Y3
+	VADDPD       Y3, Y2, Y2
+	VANDPD       x7ff0000000000000<>+0(SB), Y2, Y2
+	VXORPD       x7ff0000000000000<>+0(SB), Y2, Y2
 	MOVQ         matrix_base+48(FP), DI
 	MOVQ         $+0, R8
 	LEAQ         (DI)(R8*8), DI
-	VBROADCASTSD (CX), Y2
+	VBROADCASTSD (CX), Y3
 	VMOVUPD      (DI), Y4
-	VMULPD       Y4, Y2, Y4
+	VMULPD       Y4, Y3, Y3
+	VMOVUPD      Y3, Y3
 	ADDQ         $+32, DI
-	VBROADCASTSD 8(CX), Y5
+	VBROADCASTSD 8(CX), Y4
+	VMOVUPD      (DI), Y5
+	VMULPD       Y5, Y4, Y4
+	VMOVUPD      Y4, Y4
+	ADDQ         $+32, DI
+	VBROADCASTSD 16(CX), Y5
 	VMOVUPD      (DI), Y6
-	VMULPD       Y6, Y5, Y8
+	VMULPD       Y6, Y5, Y5
+	VMAXPD       Y5, Y3, Y3
+	VMOVUPD      Y3, Y3
 	ADDQ         $+32, DI
-	VBROADCASTSD 16(CX), Y6
-	VMOVUPD      (DI), Y7
-	VMULPD       Y7, Y6, Y9
+	VBROADCASTSD 24(CX), Y5
+	VMOVUPD      (DI), Y6
+	VMULPD       Y6, Y5, Y5
+	VMAXPD       Y5, Y4, Y4
+	VMOVUPD      Y4, Y4
 	ADDQ         $+32, DI
-	VBROADCASTSD 24(CX), Y7
-	VMOVUPD      (DI), Y10
-	VMULPD       Y10, Y7, Y10
-	ADDQ         $+32, DI
-	VMAXPD       Y8, Y4, Y4
-	VMAXPD       Y10, Y9, Y8
-	VMAXPD       Y8, Y4, Y4
-	VMAXPD       Y5, Y2, Y2
-	VMAXPD       Y7, Y6, Y5
-	VMAXPD       Y5, Y2, Y2
-	VANDPD       x7ff0000000000000<>+0(SB), Y2, Y2
-	VXORPD       x7ff0000000000000<>+0(SB), Y2, Y2
-	VMOVUPD      Y2, Y2
-	VMULPD       Y3, Y4, Y3
+	VMAXPD       Y4, Y3, Y3
+	VMOVUPD      (SI), Y4
+	VMULPD       Y4, Y3, Y3
 	VMULPD       Y2, Y3, Y3
 	VMOVUPD      Y3, (AX)
 	VPSRLQ       $0x34, Y2, Y2
 	VORPD        x4330000000000000<>+0(SB), Y2, Y2
 	VSUBPD       x43300000000003ff<>+0(SB), Y2, Y2
-	VMOVUPD      Y2, Y2
-	VFMADD132PD  xbfe62e42fefa39ef<>+0(SB), Y1, Y2
-	VADDPD       Y2, Y0, Y0
-	VMOVUPD      Y0, Y0
-	ADDQ         $+64, AX
-	ADDQ         $+64, CX
-	MOVQ         inputs+152(FP), DI
-	LEAQ         (DX)(DI*8), DX
-	ADDQ         $+1, SI
-
-check7:
-	LEAQ    1(SI), DI
-	CMPQ    DI, BX
-	JLE     loop7
-	MOVQ    logShare_base+120(FP), AX
-	VMOVUPD Y0, (AX)
-	VZEROUPPER
-	RET
-
-// func narrowBackwardAVX2(rows []float64, later []float64, matrix []float64, features []float64, joint []float64, pairs []float64, moments []float64, steps int, inputs int, pairRows int, states int, width int)
-// Requires: AVX, AVX2, FMA3
-TEXT ·narrowBackwardAVX2(SB), NOSPLIT, $0-208
-	MOVQ   steps+168(FP), AX
-	LEAQ   -1(AX), AX
-	MOVQ   width+200(FP), CX
-	IMUL3Q $0x00000002, CX, CX
-	MOVQ   AX, DX
-	IMULQ  CX, DX
-	MOVQ   rows_base+0(FP), CX
-	LEAQ   (CX)(DX*8), CX
-	MOVQ   later_base+24(FP), BX
-	LEAQ   (BX)(DX*8), DX
-	MOVQ   features_base+72(FP), BX
-	MOVQ   inputs+176(FP), SI
-	IMULQ  SI, AX
-	LEAQ   (BX)(AX*8), AX
-	MOVQ   steps+168(FP), BX
-	MOVQ   $+0, SI
-	LEAQ   (SI), SI
-	JMP    check9
-
-loop9:
-	VMOVUPD      x0000000000000000<>+0(SB), Y0
-	MOVQ         matrix_base+48(FP), DI
-	MOVQ         $+0, R8
-	LEAQ         (DI)(R8*8), DI
-	VBROADCASTSD (DX), Y1
-	VMOVUPD      (DI), Y2
-	VMULPD       Y2, Y1, Y2
-	ADDQ         $+32, DI
-	VBROADCASTSD 8(DX), Y3
-	VMOVUPD      (DI), Y4
-	VMULPD       Y4, Y3, Y4
-	ADDQ         $+32, DI
-	VBROADCASTSD 16(DX), Y5
-	VMOVUPD      (DI), Y6
-	VMULPD       Y6, Y5, Y6
-	ADDQ         $+32, DI
-	VBROADCASTSD 24(DX), Y7
-	VMOVUPD      (DI), Y8
-	VMULPD       Y8, Y7, Y8
-	ADDQ         $+32, DI
-	VADDPD       Y4, Y2, Y2
-	VADDPD       Y8, Y6, Y4
-	VADDPD       Y4, Y2, Y2
-	VADDPD       Y3, Y1, Y1
-	VADDPD       Y7, Y5, Y3
-	VADDPD       Y3, Y1, Y1
-	MOVQ         $+0, DI
-	LEAQ         (CX)(DI*8), DI
-	ADDQ         $+32, DI
-	VMOVUPD      (DI), Y3
-	VMULPD       Y3, Y2, Y3
-	VANDPD       x7ff0000000000000<>+0(SB), Y1, Y1
-	VXORPD       x7ff0000000000000<>+0(SB), Y1, Y1
-	VMULPD       Y1, Y3, Y1
-	VMOVUPD      Y1, (DI)
-	VMOVUPD      (CX), Y1
-	VMULPD       Y1, Y2, Y1
-	MOVQ         joint_base+96(FP), DI
-	VMOVUPD      Y1, (DI)
-	VADDPD       Y1, Y0, Y0
-	VMOVUPD      Y0, Y0
-	VPERMILPD    $0x55, Y0, Y1
-	VADDPD       Y1, Y0, Y0
-	VPERMPD      $0x4e, Y0, Y1
-	VADDPD       Y1, Y0, Y0
-	VMOVUPD      x3ff0000000000000<>+0(SB), Y1
-	VDIVPD       Y0, Y1, Y0
-	VMOVUPD      (DX), Y1
-	VMULPD       Y0, Y1, Y1
-	MOVQ         pairs_base+120(FP), DI
-	MOVQ         $+0, R8
-	LEAQ         (DI)(R8*8), DI
-	MOVQ         pairRows+184(FP), R8
-	MOVQ         $+0, R9
-	LEAQ         (R9), R9
-	JMP          check10
-
-loop10:
-	LEAQ         (CX)(R9*8), R10
-	VBROADCASTSD (R10), Y2
-	VMOVUPD      (DI), Y3
-	VMOVUPD      Y2, Y2
-	VFMADD213PD  Y3, Y1, Y2
-	VMOVUPD      Y2, (DI)
-	ADDQ         $+32, DI
-	ADDQ         $+1, R9
-
-check10:
-	LEAQ    1(R9), R10
-	CMPQ    R10, R8
-	JLE     loop10
-	MOVQ    joint_base+96(FP), DI
-	VMOVUPD (DI), Y1
-	VMULPD  Y0, Y1, Y1
-	MOVQ    moments_base+144(FP), DI
-	MOVQ    $+0, R8
-	LEAQ    (DI)(R8*8), DI
-	MOVQ    inputs+176(FP), R8
-	MOVQ    $+0, R9
-	LEAQ    (R9), R9
-	JMP     check11
-
-loop11:
-	LEAQ         (AX)(R9*8), R10
-	VBROADCASTSD (R10), Y2
-	VMOVUPD      (DI), Y3
-	VMOVUPD      Y2, Y2
-	VFMADD213PD  Y3, Y1, Y2
-	VMOVUPD      Y2, (DI)
-	ADDQ         $+32, DI
-	ADDQ         $+1, R9
-
-check11:
-	LEAQ    1(R9), R10
-	CMPQ    R10, R8
-	JLE     loop11
-	MOVQ    joint_base+96(FP), DI
-	VMOVUPD (DI), Y1
-	VMULPD  Y0, Y1, Y0
-	VMOVUPD Y0, (CX)
-	ADDQ    $-64, CX
-	ADDQ    $-64, DX
-	MOVQ    inputs+176(FP), DI
-	IMUL3Q  $0x00000001, DI, DI
-	NEGQ    DI
-	LEAQ    (AX)(DI*8), AX
-	ADDQ    $+1, SI
-
-check9:
-	LEAQ 1(SI), DI
-	CMPQ DI, BX
-	JLE  loop9
-	VZEROUPPER
-	RET
-
-// func narrowBackwardAVX512(rows []float64, later []float64, matrix []float64, features []float64, joint []float64, pairs []float64, moments []float64, steps int, inputs int, pairRows int, states int, width int)
-// Requires: AVX, AVX2, FMA3
-TEXT ·narrowBackwardAVX512(SB), NOSPLIT, $0-208
-	MOVQ   steps+168(FP), AX
-	LEAQ   -1(AX), AX
-	MOVQ   width+200(FP), CX
-	IMUL3Q $0x00000002, CX, CX
-	MOVQ   AX, DX
-	IMULQ  CX, DX
-	MOVQ   rows_base+0(FP), CX
-	LEAQ   (CX)(DX*8), CX
-	MOVQ   later_base+24(FP), BX
-	LEAQ   (BX)(DX*8), DX
-	MOVQ   features_base+72(FP), BX
-	MOVQ   inputs+176(FP), SI
-	IMULQ  SI, AX
-	LEAQ   (BX)(AX*8), AX
-	MOVQ   steps+168(FP), BX
-	MOVQ   $+0, SI
-	LEAQ   (SI), SI
-	JMP    check12
-
-loop12:
-	VMOVUPD      x0000000000000000<>+0(SB), Y0
-	MOVQ         matrix_base+48(FP), DI
-	MOVQ         $+0, R8
-	LEAQ         (DI)(R8*8), DI
-	VBROADCASTSD (DX), Y1
-	VMOVUPD      (DI), Y2
-	VMULPD       Y2, Y1, Y2
-	ADDQ         $+32, DI
-	VBROADCASTSD 8(DX), Y3
-	VMOVUPD      (DI), Y4
-	VMULPD       Y4, Y3, Y4
-	ADDQ         $+32, DI
-	VBROADCASTSD 16(DX), Y5
-	VMOVUPD      (DI), Y6
-	VMULPD       Y6, Y5, Y6
-	ADDQ         $+32, DI
-	VBROADCASTSD 24(DX), Y7
-	VMOVUPD      (DI), Y8
-	VMULPD       Y8, Y7, Y8
-	ADDQ         $+32, DI
-	VADDPD       Y4, Y2, Y2
-	VADDPD       Y8, Y6, Y4
-	VADDPD       Y4, Y2, Y2
-	VADDPD       Y3, Y1, Y1
-	VADDPD       Y7, Y5, Y3
-	VADDPD       Y3, Y1, Y1
-	MOVQ         $+0, DI
-	LEAQ         (CX)(DI*8), DI
-	ADDQ         $+32, DI
-	VMOVUPD      (DI), Y3
-	VMULPD       Y3, Y2, Y3
-	VANDPD       x7ff0000000000000<>+0(SB), Y1, Y1
-	VXORPD       x7ff0000000000000<>+0(SB), Y1, Y1
-	VMULPD       Y1, Y3, Y1
-	VMOVUPD      Y1, (DI)
-	VMOVUPD      (CX), Y1
-	VMULPD       Y1, Y2, Y1
-	MOVQ         joint_base+96(FP), DI
-	VMOVUPD      Y1, (DI)
-	VADDPD       Y1, Y0, Y0
-	VMOVUPD      Y0, Y0
-	VPERMILPD    $0x55, Y0, Y1
-	VADDPD       Y1, Y0, Y0
-	VPERMPD      $0x4e, Y0, Y1
-	VADDPD       Y1, Y0, Y0
-	VMOVUPD      x3ff0000000000000<>+0(SB), Y1
-	VDIVPD       Y0, Y1, Y0
-	VMOVUPD      (DX), Y1
-	VMULPD       Y0, Y1, Y1
-	MOVQ         pairs_base+120(FP), DI
-	MOVQ         $+0, R8
-	LEAQ         (DI)(R8*8), DI
-	MOVQ         pairRows+184(FP), R8
-	MOVQ         $+0, R9
-	LEAQ         (R9), R9
-	JMP          check13
-
-loop13:
-	LEAQ         (CX)(R9*8), R10
-	VBROADCASTSD (R10), Y2
-	VMOVUPD      (DI), Y3
-	VMOVUPD      Y2, Y2
-	VFMADD213PD  Y3, Y1, Y2
-	VMOVUPD      Y2, (DI)
-	ADDQ         $+32, DI
-	ADDQ         $+1, R9
-
-check13:
-	LEAQ    1(R9), R10
-	CMPQ    R10, R8
-	JLE     loop13
-	MOVQ    joint_base+96(FP), DI
-	VMOVUPD (DI), Y1
-	VMULPD  Y0, Y1, Y1
-	MOVQ    moments_base+144(FP), DI
-	MOVQ    $+0, R8
-	LEAQ    (DI)(R8*8), DI
-	MOVQ    inputs+176(FP), R8
-	MOVQ    $+0, R9
-	LEAQ    (R9), R9
-	JMP     check14
-
-loop14:
-	LEAQ         (AX)(R9*8), R10
-	VBROADCASTSD (R10), Y2
-	VMOVUPD      (DI), Y3
-	VMOVUPD      Y2, Y2
-	VFMADD213PD  Y3, Y1, Y2
-	VMOVUPD      Y2, (DI)
-	ADDQ         $+32, DI
-	ADDQ         $+1, R9
-
-check14:
-	LEAQ    1(R9), R10
-	CMPQ    R10, R8
-	JLE     loop14
-	MOVQ    joint_base+96(FP), DI
-	VMOVUPD (DI), Y1
-	VMULPD  Y0, Y1, Y0
-	VMOVUPD Y0, (CX)
-	ADDQ    $-64, CX
-	ADDQ    $-64, DX
-	MOVQ    inputs+176(FP), DI
-	IMUL3Q  $0x00000001, DI, DI
-	NEGQ    DI
-	LEAQ    (AX)(DI*8), AX
-	ADDQ    $+1, SI
-
-check12:
-	LEAQ 1(SI), DI
-	CMPQ DI, BX
-	JLE  loop12
-	VZEROUPPER
-	RET
-
-// func wideSumAVX2(rows []float64, before []float64, matrix []float64, features []float64, coefficients []float64, logShare []float64, steps int, inputs int, states int, width int)
-// Requires: AVX, AVX2, FMA3
-TEXT ·wideSumAVX2(SB), NOSPLIT, $0-176
-	MOVQ    rows_base+0(FP), AX
-	MOVQ    $+0, CX
-	LEAQ    (AX)(CX*8), AX
-	MOVQ    before_base+24(FP), CX
-	MOVQ    $+0, DX
-	LEAQ    (CX)(DX*8), CX
-	MOVQ    features_base+72(FP), DX
-	MOVQ    $+0, BX
-	LEAQ    (DX)(BX*8), DX
-	VMOVUPD x0000000000000000<>+0(SB), Y0
-	MOVQ    steps+144(FP), BX
-	MOVQ    $+0, SI
-	LEAQ    (SI), SI
-	JMP     check15
-
-loop15:
-	MOVQ    $+0, DI
-	LEAQ    (AX)(DI*8), DI
-	MOVQ    width+168(FP), R8
-	LEAQ    (R8), R8
-	LEAQ    (DI)(R8*8), DI
-	VMOVUPD xfff0000000000000<>+0(SB), Y1
-	MOVQ    width+168(FP), R8
-	MOVQ    $+0, R9
-	LEAQ    (R9), R9
-	JMP     check16
-
-loop16:
-	MOVQ    coefficients_base+96(FP), R10
-	MOVQ    $+0, R11
-	LEAQ    (R10)(R11*8), R10
-	LEAQ    (R10)(R9*8), R11
-	VMOVUPD (R11), Y2
-	VMOVUPD Y2, Y2
-	MOVQ    inputs+152(FP), R11
-	MOVQ    $+0, R12
-	LEAQ    (R12), R12
-	JMP     check17
-
-loop17:
-	MOVQ         width+168(FP), R13
-	LEAQ         (R13), R13
-	LEAQ         (R10)(R13*8), R10
-	LEAQ         (DX)(R12*8), R13
-	VBROADCASTSD (R13), Y3
-	LEAQ         (R10)(R9*8), R13
-	VMOVUPD      (R13), Y4
-	VFMADD231PD  Y4, Y3, Y2
-	ADDQ         $+1, R12
-
-check17:
-	LEAQ    1(R12), R13
-	CMPQ    R13, R11
-	JLE     loop17
-	LEAQ    (DI)(R9*8), R10
-	VMOVUPD Y2, (R10)
-	VMAXPD  Y1, Y2, Y1
-	VMOVUPD Y1, Y1
-	ADDQ    $+4, R9
+	VADDPD       Y2, Y1, Y1
+	VMOVUPD      Y1, Y1
+	MOVQ         $+8, SI
+	LEAQ         (AX)(SI*8), AX
+	LEAQ         (CX)(SI*8), CX
+	ADDQ         $+1, BX
 
 check16:
-	LEAQ      4(R9), R10
-	CMPQ      R10, R8
-	JLE       loop16
-	VPERMILPD $0x55, Y1, Y2
-	VMAXPD    Y2, Y1, Y1
-	VPERMPD   $0x4e, Y1, Y2
-	VMAXPD    Y2, Y1, Y1
-	VMOVUPD   x3ff0000000000000<>+0(SB), Y2
-	MOVQ      width+168(FP), R8
-	MOVQ      $+0, R9
-	LEAQ      (R9), R9
-	JMP       check18
-
-loop18:
-	LEAQ        (DI)(R9*8), R10
-	VMOVUPD     (R10), Y2
-	VSUBPD      Y1, Y2, Y2
-	VMULPD      x3ff71547652b82fe<>+0(SB), Y2, Y2
-	VMAXPD      xc072c00000000000<>+0(SB), Y2, Y2
-	VADDPD      x4338000000000000<>+0(SB), Y2, Y3
-	VSUBPD      x4338000000000000<>+0(SB), Y3, Y3
-	VSUBPD      Y3, Y2, Y2
-	VMOVUPD     x3ef00a5800000000<>+0(SB), Y4
-	VFMADD213PD x3f24440000000000<>+0(SB), Y2, Y4
-	VMOVUPD     Y4, Y4
-	VFMADD213PD x3f55d879ec000000<>+0(SB), Y2, Y4
-	VMOVUPD     Y4, Y4
-	VFMADD213PD x3f83b2a1b7000000<>+0(SB), Y2, Y4
-	VMOVUPD     Y4, Y4
-	VFMADD213PD x3fac6b08d8800000<>+0(SB), Y2, Y4
-	VMOVUPD     Y4, Y4
-	VFMADD213PD x3fcebfbe04600000<>+0(SB), Y2, Y4
-	VMOVUPD     Y4, Y4
-	VFMADD213PD x3fe62e42fefa0000<>+0(SB), Y2, Y4
-	VMOVUPD     Y4, Y4
-	VFMADD213PD x3ff0000000000000<>+0(SB), Y2, Y4
-	VADDPD      x43380000000003ff<>+0(SB), Y3, Y2
-	VPSLLQ      $0x34, Y2, Y2
-	VMULPD      Y2, Y4, Y3
-	LEAQ        (DI)(R9*8), R10
-	VMOVUPD     Y3, (R10)
-	MOVQ        matrix_base+48(FP), R10
-	MOVQ        $+0, R11
-	LEAQ        (R10)(R11*8), R10
-	VMOVUPD     x0000000000000000<>+0(SB), Y4
-	VMOVUPD     x0000000000000000<>+0(SB), Y2
-	MOVQ        states+160(FP), R11
-	MOVQ        $+0, R12
-	LEAQ        (R12), R12
-	JMP         check19
-
-loop19:
-	LEAQ         (CX)(R12*8), R13
-	VBROADCASTSD (R13), Y5
-	LEAQ         (R10)(R9*8), R14
-	VMOVUPD      (R14), Y6
-	VMULPD       Y6, Y5, Y6
-	MOVQ         width+168(FP), R14
-	LEAQ         (R14), R14
-	LEAQ         (R10)(R14*8), R10
-	VBROADCASTSD 8(R13), Y7
-	LEAQ         (R10)(R9*8), R14
-	VMOVUPD      (R14), Y8
-	VMULPD       Y8, Y7, Y8
-	MOVQ         width+168(FP), R14
-	LEAQ         (R14), R14
-	LEAQ         (R10)(R14*8), R10
-	VBROADCASTSD 16(R13), Y9
-	LEAQ         (R10)(R9*8), R14
-	VMOVUPD      (R14), Y10
-	VMULPD       Y10, Y9, Y10
-	MOVQ         width+168(FP), R14
-	LEAQ         (R14), R14
-	LEAQ         (R10)(R14*8), R10
-	VBROADCASTSD 24(R13), Y11
-	LEAQ         (R10)(R9*8), R13
-	VMOVUPD      (R13), Y12
-	VMULPD       Y12, Y11, Y12
-	MOVQ         width+168(FP), R13
-	LEAQ         (R13), R13
-	LEAQ         (R10)(R13*8), R10
-	VADDPD       Y8, Y6, Y6
-	VADDPD       Y12, Y10, Y8
-	VADDPD       Y8, Y6, Y6
-	VADDPD       Y7, Y5, Y5
-	VADDPD       Y11, Y9, Y7
-	VADDPD       Y7, Y5, Y5
-	VADDPD       Y6, Y4, Y4
-	VMOVUPD      Y4, Y4
-	VADDPD       Y5, Y2, Y2
-	VMOVUPD      Y2, Y2
-	ADDQ         $+4, R12
-
-check19:
-	LEAQ    4(R12), R13
-	CMPQ    R13, R11
-	JLE     loop19
-	VANDPD  x7ff0000000000000<>+0(SB), Y2, Y2
-	VXORPD  x7ff0000000000000<>+0(SB), Y2, Y2
-	VMOVUPD Y2, Y2
-	VMULPD  Y3, Y4, Y3
-	VMULPD  Y2, Y3, Y3
-	LEAQ    (AX)(R9*8), R10
-	VMOVUPD Y3, (R10)
-	ADDQ    $+4, R9
-
-check18:
-	LEAQ        4(R9), R10
-	CMPQ        R10, R8
-	JLE         loop18
-	VPSRLQ      $0x34, Y2, Y2
-	VORPD       x4330000000000000<>+0(SB), Y2, Y2
-	VSUBPD      x43300000000003ff<>+0(SB), Y2, Y2
-	VMOVUPD     Y2, Y2
-	VFMADD132PD xbfe62e42fefa39ef<>+0(SB), Y1, Y2
-	VADDPD      Y2, Y0, Y0
-	VMOVUPD     Y0, Y0
-	MOVQ        width+168(FP), DI
-	IMUL3Q      $0x00000002, DI, DI
-	LEAQ        (AX)(DI*8), AX
-	MOVQ        width+168(FP), DI
-	IMUL3Q      $0x00000002, DI, DI
-	LEAQ        (CX)(DI*8), CX
-	MOVQ        inputs+152(FP), DI
-	LEAQ        (DX)(DI*8), DX
-	ADDQ        $+1, SI
-
-check15:
-	LEAQ    1(SI), DI
-	CMPQ    DI, BX
-	JLE     loop15
-	MOVQ    logShare_base+120(FP), AX
-	VMOVUPD Y0, (AX)
+	LEAQ        1(BX), SI
+	CMPQ        SI, DX
+	JLE         loop16
+	MOVQ        logShare_base+120(FP), AX
+	VMOVUPD     Y1, Y1
+	VFMADD132PD xbfe62e42fefa39ef<>+0(SB), Y0, Y1
+	VMOVUPD     Y1, (AX)
 	VZEROUPPER
 	RET
 
-// func wideSumAVX512(rows []float64, before []float64, matrix []float64, features []float64, coefficients []float64, logShare []float64, steps int, inputs int, states int, width int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·wideSumAVX512(SB), NOSPLIT, $0-176
-	MOVQ    rows_base+0(FP), AX
-	MOVQ    $+0, CX
-	LEAQ    (AX)(CX*8), AX
-	MOVQ    before_base+24(FP), CX
-	MOVQ    $+0, DX
-	LEAQ    (CX)(DX*8), CX
-	MOVQ    features_base+72(FP), DX
-	MOVQ    $+0, BX
-	LEAQ    (DX)(BX*8), DX
-	VMOVUPD x0000000000000000<>+0(SB), Z0
-	MOVQ    steps+144(FP), BX
-	MOVQ    $+0, SI
-	LEAQ    (SI), SI
-	JMP     check20
-
-loop20:
-	MOVQ    $+0, DI
-	LEAQ    (AX)(DI*8), DI
-	MOVQ    width+168(FP), R8
-	LEAQ    (R8), R8
-	LEAQ    (DI)(R8*8), DI
-	VMOVUPD xfff0000000000000<>+0(SB), Z1
-	MOVQ    width+168(FP), R8
-	MOVQ    $+0, R9
-	LEAQ    (R9), R9
-	JMP     check21
-
-loop21:
-	MOVQ    coefficients_base+96(FP), R10
-	MOVQ    $+0, R11
-	LEAQ    (R10)(R11*8), R10
-	LEAQ    (R10)(R9*8), R11
-	VMOVUPD (R11), Z2
-	VMOVUPD Z2, Z2
-	MOVQ    inputs+152(FP), R11
-	MOVQ    $+0, R12
-	LEAQ    (R12), R12
-	JMP     check22
-
-loop22:
-	MOVQ         width+168(FP), R13
-	LEAQ         (R13), R13
-	LEAQ         (R10)(R13*8), R10
-	LEAQ         (DX)(R12*8), R13
-	VBROADCASTSD (R13), Z3
-	LEAQ         (R10)(R9*8), R13
-	VMOVUPD      (R13), Z4
-	VFMADD231PD  Z4, Z3, Z2
-	ADDQ         $+1, R12
-
-check22:
-	LEAQ    1(R12), R13
-	CMPQ    R13, R11
-	JLE     loop22
-	LEAQ    (DI)(R9*8), R10
-	VMOVUPD Z2, (R10)
-	VMAXPD  Z1, Z2, Z1
-	VMOVUPD Z1, Z1
-	ADDQ    $+8, R9
-
-check21:
-	LEAQ       8(R9), R10
-	CMPQ       R10, R8
-	JLE        loop21
-	VPERMILPD  $0x55, Z1, Z2
-	VMAXPD     Z2, Z1, Z1
-	VPERMPD    $0x4e, Z1, Z2
-	VMAXPD     Z2, Z1, Z1
-	VSHUFF64X2 $0x4e, Z1, Z1, Z2
-	VMAXPD     Z2, Z1, Z1
-	VMOVUPD    x3ff0000000000000<>+0(SB), Z2
-	MOVQ       width+168(FP), R8
-	MOVQ       $+0, R9
-	LEAQ       (R9), R9
-	JMP        check23
-
-loop23:
-	LEAQ        (DI)(R9*8), R10
-	VMOVUPD     (R10), Z2
-	VSUBPD      Z1, Z2, Z2
-	VMULPD      x3ff71547652b82fe<>+0(SB), Z2, Z2
-	VMAXPD      xc072c00000000000<>+0(SB), Z2, Z2
-	VADDPD      x4338000000000000<>+0(SB), Z2, Z3
-	VSUBPD      x4338000000000000<>+0(SB), Z3, Z3
-	VSUBPD      Z3, Z2, Z2
-	VMOVUPD     x3ef00a5800000000<>+0(SB), Z4
-	VFMADD213PD x3f24440000000000<>+0(SB), Z2, Z4
-	VMOVUPD     Z4, Z4
-	VFMADD213PD x3f55d879ec000000<>+0(SB), Z2, Z4
-	VMOVUPD     Z4, Z4
-	VFMADD213PD x3f83b2a1b7000000<>+0(SB), Z2, Z4
-	VMOVUPD     Z4, Z4
-	VFMADD213PD x3fac6b08d8800000<>+0(SB), Z2, Z4
-	VMOVUPD     Z4, Z4
-	VFMADD213PD x3fcebfbe04600000<>+0(SB), Z2, Z4
-	VMOVUPD     Z4, Z4
-	VFMADD213PD x3fe62e42fefa0000<>+0(SB), Z2, Z4
-	VMOVUPD     Z4, Z4
-	VFMADD213PD x3ff0000000000000<>+0(SB), Z2, Z4
-	VSCALEFPD   Z3, Z4, Z3
-	LEAQ        (DI)(R9*8), R10
-	VMOVUPD     Z3, (R10)
-	MOVQ        matrix_base+48(FP), R10
-	MOVQ        $+0, R11
-	LEAQ        (R10)(R11*8), R10
-	VMOVUPD     x0000000000000000<>+0(SB), Z4
-	VMOVUPD     x0000000000000000<>+0(SB), Z2
-	MOVQ        states+160(FP), R11
-	MOVQ        $+0, R12
-	LEAQ        (R12), R12
-	JMP         check24
-
-loop24:
-	LEAQ         (CX)(R12*8), R13
-	VBROADCASTSD (R13), Z5
-	LEAQ         (R10)(R9*8), R14
-	VMOVUPD      (R14), Z6
-	VMULPD       Z6, Z5, Z6
-	MOVQ         width+168(FP), R14
-	LEAQ         (R14), R14
-	LEAQ         (R10)(R14*8), R10
-	VBROADCASTSD 8(R13), Z7
-	LEAQ         (R10)(R9*8), R14
-	VMOVUPD      (R14), Z8
-	VMULPD       Z8, Z7, Z8
-	MOVQ         width+168(FP), R14
-	LEAQ         (R14), R14
-	LEAQ         (R10)(R14*8), R10
-	VBROADCASTSD 16(R13), Z9
-	LEAQ         (R10)(R9*8), R14
-	VMOVUPD      (R14), Z10
-	VMULPD       Z10, Z9, Z10
-	MOVQ         width+168(FP), R14
-	LEAQ         (R14), R14
-	LEAQ         (R10)(R14*8), R10
-	VBROADCASTSD 24(R13), Z11
-	LEAQ         (R10)(R9*8), R13
-	VMOVUPD      (R13), Z12
-	VMULPD       Z12, Z11, Z12
-	MOVQ         width+168(FP), R13
-	LEAQ         (R13), R13
-	LEAQ         (R10)(R13*8), R10
-	VADDPD       Z8, Z6, Z6
-	VADDPD       Z12, Z10, Z8
-	VADDPD       Z8, Z6, Z6
-	VADDPD       Z7, Z5, Z5
-	VADDPD       Z11, Z9, Z7
-	VADDPD       Z7, Z5, Z5
-	VADDPD       Z6, Z4, Z4
-	VMOVUPD      Z4, Z4
-	VADDPD       Z5, Z2, Z2
-	VMOVUPD      Z2, Z2
-	ADDQ         $+4, R12
-
-check24:
-	LEAQ    4(R12), R13
-	CMPQ    R13, R11
-	JLE     loop24
-	VANDPD  x7ff0000000000000<>+0(SB), Z2, Z2
-	VXORPD  x7ff0000000000000<>+0(SB), Z2, Z2
-	VMOVUPD Z2, Z2
-	VMULPD  Z3, Z4, Z3
-	VMULPD  Z2, Z3, Z3
-	LEAQ    (AX)(R9*8), R10
-	VMOVUPD Z3, (R10)
-	ADDQ    $+8, R9
-
-check23:
-	LEAQ        8(R9), R10
-	CMPQ        R10, R8
-	JLE         loop23
-	VPSRLQ      $0x34, Z2, Z2
-	VORPD       x4330000000000000<>+0(SB), Z2, Z2
-	VSUBPD      x43300000000003ff<>+0(SB), Z2, Z2
-	VMOVUPD     Z2, Z2
-	VFMADD132PD xbfe62e42fefa39ef<>+0(SB), Z1, Z2
-	VADDPD      Z2, Z0, Z0
-	VMOVUPD     Z0, Z0
-	MOVQ        width+168(FP), DI
-	IMUL3Q      $0x00000002, DI, DI
-	LEAQ        (AX)(DI*8), AX
-	MOVQ        width+168(FP), DI
-	IMUL3Q      $0x00000002, DI, DI
-	LEAQ        (CX)(DI*8), CX
-	MOVQ        inputs+152(FP), DI
-	LEAQ        (DX)(DI*8), DX
-	ADDQ        $+1, SI
-
-check20:
-	LEAQ    1(SI), DI
-	CMPQ    DI, BX
-	JLE     loop20
-	MOVQ    logShare_base+120(FP), AX
-	VMOVUPD Z0, (AX)
-	VZEROUPPER
-	RET
-
-// func wideMaxAVX2(rows []float64, before []float64, matrix []float64, features []float64, coefficients []float64, logShare []float64, steps int, inputs int, states int, width int)
+// func narrowBackwardAVX2(rows []float64, later []float64, matrix []float64, features []float64, joint []float64, pairs []float64, moments []float64, steps int, inputs int, pairRows int, momentRows int, states int, width int)
 // Requires: AVX, AVX2, FMA3
-TEXT ·wideMaxAVX2(SB), NOSPLIT, $0-176
-	MOVQ    rows_base+0(FP), AX
-	MOVQ    $+0, CX
-	LEAQ    (AX)(CX*8), AX
-	MOVQ    before_base+24(FP), CX
-	MOVQ    $+0, DX
-	LEAQ    (CX)(DX*8), CX
-	MOVQ    features_base+72(FP), DX
-	MOVQ    $+0, BX
-	LEAQ    (DX)(BX*8), DX
-	VMOVUPD x0000000000000000<>+0(SB), Y0
-	MOVQ    steps+144(FP), BX
-	MOVQ    $+0, SI
-	LEAQ    (SI), SI
-	JMP     check25
-
-loop25:
-	MOVQ    $+0, DI
-	LEAQ    (AX)(DI*8), DI
-	MOVQ    width+168(FP), R8
-	LEAQ    (R8), R8
-	LEAQ    (DI)(R8*8), DI
-	VMOVUPD xfff0000000000000<>+0(SB), Y1
-	MOVQ    width+168(FP), R8
-	MOVQ    $+0, R9
-	LEAQ    (R9), R9
-	JMP     check26
-
-loop26:
-	MOVQ    coefficients_base+96(FP), R10
-	MOVQ    $+0, R11
-	LEAQ    (R10)(R11*8), R10
-	LEAQ    (R10)(R9*8), R11
-	VMOVUPD (R11), Y2
-	VMOVUPD Y2, Y2
-	MOVQ    inputs+152(FP), R11
-	MOVQ    $+0, R12
-	LEAQ    (R12), R12
-	JMP     check27
-
-loop27:
-	MOVQ         width+168(FP), R13
-	LEAQ         (R13), R13
-	LEAQ         (R10)(R13*8), R10
-	LEAQ         (DX)(R12*8), R13
-	VBROADCASTSD (R13), Y3
-	LEAQ         (R10)(R9*8), R13
-	VMOVUPD      (R13), Y4
-	VFMADD231PD  Y4, Y3, Y2
-	ADDQ         $+1, R12
-
-check27:
-	LEAQ    1(R12), R13
-	CMPQ    R13, R11
-	JLE     loop27
-	LEAQ    (DI)(R9*8), R10
-	VMOVUPD Y2, (R10)
-	VMAXPD  Y1, Y2, Y1
-	VMOVUPD Y1, Y1
-	ADDQ    $+4, R9
-
-check26:
-	LEAQ      4(R9), R10
-	CMPQ      R10, R8
-	JLE       loop26
-	VPERMILPD $0x55, Y1, Y2
-	VMAXPD    Y2, Y1, Y1
-	VPERMPD   $0x4e, Y1, Y2
-	VMAXPD    Y2, Y1, Y1
-	VMOVUPD   x3ff0000000000000<>+0(SB), Y2
-	MOVQ      width+168(FP), R8
-	MOVQ      $+0, R9
-	LEAQ      (R9), R9
-	JMP       check28
-
-loop28:
-	LEAQ        (DI)(R9*8), R10
-	VMOVUPD     (R10), Y2
-	VSUBPD      Y1, Y2, Y2
-	VMULPD      x3ff71547652b82fe<>+0(SB), Y2, Y2
-	VMAXPD      xc072c00000000000<>+0(SB), Y2, Y2
-	VADDPD      x4338000000000000<>+0(SB), Y2, Y3
-	VSUBPD      x4338000000000000<>+0(SB), Y3, Y3
-	VSUBPD      Y3, Y2, Y2
-	VMOVUPD     x3ef00a5800000000<>+0(SB), Y4
-	VFMADD213PD x3f24440000000000<>+0(SB), Y2, Y4
-	VMOVUPD     Y4, Y4
-	VFMADD213PD x3f55d879ec000000<>+0(SB), Y2, Y4
-	VMOVUPD     Y4, Y4
-	VFMADD213PD x3f83b2a1b7000000<>+0(SB), Y2, Y4
-	VMOVUPD     Y4, Y4
-	VFMADD213PD x3fac6b08d8800000<>+0(SB), Y2, Y4
-	VMOVUPD     Y4, Y4
-	VFMADD213PD x3fcebfbe04600000<>+0(SB), Y2, Y4
-	VMOVUPD     Y4, Y4
-	VFMADD213PD x3fe62e42fefa0000<>+0(SB), Y2, Y4
-	VMOVUPD     Y4, Y4
-	VFMADD213PD x3ff0000000000000<>+0(SB), Y2, Y4
-	VADDPD      x43380000000003ff<>+0(SB), Y3, Y2
-	VPSLLQ      $0x34, Y2, Y2
-	VMULPD      Y2, Y4, Y3
-	LEAQ        (DI)(R9*8), R10
-	VMOVUPD     Y3, (R10)
-	MOVQ        matrix_base+48(FP), R10
-	MOVQ        $+0, R11
-	LEAQ        (R10)(R11*8), R10
-	VMOVUPD     x0000000000000000<>+0(SB), Y4
-	VMOVUPD     x0000000000000000<>+0(SB), Y2
-	MOVQ        states+160(FP), R11
-	MOVQ        $+0, R12
-	LEAQ        (R12), R12
-	JMP         check29
-
-loop29:
-	LEAQ         (CX)(R12*8), R13
-	VBROADCASTSD (R13), Y5
-	LEAQ         (R10)(R9*8), R14
-	VMOVUPD      (R14), Y6
-	VMULPD       Y6, Y5, Y6
-	MOVQ         width+168(FP), R14
-	LEAQ         (R14), R14
-	LEAQ         (R10)(R14*8), R10
-	VBROADCASTSD 8(R13), Y7
-	LEAQ         (R10)(R9*8), R14
-	VMOVUPD      (R14), Y8
-	VMULPD       Y8, Y7, Y8
-	MOVQ         width+168(FP), R14
-	LEAQ         (R14), R14
-	LEAQ         (R10)(R14*8), R10
-	VBROADCASTSD 16(R13), Y9
-	LEAQ         (R10)(R9*8), R14
-	VMOVUPD      (R14), Y10
-	VMULPD       Y10, Y9, Y10
-	MOVQ         width+168(FP), R14
-	LEAQ         (R14), R14
-	LEAQ         (R10)(R14*8), R10
-	VBROADCASTSD 24(R13), Y11
-	LEAQ         (R10)(R9*8), R13
-	VMOVUPD      (R13), Y12
-	VMULPD       Y12, Y11, Y12
-	MOVQ         width+168(FP), R13
-	LEAQ         (R13), R13
-	LEAQ         (R10)(R13*8), R10
-	VMAXPD       Y8, Y6, Y6
-	VMAXPD       Y12, Y10, Y8
-	VMAXPD       Y8, Y6, Y6
-	VMAXPD       Y7, Y5, Y5
-	VMAXPD       Y11, Y9, Y7
-	VMAXPD       Y7, Y5, Y5
-	VMAXPD       Y6, Y4, Y4
-	VMOVUPD      Y4, Y4
-	VMAXPD       Y5, Y2, Y2
-	VMOVUPD      Y2, Y2
-	ADDQ         $+4, R12
-
-check29:
-	LEAQ    4(R12), R13
-	CMPQ    R13, R11
-	JLE     loop29
-	VANDPD  x7ff0000000000000<>+0(SB), Y2, Y2
-	VXORPD  x7ff0000000000000<>+0(SB), Y2, Y2
-	VMOVUPD Y2, Y2
-	VMULPD  Y3, Y4, Y3
-	VMULPD  Y2, Y3, Y3
-	LEAQ    (AX)(R9*8), R10
-	VMOVUPD Y3, (R10)
-	ADDQ    $+4, R9
-
-check28:
-	LEAQ        4(R9), R10
-	CMPQ        R10, R8
-	JLE         loop28
-	VPSRLQ      $0x34, Y2, Y2
-	VORPD       x4330000000000000<>+0(SB), Y2, Y2
-	VSUBPD      x43300000000003ff<>+0(SB), Y2, Y2
-	VMOVUPD     Y2, Y2
-	VFMADD132PD xbfe62e42fefa39ef<>+0(SB), Y1, Y2
-	VADDPD      Y2, Y0, Y0
-	VMOVUPD     Y0, Y0
-	MOVQ        width+168(FP), DI
-	IMUL3Q      $0x00000002, DI, DI
-	LEAQ        (AX)(DI*8), AX
-	MOVQ        width+168(FP), DI
-	IMUL3Q      $0x00000002, DI, DI
-	LEAQ        (CX)(DI*8), CX
-	MOVQ        inputs+152(FP), DI
-	LEAQ        (DX)(DI*8), DX
-	ADDQ        $+1, SI
-
-check25:
-	LEAQ    1(SI), DI
-	CMPQ    DI, BX
-	JLE     loop25
-	MOVQ    logShare_base+120(FP), AX
-	VMOVUPD Y0, (AX)
-	VZEROUPPER
-	RET
-
-// func wideMaxAVX512(rows []float64, before []float64, matrix []float64, features []float64, coefficients []float64, logShare []float64, steps int, inputs int, states int, width int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·wideMaxAVX512(SB), NOSPLIT, $0-176
-	MOVQ    rows_base+0(FP), AX
-	MOVQ    $+0, CX
-	LEAQ    (AX)(CX*8), AX
-	MOVQ    before_base+24(FP), CX
-	MOVQ    $+0, DX
-	LEAQ    (CX)(DX*8), CX
-	MOVQ    features_base+72(FP), DX
-	MOVQ    $+0, BX
-	LEAQ    (DX)(BX*8), DX
-	VMOVUPD x0000000000000000<>+0(SB), Z0
-	MOVQ    steps+144(FP), BX
-	MOVQ    $+0, SI
-	LEAQ    (SI), SI
-	JMP     check30
-
-loop30:
-	MOVQ    $+0, DI
-	LEAQ    (AX)(DI*8), DI
-	MOVQ    width+168(FP), R8
-	LEAQ    (R8), R8
-	LEAQ    (DI)(R8*8), DI
-	VMOVUPD xfff0000000000000<>+0(SB), Z1
-	MOVQ    width+168(FP), R8
-	MOVQ    $+0, R9
-	LEAQ    (R9), R9
-	JMP     check31
-
-loop31:
-	MOVQ    coefficients_base+96(FP), R10
-	MOVQ    $+0, R11
-	LEAQ    (R10)(R11*8), R10
-	LEAQ    (R10)(R9*8), R11
-	VMOVUPD (R11), Z2
-	VMOVUPD Z2, Z2
-	MOVQ    inputs+152(FP), R11
-	MOVQ    $+0, R12
-	LEAQ    (R12), R12
-	JMP     check32
-
-loop32:
-	MOVQ         width+168(FP), R13
-	LEAQ         (R13), R13
-	LEAQ         (R10)(R13*8), R10
-	LEAQ         (DX)(R12*8), R13
-	VBROADCASTSD (R13), Z3
-	LEAQ         (R10)(R9*8), R13
-	VMOVUPD      (R13), Z4
-	VFMADD231PD  Z4, Z3, Z2
-	ADDQ         $+1, R12
-
-check32:
-	LEAQ    1(R12), R13
-	CMPQ    R13, R11
-	JLE     loop32
-	LEAQ    (DI)(R9*8), R10
-	VMOVUPD Z2, (R10)
-	VMAXPD  Z1, Z2, Z1
-	VMOVUPD Z1, Z1
-	ADDQ    $+8, R9
-
-check31:
-	LEAQ       8(R9), R10
-	CMPQ       R10, R8
-	JLE        loop31
-	VPERMILPD  $0x55, Z1, Z2
-	VMAXPD     Z2, Z1, Z1
-	VPERMPD    $0x4e, Z1, Z2
-	VMAXPD     Z2, Z1, Z1
-	VSHUFF64X2 $0x4e, Z1, Z1, Z2
-	VMAXPD     Z2, Z1, Z1
-	VMOVUPD    x3ff0000000000000<>+0(SB), Z2
-	MOVQ       width+168(FP), R8
-	MOVQ       $+0, R9
-	LEAQ       (R9), R9
-	JMP        check33
-
-loop33:
-	LEAQ        (DI)(R9*8), R10
-	VMOVUPD     (R10), Z2
-	VSUBPD      Z1, Z2, Z2
-	VMULPD      x3ff71547652b82fe<>+0(SB), Z2, Z2
-	VMAXPD      xc072c00000000000<>+0(SB), Z2, Z2
-	VADDPD      x4338000000000000<>+0(SB), Z2, Z3
-	VSUBPD      x4338000000000000<>+0(SB), Z3, Z3
-	VSUBPD      Z3, Z2, Z2
-	VMOVUPD     x3ef00a5800000000<>+0(SB), Z4
-	VFMADD213PD x3f24440000000000<>+0(SB), Z2, Z4
-	VMOVUPD     Z4, Z4
-	VFMADD213PD x3f55d879ec000000<>+0(SB), Z2, Z4
-	VMOVUPD     Z4, Z4
-	VFMADD213PD x3f83b2a1b7000000<>+0(SB), Z2, Z4
-	VMOVUPD     Z4, Z4
-	VFMADD213PD x3fac6b08d8800000<>+0(SB), Z2, Z4
-	VMOVUPD     Z4, Z4
-	VFMADD213PD x3fcebfbe04600000<>+0(SB), Z2, Z4
-	VMOVUPD     Z4, Z4
-	VFMADD213PD x3fe62e42fefa0000<>+0(SB), Z2, Z4
-	VMOVUPD     Z4, Z4
-	VFMADD213PD x3ff0000000000000<>+0(SB), Z2, Z4
-	VSCALEFPD   Z3, Z4, Z3
-	LEAQ        (DI)(R9*8), R10
-	VMOVUPD     Z3, (R10)
-	MOVQ        matrix_base+48(FP), R10
-	MOVQ        $+0, R11
-	LEAQ        (R10)(R11*8), R10
-	VMOVUPD     x0000000000000000<>+0(SB), Z4
-	VMOVUPD     x0000000000000000<>+0(SB), Z2
-	MOVQ        states+160(FP), R11
-	MOVQ        $+0, R12
-	LEAQ        (R12), R12
-	JMP         check34
-
-loop34:
-	LEAQ         (CX)(R12*8), R13
-	VBROADCASTSD (R13), Z5
-	LEAQ         (R10)(R9*8), R14
-	VMOVUPD      (R14), Z6
-	VMULPD       Z6, Z5, Z6
-	MOVQ         width+168(FP), R14
-	LEAQ         (R14), R14
-	LEAQ         (R10)(R14*8), R10
-	VBROADCASTSD 8(R13), Z7
-	LEAQ         (R10)(R9*8), R14
-	VMOVUPD      (R14), Z8
-	VMULPD       Z8, Z7, Z8
-	MOVQ         width+168(FP), R14
-	LEAQ         (R14), R14
-	LEAQ         (R10)(R14*8), R10
-	VBROADCASTSD 16(R13), Z9
-	LEAQ         (R10)(R9*8), R14
-	VMOVUPD      (R14), Z10
-	VMULPD       Z10, Z9, Z10
-	MOVQ         width+168(FP), R14
-	LEAQ         (R14), R14
-	LEAQ         (R10)(R14*8), R10
-	VBROADCASTSD 24(R13), Z11
-	LEAQ         (R10)(R9*8), R13
-	VMOVUPD      (R13), Z12
-	VMULPD       Z12, Z11, Z12
-	MOVQ         width+168(FP), R13
-	LEAQ         (R13), R13
-	LEAQ         (R10)(R13*8), R10
-	VMAXPD       Z8, Z6, Z6
-	VMAXPD       Z12, Z10, Z8
-	VMAXPD       Z8, Z6, Z6
-	VMAXPD       Z7, Z5, Z5
-	VMAXPD       Z11, Z9, Z7
-	VMAXPD       Z7, Z5, Z5
-	VMAXPD       Z6, Z4, Z4
-	VMOVUPD      Z4, Z4
-	VMAXPD       Z5, Z2, Z2
-	VMOVUPD      Z2, Z2
-	ADDQ         $+4, R12
-
-check34:
-	LEAQ    4(R12), R13
-	CMPQ    R13, R11
-	JLE     loop34
-	VANDPD  x7ff0000000000000<>+0(SB), Z2, Z2
-	VXORPD  x7ff0000000000000<>+0(SB), Z2, Z2
-	VMOVUPD Z2, Z2
-	VMULPD  Z3, Z4, Z3
-	VMULPD  Z2, Z3, Z3
-	LEAQ    (AX)(R9*8), R10
-	VMOVUPD Z3, (R10)
-	ADDQ    $+8, R9
-
-check33:
-	LEAQ        8(R9), R10
-	CMPQ        R10, R8
-	JLE         loop33
-	VPSRLQ      $0x34, Z2, Z2
-	VORPD       x4330000000000000<>+0(SB), Z2, Z2
-	VSUBPD      x43300000000003ff<>+0(SB), Z2, Z2
-	VMOVUPD     Z2, Z2
-	VFMADD132PD xbfe62e42fefa39ef<>+0(SB), Z1, Z2
-	VADDPD      Z2, Z0, Z0
-	VMOVUPD     Z0, Z0
-	MOVQ        width+168(FP), DI
-	IMUL3Q      $0x00000002, DI, DI
-	LEAQ        (AX)(DI*8), AX
-	MOVQ        width+168(FP), DI
-	IMUL3Q      $0x00000002, DI, DI
-	LEAQ        (CX)(DI*8), CX
-	MOVQ        inputs+152(FP), DI
-	LEAQ        (DX)(DI*8), DX
-	ADDQ        $+1, SI
-
-check30:
-	LEAQ    1(SI), DI
-	CMPQ    DI, BX
-	JLE     loop30
-	MOVQ    logShare_base+120(FP), AX
-	VMOVUPD Z0, (AX)
-	VZEROUPPER
-	RET
-
-// func wideBackwardAVX2(rows []float64, later []float64, matrix []float64, features []float64, joint []float64, pairs []float64, moments []float64, steps int, inputs int, pairRows int, states int, width int)
-// Requires: AVX, AVX2, FMA3
-TEXT ·wideBackwardAVX2(SB), NOSPLIT, $0-208
+TEXT ·narrowBackwardAVX2(SB), NOSPLIT, $0-216
 	MOVQ   steps+168(FP), AX
 	LEAQ   -1(AX), AX
-	MOVQ   width+200(FP), CX
+	MOVQ   width+208(FP), CX
 	IMUL3Q $0x00000002, CX, CX
 	MOVQ   AX, DX
 	IMULQ  CX, DX
@@ -1802,201 +926,110 @@ TEXT ·wideBackwardAVX2(SB), NOSPLIT, $0-208
 	MOVQ   steps+168(FP), BX
 	MOVQ   $+0, SI
 	LEAQ   (SI), SI
-	JMP    check35
+	JMP    check17
 
-loop35:
-	VMOVUPD x0000000000000000<>+0(SB), Y0
-	MOVQ    width+200(FP), DI
-	MOVQ    $+0, R8
-	LEAQ    (R8), R8
-	JMP     check36
-
-loop36:
-	MOVQ    matrix_base+48(FP), R9
-	MOVQ    $+0, R10
-	LEAQ    (R9)(R10*8), R9
-	VMOVUPD x0000000000000000<>+0(SB), Y1
-	VMOVUPD x0000000000000000<>+0(SB), Y2
-	MOVQ    states+192(FP), R10
-	MOVQ    $+0, R11
-	LEAQ    (R11), R11
-	JMP     check37
-
-loop37:
-	LEAQ         (DX)(R11*8), R12
-	VBROADCASTSD (R12), Y3
-	LEAQ         (R9)(R8*8), R13
-	VMOVUPD      (R13), Y4
-	VMULPD       Y4, Y3, Y4
-	MOVQ         width+200(FP), R13
-	LEAQ         (R13), R13
-	LEAQ         (R9)(R13*8), R9
-	VBROADCASTSD 8(R12), Y5
-	LEAQ         (R9)(R8*8), R13
-	VMOVUPD      (R13), Y6
-	VMULPD       Y6, Y5, Y6
-	MOVQ         width+200(FP), R13
-	LEAQ         (R13), R13
-	LEAQ         (R9)(R13*8), R9
-	VBROADCASTSD 16(R12), Y7
-	LEAQ         (R9)(R8*8), R13
-	VMOVUPD      (R13), Y8
-	VMULPD       Y8, Y7, Y8
-	MOVQ         width+200(FP), R13
-	LEAQ         (R13), R13
-	LEAQ         (R9)(R13*8), R9
-	VBROADCASTSD 24(R12), Y9
-	LEAQ         (R9)(R8*8), R12
-	VMOVUPD      (R12), Y10
-	VMULPD       Y10, Y9, Y10
-	MOVQ         width+200(FP), R12
-	LEAQ         (R12), R12
-	LEAQ         (R9)(R12*8), R9
-	VADDPD       Y6, Y4, Y4
-	VADDPD       Y10, Y8, Y6
-	VADDPD       Y6, Y4, Y4
-	VADDPD       Y5, Y3, Y3
-	VADDPD       Y9, Y7, Y5
-	VADDPD       Y5, Y3, Y3
-	VADDPD       Y4, Y1, Y1
-	VMOVUPD      Y1, Y1
+loop17:
+	VMOVUPD      x0000000000000000<>+0(SB), Y0
+	VBROADCASTSD (DX), Y1
+	VBROADCASTSD 8(DX), Y2
+	VADDPD       Y2, Y1, Y1
+	VBROADCASTSD 16(DX), Y2
+	VBROADCASTSD 24(DX), Y3
 	VADDPD       Y3, Y2, Y2
+	VADDPD       Y2, Y1, Y1
+	VANDPD       x7ff0000000000000<>+0(SB), Y1, Y1
+	VXORPD       x7ff0000000000000<>+0(SB), Y1, Y1
+	MOVQ         matrix_base+48(FP), DI
+	MOVQ         $+0, R8
+	LEAQ         (DI)(R8*8), DI
+	VBROADCASTSD (DX), Y2
+	VMOVUPD      (DI), Y3
+	VMULPD       Y3, Y2, Y2
 	VMOVUPD      Y2, Y2
-	ADDQ         $+4, R11
+	ADDQ         $+32, DI
+	VBROADCASTSD 8(DX), Y3
+	VMOVUPD      (DI), Y4
+	VMULPD       Y4, Y3, Y3
+	VMOVUPD      Y3, Y3
+	ADDQ         $+32, DI
+	VBROADCASTSD 16(DX), Y4
+	VMOVUPD      (DI), Y5
+	VFMADD231PD  Y5, Y4, Y2
+	ADDQ         $+32, DI
+	VBROADCASTSD 24(DX), Y4
+	VMOVUPD      (DI), Y5
+	VFMADD231PD  Y5, Y4, Y3
+	ADDQ         $+32, DI
+	VADDPD       Y3, Y2, Y2
+	MOVQ         $+0, DI
+	LEAQ         (CX)(DI*8), DI
+	ADDQ         $+32, DI
+	VMOVUPD      (DI), Y3
+	VMULPD       Y3, Y2, Y3
+	VMULPD       Y1, Y3, Y1
+	VMOVUPD      Y1, (DI)
+	VMOVUPD      (CX), Y1
+	MOVQ         joint_base+96(FP), DI
+	VMULPD       Y1, Y2, Y1
+	VMOVUPD      Y1, (DI)
+	VADDPD       Y0, Y1, Y0
+	VMOVUPD      Y0, Y0
+	VPERMILPD    $0x55, Y0, Y1
+	VADDPD       Y1, Y0, Y0
+	VPERMPD      $0x4e, Y0, Y1
+	VADDPD       Y1, Y0, Y0
+	VMOVUPD      x3ff0000000000000<>+0(SB), Y1
+	VDIVPD       Y0, Y1, Y0
+	VMOVUPD      (DX), Y1
+	VMULPD       Y0, Y1, Y1
+	MOVQ         pairs_base+120(FP), DI
+	MOVQ         $+0, R8
+	LEAQ         (DI)(R8*8), DI
+	MOVQ         pairRows+184(FP), R8
+	MOVQ         $+0, R9
+	LEAQ         (R9), R9
+	JMP          check18
 
-check37:
-	LEAQ    4(R11), R12
-	CMPQ    R12, R10
-	JLE     loop37
+loop18:
+	LEAQ         (CX)(R9*8), R10
+	VBROADCASTSD (R10), Y2
+	VMOVUPD      (DI), Y3
+	VFMADD231PD  Y1, Y2, Y3
+	VMOVUPD      Y3, (DI)
+	ADDQ         $+32, DI
+	ADDQ         $+1, R9
+
+check18:
+	LEAQ    1(R9), R10
+	CMPQ    R10, R8
+	JLE     loop18
+	MOVQ    joint_base+96(FP), DI
+	VMOVUPD (DI), Y1
+	VMULPD  Y0, Y1, Y0
+	VMOVUPD Y0, (CX)
+	MOVQ    moments_base+144(FP), DI
+	MOVQ    $+0, R8
+	LEAQ    (DI)(R8*8), DI
+	MOVQ    momentRows+192(FP), R8
 	MOVQ    $+0, R9
-	LEAQ    (CX)(R9*8), R9
-	MOVQ    width+200(FP), R10
-	LEAQ    (R10), R10
-	LEAQ    (R9)(R10*8), R9
-	LEAQ    (R9)(R8*8), R10
-	VMOVUPD (R10), Y3
-	VMULPD  Y3, Y1, Y3
-	VANDPD  x7ff0000000000000<>+0(SB), Y2, Y2
-	VXORPD  x7ff0000000000000<>+0(SB), Y2, Y2
-	VMULPD  Y2, Y3, Y2
-	LEAQ    (R9)(R8*8), R9
-	VMOVUPD Y2, (R9)
-	LEAQ    (CX)(R8*8), R9
-	VMOVUPD (R9), Y2
-	VMULPD  Y2, Y1, Y1
-	MOVQ    joint_base+96(FP), R9
-	LEAQ    (R9)(R8*8), R9
-	VMOVUPD Y1, (R9)
-	VADDPD  Y1, Y0, Y0
-	VMOVUPD Y0, Y0
-	ADDQ    $+4, R8
+	LEAQ    (R9), R9
+	JMP     check19
 
-check36:
-	LEAQ      4(R8), R9
-	CMPQ      R9, DI
-	JLE       loop36
-	VPERMILPD $0x55, Y0, Y1
-	VADDPD    Y1, Y0, Y0
-	VPERMPD   $0x4e, Y0, Y1
-	VADDPD    Y1, Y0, Y0
-	VMOVUPD   x3ff0000000000000<>+0(SB), Y1
-	VDIVPD    Y0, Y1, Y0
-	MOVQ      width+200(FP), DI
-	MOVQ      $+0, R8
-	LEAQ      (R8), R8
-	JMP       check38
+loop19:
+	LEAQ         (AX)(R9*8), R10
+	VBROADCASTSD (R10), Y1
+	VMOVUPD      (DI), Y2
+	VFMADD231PD  Y0, Y1, Y2
+	VMOVUPD      Y2, (DI)
+	ADDQ         $+32, DI
+	ADDQ         $+1, R9
 
-loop38:
-	LEAQ    (DX)(R8*8), R9
-	VMOVUPD (R9), Y1
-	VMULPD  Y0, Y1, Y1
-	MOVQ    pairs_base+120(FP), R9
-	MOVQ    $+0, R10
-	LEAQ    (R9)(R10*8), R9
-	MOVQ    pairRows+184(FP), R10
-	MOVQ    $+0, R11
-	LEAQ    (R11), R11
-	JMP     check39
-
-loop39:
-	LEAQ         (CX)(R11*8), R12
-	VBROADCASTSD (R12), Y2
-	LEAQ         (R9)(R8*8), R12
-	VMOVUPD      (R12), Y3
-	VMOVUPD      Y2, Y2
-	VFMADD213PD  Y3, Y1, Y2
-	LEAQ         (R9)(R8*8), R12
-	VMOVUPD      Y2, (R12)
-	MOVQ         width+200(FP), R12
-	LEAQ         (R12), R12
-	LEAQ         (R9)(R12*8), R9
-	ADDQ         $+1, R11
-
-check39:
-	LEAQ    1(R11), R12
-	CMPQ    R12, R10
-	JLE     loop39
-	MOVQ    joint_base+96(FP), R9
-	LEAQ    (R9)(R8*8), R9
-	VMOVUPD (R9), Y1
-	VMULPD  Y0, Y1, Y1
-	MOVQ    moments_base+144(FP), R9
-	MOVQ    $+0, R10
-	LEAQ    (R9)(R10*8), R9
-	MOVQ    inputs+176(FP), R10
-	MOVQ    $+0, R11
-	LEAQ    (R11), R11
-	JMP     check40
-
-loop40:
-	LEAQ         (AX)(R11*8), R12
-	VBROADCASTSD (R12), Y2
-	LEAQ         (R9)(R8*8), R12
-	VMOVUPD      (R12), Y3
-	VMOVUPD      Y2, Y2
-	VFMADD213PD  Y3, Y1, Y2
-	LEAQ         (R9)(R8*8), R12
-	VMOVUPD      Y2, (R12)
-	MOVQ         width+200(FP), R12
-	LEAQ         (R12), R12
-	LEAQ         (R9)(R12*8), R9
-	ADDQ         $+1, R11
-
-check40:
-	LEAQ 1(R11), R12
-	CMPQ R12, R10
-	JLE  loop40
-	ADDQ $+4, R8
-
-check38:
-	LEAQ 4(R8), R9
-	CMPQ R9, DI
-	JLE  loop38
-	MOVQ width+200(FP), DI
-	MOVQ $+0, R8
-	LEAQ (R8), R8
-	JMP  check41
-
-loop41:
-	MOVQ    joint_base+96(FP), R9
-	LEAQ    (R9)(R8*8), R9
-	VMOVUPD (R9), Y1
-	VMULPD  Y0, Y1, Y1
-	LEAQ    (CX)(R8*8), R9
-	VMOVUPD Y1, (R9)
-	ADDQ    $+4, R8
-
-check41:
-	LEAQ   4(R8), R9
-	CMPQ   R9, DI
-	JLE    loop41
-	MOVQ   width+200(FP), DI
-	IMUL3Q $0x00000002, DI, DI
-	NEGQ   DI
+check19:
+	LEAQ   1(R9), R10
+	CMPQ   R10, R8
+	JLE    loop19
+	MOVQ   $-8, DI
 	LEAQ   (CX)(DI*8), CX
-	MOVQ   width+200(FP), DI
-	IMUL3Q $0x00000002, DI, DI
-	NEGQ   DI
 	LEAQ   (DX)(DI*8), DX
 	MOVQ   inputs+176(FP), DI
 	IMUL3Q $0x00000001, DI, DI
@@ -2004,19 +1037,19 @@ check41:
 	LEAQ   (AX)(DI*8), AX
 	ADDQ   $+1, SI
 
-check35:
+check17:
 	LEAQ 1(SI), DI
 	CMPQ DI, BX
-	JLE  loop35
+	JLE  loop17
 	VZEROUPPER
 	RET
 
-// func wideBackwardAVX512(rows []float64, later []float64, matrix []float64, features []float64, joint []float64, pairs []float64, moments []float64, steps int, inputs int, pairRows int, states int, width int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·wideBackwardAVX512(SB), NOSPLIT, $0-208
+// func narrowBackwardAVX512(rows []float64, later []float64, matrix []float64, features []float64, joint []float64, pairs []float64, moments []float64, steps int, inputs int, pairRows int, momentRows int, states int, width int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·narrowBackwardAVX512(SB), NOSPLIT, $0-216
 	MOVQ   steps+168(FP), AX
 	LEAQ   -1(AX), AX
-	MOVQ   width+200(FP), CX
+	MOVQ   width+208(FP), CX
 	IMUL3Q $0x00000002, CX, CX
 	MOVQ   AX, DX
 	IMULQ  CX, DX
@@ -2031,99 +1064,1739 @@ TEXT ·wideBackwardAVX512(SB), NOSPLIT, $0-208
 	MOVQ   steps+168(FP), BX
 	MOVQ   $+0, SI
 	LEAQ   (SI), SI
-	JMP    check42
+	JMP    check20
 
-loop42:
-	VMOVUPD x0000000000000000<>+0(SB), Z0
-	MOVQ    width+200(FP), DI
+loop20:
+	VMOVUPD      x0000000000000000<>+0(SB), Y0
+	VBROADCASTSD (DX), Y1
+	VBROADCASTSD 8(DX), Y2
+	VADDPD       Y2, Y1, Y1
+	VBROADCASTSD 16(DX), Y2
+	VBROADCASTSD 24(DX), Y3
+	VADDPD       Y3, Y2, Y2
+	VADDPD       Y2, Y1, Y1
+	VANDPD       x7ff0000000000000<>+0(SB), Y1, Y1
+	VXORPD       x7ff0000000000000<>+0(SB), Y1, Y1
+	MOVQ         matrix_base+48(FP), DI
+	MOVQ         $+0, R8
+	LEAQ         (DI)(R8*8), DI
+	VBROADCASTSD (DX), Y2
+	VMOVUPD      (DI), Y3
+	VMULPD       Y3, Y2, Y2
+	VMOVUPD      Y2, Y2
+	ADDQ         $+32, DI
+	VBROADCASTSD 8(DX), Y3
+	VMOVUPD      (DI), Y4
+	VMULPD       Y4, Y3, Y3
+	VMOVUPD      Y3, Y3
+	ADDQ         $+32, DI
+	VBROADCASTSD 16(DX), Y4
+	VMOVUPD      (DI), Y5
+	VFMADD231PD  Y5, Y4, Y2
+	ADDQ         $+32, DI
+	VBROADCASTSD 24(DX), Y4
+	VMOVUPD      (DI), Y5
+	VFMADD231PD  Y5, Y4, Y3
+	ADDQ         $+32, DI
+	VADDPD       Y3, Y2, Y2
+	MOVQ         $+0, DI
+	LEAQ         (CX)(DI*8), DI
+	ADDQ         $+32, DI
+	VMOVUPD      (DI), Y3
+	VMULPD       Y3, Y2, Y3
+	VMULPD       Y1, Y3, Y1
+	VMOVUPD      Y1, (DI)
+	VMOVUPD      (CX), Y1
+	MOVQ         joint_base+96(FP), DI
+	VMULPD       Y1, Y2, Y1
+	VMOVUPD      Y1, (DI)
+	VADDPD       Y0, Y1, Y0
+	VMOVUPD      Y0, Y0
+	VPERMILPD    $0x55, Y0, Y1
+	VADDPD       Y1, Y0, Y0
+	VPERMPD      $0x4e, Y0, Y1
+	VADDPD       Y1, Y0, Y0
+	VMOVUPD      x3ff0000000000000<>+0(SB), Y1
+	VDIVPD       Y0, Y1, Y0
+	VMOVUPD      (DX), Y1
+	VMULPD       Y0, Y1, Y1
+	MOVQ         pairs_base+120(FP), DI
+	MOVQ         $+0, R8
+	LEAQ         (DI)(R8*8), DI
+	MOVQ         pairRows+184(FP), R8
+	MOVQ         $+0, R9
+	LEAQ         (R9), R9
+	JMP          check21
+
+loop21:
+	LEAQ         (CX)(R9*8), R10
+	VBROADCASTSD (R10), Y2
+	VMOVUPD      (DI), Y3
+	VFMADD231PD  Y1, Y2, Y3
+	VMOVUPD      Y3, (DI)
+	ADDQ         $+32, DI
+	ADDQ         $+1, R9
+
+check21:
+	LEAQ    1(R9), R10
+	CMPQ    R10, R8
+	JLE     loop21
+	MOVQ    joint_base+96(FP), DI
+	VMOVUPD (DI), Y1
+	VMULPD  Y0, Y1, Y0
+	VMOVUPD Y0, (CX)
+	MOVQ    moments_base+144(FP), DI
+	MOVQ    $+0, R8
+	LEAQ    (DI)(R8*8), DI
+	MOVQ    momentRows+192(FP), R8
+	MOVQ    $+0, R9
+	LEAQ    (R9), R9
+	JMP     check22
+
+loop22:
+	LEAQ         (AX)(R9*8), R10
+	VBROADCASTSD (R10), Y1
+	VMOVUPD      (DI), Y2
+	VFMADD231PD  Y0, Y1, Y2
+	VMOVUPD      Y2, (DI)
+	ADDQ         $+32, DI
+	ADDQ         $+1, R9
+
+check22:
+	LEAQ   1(R9), R10
+	CMPQ   R10, R8
+	JLE    loop22
+	MOVQ   $-8, DI
+	LEAQ   (CX)(DI*8), CX
+	LEAQ   (DX)(DI*8), DX
+	MOVQ   inputs+176(FP), DI
+	IMUL3Q $0x00000001, DI, DI
+	NEGQ   DI
+	LEAQ   (AX)(DI*8), AX
+	ADDQ   $+1, SI
+
+check20:
+	LEAQ 1(SI), DI
+	CMPQ DI, BX
+	JLE  loop20
+	VZEROUPPER
+	RET
+
+// func wideSumAVX2(rows []float64, before []float64, matrix []float64, features []float64, coefficients []float64, logShare []float64, steps int, inputs int, states int, width int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·wideSumAVX2(SB), NOSPLIT, $0-176
+	MOVQ    width+168(FP), AX
+	MOVQ    rows_base+0(FP), CX
+	MOVQ    $+0, DX
+	LEAQ    (CX)(DX*8), CX
+	MOVQ    features_base+72(FP), DX
+	MOVQ    $+0, BX
+	LEAQ    (DX)(BX*8), DX
+	VMOVUPD x0000000000000000<>+0(SB), Y0
+	MOVQ    steps+144(FP), BX
+	MOVQ    $+0, SI
+	LEAQ    (SI), SI
+	JMP     check23
+
+loop23:
+	MOVQ    $+0, DI
+	LEAQ    (CX)(DI*8), DI
+	LEAQ    (DI)(AX*8), DI
+	VMOVUPD xfff0000000000000<>+0(SB), Y1
 	MOVQ    $+0, R8
 	LEAQ    (R8), R8
+	JMP     check24
+
+loop24:
+	MOVQ    coefficients_base+96(FP), R9
+	LEAQ    (R9)(R8*8), R9
+	MOVQ    $+0, R10
+	LEAQ    (R9)(R10*8), R9
+	VMOVUPD (R9), Y2
+	VMOVUPD 32(R9), Y3
+	MOVQ    $+0, R10
+	MOVQ    inputs+152(FP), R11
+	LEAQ    (R10), R10
+	JMP     check25
+
+loop25:
+	LEAQ         (DX)(R10*8), R12
+	LEAQ         (R9)(AX*8), R9
+	VBROADCASTSD (R12), Y4
+	VMOVUPD      (R9), Y5
+	VMOVUPD      32(R9), Y6
+	VFMADD231PD  Y5, Y4, Y2
+	VFMADD231PD  Y6, Y4, Y3
+	LEAQ         (R9)(AX*8), R9
+	VBROADCASTSD 8(R12), Y4
+	VMOVUPD      (R9), Y5
+	VMOVUPD      32(R9), Y6
+	VFMADD231PD  Y5, Y4, Y2
+	VFMADD231PD  Y6, Y4, Y3
+	LEAQ         (R9)(AX*8), R9
+	VBROADCASTSD 16(R12), Y4
+	VMOVUPD      (R9), Y5
+	VMOVUPD      32(R9), Y6
+	VFMADD231PD  Y5, Y4, Y2
+	VFMADD231PD  Y6, Y4, Y3
+	ADDQ         $+3, R10
+
+check25:
+	LEAQ 3(R10), R12
+	CMPQ R12, R11
+	JLE  loop25
+	JMP  check26
+
+loop26:
+	LEAQ         (DX)(R10*8), R12
+	LEAQ         (R9)(AX*8), R9
+	VBROADCASTSD (R12), Y4
+	VMOVUPD      (R9), Y5
+	VMOVUPD      32(R9), Y6
+	VFMADD231PD  Y5, Y4, Y2
+	VFMADD231PD  Y6, Y4, Y3
+	ADDQ         $+1, R10
+
+check26:
+	LEAQ    1(R10), R12
+	CMPQ    R12, R11
+	JLE     loop26
+	LEAQ    (DI)(R8*8), R9
+	VMOVUPD Y2, (R9)
+	VMOVUPD Y3, 32(R9)
+	VMAXPD  Y3, Y2, Y2
+	VMAXPD  Y1, Y2, Y1
+	VMOVUPD Y1, Y1
+	ADDQ    $+8, R8
+
+check24:
+	LEAQ      8(R8), R9
+	CMPQ      R9, AX
+	JLE       loop24
+	VPERMILPD $0x55, Y1, Y2
+	VMAXPD    Y2, Y1, Y1
+	VPERMPD   $0x4e, Y1, Y2
+	VMAXPD    Y2, Y1, Y1
+	MOVQ      $+0, R8
+	LEAQ      (R8), R8
+	JMP       check27
+
+loop27:
+	LEAQ        (DI)(R8*8), R9
+	VMOVUPD     (R9), Y2
+	VSUBPD      Y1, Y2, Y2
+	VMULPD      x3ff71547652b82fe<>+0(SB), Y2, Y2
+	VMAXPD      xc072c00000000000<>+0(SB), Y2, Y2
+	VADDPD      x4338000000000000<>+0(SB), Y2, Y3
+	VSUBPD      x4338000000000000<>+0(SB), Y3, Y3
+	VSUBPD      Y3, Y2, Y2
+	VMOVUPD     x3ef00a5800000000<>+0(SB), Y4
+	VFMADD213PD x3f24440000000000<>+0(SB), Y2, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD x3f55d879ec000000<>+0(SB), Y2, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD x3f83b2a1b7000000<>+0(SB), Y2, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD x3fac6b08d8800000<>+0(SB), Y2, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD x3fcebfbe04600000<>+0(SB), Y2, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD x3fe62e42fefa0000<>+0(SB), Y2, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD x3ff0000000000000<>+0(SB), Y2, Y4
+	VADDPD      x43380000000003ff<>+0(SB), Y3, Y2
+	VPSLLQ      $0x34, Y2, Y2
+	VMULPD      Y2, Y4, Y2
+	VMOVUPD     Y2, (R9)
+	VMOVUPD     32(R9), Y2
+	VSUBPD      Y1, Y2, Y2
+	VMULPD      x3ff71547652b82fe<>+0(SB), Y2, Y2
+	VMAXPD      xc072c00000000000<>+0(SB), Y2, Y2
+	VADDPD      x4338000000000000<>+0(SB), Y2, Y3
+	VSUBPD      x4338000000000000<>+0(SB), Y3, Y3
+	VSUBPD      Y3, Y2, Y2
+	VMOVUPD     x3ef00a5800000000<>+0(SB), Y4
+	VFMADD213PD x3f24440000000000<>+0(SB), Y2, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD x3f55d879ec000000<>+0(SB), Y2, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD x3f83b2a1b7000000<>+0(SB), Y2, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD x3fac6b08d8800000<>+0(SB), Y2, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD x3fcebfbe04600000<>+0(SB), Y2, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD x3fe62e42fefa0000<>+0(SB), Y2, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD x3ff0000000000000<>+0(SB), Y2, Y4
+	VADDPD      x43380000000003ff<>+0(SB), Y3, Y2
+	VPSLLQ      $0x34, Y2, Y2
+	VMULPD      Y2, Y4, Y2
+	VMOVUPD     Y2, 32(R9)
+	ADDQ        $+8, R8
+
+check27:
+	LEAQ    8(R8), R9
+	CMPQ    R9, AX
+	JLE     loop27
+	VADDPD  Y1, Y0, Y0
+	VMOVUPD Y0, Y0
+	MOVQ    $+8, DI
+	IMUL3Q  $0x00000002, AX, DI
+	LEAQ    (CX)(DI*8), CX
+	MOVQ    inputs+152(FP), DI
+	LEAQ    (DX)(DI*8), DX
+	ADDQ    $+1, SI
+
+check23:
+	LEAQ    1(SI), DI
+	CMPQ    DI, BX
+	JLE     loop23
+	MOVQ    rows_base+0(FP), CX
+	MOVQ    $+0, DX
+	LEAQ    (CX)(DX*8), CX
+	MOVQ    before_base+24(FP), DX
+	MOVQ    $+0, BX
+	LEAQ    (DX)(BX*8), DX
+	VMOVUPD x0000000000000000<>+0(SB), Y1
+	MOVQ    steps+144(FP), BX
+	MOVQ    $+0, SI
+	LEAQ    (SI), SI
+	JMP     check28
+
+loop28:
+	MOVQ    $+0, DI
+	LEAQ    (CX)(DI*8), DI
+	LEAQ    (DI)(AX*8), DI
+	VMOVUPD x0000000000000000<>+0(SB), Y2
+	MOVQ    $+0, R8
+	LEAQ    (R8), R8
+	JMP     check29
+
+loop29:
+	LEAQ    (DX)(R8*8), R9
+	VMOVUPD (R9), Y3
+	VMOVUPD 32(R9), Y4
+	VADDPD  Y4, Y3, Y3
+	VADDPD  Y2, Y3, Y2
+	VMOVUPD Y2, Y2
+	ADDQ    $+8, R8
+
+check29:
+	LEAQ      8(R8), R9
+	CMPQ      R9, AX
+	JLE       loop29
+	VPERMILPD $0x55, Y2, Y3
+	VADDPD    Y3, Y2, Y2
+	VPERMPD   $0x4e, Y2, Y3
+	VADDPD    Y3, Y2, Y2
+	VANDPD    x7ff0000000000000<>+0(SB), Y2, Y2
+	VXORPD    x7ff0000000000000<>+0(SB), Y2, Y2
+	MOVQ      $+0, R8
+	LEAQ      (R8), R8
+	JMP       check30
+
+loop30:
+	MOVQ         matrix_base+48(FP), R9
+	LEAQ         (R9)(R8*8), R9
+	MOVQ         $+0, R10
+	LEAQ         (R9)(R10*8), R9
+	VBROADCASTSD (DX), Y3
+	VMOVUPD      (R9), Y4
+	VMOVUPD      32(R9), Y5
+	VMULPD       Y4, Y3, Y4
+	VMOVUPD      Y4, Y4
+	VMULPD       Y5, Y3, Y3
+	VMOVUPD      Y3, Y3
+	LEAQ         (R9)(AX*8), R9
+	VBROADCASTSD 8(DX), Y5
+	VMOVUPD      (R9), Y6
+	VMOVUPD      32(R9), Y7
+	VMULPD       Y6, Y5, Y6
+	VMOVUPD      Y6, Y6
+	VMULPD       Y7, Y5, Y5
+	VMOVUPD      Y5, Y5
+	LEAQ         (R9)(AX*8), R9
+	VBROADCASTSD 16(DX), Y7
+	VMOVUPD      (R9), Y8
+	VMOVUPD      32(R9), Y9
+	VFMADD231PD  Y8, Y7, Y4
+	VFMADD231PD  Y9, Y7, Y3
+	LEAQ         (R9)(AX*8), R9
+	VBROADCASTSD 24(DX), Y7
+	VMOVUPD      (R9), Y8
+	VMOVUPD      32(R9), Y9
+	VFMADD231PD  Y8, Y7, Y6
+	VFMADD231PD  Y9, Y7, Y5
+	LEAQ         (R9)(AX*8), R9
+	MOVQ         $+4, R10
+	MOVQ         states+160(FP), R11
+	LEAQ         (R10), R10
+	JMP          check31
+
+loop31:
+	LEAQ         (DX)(R10*8), R12
+	VBROADCASTSD (R12), Y7
+	VMOVUPD      (R9), Y8
+	VMOVUPD      32(R9), Y9
+	VFMADD231PD  Y8, Y7, Y4
+	VFMADD231PD  Y9, Y7, Y3
+	LEAQ         (R9)(AX*8), R9
+	VBROADCASTSD 8(R12), Y7
+	VMOVUPD      (R9), Y8
+	VMOVUPD      32(R9), Y9
+	VFMADD231PD  Y8, Y7, Y6
+	VFMADD231PD  Y9, Y7, Y5
+	LEAQ         (R9)(AX*8), R9
+	VBROADCASTSD 16(R12), Y7
+	VMOVUPD      (R9), Y8
+	VMOVUPD      32(R9), Y9
+	VFMADD231PD  Y8, Y7, Y4
+	VFMADD231PD  Y9, Y7, Y3
+	LEAQ         (R9)(AX*8), R9
+	VBROADCASTSD 24(R12), Y7
+	VMOVUPD      (R9), Y8
+	VMOVUPD      32(R9), Y9
+	VFMADD231PD  Y8, Y7, Y6
+	VFMADD231PD  Y9, Y7, Y5
+	LEAQ         (R9)(AX*8), R9
+	ADDQ         $+4, R10
+
+check31:
+	LEAQ    4(R10), R12
+	CMPQ    R12, R11
+	JLE     loop31
+	VADDPD  Y6, Y4, Y4
+	VADDPD  Y5, Y3, Y3
+	LEAQ    (DI)(R8*8), R9
+	LEAQ    (CX)(R8*8), R10
+	VMOVUPD (R9), Y5
+	VMULPD  Y5, Y4, Y4
+	VMULPD  Y2, Y4, Y4
+	VMOVUPD Y4, (R10)
+	VMOVUPD 32(R9), Y4
+	VMULPD  Y4, Y3, Y3
+	VMULPD  Y2, Y3, Y3
+	VMOVUPD Y3, 32(R10)
+	ADDQ    $+8, R8
+
+check30:
+	LEAQ    8(R8), R9
+	CMPQ    R9, AX
+	JLE     loop30
+	VPSRLQ  $0x34, Y2, Y2
+	VORPD   x4330000000000000<>+0(SB), Y2, Y2
+	VSUBPD  x43300000000003ff<>+0(SB), Y2, Y2
+	VADDPD  Y2, Y1, Y1
+	VMOVUPD Y1, Y1
+	MOVQ    $+8, DI
+	IMUL3Q  $0x00000002, AX, DI
+	LEAQ    (CX)(DI*8), CX
+	LEAQ    (DX)(DI*8), DX
+	ADDQ    $+1, SI
+
+check28:
+	LEAQ        1(SI), DI
+	CMPQ        DI, BX
+	JLE         loop28
+	MOVQ        logShare_base+120(FP), AX
+	VMOVUPD     Y1, Y1
+	VFMADD132PD xbfe62e42fefa39ef<>+0(SB), Y0, Y1
+	VMOVUPD     Y1, (AX)
+	VZEROUPPER
+	RET
+
+// func wideSumAVX512(rows []float64, before []float64, matrix []float64, features []float64, coefficients []float64, logShare []float64, steps int, inputs int, states int, width int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·wideSumAVX512(SB), NOSPLIT, $0-176
+	MOVQ    width+168(FP), AX
+	MOVQ    rows_base+0(FP), CX
+	MOVQ    $+0, DX
+	LEAQ    (CX)(DX*8), CX
+	MOVQ    features_base+72(FP), DX
+	MOVQ    $+0, BX
+	LEAQ    (DX)(BX*8), DX
+	VMOVUPD x0000000000000000<>+0(SB), Z0
+	MOVQ    steps+144(FP), BX
+	MOVQ    $+0, SI
+	LEAQ    (SI), SI
+	JMP     check32
+
+loop32:
+	MOVQ    $+0, DI
+	LEAQ    (CX)(DI*8), DI
+	LEAQ    (DI)(AX*8), DI
+	VMOVUPD xfff0000000000000<>+0(SB), Z1
+	MOVQ    $+0, R8
+	LEAQ    (R8), R8
+	JMP     check33
+
+loop33:
+	MOVQ    coefficients_base+96(FP), R9
+	LEAQ    (R9)(R8*8), R9
+	MOVQ    $+0, R10
+	LEAQ    (R9)(R10*8), R9
+	VMOVUPD (R9), Z2
+	MOVQ    $+0, R10
+	MOVQ    inputs+152(FP), R11
+	LEAQ    (R10), R10
+	JMP     check34
+
+loop34:
+	LEAQ         (DX)(R10*8), R12
+	LEAQ         (R9)(AX*8), R9
+	VBROADCASTSD (R12), Z3
+	VMOVUPD      (R9), Z4
+	VFMADD231PD  Z4, Z3, Z2
+	LEAQ         (R9)(AX*8), R9
+	VBROADCASTSD 8(R12), Z3
+	VMOVUPD      (R9), Z4
+	VFMADD231PD  Z4, Z3, Z2
+	LEAQ         (R9)(AX*8), R9
+	VBROADCASTSD 16(R12), Z3
+	VMOVUPD      (R9), Z4
+	VFMADD231PD  Z4, Z3, Z2
+	ADDQ         $+3, R10
+
+check34:
+	LEAQ 3(R10), R12
+	CMPQ R12, R11
+	JLE  loop34
+	JMP  check35
+
+loop35:
+	LEAQ         (DX)(R10*8), R12
+	LEAQ         (R9)(AX*8), R9
+	VBROADCASTSD (R12), Z3
+	VMOVUPD      (R9), Z4
+	VFMADD231PD  Z4, Z3, Z2
+	ADDQ         $+1, R10
+
+check35:
+	LEAQ    1(R10), R12
+	CMPQ    R12, R11
+	JLE     loop35
+	LEAQ    (DI)(R8*8), R9
+	VMOVUPD Z2, (R9)
+	VMAXPD  Z1, Z2, Z1
+	VMOVUPD Z1, Z1
+	ADDQ    $+8, R8
+
+check33:
+	LEAQ       8(R8), R9
+	CMPQ       R9, AX
+	JLE        loop33
+	VPERMILPD  $0x55, Z1, Z2
+	VMAXPD     Z2, Z1, Z1
+	VPERMPD    $0x4e, Z1, Z2
+	VMAXPD     Z2, Z1, Z1
+	VSHUFF64X2 $0x4e, Z1, Z1, Z2
+	VMAXPD     Z2, Z1, Z1
+	MOVQ       $+0, R8
+	LEAQ       (R8), R8
+	JMP        check36
+
+loop36:
+	LEAQ        (DI)(R8*8), R9
+	VMOVUPD     (R9), Z2
+	VSUBPD      Z1, Z2, Z2
+	VMULPD      x3ff71547652b82fe<>+0(SB), Z2, Z2
+	VMAXPD      xc072c00000000000<>+0(SB), Z2, Z2
+	VADDPD      x4338000000000000<>+0(SB), Z2, Z3
+	VSUBPD      x4338000000000000<>+0(SB), Z3, Z3
+	VSUBPD      Z3, Z2, Z2
+	VMOVUPD     x3ef00a5800000000<>+0(SB), Z4
+	VFMADD213PD x3f24440000000000<>+0(SB), Z2, Z4
+	VMOVUPD     Z4, Z4
+	VFMADD213PD x3f55d879ec000000<>+0(SB), Z2, Z4
+	VMOVUPD     Z4, Z4
+	VFMADD213PD x3f83b2a1b7000000<>+0(SB), Z2, Z4
+	VMOVUPD     Z4, Z4
+	VFMADD213PD x3fac6b08d8800000<>+0(SB), Z2, Z4
+	VMOVUPD     Z4, Z4
+	VFMADD213PD x3fcebfbe04600000<>+0(SB), Z2, Z4
+	VMOVUPD     Z4, Z4
+	VFMADD213PD x3fe62e42fefa0000<>+0(SB), Z2, Z4
+	VMOVUPD     Z4, Z4
+	VFMADD213PD x3ff0000000000000<>+0(SB), Z2, Z4
+	VSCALEFPD   Z3, Z4, Z2
+	VMOVUPD     Z2, (R9)
+	ADDQ        $+8, R8
+
+check36:
+	LEAQ    8(R8), R9
+	CMPQ    R9, AX
+	JLE     loop36
+	VADDPD  Z1, Z0, Z0
+	VMOVUPD Z0, Z0
+	MOVQ    $+8, DI
+	IMUL3Q  $0x00000002, AX, DI
+	LEAQ    (CX)(DI*8), CX
+	MOVQ    inputs+152(FP), DI
+	LEAQ    (DX)(DI*8), DX
+	ADDQ    $+1, SI
+
+check32:
+	LEAQ    1(SI), DI
+	CMPQ    DI, BX
+	JLE     loop32
+	MOVQ    rows_base+0(FP), CX
+	MOVQ    $+0, DX
+	LEAQ    (CX)(DX*8), CX
+	MOVQ    before_base+24(FP), DX
+	MOVQ    $+0, BX
+	LEAQ    (DX)(BX*8), DX
+	VMOVUPD x0000000000000000<>+0(SB), Z1
+	MOVQ    steps+144(FP), BX
+	MOVQ    $+0, SI
+	LEAQ    (SI), SI
+	JMP     check37
+
+loop37:
+	MOVQ    $+0, DI
+	LEAQ    (CX)(DI*8), DI
+	LEAQ    (DI)(AX*8), DI
+	VMOVUPD x0000000000000000<>+0(SB), Z2
+	MOVQ    $+0, R8
+	LEAQ    (R8), R8
+	JMP     check38
+
+loop38:
+	LEAQ    (DX)(R8*8), R9
+	VMOVUPD (R9), Z3
+	VADDPD  Z2, Z3, Z2
+	VMOVUPD Z2, Z2
+	ADDQ    $+8, R8
+
+check38:
+	LEAQ       8(R8), R9
+	CMPQ       R9, AX
+	JLE        loop38
+	VPERMILPD  $0x55, Z2, Z3
+	VADDPD     Z3, Z2, Z2
+	VPERMPD    $0x4e, Z2, Z3
+	VADDPD     Z3, Z2, Z2
+	VSHUFF64X2 $0x4e, Z2, Z2, Z3
+	VADDPD     Z3, Z2, Z2
+	VANDPD     x7ff0000000000000<>+0(SB), Z2, Z2
+	VXORPD     x7ff0000000000000<>+0(SB), Z2, Z2
+	MOVQ       $+0, R8
+	LEAQ       (R8), R8
+	JMP        check39
+
+loop39:
+	MOVQ         matrix_base+48(FP), R9
+	LEAQ         (R9)(R8*8), R9
+	MOVQ         $+0, R10
+	LEAQ         (R9)(R10*8), R9
+	VBROADCASTSD (DX), Z3
+	VMOVUPD      (R9), Z4
+	VMULPD       Z4, Z3, Z3
+	VMOVUPD      Z3, Z3
+	LEAQ         (R9)(AX*8), R9
+	VBROADCASTSD 8(DX), Z4
+	VMOVUPD      (R9), Z5
+	VMULPD       Z5, Z4, Z4
+	VMOVUPD      Z4, Z4
+	LEAQ         (R9)(AX*8), R9
+	VBROADCASTSD 16(DX), Z5
+	VMOVUPD      (R9), Z6
+	VMULPD       Z6, Z5, Z5
+	VMOVUPD      Z5, Z5
+	LEAQ         (R9)(AX*8), R9
+	VBROADCASTSD 24(DX), Z6
+	VMOVUPD      (R9), Z7
+	VMULPD       Z7, Z6, Z6
+	VMOVUPD      Z6, Z6
+	LEAQ         (R9)(AX*8), R9
+	MOVQ         $+4, R10
+	MOVQ         states+160(FP), R11
+	LEAQ         (R10), R10
+	JMP          check40
+
+loop40:
+	LEAQ         (DX)(R10*8), R12
+	VBROADCASTSD (R12), Z7
+	VMOVUPD      (R9), Z8
+	VFMADD231PD  Z8, Z7, Z3
+	LEAQ         (R9)(AX*8), R9
+	VBROADCASTSD 8(R12), Z7
+	VMOVUPD      (R9), Z8
+	VFMADD231PD  Z8, Z7, Z4
+	LEAQ         (R9)(AX*8), R9
+	VBROADCASTSD 16(R12), Z7
+	VMOVUPD      (R9), Z8
+	VFMADD231PD  Z8, Z7, Z5
+	LEAQ         (R9)(AX*8), R9
+	VBROADCASTSD 24(R12), Z7
+	VMOVUPD      (R9), Z8
+	VFMADD231PD  Z8, Z7, Z6
+	LEAQ         (R9)(AX*8), R9
+	ADDQ         $+4, R10
+
+check40:
+	LEAQ    4(R10), R12
+	CMPQ    R12, R11
+	JLE     loop40
+	VADDPD  Z5, Z3, Z3
+	VADDPD  Z6, Z4, Z4
+	VADDPD  Z4, Z3, Z3
+	LEAQ    (DI)(R8*8), R9
+	LEAQ    (CX)(R8*8), R10
+	VMOVUPD (R9), Z4
+	VMULPD  Z4, Z3, Z3
+	VMULPD  Z2, Z3, Z3
+	VMOVUPD Z3, (R10)
+	ADDQ    $+8, R8
+
+check39:
+	LEAQ    8(R8), R9
+	CMPQ    R9, AX
+	JLE     loop39
+	VPSRLQ  $0x34, Z2, Z2
+	VORPD   x4330000000000000<>+0(SB), Z2, Z2
+	VSUBPD  x43300000000003ff<>+0(SB), Z2, Z2
+	VADDPD  Z2, Z1, Z1
+	VMOVUPD Z1, Z1
+	MOVQ    $+8, DI
+	IMUL3Q  $0x00000002, AX, DI
+	LEAQ    (CX)(DI*8), CX
+	LEAQ    (DX)(DI*8), DX
+	ADDQ    $+1, SI
+
+check37:
+	LEAQ        1(SI), DI
+	CMPQ        DI, BX
+	JLE         loop37
+	MOVQ        logShare_base+120(FP), AX
+	VMOVUPD     Z1, Z1
+	VFMADD132PD xbfe62e42fefa39ef<>+0(SB), Z0, Z1
+	VMOVUPD     Z1, (AX)
+	VZEROUPPER
+	RET
+
+// func wideMaxAVX2(rows []float64, before []float64, matrix []float64, features []float64, coefficients []float64, logShare []float64, steps int, inputs int, states int, width int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·wideMaxAVX2(SB), NOSPLIT, $0-176
+	MOVQ    width+168(FP), AX
+	MOVQ    rows_base+0(FP), CX
+	MOVQ    $+0, DX
+	LEAQ    (CX)(DX*8), CX
+	MOVQ    features_base+72(FP), DX
+	MOVQ    $+0, BX
+	LEAQ    (DX)(BX*8), DX
+	VMOVUPD x0000000000000000<>+0(SB), Y0
+	MOVQ    steps+144(FP), BX
+	MOVQ    $+0, SI
+	LEAQ    (SI), SI
+	JMP     check41
+
+loop41:
+	MOVQ    $+0, DI
+	LEAQ    (CX)(DI*8), DI
+	LEAQ    (DI)(AX*8), DI
+	VMOVUPD xfff0000000000000<>+0(SB), Y1
+	MOVQ    $+0, R8
+	LEAQ    (R8), R8
+	JMP     check42
+
+loop42:
+	MOVQ    coefficients_base+96(FP), R9
+	LEAQ    (R9)(R8*8), R9
+	MOVQ    $+0, R10
+	LEAQ    (R9)(R10*8), R9
+	VMOVUPD (R9), Y2
+	VMOVUPD 32(R9), Y3
+	MOVQ    $+0, R10
+	MOVQ    inputs+152(FP), R11
+	LEAQ    (R10), R10
 	JMP     check43
 
 loop43:
-	MOVQ    matrix_base+48(FP), R9
-	MOVQ    $+0, R10
-	LEAQ    (R9)(R10*8), R9
-	VMOVUPD x0000000000000000<>+0(SB), Z1
-	VMOVUPD x0000000000000000<>+0(SB), Z2
-	MOVQ    states+192(FP), R10
-	MOVQ    $+0, R11
-	LEAQ    (R11), R11
-	JMP     check44
+	LEAQ         (DX)(R10*8), R12
+	LEAQ         (R9)(AX*8), R9
+	VBROADCASTSD (R12), Y4
+	VMOVUPD      (R9), Y5
+	VMOVUPD      32(R9), Y6
+	VFMADD231PD  Y5, Y4, Y2
+	VFMADD231PD  Y6, Y4, Y3
+	LEAQ         (R9)(AX*8), R9
+	VBROADCASTSD 8(R12), Y4
+	VMOVUPD      (R9), Y5
+	VMOVUPD      32(R9), Y6
+	VFMADD231PD  Y5, Y4, Y2
+	VFMADD231PD  Y6, Y4, Y3
+	LEAQ         (R9)(AX*8), R9
+	VBROADCASTSD 16(R12), Y4
+	VMOVUPD      (R9), Y5
+	VMOVUPD      32(R9), Y6
+	VFMADD231PD  Y5, Y4, Y2
+	VFMADD231PD  Y6, Y4, Y3
+	ADDQ         $+3, R10
+
+check43:
+	LEAQ 3(R10), R12
+	CMPQ R12, R11
+	JLE  loop43
+	JMP  check44
 
 loop44:
-	LEAQ         (DX)(R11*8), R12
-	VBROADCASTSD (R12), Z3
-	LEAQ         (R9)(R8*8), R13
-	VMOVUPD      (R13), Z4
-	VMULPD       Z4, Z3, Z4
-	MOVQ         width+200(FP), R13
-	LEAQ         (R13), R13
-	LEAQ         (R9)(R13*8), R9
-	VBROADCASTSD 8(R12), Z5
-	LEAQ         (R9)(R8*8), R13
-	VMOVUPD      (R13), Z6
-	VMULPD       Z6, Z5, Z6
-	MOVQ         width+200(FP), R13
-	LEAQ         (R13), R13
-	LEAQ         (R9)(R13*8), R9
-	VBROADCASTSD 16(R12), Z7
-	LEAQ         (R9)(R8*8), R13
-	VMOVUPD      (R13), Z8
-	VMULPD       Z8, Z7, Z8
-	MOVQ         width+200(FP), R13
-	LEAQ         (R13), R13
-	LEAQ         (R9)(R13*8), R9
-	VBROADCASTSD 24(R12), Z9
-	LEAQ         (R9)(R8*8), R12
-	VMOVUPD      (R12), Z10
-	VMULPD       Z10, Z9, Z10
-	MOVQ         width+200(FP), R12
-	LEAQ         (R12), R12
-	LEAQ         (R9)(R12*8), R9
-	VADDPD       Z6, Z4, Z4
-	VADDPD       Z10, Z8, Z6
-	VADDPD       Z6, Z4, Z4
-	VADDPD       Z5, Z3, Z3
-	VADDPD       Z9, Z7, Z5
-	VADDPD       Z5, Z3, Z3
-	VADDPD       Z4, Z1, Z1
-	VMOVUPD      Z1, Z1
-	VADDPD       Z3, Z2, Z2
-	VMOVUPD      Z2, Z2
-	ADDQ         $+4, R11
+	LEAQ         (DX)(R10*8), R12
+	LEAQ         (R9)(AX*8), R9
+	VBROADCASTSD (R12), Y4
+	VMOVUPD      (R9), Y5
+	VMOVUPD      32(R9), Y6
+	VFMADD231PD  Y5, Y4, Y2
+	VFMADD231PD  Y6, Y4, Y3
+	ADDQ         $+1, R10
 
 check44:
-	LEAQ    4(R11), R12
-	CMPQ    R12, R10
+	LEAQ    1(R10), R12
+	CMPQ    R12, R11
 	JLE     loop44
-	MOVQ    $+0, R9
-	LEAQ    (CX)(R9*8), R9
-	MOVQ    width+200(FP), R10
-	LEAQ    (R10), R10
-	LEAQ    (R9)(R10*8), R9
-	LEAQ    (R9)(R8*8), R10
-	VMOVUPD (R10), Z3
-	VMULPD  Z3, Z1, Z3
-	VANDPD  x7ff0000000000000<>+0(SB), Z2, Z2
-	VXORPD  x7ff0000000000000<>+0(SB), Z2, Z2
-	VMULPD  Z2, Z3, Z2
+	LEAQ    (DI)(R8*8), R9
+	VMOVUPD Y2, (R9)
+	VMOVUPD Y3, 32(R9)
+	VMAXPD  Y3, Y2, Y2
+	VMAXPD  Y1, Y2, Y1
+	VMOVUPD Y1, Y1
+	ADDQ    $+8, R8
+
+check42:
+	LEAQ      8(R8), R9
+	CMPQ      R9, AX
+	JLE       loop42
+	VPERMILPD $0x55, Y1, Y2
+	VMAXPD    Y2, Y1, Y1
+	VPERMPD   $0x4e, Y1, Y2
+	VMAXPD    Y2, Y1, Y1
+	MOVQ      $+0, R8
+	LEAQ      (R8), R8
+	JMP       check45
+
+loop45:
+	LEAQ        (DI)(R8*8), R9
+	VMOVUPD     (R9), Y2
+	VSUBPD      Y1, Y2, Y2
+	VMULPD      x3ff71547652b82fe<>+0(SB), Y2, Y2
+	VMAXPD      xc072c00000000000<>+0(SB), Y2, Y2
+	VADDPD      x4338000000000000<>+0(SB), Y2, Y3
+	VSUBPD      x4338000000000000<>+0(SB), Y3, Y3
+	VSUBPD      Y3, Y2, Y2
+	VMOVUPD     x3ef00a5800000000<>+0(SB), Y4
+	VFMADD213PD x3f24440000000000<>+0(SB), Y2, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD x3f55d879ec000000<>+0(SB), Y2, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD x3f83b2a1b7000000<>+0(SB), Y2, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD x3fac6b08d8800000<>+0(SB), Y2, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD x3fcebfbe04600000<>+0(SB), Y2, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD x3fe62e42fefa0000<>+0(SB), Y2, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD x3ff0000000000000<>+0(SB), Y2, Y4
+	VADDPD      x43380000000003ff<>+0(SB), Y3, Y2
+	VPSLLQ      $0x34, Y2, Y2
+	VMULPD      Y2, Y4, Y2
+	VMOVUPD     Y2, (R9)
+	VMOVUPD     32(R9), Y2
+	VSUBPD      Y1, Y2, Y2
+	VMULPD      x3ff71547652b82fe<>+0(SB), Y2, Y2
+	VMAXPD      xc072c00000000000<>+0(SB), Y2, Y2
+	VADDPD      x4338000000000000<>+0(SB), Y2, Y3
+	VSUBPD      x4338000000000000<>+0(SB), Y3, Y3
+	VSUBPD      Y3, Y2, Y2
+	VMOVUPD     x3ef00a5800000000<>+0(SB), Y4
+	VFMADD213PD x3f24440000000000<>+0(SB), Y2, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD x3f55d879ec000000<>+0(SB), Y2, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD x3f83b2a1b7000000<>+0(SB), Y2, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD x3fac6b08d8800000<>+0(SB), Y2, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD x3fcebfbe04600000<>+0(SB), Y2, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD x3fe62e42fefa0000<>+0(SB), Y2, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD x3ff0000000000000<>+0(SB), Y2, Y4
+	VADDPD      x43380000000003ff<>+0(SB), Y3, Y2
+	VPSLLQ      $0x34, Y2, Y2
+	VMULPD      Y2, Y4, Y2
+	VMOVUPD     Y2, 32(R9)
+	ADDQ        $+8, R8
+
+check45:
+	LEAQ    8(R8), R9
+	CMPQ    R9, AX
+	JLE     loop45
+	VADDPD  Y1, Y0, Y0
+	VMOVUPD Y0, Y0
+	MOVQ    $+8, DI
+	IMUL3Q  $0x00000002, AX, DI
+	LEAQ    (CX)(DI*8), CX
+	MOVQ    inputs+152(FP), DI
+	LEAQ    (DX)(DI*8), DX
+	ADDQ    $+1, SI
+
+check41:
+	LEAQ    1(SI), DI
+	CMPQ    DI, BX
+	JLE     loop41
+	MOVQ    rows_base+0(FP), CX
+	MOVQ    $+0, DX
+	LEAQ    (CX)(DX*8), CX
+	MOVQ    before_base+24(FP), DX
+	MOVQ    $+0, BX
+	LEAQ    (DX)(BX*8), DX
+	VMOVUPD x0000000000000000<>+0(SB), Y1
+	MOVQ    steps+144(FP), BX
+	MOVQ    $+0, SI
+	LEAQ    (SI), SI
+	JMP     check46
+
+loop46:
+	MOVQ    $+0, DI
+	LEAQ    (CX)(DI*8), DI
+	LEAQ    (DI)(AX*8), DI
+	VMOVUPD x0000000000000000<>+0(SB), Y2
+	MOVQ    $+0, R8
+	LEAQ    (R8), R8
+	JMP     check47
+
+loop47:
+	LEAQ    (DX)(R8*8), R9
+	VMOVUPD (R9), Y3
+	VMOVUPD 32(R9), Y4
+	VADDPD  Y4, Y3, Y3
+	VADDPD  Y2, Y3, Y2
+	VMOVUPD Y2, Y2
+	ADDQ    $+8, R8
+
+check47:
+	LEAQ      8(R8), R9
+	CMPQ      R9, AX
+	JLE       loop47
+	VPERMILPD $0x55, Y2, Y3
+	VADDPD    Y3, Y2, Y2
+	VPERMPD   $0x4e, Y2, Y3
+	VADDPD    Y3, Y2, Y2
+	VANDPD    x7ff0000000000000<>+0(SB), Y2, Y2
+	VXORPD    x7ff0000000000000<>+0(SB), Y2, Y2
+	MOVQ      $+0, R8
+	LEAQ      (R8), R8
+	JMP       check48
+
+loop48:
+	MOVQ         matrix_base+48(FP), R9
+	LEAQ         (R9)(R8*8), R9
+	MOVQ         $+0, R10
+	LEAQ         (R9)(R10*8), R9
+	VBROADCASTSD (DX), Y3
+	VMOVUPD      (R9), Y4
+	VMOVUPD      32(R9), Y5
+	VMULPD       Y4, Y3, Y4
+	VMOVUPD      Y4, Y4
+	VMULPD       Y5, Y3, Y3
+	VMOVUPD      Y3, Y3
+	LEAQ         (R9)(AX*8), R9
+	VBROADCASTSD 8(DX), Y5
+	VMOVUPD      (R9), Y6
+	VMOVUPD      32(R9), Y7
+	VMULPD       Y6, Y5, Y6
+	VMOVUPD      Y6, Y6
+	VMULPD       Y7, Y5, Y5
+	VMOVUPD      Y5, Y5
+	LEAQ         (R9)(AX*8), R9
+	VBROADCASTSD 16(DX), Y7
+	VMOVUPD      (R9), Y8
+	VMOVUPD      32(R9), Y9
+	VMULPD       Y8, Y7, Y8
+	VMAXPD       Y8, Y4, Y4
+	VMOVUPD      Y4, Y4
+	VMULPD       Y9, Y7, Y7
+	VMAXPD       Y7, Y3, Y3
+	VMOVUPD      Y3, Y3
+	LEAQ         (R9)(AX*8), R9
+	VBROADCASTSD 24(DX), Y7
+	VMOVUPD      (R9), Y8
+	VMOVUPD      32(R9), Y9
+	VMULPD       Y8, Y7, Y8
+	VMAXPD       Y8, Y6, Y6
+	VMOVUPD      Y6, Y6
+	VMULPD       Y9, Y7, Y7
+	VMAXPD       Y7, Y5, Y5
+	VMOVUPD      Y5, Y5
+	LEAQ         (R9)(AX*8), R9
+	MOVQ         $+4, R10
+	MOVQ         states+160(FP), R11
+	LEAQ         (R10), R10
+	JMP          check49
+
+loop49:
+	LEAQ         (DX)(R10*8), R12
+	VBROADCASTSD (R12), Y7
+	VMOVUPD      (R9), Y8
+	VMOVUPD      32(R9), Y9
+	VMULPD       Y8, Y7, Y8
+	VMAXPD       Y8, Y4, Y4
+	VMOVUPD      Y4, Y4
+	VMULPD       Y9, Y7, Y7
+	VMAXPD       Y7, Y3, Y3
+	VMOVUPD      Y3, Y3
+	LEAQ         (R9)(AX*8), R9
+	VBROADCASTSD 8(R12), Y7
+	VMOVUPD      (R9), Y8
+	VMOVUPD      32(R9), Y9
+	VMULPD       Y8, Y7, Y8
+	VMAXPD       Y8, Y6, Y6
+	VMOVUPD      Y6, Y6
+	VMULPD       Y9, Y7, Y7
+	VMAXPD       Y7, Y5, Y5
+	VMOVUPD      Y5, Y5
+	LEAQ         (R9)(AX*8), R9
+	VBROADCASTSD 16(R12), Y7
+	VMOVUPD      (R9), Y8
+	VMOVUPD      32(R9), Y9
+	VMULPD       Y8, Y7, Y8
+	VMAXPD       Y8, Y4, Y4
+	VMOVUPD      Y4, Y4
+	VMULPD       Y9, Y7, Y7
+	VMAXPD       Y7, Y3, Y3
+	VMOVUPD      Y3, Y3
+	LEAQ         (R9)(AX*8), R9
+	VBROADCASTSD 24(R12), Y7
+	VMOVUPD      (R9), Y8
+	VMOVUPD      32(R9), Y9
+	VMULPD       Y8, Y7, Y8
+	VMAXPD       Y8, Y6, Y6
+	VMOVUPD      Y6, Y6
+	VMULPD       Y9, Y7, Y7
+	VMAXPD       Y7, Y5, Y5
+	VMOVUPD      Y5, Y5
+	LEAQ         (R9)(AX*8), R9
+	ADDQ         $+4, R10
+
+check49:
+	LEAQ    4(R10), R12
+	CMPQ    R12, R11
+	JLE     loop49
+	VMAXPD  Y6, Y4, Y4
+	VMAXPD  Y5, Y3, Y3
+	LEAQ    (DI)(R8*8), R9
+	LEAQ    (CX)(R8*8), R10
+	VMOVUPD (R9), Y5
+	VMULPD  Y5, Y4, Y4
+	VMULPD  Y2, Y4, Y4
+	VMOVUPD Y4, (R10)
+	VMOVUPD 32(R9), Y4
+	VMULPD  Y4, Y3, Y3
+	VMULPD  Y2, Y3, Y3
+	VMOVUPD Y3, 32(R10)
+	ADDQ    $+8, R8
+
+check48:
+	LEAQ    8(R8), R9
+	CMPQ    R9, AX
+	JLE     loop48
+	VPSRLQ  $0x34, Y2, Y2
+	VORPD   x4330000000000000<>+0(SB), Y2, Y2
+	VSUBPD  x43300000000003ff<>+0(SB), Y2, Y2
+	VADDPD  Y2, Y1, Y1
+	VMOVUPD Y1, Y1
+	MOVQ    $+8, DI
+	IMUL3Q  $0x00000002, AX, DI
+	LEAQ    (CX)(DI*8), CX
+	LEAQ    (DX)(DI*8), DX
+	ADDQ    $+1, SI
+
+check46:
+	LEAQ        1(SI), DI
+	CMPQ        DI, BX
+	JLE         loop46
+	MOVQ        logShare_base+120(FP), AX
+	VMOVUPD     Y1, Y1
+	VFMADD132PD xbfe62e42fefa39ef<>+0(SB), Y0, Y1
+	VMOVUPD     Y1, (AX)
+	VZEROUPPER
+	RET
+
+// func wideMaxAVX512(rows []float64, before []float64, matrix []float64, features []float64, coefficients []float64, logShare []float64, steps int, inputs int, states int, width int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·wideMaxAVX512(SB), NOSPLIT, $0-176
+	MOVQ    width+168(FP), AX
+	MOVQ    rows_base+0(FP), CX
+	MOVQ    $+0, DX
+	LEAQ    (CX)(DX*8), CX
+	MOVQ    features_base+72(FP), DX
+	MOVQ    $+0, BX
+	LEAQ    (DX)(BX*8), DX
+	VMOVUPD x0000000000000000<>+0(SB), Z0
+	MOVQ    steps+144(FP), BX
+	MOVQ    $+0, SI
+	LEAQ    (SI), SI
+	JMP     check50
+
+loop50:
+	MOVQ    $+0, DI
+	LEAQ    (CX)(DI*8), DI
+	LEAQ    (DI)(AX*8), DI
+	VMOVUPD xfff0000000000000<>+0(SB), Z1
+	MOVQ    $+0, R8
+	LEAQ    (R8), R8
+	JMP     check51
+
+loop51:
+	MOVQ    coefficients_base+96(FP), R9
 	LEAQ    (R9)(R8*8), R9
-	VMOVUPD Z2, (R9)
-	LEAQ    (CX)(R8*8), R9
+	MOVQ    $+0, R10
+	LEAQ    (R9)(R10*8), R9
 	VMOVUPD (R9), Z2
-	VMULPD  Z2, Z1, Z1
+	MOVQ    $+0, R10
+	MOVQ    inputs+152(FP), R11
+	LEAQ    (R10), R10
+	JMP     check52
+
+loop52:
+	LEAQ         (DX)(R10*8), R12
+	LEAQ         (R9)(AX*8), R9
+	VBROADCASTSD (R12), Z3
+	VMOVUPD      (R9), Z4
+	VFMADD231PD  Z4, Z3, Z2
+	LEAQ         (R9)(AX*8), R9
+	VBROADCASTSD 8(R12), Z3
+	VMOVUPD      (R9), Z4
+	VFMADD231PD  Z4, Z3, Z2
+	LEAQ         (R9)(AX*8), R9
+	VBROADCASTSD 16(R12), Z3
+	VMOVUPD      (R9), Z4
+	VFMADD231PD  Z4, Z3, Z2
+	ADDQ         $+3, R10
+
+check52:
+	LEAQ 3(R10), R12
+	CMPQ R12, R11
+	JLE  loop52
+	JMP  check53
+
+loop53:
+	LEAQ         (DX)(R10*8), R12
+	LEAQ         (R9)(AX*8), R9
+	VBROADCASTSD (R12), Z3
+	VMOVUPD      (R9), Z4
+	VFMADD231PD  Z4, Z3, Z2
+	ADDQ         $+1, R10
+
+check53:
+	LEAQ    1(R10), R12
+	CMPQ    R12, R11
+	JLE     loop53
+	LEAQ    (DI)(R8*8), R9
+	VMOVUPD Z2, (R9)
+	VMAXPD  Z1, Z2, Z1
+	VMOVUPD Z1, Z1
+	ADDQ    $+8, R8
+
+check51:
+	LEAQ       8(R8), R9
+	CMPQ       R9, AX
+	JLE        loop51
+	VPERMILPD  $0x55, Z1, Z2
+	VMAXPD     Z2, Z1, Z1
+	VPERMPD    $0x4e, Z1, Z2
+	VMAXPD     Z2, Z1, Z1
+	VSHUFF64X2 $0x4e, Z1, Z1, Z2
+	VMAXPD     Z2, Z1, Z1
+	MOVQ       $+0, R8
+	LEAQ       (R8), R8
+	JMP        check54
+
+loop54:
+	LEAQ        (DI)(R8*8), R9
+	VMOVUPD     (R9), Z2
+	VSUBPD      Z1, Z2, Z2
+	VMULPD      x3ff71547652b82fe<>+0(SB), Z2, Z2
+	VMAXPD      xc072c00000000000<>+0(SB), Z2, Z2
+	VADDPD      x4338000000000000<>+0(SB), Z2, Z3
+	VSUBPD      x4338000000000000<>+0(SB), Z3, Z3
+	VSUBPD      Z3, Z2, Z2
+	VMOVUPD     x3ef00a5800000000<>+0(SB), Z4
+	VFMADD213PD x3f24440000000000<>+0(SB), Z2, Z4
+	VMOVUPD     Z4, Z4
+	VFMADD213PD x3f55d879ec000000<>+0(SB), Z2, Z4
+	VMOVUPD     Z4, Z4
+	VFMADD213PD x3f83b2a1b7000000<>+0(SB), Z2, Z4
+	VMOVUPD     Z4, Z4
+	VFMADD213PD x3fac6b08d8800000<>+0(SB), Z2, Z4
+	VMOVUPD     Z4, Z4
+	VFMADD213PD x3fcebfbe04600000<>+0(SB), Z2, Z4
+	VMOVUPD     Z4, Z4
+	VFMADD213PD x3fe62e42fefa0000<>+0(SB), Z2, Z4
+	VMOVUPD     Z4, Z4
+	VFMADD213PD x3ff0000000000000<>+0(SB), Z2, Z4
+	VSCALEFPD   Z3, Z4, Z2
+	VMOVUPD     Z2, (R9)
+	ADDQ        $+8, R8
+
+check54:
+	LEAQ    8(R8), R9
+	CMPQ    R9, AX
+	JLE     loop54
+	VADDPD  Z1, Z0, Z0
+	VMOVUPD Z0, Z0
+	MOVQ    $+8, DI
+	IMUL3Q  $0x00000002, AX, DI
+	LEAQ    (CX)(DI*8), CX
+	MOVQ    inputs+152(FP), DI
+	LEAQ    (DX)(DI*8), DX
+	ADDQ    $+1, SI
+
+check50:
+	LEAQ    1(SI), DI
+	CMPQ    DI, BX
+	JLE     loop50
+	MOVQ    rows_base+0(FP), CX
+	MOVQ    $+0, DX
+	LEAQ    (CX)(DX*8), CX
+	MOVQ    before_base+24(FP), DX
+	MOVQ    $+0, BX
+	LEAQ    (DX)(BX*8), DX
+	VMOVUPD x0000000000000000<>+0(SB), Z1
+	MOVQ    steps+144(FP), BX
+	MOVQ    $+0, SI
+	LEAQ    (SI), SI
+	JMP     check55
+
+loop55:
+	MOVQ    $+0, DI
+	LEAQ    (CX)(DI*8), DI
+	LEAQ    (DI)(AX*8), DI
+	VMOVUPD x0000000000000000<>+0(SB), Z2
+	MOVQ    $+0, R8
+	LEAQ    (R8), R8
+	JMP     check56
+
+loop56:
+	LEAQ    (DX)(R8*8), R9
+	VMOVUPD (R9), Z3
+	VADDPD  Z2, Z3, Z2
+	VMOVUPD Z2, Z2
+	ADDQ    $+8, R8
+
+check56:
+	LEAQ       8(R8), R9
+	CMPQ       R9, AX
+	JLE        loop56
+	VPERMILPD  $0x55, Z2, Z3
+	VADDPD     Z3, Z2, Z2
+	VPERMPD    $0x4e, Z2, Z3
+	VADDPD     Z3, Z2, Z2
+	VSHUFF64X2 $0x4e, Z2, Z2, Z3
+	VADDPD     Z3, Z2, Z2
+	VANDPD     x7ff0000000000000<>+0(SB), Z2, Z2
+	VXORPD     x7ff0000000000000<>+0(SB), Z2, Z2
+	MOVQ       $+0, R8
+	LEAQ       (R8), R8
+	JMP        check57
+
+loop57:
+	MOVQ         matrix_base+48(FP), R9
+	LEAQ         (R9)(R8*8), R9
+	MOVQ         $+0, R10
+	LEAQ         (R9)(R10*8), R9
+	VBROADCASTSD (DX), Z3
+	VMOVUPD      (R9), Z4
+	VMULPD       Z4, Z3, Z3
+	VMOVUPD      Z3, Z3
+	LEAQ         (R9)(AX*8), R9
+	VBROADCASTSD 8(DX), Z4
+	VMOVUPD      (R9), Z5
+	VMULPD       Z5, Z4, Z4
+	VMOVUPD      Z4, Z4
+	LEAQ         (R9)(AX*8), R9
+	VBROADCASTSD 16(DX), Z5
+	VMOVUPD      (R9), Z6
+	VMULPD       Z6, Z5, Z5
+	VMOVUPD      Z5, Z5
+	LEAQ         (R9)(AX*8), R9
+	VBROADCASTSD 24(DX), Z6
+	VMOVUPD      (R9), Z7
+	VMULPD       Z7, Z6, Z6
+	VMOVUPD      Z6, Z6
+	LEAQ         (R9)(AX*8), R9
+	MOVQ         $+4, R10
+	MOVQ         states+160(FP), R11
+	LEAQ         (R10), R10
+	JMP          check58
+
+loop58:
+	LEAQ         (DX)(R10*8), R12
+	VBROADCASTSD (R12), Z7
+	VMOVUPD      (R9), Z8
+	VMULPD       Z8, Z7, Z7
+	VMAXPD       Z7, Z3, Z3
+	VMOVUPD      Z3, Z3
+	LEAQ         (R9)(AX*8), R9
+	VBROADCASTSD 8(R12), Z7
+	VMOVUPD      (R9), Z8
+	VMULPD       Z8, Z7, Z7
+	VMAXPD       Z7, Z4, Z4
+	VMOVUPD      Z4, Z4
+	LEAQ         (R9)(AX*8), R9
+	VBROADCASTSD 16(R12), Z7
+	VMOVUPD      (R9), Z8
+	VMULPD       Z8, Z7, Z7
+	VMAXPD       Z7, Z5, Z5
+	VMOVUPD      Z5, Z5
+	LEAQ         (R9)(AX*8), R9
+	VBROADCASTSD 24(R12), Z7
+	VMOVUPD      (R9), Z8
+	VMULPD       Z8, Z7, Z7
+	VMAXPD       Z7, Z6, Z6
+	VMOVUPD      Z6, Z6
+	LEAQ         (R9)(AX*8), R9
+	ADDQ         $+4, R10
+
+check58:
+	LEAQ    4(R10), R12
+	CMPQ    R12, R11
+	JLE     loop58
+	VMAXPD  Z5, Z3, Z3
+	VMAXPD  Z6, Z4, Z4
+	VMAXPD  Z4, Z3, Z3
+	LEAQ    (DI)(R8*8), R9
+	LEAQ    (CX)(R8*8), R10
+	VMOVUPD (R9), Z4
+	VMULPD  Z4, Z3, Z3
+	VMULPD  Z2, Z3, Z3
+	VMOVUPD Z3, (R10)
+	ADDQ    $+8, R8
+
+check57:
+	LEAQ    8(R8), R9
+	CMPQ    R9, AX
+	JLE     loop57
+	VPSRLQ  $0x34, Z2, Z2
+	VORPD   x4330000000000000<>+0(SB), Z2, Z2
+	VSUBPD  x43300000000003ff<>+0(SB), Z2, Z2
+	VADDPD  Z2, Z1, Z1
+	VMOVUPD Z1, Z1
+	MOVQ    $+8, DI
+	IMUL3Q  $0x00000002, AX, DI
+	LEAQ    (CX)(DI*8), CX
+	LEAQ    (DX)(DI*8), DX
+	ADDQ    $+1, SI
+
+check55:
+	LEAQ        1(SI), DI
+	CMPQ        DI, BX
+	JLE         loop55
+	MOVQ        logShare_base+120(FP), AX
+	VMOVUPD     Z1, Z1
+	VFMADD132PD xbfe62e42fefa39ef<>+0(SB), Z0, Z1
+	VMOVUPD     Z1, (AX)
+	VZEROUPPER
+	RET
+
+// func wideBackwardAVX2(rows []float64, later []float64, matrix []float64, features []float64, joint []float64, pairs []float64, moments []float64, steps int, inputs int, pairRows int, momentRows int, states int, width int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·wideBackwardAVX2(SB), NOSPLIT, $0-216
+	MOVQ   width+208(FP), AX
+	MOVQ   steps+168(FP), CX
+	LEAQ   -1(CX), CX
+	MOVQ   width+208(FP), DX
+	IMUL3Q $0x00000002, DX, DX
+	MOVQ   CX, BX
+	IMULQ  DX, BX
+	MOVQ   rows_base+0(FP), DX
+	LEAQ   (DX)(BX*8), DX
+	MOVQ   later_base+24(FP), SI
+	LEAQ   (SI)(BX*8), BX
+	MOVQ   features_base+72(FP), SI
+	MOVQ   inputs+176(FP), DI
+	IMULQ  DI, CX
+	LEAQ   (SI)(CX*8), CX
+	MOVQ   steps+168(FP), SI
+	MOVQ   $+0, DI
+	LEAQ   (DI), DI
+	JMP    check59
+
+loop59:
+	VMOVUPD x0000000000000000<>+0(SB), Y0
+	VMOVUPD x0000000000000000<>+0(SB), Y1
+	MOVQ    $+0, R8
+	LEAQ    (R8), R8
+	JMP     check60
+
+loop60:
+	LEAQ    (BX)(R8*8), R9
+	VMOVUPD (R9), Y2
+	VMOVUPD 32(R9), Y3
+	VADDPD  Y3, Y2, Y2
+	VADDPD  Y1, Y2, Y1
+	VMOVUPD Y1, Y1
+	ADDQ    $+8, R8
+
+check60:
+	LEAQ      8(R8), R9
+	CMPQ      R9, AX
+	JLE       loop60
+	VPERMILPD $0x55, Y1, Y2
+	VADDPD    Y2, Y1, Y1
+	VPERMPD   $0x4e, Y1, Y2
+	VADDPD    Y2, Y1, Y1
+	VANDPD    x7ff0000000000000<>+0(SB), Y1, Y1
+	VXORPD    x7ff0000000000000<>+0(SB), Y1, Y1
+	MOVQ      $+0, R8
+	LEAQ      (R8), R8
+	JMP       check61
+
+loop61:
+	MOVQ         matrix_base+48(FP), R9
+	LEAQ         (R9)(R8*8), R9
+	MOVQ         $+0, R10
+	LEAQ         (R9)(R10*8), R9
+	VBROADCASTSD (BX), Y2
+	VMOVUPD      (R9), Y3
+	VMOVUPD      32(R9), Y4
+	VMULPD       Y3, Y2, Y3
+	VMOVUPD      Y3, Y3
+	VMULPD       Y4, Y2, Y2
+	VMOVUPD      Y2, Y2
+	LEAQ         (R9)(AX*8), R9
+	VBROADCASTSD 8(BX), Y4
+	VMOVUPD      (R9), Y5
+	VMOVUPD      32(R9), Y6
+	VMULPD       Y5, Y4, Y5
+	VMOVUPD      Y5, Y5
+	VMULPD       Y6, Y4, Y4
+	VMOVUPD      Y4, Y4
+	LEAQ         (R9)(AX*8), R9
+	VBROADCASTSD 16(BX), Y6
+	VMOVUPD      (R9), Y7
+	VMOVUPD      32(R9), Y8
+	VFMADD231PD  Y7, Y6, Y3
+	VFMADD231PD  Y8, Y6, Y2
+	LEAQ         (R9)(AX*8), R9
+	VBROADCASTSD 24(BX), Y6
+	VMOVUPD      (R9), Y7
+	VMOVUPD      32(R9), Y8
+	VFMADD231PD  Y7, Y6, Y5
+	VFMADD231PD  Y8, Y6, Y4
+	LEAQ         (R9)(AX*8), R9
+	MOVQ         $+4, R10
+	MOVQ         states+200(FP), R11
+	LEAQ         (R10), R10
+	JMP          check62
+
+loop62:
+	LEAQ         (BX)(R10*8), R12
+	VBROADCASTSD (R12), Y6
+	VMOVUPD      (R9), Y7
+	VMOVUPD      32(R9), Y8
+	VFMADD231PD  Y7, Y6, Y3
+	VFMADD231PD  Y8, Y6, Y2
+	LEAQ         (R9)(AX*8), R9
+	VBROADCASTSD 8(R12), Y6
+	VMOVUPD      (R9), Y7
+	VMOVUPD      32(R9), Y8
+	VFMADD231PD  Y7, Y6, Y5
+	VFMADD231PD  Y8, Y6, Y4
+	LEAQ         (R9)(AX*8), R9
+	VBROADCASTSD 16(R12), Y6
+	VMOVUPD      (R9), Y7
+	VMOVUPD      32(R9), Y8
+	VFMADD231PD  Y7, Y6, Y3
+	VFMADD231PD  Y8, Y6, Y2
+	LEAQ         (R9)(AX*8), R9
+	VBROADCASTSD 24(R12), Y6
+	VMOVUPD      (R9), Y7
+	VMOVUPD      32(R9), Y8
+	VFMADD231PD  Y7, Y6, Y5
+	VFMADD231PD  Y8, Y6, Y4
+	LEAQ         (R9)(AX*8), R9
+	ADDQ         $+4, R10
+
+check62:
+	LEAQ    4(R10), R12
+	CMPQ    R12, R11
+	JLE     loop62
+	VADDPD  Y5, Y3, Y3
+	VADDPD  Y4, Y2, Y2
+	MOVQ    $+0, R9
+	LEAQ    (DX)(R9*8), R9
+	LEAQ    (R9)(AX*8), R9
+	LEAQ    (R9)(R8*8), R9
+	VMOVUPD (R9), Y4
+	VMULPD  Y4, Y3, Y4
+	VMULPD  Y1, Y4, Y4
+	VMOVUPD Y4, (R9)
+	VMOVUPD 32(R9), Y4
+	VMULPD  Y4, Y2, Y4
+	VMULPD  Y1, Y4, Y4
+	VMOVUPD Y4, 32(R9)
+	LEAQ    (DX)(R8*8), R9
+	VMOVUPD (R9), Y4
+	VMOVUPD 32(R9), Y5
 	MOVQ    joint_base+96(FP), R9
 	LEAQ    (R9)(R8*8), R9
-	VMOVUPD Z1, (R9)
-	VADDPD  Z1, Z0, Z0
+	VMULPD  Y4, Y3, Y3
+	VMOVUPD Y3, (R9)
+	VMULPD  Y5, Y2, Y2
+	VMOVUPD Y2, 32(R9)
+	VADDPD  Y2, Y3, Y2
+	VADDPD  Y0, Y2, Y0
+	VMOVUPD Y0, Y0
+	ADDQ    $+8, R8
+
+check61:
+	LEAQ      8(R8), R9
+	CMPQ      R9, AX
+	JLE       loop61
+	VPERMILPD $0x55, Y0, Y1
+	VADDPD    Y1, Y0, Y0
+	VPERMPD   $0x4e, Y0, Y1
+	VADDPD    Y1, Y0, Y0
+	VMOVUPD   x3ff0000000000000<>+0(SB), Y1
+	VDIVPD    Y0, Y1, Y0
+	MOVQ      $+0, R8
+	LEAQ      (R8), R8
+	JMP       check63
+
+loop63:
+	LEAQ    (BX)(R8*8), R9
+	VMOVUPD (R9), Y1
+	VMULPD  Y0, Y1, Y1
+	VMOVUPD 32(R9), Y2
+	VMULPD  Y0, Y2, Y2
+	MOVQ    pairs_base+120(FP), R9
+	LEAQ    (R9)(R8*8), R9
+	MOVQ    $+0, R10
+	LEAQ    (R9)(R10*8), R9
+	MOVQ    pairRows+184(FP), R10
+	MOVQ    $+0, R11
+	LEAQ    (R11), R11
+	JMP     check64
+
+loop64:
+	LEAQ         (DX)(R11*8), R12
+	VBROADCASTSD (R12), Y3
+	VMOVUPD      (R9), Y4
+	VFMADD231PD  Y1, Y3, Y4
+	VMOVUPD      Y4, (R9)
+	VMOVUPD      32(R9), Y4
+	VFMADD231PD  Y2, Y3, Y4
+	VMOVUPD      Y4, 32(R9)
+	LEAQ         (R9)(AX*8), R9
+	ADDQ         $+1, R11
+
+check64:
+	LEAQ 1(R11), R12
+	CMPQ R12, R10
+	JLE  loop64
+	ADDQ $+8, R8
+
+check63:
+	LEAQ 8(R8), R9
+	CMPQ R9, AX
+	JLE  loop63
+	MOVQ $+0, R8
+	LEAQ (R8), R8
+	JMP  check65
+
+loop65:
+	MOVQ    joint_base+96(FP), R9
+	LEAQ    (R9)(R8*8), R9
+	VMOVUPD (R9), Y1
+	VMULPD  Y0, Y1, Y1
+	VMOVUPD 32(R9), Y2
+	VMULPD  Y0, Y2, Y2
+	LEAQ    (DX)(R8*8), R9
+	VMOVUPD Y1, (R9)
+	VMOVUPD Y2, 32(R9)
+	MOVQ    moments_base+144(FP), R9
+	LEAQ    (R9)(R8*8), R9
+	MOVQ    $+0, R10
+	LEAQ    (R9)(R10*8), R9
+	MOVQ    momentRows+192(FP), R10
+	MOVQ    $+0, R11
+	LEAQ    (R11), R11
+	JMP     check66
+
+loop66:
+	LEAQ         (CX)(R11*8), R12
+	VBROADCASTSD (R12), Y3
+	VMOVUPD      (R9), Y4
+	VFMADD231PD  Y1, Y3, Y4
+	VMOVUPD      Y4, (R9)
+	VMOVUPD      32(R9), Y4
+	VFMADD231PD  Y2, Y3, Y4
+	VMOVUPD      Y4, 32(R9)
+	LEAQ         (R9)(AX*8), R9
+	ADDQ         $+1, R11
+
+check66:
+	LEAQ 1(R11), R12
+	CMPQ R12, R10
+	JLE  loop66
+	ADDQ $+8, R8
+
+check65:
+	LEAQ   8(R8), R9
+	CMPQ   R9, AX
+	JLE    loop65
+	MOVQ   $-8, R8
+	IMUL3Q $0x00000002, AX, R8
+	NEGQ   R8
+	LEAQ   (DX)(R8*8), DX
+	LEAQ   (BX)(R8*8), BX
+	MOVQ   inputs+176(FP), R8
+	IMUL3Q $0x00000001, R8, R8
+	NEGQ   R8
+	LEAQ   (CX)(R8*8), CX
+	ADDQ   $+1, DI
+
+check59:
+	LEAQ 1(DI), R8
+	CMPQ R8, SI
+	JLE  loop59
+	VZEROUPPER
+	RET
+
+// func wideBackwardAVX512(rows []float64, later []float64, matrix []float64, features []float64, joint []float64, pairs []float64, moments []float64, steps int, inputs int, pairRows int, momentRows int, states int, width int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·wideBackwardAVX512(SB), NOSPLIT, $0-216
+	MOVQ   width+208(FP), AX
+	MOVQ   steps+168(FP), CX
+	LEAQ   -1(CX), CX
+	MOVQ   width+208(FP), DX
+	IMUL3Q $0x00000002, DX, DX
+	MOVQ   CX, BX
+	IMULQ  DX, BX
+	MOVQ   rows_base+0(FP), DX
+	LEAQ   (DX)(BX*8), DX
+	MOVQ   later_base+24(FP), SI
+	LEAQ   (SI)(BX*8), BX
+	MOVQ   features_base+72(FP), SI
+	MOVQ   inputs+176(FP), DI
+	IMULQ  DI, CX
+	LEAQ   (SI)(CX*8), CX
+	MOVQ   steps+168(FP), SI
+	MOVQ   $+0, DI
+	LEAQ   (DI), DI
+	JMP    check67
+
+loop67:
+	VMOVUPD x0000000000000000<>+0(SB), Z0
+	VMOVUPD x0000000000000000<>+0(SB), Z1
+	MOVQ    $+0, R8
+	LEAQ    (R8), R8
+	JMP     check68
+
+loop68:
+	LEAQ    (BX)(R8*8), R9
+	VMOVUPD (R9), Z2
+	VADDPD  Z1, Z2, Z1
+	VMOVUPD Z1, Z1
+	ADDQ    $+8, R8
+
+check68:
+	LEAQ       8(R8), R9
+	CMPQ       R9, AX
+	JLE        loop68
+	VPERMILPD  $0x55, Z1, Z2
+	VADDPD     Z2, Z1, Z1
+	VPERMPD    $0x4e, Z1, Z2
+	VADDPD     Z2, Z1, Z1
+	VSHUFF64X2 $0x4e, Z1, Z1, Z2
+	VADDPD     Z2, Z1, Z1
+	VANDPD     x7ff0000000000000<>+0(SB), Z1, Z1
+	VXORPD     x7ff0000000000000<>+0(SB), Z1, Z1
+	MOVQ       $+0, R8
+	LEAQ       (R8), R8
+	JMP        check69
+
+loop69:
+	MOVQ         matrix_base+48(FP), R9
+	LEAQ         (R9)(R8*8), R9
+	MOVQ         $+0, R10
+	LEAQ         (R9)(R10*8), R9
+	VBROADCASTSD (BX), Z2
+	VMOVUPD      (R9), Z3
+	VMULPD       Z3, Z2, Z2
+	VMOVUPD      Z2, Z2
+	LEAQ         (R9)(AX*8), R9
+	VBROADCASTSD 8(BX), Z3
+	VMOVUPD      (R9), Z4
+	VMULPD       Z4, Z3, Z3
+	VMOVUPD      Z3, Z3
+	LEAQ         (R9)(AX*8), R9
+	VBROADCASTSD 16(BX), Z4
+	VMOVUPD      (R9), Z5
+	VMULPD       Z5, Z4, Z4
+	VMOVUPD      Z4, Z4
+	LEAQ         (R9)(AX*8), R9
+	VBROADCASTSD 24(BX), Z5
+	VMOVUPD      (R9), Z6
+	VMULPD       Z6, Z5, Z5
+	VMOVUPD      Z5, Z5
+	LEAQ         (R9)(AX*8), R9
+	MOVQ         $+4, R10
+	MOVQ         states+200(FP), R11
+	LEAQ         (R10), R10
+	JMP          check70
+
+loop70:
+	LEAQ         (BX)(R10*8), R12
+	VBROADCASTSD (R12), Z6
+	VMOVUPD      (R9), Z7
+	VFMADD231PD  Z7, Z6, Z2
+	LEAQ         (R9)(AX*8), R9
+	VBROADCASTSD 8(R12), Z6
+	VMOVUPD      (R9), Z7
+	VFMADD231PD  Z7, Z6, Z3
+	LEAQ         (R9)(AX*8), R9
+	VBROADCASTSD 16(R12), Z6
+	VMOVUPD      (R9), Z7
+	VFMADD231PD  Z7, Z6, Z4
+	LEAQ         (R9)(AX*8), R9
+	VBROADCASTSD 24(R12), Z6
+	VMOVUPD      (R9), Z7
+	VFMADD231PD  Z7, Z6, Z5
+	LEAQ         (R9)(AX*8), R9
+	ADDQ         $+4, R10
+
+check70:
+	LEAQ    4(R10), R12
+	CMPQ    R12, R11
+	JLE     loop70
+	VADDPD  Z4, Z2, Z2
+	VADDPD  Z5, Z3, Z3
+	VADDPD  Z3, Z2, Z2
+	MOVQ    $+0, R9
+	LEAQ    (DX)(R9*8), R9
+	LEAQ    (R9)(AX*8), R9
+	LEAQ    (R9)(R8*8), R9
+	VMOVUPD (R9), Z3
+	VMULPD  Z3, Z2, Z3
+	VMULPD  Z1, Z3, Z3
+	VMOVUPD Z3, (R9)
+	LEAQ    (DX)(R8*8), R9
+	VMOVUPD (R9), Z3
+	MOVQ    joint_base+96(FP), R9
+	LEAQ    (R9)(R8*8), R9
+	VMULPD  Z3, Z2, Z2
+	VMOVUPD Z2, (R9)
+	VADDPD  Z0, Z2, Z0
 	VMOVUPD Z0, Z0
 	ADDQ    $+8, R8
 
-check43:
+check69:
 	LEAQ       8(R8), R9
-	CMPQ       R9, DI
-	JLE        loop43
+	CMPQ       R9, AX
+	JLE        loop69
 	VPERMILPD  $0x55, Z0, Z1
 	VADDPD     Z1, Z0, Z0
 	VPERMPD    $0x4e, Z0, Z1
@@ -2132,112 +2805,95 @@ check43:
 	VADDPD     Z1, Z0, Z0
 	VMOVUPD    x3ff0000000000000<>+0(SB), Z1
 	VDIVPD     Z0, Z1, Z0
-	MOVQ       width+200(FP), DI
 	MOVQ       $+0, R8
 	LEAQ       (R8), R8
-	JMP        check45
+	JMP        check71
 
-loop45:
-	LEAQ    (DX)(R8*8), R9
+loop71:
+	LEAQ    (BX)(R8*8), R9
 	VMOVUPD (R9), Z1
 	VMULPD  Z0, Z1, Z1
 	MOVQ    pairs_base+120(FP), R9
+	LEAQ    (R9)(R8*8), R9
 	MOVQ    $+0, R10
 	LEAQ    (R9)(R10*8), R9
 	MOVQ    pairRows+184(FP), R10
 	MOVQ    $+0, R11
 	LEAQ    (R11), R11
-	JMP     check46
+	JMP     check72
 
-loop46:
-	LEAQ         (CX)(R11*8), R12
+loop72:
+	LEAQ         (DX)(R11*8), R12
 	VBROADCASTSD (R12), Z2
-	LEAQ         (R9)(R8*8), R12
-	VMOVUPD      (R12), Z3
-	VMOVUPD      Z2, Z2
-	VFMADD213PD  Z3, Z1, Z2
-	LEAQ         (R9)(R8*8), R12
-	VMOVUPD      Z2, (R12)
-	MOVQ         width+200(FP), R12
-	LEAQ         (R12), R12
-	LEAQ         (R9)(R12*8), R9
+	VMOVUPD      (R9), Z3
+	VFMADD231PD  Z1, Z2, Z3
+	VMOVUPD      Z3, (R9)
+	LEAQ         (R9)(AX*8), R9
 	ADDQ         $+1, R11
 
-check46:
-	LEAQ    1(R11), R12
-	CMPQ    R12, R10
-	JLE     loop46
-	MOVQ    joint_base+96(FP), R9
-	LEAQ    (R9)(R8*8), R9
-	VMOVUPD (R9), Z1
-	VMULPD  Z0, Z1, Z1
-	MOVQ    moments_base+144(FP), R9
-	MOVQ    $+0, R10
-	LEAQ    (R9)(R10*8), R9
-	MOVQ    inputs+176(FP), R10
-	MOVQ    $+0, R11
-	LEAQ    (R11), R11
-	JMP     check47
-
-loop47:
-	LEAQ         (AX)(R11*8), R12
-	VBROADCASTSD (R12), Z2
-	LEAQ         (R9)(R8*8), R12
-	VMOVUPD      (R12), Z3
-	VMOVUPD      Z2, Z2
-	VFMADD213PD  Z3, Z1, Z2
-	LEAQ         (R9)(R8*8), R12
-	VMOVUPD      Z2, (R12)
-	MOVQ         width+200(FP), R12
-	LEAQ         (R12), R12
-	LEAQ         (R9)(R12*8), R9
-	ADDQ         $+1, R11
-
-check47:
+check72:
 	LEAQ 1(R11), R12
 	CMPQ R12, R10
-	JLE  loop47
+	JLE  loop72
 	ADDQ $+8, R8
 
-check45:
+check71:
 	LEAQ 8(R8), R9
-	CMPQ R9, DI
-	JLE  loop45
-	MOVQ width+200(FP), DI
+	CMPQ R9, AX
+	JLE  loop71
 	MOVQ $+0, R8
 	LEAQ (R8), R8
-	JMP  check48
+	JMP  check73
 
-loop48:
+loop73:
 	MOVQ    joint_base+96(FP), R9
 	LEAQ    (R9)(R8*8), R9
 	VMOVUPD (R9), Z1
 	VMULPD  Z0, Z1, Z1
-	LEAQ    (CX)(R8*8), R9
+	LEAQ    (DX)(R8*8), R9
 	VMOVUPD Z1, (R9)
-	ADDQ    $+8, R8
+	MOVQ    moments_base+144(FP), R9
+	LEAQ    (R9)(R8*8), R9
+	MOVQ    $+0, R10
+	LEAQ    (R9)(R10*8), R9
+	MOVQ    momentRows+192(FP), R10
+	MOVQ    $+0, R11
+	LEAQ    (R11), R11
+	JMP     check74
 
-check48:
+loop74:
+	LEAQ         (CX)(R11*8), R12
+	VBROADCASTSD (R12), Z2
+	VMOVUPD      (R9), Z3
+	VFMADD231PD  Z1, Z2, Z3
+	VMOVUPD      Z3, (R9)
+	LEAQ         (R9)(AX*8), R9
+	ADDQ         $+1, R11
+
+check74:
+	LEAQ 1(R11), R12
+	CMPQ R12, R10
+	JLE  loop74
+	ADDQ $+8, R8
+
+check73:
 	LEAQ   8(R8), R9
-	CMPQ   R9, DI
-	JLE    loop48
-	MOVQ   width+200(FP), DI
-	IMUL3Q $0x00000002, DI, DI
-	NEGQ   DI
-	LEAQ   (CX)(DI*8), CX
-	MOVQ   width+200(FP), DI
-	IMUL3Q $0x00000002, DI, DI
-	NEGQ   DI
-	LEAQ   (DX)(DI*8), DX
-	MOVQ   inputs+176(FP), DI
-	IMUL3Q $0x00000001, DI, DI
-	NEGQ   DI
-	LEAQ   (AX)(DI*8), AX
-	ADDQ   $+1, SI
+	CMPQ   R9, AX
+	JLE    loop73
+	MOVQ   $-8, R8
+	IMUL3Q $0x00000002, AX, R8
+	NEGQ   R8
+	LEAQ   (DX)(R8*8), DX
+	LEAQ   (BX)(R8*8), BX
+	MOVQ   inputs+176(FP), R8
+	IMUL3Q $0x00000001, R8, R8
+	NEGQ   R8
+	LEAQ   (CX)(R8*8), CX
+	ADDQ   $+1, DI
 
-check42:
-	LEAQ 1(SI), DI
-	CMPQ DI, BX
-	JLE  loop42
+check67:
+	LEAQ 1(DI), R8
+	CMPQ R8, SI
+	JLE  loop67
 	VZEROUPPER
 	RET

@@ -12,8 +12,8 @@ func narrowMax(rows []float64, before []float64, matrix []float64, features []fl
 	narrowMaxGo(rows, before, matrix, features, coefficients, logShare, steps, inputs, states, width)
 }
 
-func narrowBackward(rows []float64, later []float64, matrix []float64, features []float64, joint []float64, pairs []float64, moments []float64, steps int, inputs int, pairRows int, states int, width int) {
-	narrowBackwardGo(rows, later, matrix, features, joint, pairs, moments, steps, inputs, pairRows, states, width)
+func narrowBackward(rows []float64, later []float64, matrix []float64, features []float64, joint []float64, pairs []float64, moments []float64, steps int, inputs int, pairRows int, momentRows int, states int, width int) {
+	narrowBackwardGo(rows, later, matrix, features, joint, pairs, moments, steps, inputs, pairRows, momentRows, states, width)
 }
 
 func wideSum(rows []float64, before []float64, matrix []float64, features []float64, coefficients []float64, logShare []float64, steps int, inputs int, states int, width int) {
@@ -24,6 +24,6 @@ func wideMax(rows []float64, before []float64, matrix []float64, features []floa
 	wideMaxGo(rows, before, matrix, features, coefficients, logShare, steps, inputs, states, width)
 }
 
-func wideBackward(rows []float64, later []float64, matrix []float64, features []float64, joint []float64, pairs []float64, moments []float64, steps int, inputs int, pairRows int, states int, width int) {
-	wideBackwardGo(rows, later, matrix, features, joint, pairs, moments, steps, inputs, pairRows, states, width)
+func wideBackward(rows []float64, later []float64, matrix []float64, features []float64, joint []float64, pairs []float64, moments []float64, steps int, inputs int, pairRows int, momentRows int, states int, width int) {
+	wideBackwardGo(rows, later, matrix, features, joint, pairs, moments, steps, inputs, pairRows, momentRows, states, width)
 }

@@ -2,53 +2,87 @@
 
 package simd
 
-func trellisSum(rows []float64, before []float64, evidence []float64, signs []float64, steps int, outputs int, half int) {
+func trellisMax(rows []float64, before []float64, exponents []float64, evidence []float64, signs []float64, table []float64, places []int, steps int, outputs int, patterns int, half int) {
 	switch path {
 	case AVX2:
-		trellisSumAVX2(rows, before, evidence, signs, steps, outputs, half)
+		trellisMaxAVX2(rows, before, exponents, evidence, signs, table, places, steps, outputs, patterns, half)
 	case AVX512:
-		trellisSumAVX512(rows, before, evidence, signs, steps, outputs, half)
+		trellisMaxAVX512(rows, before, exponents, evidence, signs, table, places, steps, outputs, patterns, half)
 	default:
-		trellisSumGo(rows, before, evidence, signs, steps, outputs, half)
+		trellisMaxGo(rows, before, exponents, evidence, signs, table, places, steps, outputs, patterns, half)
 	}
 }
 
 //go:noescape
-func trellisSumAVX2(rows []float64, before []float64, evidence []float64, signs []float64, steps int, outputs int, half int)
+func trellisMaxAVX2(rows []float64, before []float64, exponents []float64, evidence []float64, signs []float64, table []float64, places []int, steps int, outputs int, patterns int, half int)
 
 //go:noescape
-func trellisSumAVX512(rows []float64, before []float64, evidence []float64, signs []float64, steps int, outputs int, half int)
+func trellisMaxAVX512(rows []float64, before []float64, exponents []float64, evidence []float64, signs []float64, table []float64, places []int, steps int, outputs int, patterns int, half int)
 
-func trellisMax(rows []float64, before []float64, evidence []float64, signs []float64, steps int, outputs int, half int) {
+func trellisSum(rows []float64, before []float64, exponents []float64, evidence []float64, signs []float64, table []float64, places []int, steps int, outputs int, patterns int, half int) {
 	switch path {
 	case AVX2:
-		trellisMaxAVX2(rows, before, evidence, signs, steps, outputs, half)
+		trellisSumAVX2(rows, before, exponents, evidence, signs, table, places, steps, outputs, patterns, half)
 	case AVX512:
-		trellisMaxAVX512(rows, before, evidence, signs, steps, outputs, half)
+		trellisSumAVX512(rows, before, exponents, evidence, signs, table, places, steps, outputs, patterns, half)
 	default:
-		trellisMaxGo(rows, before, evidence, signs, steps, outputs, half)
+		trellisSumGo(rows, before, exponents, evidence, signs, table, places, steps, outputs, patterns, half)
 	}
 }
 
 //go:noescape
-func trellisMaxAVX2(rows []float64, before []float64, evidence []float64, signs []float64, steps int, outputs int, half int)
+func trellisSumAVX2(rows []float64, before []float64, exponents []float64, evidence []float64, signs []float64, table []float64, places []int, steps int, outputs int, patterns int, half int)
 
 //go:noescape
-func trellisMaxAVX512(rows []float64, before []float64, evidence []float64, signs []float64, steps int, outputs int, half int)
+func trellisSumAVX512(rows []float64, before []float64, exponents []float64, evidence []float64, signs []float64, table []float64, places []int, steps int, outputs int, patterns int, half int)
 
-func trellisBackward(rows []float64, carry []float64, later []float64, evidence []float64, signs []float64, steps int, outputs int, half int) {
+func trellisScaled(rows []float64, before []float64, exponents []float64, evidence []float64, signs []float64, table []float64, places []int, steps int, outputs int, patterns int, half int) {
 	switch path {
 	case AVX2:
-		trellisBackwardAVX2(rows, carry, later, evidence, signs, steps, outputs, half)
+		trellisScaledAVX2(rows, before, exponents, evidence, signs, table, places, steps, outputs, patterns, half)
 	case AVX512:
-		trellisBackwardAVX512(rows, carry, later, evidence, signs, steps, outputs, half)
+		trellisScaledAVX512(rows, before, exponents, evidence, signs, table, places, steps, outputs, patterns, half)
 	default:
-		trellisBackwardGo(rows, carry, later, evidence, signs, steps, outputs, half)
+		trellisScaledGo(rows, before, exponents, evidence, signs, table, places, steps, outputs, patterns, half)
 	}
 }
 
 //go:noescape
-func trellisBackwardAVX2(rows []float64, carry []float64, later []float64, evidence []float64, signs []float64, steps int, outputs int, half int)
+func trellisScaledAVX2(rows []float64, before []float64, exponents []float64, evidence []float64, signs []float64, table []float64, places []int, steps int, outputs int, patterns int, half int)
 
 //go:noescape
-func trellisBackwardAVX512(rows []float64, carry []float64, later []float64, evidence []float64, signs []float64, steps int, outputs int, half int)
+func trellisScaledAVX512(rows []float64, before []float64, exponents []float64, evidence []float64, signs []float64, table []float64, places []int, steps int, outputs int, patterns int, half int)
+
+func trellisBackward(rows []float64, carry []float64, later []float64, evidence []float64, signs []float64, table []float64, places []int, steps int, outputs int, patterns int, half int) {
+	switch path {
+	case AVX2:
+		trellisBackwardAVX2(rows, carry, later, evidence, signs, table, places, steps, outputs, patterns, half)
+	case AVX512:
+		trellisBackwardAVX512(rows, carry, later, evidence, signs, table, places, steps, outputs, patterns, half)
+	default:
+		trellisBackwardGo(rows, carry, later, evidence, signs, table, places, steps, outputs, patterns, half)
+	}
+}
+
+//go:noescape
+func trellisBackwardAVX2(rows []float64, carry []float64, later []float64, evidence []float64, signs []float64, table []float64, places []int, steps int, outputs int, patterns int, half int)
+
+//go:noescape
+func trellisBackwardAVX512(rows []float64, carry []float64, later []float64, evidence []float64, signs []float64, table []float64, places []int, steps int, outputs int, patterns int, half int)
+
+func trellisScaledBackward(rows []float64, carry []float64, later []float64, evidence []float64, signs []float64, table []float64, places []int, steps int, outputs int, patterns int, half int) {
+	switch path {
+	case AVX2:
+		trellisScaledBackwardAVX2(rows, carry, later, evidence, signs, table, places, steps, outputs, patterns, half)
+	case AVX512:
+		trellisScaledBackwardAVX512(rows, carry, later, evidence, signs, table, places, steps, outputs, patterns, half)
+	default:
+		trellisScaledBackwardGo(rows, carry, later, evidence, signs, table, places, steps, outputs, patterns, half)
+	}
+}
+
+//go:noescape
+func trellisScaledBackwardAVX2(rows []float64, carry []float64, later []float64, evidence []float64, signs []float64, table []float64, places []int, steps int, outputs int, patterns int, half int)
+
+//go:noescape
+func trellisScaledBackwardAVX512(rows []float64, carry []float64, later []float64, evidence []float64, signs []float64, table []float64, places []int, steps int, outputs int, patterns int, half int)

@@ -4,14 +4,22 @@
 
 package simd
 
-func trellisSum(rows []float64, before []float64, evidence []float64, signs []float64, steps int, outputs int, half int) {
-	trellisSumGo(rows, before, evidence, signs, steps, outputs, half)
+func trellisMax(rows []float64, before []float64, exponents []float64, evidence []float64, signs []float64, table []float64, places []int, steps int, outputs int, patterns int, half int) {
+	trellisMaxGo(rows, before, exponents, evidence, signs, table, places, steps, outputs, patterns, half)
 }
 
-func trellisMax(rows []float64, before []float64, evidence []float64, signs []float64, steps int, outputs int, half int) {
-	trellisMaxGo(rows, before, evidence, signs, steps, outputs, half)
+func trellisSum(rows []float64, before []float64, exponents []float64, evidence []float64, signs []float64, table []float64, places []int, steps int, outputs int, patterns int, half int) {
+	trellisSumGo(rows, before, exponents, evidence, signs, table, places, steps, outputs, patterns, half)
 }
 
-func trellisBackward(rows []float64, carry []float64, later []float64, evidence []float64, signs []float64, steps int, outputs int, half int) {
-	trellisBackwardGo(rows, carry, later, evidence, signs, steps, outputs, half)
+func trellisScaled(rows []float64, before []float64, exponents []float64, evidence []float64, signs []float64, table []float64, places []int, steps int, outputs int, patterns int, half int) {
+	trellisScaledGo(rows, before, exponents, evidence, signs, table, places, steps, outputs, patterns, half)
+}
+
+func trellisBackward(rows []float64, carry []float64, later []float64, evidence []float64, signs []float64, table []float64, places []int, steps int, outputs int, patterns int, half int) {
+	trellisBackwardGo(rows, carry, later, evidence, signs, table, places, steps, outputs, patterns, half)
+}
+
+func trellisScaledBackward(rows []float64, carry []float64, later []float64, evidence []float64, signs []float64, table []float64, places []int, steps int, outputs int, patterns int, half int) {
+	trellisScaledBackwardGo(rows, carry, later, evidence, signs, table, places, steps, outputs, patterns, half)
 }

@@ -33,6 +33,8 @@ var pathNames = []string{"go", "avx2", "avx512"}
 
 func (p Path) String() string { return pathNames[p] }
 
+func (p Path) width() int { return [...]int{1, 4, lanes}[p] }
+
 // lanes is the width of the widest path.
 const lanes = 8
 

@@ -1,68 +1,127 @@
 package simd
 
-import "math/bits"
+import (
+	"math"
+	"math/bits"
+)
 
-// Trellis runs the recursions of a shift register, in logarithms, which must be
-// finite. A step puts a new bit above the state to fill the register, and drops the
-// lowest bit to leave the next state. Each output is the parity of some of the
-// register's bits; its evidence is added to the log weight if that is even, and
-// subtracted if it is odd. Sums are good to 1e-10 a step.
+// Trellis runs the recursions of a shift register. A step puts a new bit above the
+// state to fill the register, and drops the lowest bit to leave the next state. Each
+// output is the parity of some of the register's bits; its evidence is added to the log
+// weight if that is even, and subtracted if it is odd. Sums are good to 1e-10 a step.
 type Trellis struct {
 	States, Outputs int
-	signs, later    []float64
+	// Parity is linear, so the signs of one vector of branches and of another differ only
+	// by a factor for each output. signs holds the distinct vectors but their negatives,
+	// table their weights at one step, and places each vector's offset in that.
+	signs, table []float64
+	places       []int
+	patterns     int
+	// leads has, by state and output, the odd branch's sign less the even one's.
+	leads, later []float64
 }
+
+// Arithmetic is what the messages of a [Trellis] hold.
+type Arithmetic int
+
+const (
+	// LogBest is the finite logarithms of the best paths' weights.
+	LogBest Arithmetic = iota
+	// LogSum is those of the sums of the weights.
+	LogSum
+	// ScaledSum is the sums themselves, which is several times faster. The first state
+	// must have some weight, and the evidence must pass [Trellis.Mild].
+	ScaledSum
+)
 
 // LeastMemory is the fewest bits in the state of a [Trellis].
 const LeastMemory = 4
 
 // NewTrellis takes the bits in a state, and each output's mask of the register.
 func NewTrellis(memory int, masks []uint) *Trellis {
-	if memory < LeastMemory {
-		panic("simd: a trellis needs LeastMemory bits")
+	if memory < LeastMemory || len(masks) > 64 {
+		panic("simd: a trellis needs LeastMemory bits, and has at most 64 outputs")
 	}
-	states := 1 << memory
-	t := &Trellis{States: states, Outputs: len(masks), signs: Aligned(2 * states * len(masks)), later: Aligned(states)}
-	for c, mask := range masks {
-		for register := range 2 * states {
-			t.signs[t.place(c, register)] = float64(1 - 2*(bits.OnesCount(uint(register)&mask)&1))
+	states, width := 1<<memory, path.width()
+	t := &Trellis{States: states, Outputs: len(masks), later: Aligned(states)}
+	parity := func(mask uint, register int) int { return bits.OnesCount(uint(register)&mask) & 1 }
+	known := map[uint64]int{}
+	for first := 0; first < states; first += 2 * width {
+		for _, register := range []int{first, first + 1, first + states, first + states + 1} {
+			var word uint64
+			for c, mask := range masks {
+				word |= uint64(parity(mask, register)) << c
+			}
+			if _, ok := known[word]; !ok {
+				known[word], known[word^(1<<len(masks)-1)] = t.patterns, t.patterns+1
+				t.patterns += 2
+				for _, mask := range masks {
+					for lane := range width {
+						t.signs = append(t.signs, float64(1-2*parity(mask, register+2*lane)))
+					}
+				}
+			}
+			t.places = append(t.places, known[word]*width)
 		}
 	}
+	for state := range states {
+		for _, mask := range masks {
+			t.leads = append(t.leads, float64(2*(parity(mask, 2*state)-parity(mask, 2*state+1))))
+		}
+	}
+	t.table = Aligned(t.patterns * width)
 	return t
 }
 
-// place sorts the signs by output, newest bit, oldest bit and then the rest.
-func (t *Trellis) place(output, register int) int {
-	half := t.States >> 1
-	return output*2*t.States + register&t.States + register&1*half + register>>1&(half-1)
+// Mild reports whether symbols times a gain keep every state's weight within e^300 of
+// every other's. Any state leads to any other within a register's length.
+func (t *Trellis) Mild(symbols []float64, gain float64) bool {
+	window, limit, sum := bits.Len(uint(t.States))*t.Outputs, 150/math.Abs(gain), 0.0
+	for i, y := range symbols {
+		change := math.Abs(y)
+		if i >= window {
+			change -= math.Abs(symbols[i-window])
+		}
+		if sum += change; !(sum < limit) {
+			return false
+		}
+	}
+	return true
 }
 
 // Lead is by how much the log weight of the step into a state is greater from the
 // odd state before it than from the even one.
 func (t *Trellis) Lead(state int, evidence []float64) (lead float64) {
-	even, half := t.place(0, 2*state), t.States>>1
-	for _, e := range evidence[:t.Outputs] {
-		lead += e * (t.signs[even+half] - t.signs[even])
-		even += 2 * t.States
+	for c, sign := range t.leads[state*t.Outputs:][:t.Outputs] {
+		lead += sign * evidence[c]
 	}
 	return lead
 }
 
-// Forward fills one or more messages from the one before them. It takes the
-// greatest term in place of each sum if best is true.
-func (t *Trellis) Forward(best bool, messages, before, evidence []float64) {
-	kernel, steps := trellisSum, len(messages)/t.States
-	if best {
-		kernel = trellisMax
+// Forward fills one or more messages from the one before them, and returns the
+// logarithm of the factors taken out.
+func (t *Trellis) Forward(a Arithmetic, messages, before, evidence []float64) float64 {
+	kernel, steps := trellisMax, len(messages)/t.States
+	switch a {
+	case LogSum:
+		kernel = trellisSum
+	case ScaledSum:
+		kernel = trellisScaled
 	}
 	evidence = evidence[:steps*t.Outputs]
-	kernel(messages[:t.States], before[:t.States], evidence, t.signs, 1, t.Outputs, t.States/2)
-	kernel(messages[t.States:], messages, evidence[t.Outputs:], t.signs, steps-1, t.Outputs, t.States/2)
+	kernel(messages[:t.States], before[:t.States], t.later, evidence, t.signs, t.table, t.places, 1, t.Outputs, t.patterns, t.States/2)
+	first := t.later[0]
+	kernel(messages[t.States:], messages, t.later, evidence[t.Outputs:], t.signs, t.table, t.places, steps-1, t.Outputs, t.patterns, t.States/2)
+	return (first + t.later[0]) * math.Ln2
 }
 
-// Backward turns messages into marginal probabilities, none below 2^-300 of the
-// greatest. carry enters as the backward message of the last of them, and leaves as
-// that of the step before the first.
-func (t *Trellis) Backward(messages, carry, evidence []float64) {
-	steps := len(messages) / t.States
-	trellisBackward(messages, carry[:t.States], t.later, evidence[:steps*t.Outputs], t.signs, steps, t.Outputs, t.States/2)
+// Backward leaves first in each message of sums the probability that its newest bit is
+// 1. carry enters as the backward message of the last of them, and leaves as that of the
+// step before the first.
+func (t *Trellis) Backward(a Arithmetic, messages, carry, evidence []float64) {
+	kernel, steps := trellisBackward, len(messages)/t.States
+	if a == ScaledSum {
+		kernel = trellisScaledBackward
+	}
+	kernel(messages, carry[:t.States], t.later, evidence[:steps*t.Outputs], t.signs, t.table, t.places, steps, t.Outputs, t.patterns, t.States/2)
 }

@@ -207,6 +207,19 @@ func TestBestAlignmentUnderestimatesTime(t *testing.T) {
 	}
 }
 
+// With little memory, forward messages are computed again only where they lead to the focus.
+func TestRecomputingChangesNothing(t *testing.T) {
+	m, _ := evolved(t, map[string]float64{timeName: 0.7, fragmentName: 0.9}, 400, 6)
+	s, _ := m.at(nil)
+	kept, again := m.whole().at(s.evolution, 1), m.whole().at(s.evolution, 1)
+	kept.solver.Memory, again.solver.Memory = 1<<30, 1
+	want, _ := kept.homology(t.Context())
+	got, _ := again.homology(t.Context())
+	if !slices.Equal(got.matches, want.matches) || !slices.Equal(again.best(t.Context()), kept.best(t.Context())) {
+		t.Error("the matches or the best alignment differ")
+	}
+}
+
 func TestLongGapsThatCancel(t *testing.T) {
 	m, _ := evolved(t, map[string]float64{timeName: 0.3, deletionName: 1e-9}, 700, 5)
 	spell := func(sequence []bases) (text string) {

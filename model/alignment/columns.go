@@ -51,10 +51,10 @@ func matchOrder(a probableMatch, b column) int { return cmp.Or(a.i-b.i, b.j-a.j)
 
 func (l *lattice) homology(ctx context.Context) (h homology, logTotal float64) {
 	h.alone = [2][]float64{slices.Repeat([]float64{1}, len(l.first)+1), slices.Repeat([]float64{1}, len(l.second)+1)}
-	logTotal = l.marginals(ctx, func(d int, matched, _ []float64) {
+	logTotal = l.marginals(ctx, func(d int, cells span, matched, _ []float64) {
 		for at, p := range matched {
 			if p > 1e-9 {
-				c := column{l.low[d] + at + 1, d - l.low[d] - at + 1}
+				c := column{cells.low + at + 1, d - cells.low - at + 1}
 				h.alone[0][c.i] -= p
 				if h.alone[1][c.j] -= p; p > 1e-5 {
 					h.matches = append(h.matches, probableMatch{c, min(p, 1)})

@@ -39,6 +39,10 @@ type lattice struct {
 	// blank is a diagonal outside the lattice; later holds three of the backward pass.
 	blank []float64
 	later [3][]float64
+	// focus, on the way back, holds the cells that still matter, and reached holds them
+	// for every diagonal behind it.
+	focus   *focus
+	reached []span
 }
 
 func (m *Model) newLattice(b band) *lattice {
@@ -110,9 +114,10 @@ func (l *lattice) set(diagonal []float64, at int, both, first, second, exponent 
 	diagonal[at], diagonal[at+plane], diagonal[at+2*plane], diagonal[at+3*plane] = both, first, second, exponent
 }
 
-func (l *lattice) fence(diagonal []float64, d int) {
-	l.set(diagonal, origin-1, 1, 1, 1, weightless)
-	l.set(diagonal, origin+l.width(d), 1, 1, 1, weightless)
+// fence takes all weight from the cells on either side of a span.
+func (l *lattice) fence(diagonal []float64, d int, s span) {
+	l.set(diagonal, origin+s.low-l.low[d]-1, 1, 1, 1, weightless)
+	l.set(diagonal, origin+s.high-l.low[d]+1, 1, 1, 1, weightless)
 }
 
 // link gives the kernel its matrix.
@@ -126,23 +131,23 @@ func (l *lattice) link(weight func(in, out int) float64) {
 func (l *lattice) Forward(ring transfer.Semiring, b transfer.Block) float64 {
 	l.link(func(in, out int) float64 { return l.links[in][out] })
 	for d := 2 * b.From; d < min(2*b.To, len(l.low)); d++ {
-		dst := l.diagonal(b, d)
+		dst, cells := l.diagonal(b, d), l.sources(d)
 		if start := l.links[outside]; d == 0 {
 			l.set(dst, origin, start[match], start[deleted], start[inserted], 0)
-			l.fence(dst, d)
+			l.fence(dst, d, cells)
 			continue
 		}
-		i := l.low[d]
+		i := cells.low
 		first := l.from(l.diagonal(b, d-1), d-1, i-1)
-		run := simd.Run{N: l.width(d), From: [3][]float64{l.blank, first, first[1:]}, X: l.x[i:], Y: l.y[len(l.second)+1-d+i:]}
+		run := simd.Run{N: cells.width(), From: [3][]float64{l.blank, first, first[1:]}, X: l.x[i:], Y: l.y[len(l.second)+1-d+i:]}
 		if d > 1 {
 			run.From[match] = l.from(l.diagonal(b, d-2), d-2, i-1)
 		}
 		if d == l.last() {
 			l.link(func(in, _ int) float64 { return l.links[in][outside] })
 		}
-		l.kernel.Fill(ring == transfer.MaxProduct, dst[origin:], &run)
-		if l.fence(dst, d); d == l.last() {
+		l.kernel.Fill(ring == transfer.MaxProduct, l.from(dst, d, i), &run)
+		if l.fence(dst, d, cells); d == l.last() {
 			l.total, l.exponent = dst[origin], dst[origin+3*l.kernel.Plane]
 			return l.background + math.Log(l.total) + l.exponent*math.Ln2
 		}
@@ -155,19 +160,22 @@ func (l *lattice) Forward(ring transfer.Semiring, b transfer.Block) float64 {
 func (l *lattice) Backward(b transfer.Block, _ []float64) {
 	l.link(func(in, out int) float64 { return l.links[out][in] })
 	for d := min(2*b.To-1, l.last()); d >= 2*b.From; d-- {
-		dst, forward, i := l.later[d%3], l.diagonal(b, d), l.low[d]
+		cells := l.sources(d)
+		dst, forward, i := l.later[d%3], l.diagonal(b, d), cells.low
 		if d == l.last() {
 			l.set(dst, origin, l.links[match][outside], l.links[deleted][outside], l.links[inserted][outside], 0)
 			l.set(forward, origin, 0, 0, 0, 1)
 		} else {
 			second := l.from(l.later[(d+1)%3], d+1, i)
-			run := simd.Run{N: l.width(d), From: [3][]float64{l.blank, second[1:], second}, X: l.x[i+1:], Y: l.y[len(l.second)-d+i:]}
+			run := simd.Run{N: cells.width(), From: [3][]float64{l.blank, second[1:], second}, X: l.x[i+1:], Y: l.y[len(l.second)-d+i:]}
 			if d+1 < l.last() {
 				run.From[match] = l.from(l.later[(d+2)%3], d+2, i+1)
 			}
-			l.kernel.Join(dst[origin:], &run, forward[origin:], l.total, l.exponent)
+			l.kernel.Join(l.from(dst, d, i), &run, l.from(forward, d, i), l.total, l.exponent)
 		}
-		l.fence(dst, d)
+		l.fence(dst, d, cells)
+		l.reached[d] = cells.above(negligible, l.from(forward, d, i)[3*l.kernel.Plane:])
+		l.focus = &focus{d, l.reached[d], l.reached[d+1]}
 	}
 }
 
@@ -178,32 +186,29 @@ func (l *lattice) logTotal(ctx context.Context, ring transfer.Semiring) float64 
 	return total
 }
 
-// marginals visits each diagonal, last first, with the probabilities that its cells
-// are left by a match, and that they are reached at all.
-func (l *lattice) marginals(ctx context.Context, visit func(d int, matched, reached []float64)) float64 {
+// marginals visits each diagonal, last first, with the cells that are not negligible, and
+// the probabilities that these are left by a match, and that they are reached at all.
+func (l *lattice) marginals(ctx context.Context, visit func(d int, cells span, matched, reached []float64)) float64 {
+	l.reached = slices.Repeat([]span{noCells}, len(l.low)+1)
 	total, _ := l.solver.Marginals(ctx, l, func(b transfer.Block) {
 		for d := min(2*b.To-1, l.last()); d >= 2*b.From; d-- {
-			cells := l.diagonal(b, d)[origin:]
-			visit(d, cells[:l.width(d)], cells[3*l.kernel.Plane:][:l.width(d)])
+			if cells := l.reached[d]; cells != noCells {
+				planes := l.from(l.diagonal(b, d), d, cells.low)
+				visit(d, cells, planes[:cells.width()], planes[3*l.kernel.Plane:][:cells.width()])
+			}
 		}
 	})
+	l.focus = nil
 	return total
 }
 
 // likely is a band that holds all but a negligible part of the posterior.
 func (l *lattice) likely(ctx context.Context) band {
-	const negligible, margin = 1e-12, 4
+	const bound, margin = 1e-12, 4
 	b := band{slices.Clone(l.high), slices.Clone(l.low)}
-	l.marginals(ctx, func(d int, _, reached []float64) {
-		from, to := 0, len(reached)-1
-		for from <= to && reached[from] < negligible {
-			from++
-		}
-		for to > from && reached[to] < negligible {
-			to--
-		}
-		if from <= to {
-			b.low[d], b.high[d] = l.low[d]+from, l.low[d]+to
+	l.marginals(ctx, func(d int, cells span, _, reached []float64) {
+		if cells = cells.above(bound, reached); cells != noCells {
+			b.low[d], b.high[d] = cells.low, cells.high
 		}
 	})
 	b.widen(margin, l.band)
@@ -237,6 +242,8 @@ func (l *lattice) best(ctx context.Context) partners {
 			}
 			d, i = sources[next].d, sources[next].i
 		}
+		l.focus = &focus{d, span{i, i}, noCells}
 	})
+	l.focus = nil
 	return p
 }

@@ -91,7 +91,7 @@ func (d *Decoder) Decode(ctx context.Context, symbols []float64, gain, temperatu
 		return nil, err
 	}
 	ring, power := transfer.At(temperature)
-	f := d.load(symbols, gain*power)
+	f := d.load(ring, symbols, gain*power)
 	steps, states := f.Shape()
 	ones := make([]float64, steps)
 	var err error
@@ -105,7 +105,7 @@ func (d *Decoder) Decode(ctx context.Context, symbols []float64, gain, temperatu
 	} else {
 		_, err = d.solver.Marginals(ctx, f, func(b transfer.Block) {
 			for step := b.From; step < b.To; step++ {
-				ones[step] = min(1, floats.Sum(b.Rows[(step-b.From)*states:][states/2:states]))
+				ones[step] = b.Rows[(step-b.From)*states]
 			}
 		})
 	}
@@ -127,24 +127,33 @@ func (c Code) fits(symbols int) error {
 // logMean is the logarithm of the mean over messages of exp(gain times the symbols'
 // correlation with the codeword). In MaxProduct only the best message counts.
 func (d *Decoder) logMean(ctx context.Context, ring transfer.Semiring, symbols []float64, gain float64) float64 {
-	f := d.load(symbols, gain)
+	f := d.load(ring, symbols, gain)
 	steps, _ := f.Shape()
 	// The caller looks at the context.
 	total, _ := d.solver.LogTotal(ctx, f, ring)
 	return total - float64(steps-f.code.tail())*math.Ln2
 }
 
-func (d *Decoder) load(symbols []float64, gain float64) *frame {
-	d.frame.symbols, d.frame.gain = symbols, gain
-	return &d.frame
+func (d *Decoder) load(ring transfer.Semiring, symbols []float64, gain float64) *frame {
+	f := &d.frame
+	switch f.symbols, f.gain = symbols, gain; {
+	case ring == transfer.MaxProduct:
+		f.arithmetic = simd.LogBest
+	case f.Mild(symbols, gain):
+		f.arithmetic = simd.ScaledSum
+	default:
+		f.arithmetic = simd.LogSum
+	}
+	return f
 }
 
 // impossible is a log weight that no evidence outweighs.
 const impossible = -1e200
 
-// frame is the trellis of one frame, as a chain whose messages are log weights.
+// frame is the trellis of one frame, as a chain.
 type frame struct {
 	*simd.Trellis
+	arithmetic simd.Arithmetic
 	code    Code
 	symbols []float64
 	gain    float64
@@ -161,10 +170,16 @@ func (f *frame) evidenceOf(b transfer.Block) []float64 {
 	return floats.ScaleTo(f.evidence, f.gain, symbols)
 }
 
-// only rules out all but the first states of a message.
-func only(states int, message []float64) []float64 {
-	for state := states; state < len(message); state++ {
-		message[state] = impossible
+// allowing makes a message in which the first states are equal, and the rest ruled out.
+func (f *frame) allowing(states int, message []float64) []float64 {
+	allowed, ruledOut := 0.0, impossible
+	if f.arithmetic == simd.ScaledSum {
+		allowed, ruledOut = 1, 0
+	}
+	for state := range message {
+		if message[state] = allowed; state >= states {
+			message[state] = ruledOut
+		}
 	}
 	return message
 }
@@ -173,42 +188,49 @@ func only(states int, message []float64) []float64 {
 func (f *frame) ends() int { return f.States >> f.code.tail() }
 
 func (f *frame) before(b transfer.Block) []float64 {
-	if b.Before != nil {
+	switch {
+	case b.Before != nil:
 		return b.Before
+	case f.joined:
+		return f.allowing(f.States, f.start)
 	}
-	if clear(f.start); !f.joined {
-		only(1, f.start)
-	}
-	return f.start
+	return f.allowing(1, f.start)
 }
 
-func (f *frame) Forward(ring transfer.Semiring, b transfer.Block) float64 {
-	f.Trellis.Forward(ring == transfer.MaxProduct, b.Rows, f.before(b), f.evidenceOf(b))
+func (f *frame) Forward(_ transfer.Semiring, b transfer.Block) float64 {
+	logShare := f.Trellis.Forward(f.arithmetic, b.Rows, f.before(b), f.evidenceOf(b))
+	steps, _ := f.Shape()
 	last := b.Row(b.To - 1)
-	if steps, _ := f.Shape(); b.To == steps {
-		last = only(f.ends(), last)
-		if ring == transfer.SumProduct {
-			return floats.LogSumExp(last)
-		}
+	switch ends := last[:f.ends()]; {
+	case b.To < steps && f.arithmetic == simd.ScaledSum:
+		return logShare
+	case b.To < steps:
+		peak := floats.Max(last)
+		floats.AddConst(-peak, last)
+		return peak
+	case f.arithmetic == simd.ScaledSum:
+		return logShare + math.Log(floats.Sum(ends))
+	case f.arithmetic == simd.LogSum:
+		return floats.LogSumExp(ends)
+	default:
+		return floats.Max(ends)
 	}
-	peak := floats.Max(last)
-	floats.AddConst(-peak, last)
-	return peak
 }
 
 func (f *frame) Backward(b transfer.Block, carry []float64) {
 	if steps, _ := f.Shape(); b.To == steps {
-		only(f.ends(), carry)
+		f.allowing(f.ends(), carry)
 	}
-	f.Trellis.Backward(b.Rows, carry, f.evidenceOf(b))
-	floats.AddConst(-floats.Max(carry), carry)
+	if f.Trellis.Backward(f.arithmetic, b.Rows, carry, f.evidenceOf(b)); f.arithmetic == simd.LogSum {
+		floats.AddConst(-floats.Max(carry), carry)
+	}
 }
 
 // Trace serves MaxProduct, the only semiring in which a frame is traced.
 func (f *frame) Trace(_ transfer.Semiring, b transfer.Block, pick transfer.Picker, path []int) {
 	step := b.To - 1
 	if b.To == len(path) {
-		path[step] = pick(b.Row(step))
+		path[step] = pick(b.Row(step)[:f.ends()])
 		step--
 	}
 	for ; step >= b.From; step-- {

@@ -101,7 +101,7 @@ func (c *chain) Backward(b transfer.Block, carry []float64) {
 			from, m, pairs, later = to-1, c.restarts, nil, c.ones
 		}
 		messages, features := c.messages(b, from, to)
-		c.kernel.Backward(messages, later, m.back, features, pairs)
+		c.kernel.Backward(messages, later, m.back, features, pairs, c.pairs != nil)
 		later = messages[c.kernel.Width : 2*c.kernel.Width]
 	}
 	copy(carry, later)
@@ -129,13 +129,15 @@ func (c *chain) Trace(_ transfer.Semiring, b transfer.Block, pick transfer.Picke
 	}
 }
 
-// addMarginals adds the probability of each state at each row to dst, which is by row.
-func (c *chain) addMarginals(ctx context.Context, dst []float64) (logLik float64, err error) {
+// marginals copies or adds the probability of each state at each row to dst, which is by row.
+func (c *chain) marginals(ctx context.Context, dst []float64, add bool) (logLik float64, err error) {
 	k, size := c.states, 2*c.kernel.Width
 	return c.solver.Marginals(ctx, c, func(b transfer.Block) {
 		for at, sums := 0, dst[b.From*k:b.To*k]; len(sums) > 0; at, sums = at+size, sums[k:] {
-			for state, p := range b.Rows[at : at+k] {
-				sums[state] += p
+			if add {
+				floats.Add(sums[:k], b.Rows[at:at+k])
+			} else {
+				copy(sums, b.Rows[at:at+k])
 			}
 		}
 	})

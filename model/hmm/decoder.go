@@ -89,8 +89,7 @@ func (m *Model) NewDecoder(family Family, p Parameters) (*Decoder, error) {
 func (d *Decoder) Marginals(ctx context.Context, dst []float64) (marginals []float64, logLikelihood float64, err error) {
 	size := d.chain.Len() * d.chain.states
 	marginals = slices.Grow(dst[:0], size)[:size]
-	clear(marginals)
-	logLikelihood, err = d.chain.addMarginals(ctx, marginals)
+	logLikelihood, err = d.chain.marginals(ctx, marginals, false)
 	return marginals, logLikelihood, err
 }
 

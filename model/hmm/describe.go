@@ -101,7 +101,7 @@ func (s *system) averageMarginals(draws [][]float64, r ondo.Request) []float64 {
 		sums[group] = make([]float64, s.Len()*s.states)
 		for i := group; i < count; i += groups {
 			// The caller looks at the context.
-			s.with(s.coefficients(draws[i*len(draws)/count]), func(c *chain) { _, _ = c.addMarginals(r.Context, sums[group]) })
+			s.with(s.coefficients(draws[i*len(draws)/count]), func(c *chain) { _, _ = c.marginals(r.Context, sums[group], true) })
 		}
 	})
 	floats.Add(sums[0], sums[1])

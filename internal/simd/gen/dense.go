@@ -1,6 +1,9 @@
 package main
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // The kernels of simd.Dense. Each is emitted for rows of exactly four states, with
 // its loops unrolled, and for rows of any multiple of lanes.
@@ -9,7 +12,7 @@ func init() {
 		forward = "rows []float64, before []float64, matrix []float64, features []float64, coefficients []float64, " +
 			"logShare []float64, steps int, inputs int, states int, width int"
 		backward = "rows []float64, later []float64, matrix []float64, features []float64, joint []float64, " +
-			"pairs []float64, moments []float64, steps int, inputs int, pairRows int, states int, width int"
+			"pairs []float64, moments []float64, steps int, inputs int, pairRows int, momentRows int, states int, width int"
 	)
 	for _, narrow := range []bool{true, false} {
 		name := map[bool]string{true: "narrow", false: "wide"}[narrow]
@@ -42,120 +45,176 @@ func exponentOf(m Machine, x Vec) Vec {
 // naturalWeight is weight for a natural logarithm.
 func naturalWeight(m Machine, x Vec) Vec { return weight(m, m.Do(Mul, x, constant(m, math.Log2E))) }
 
+// dense works on panels: the four states of a narrow row, or lanes of a wide one.
 type dense struct {
 	Machine
 	narrow bool
+	// vectors is the number in a panel.
+	vectors int
+	width   Int
 }
 
 func newDense(m Machine, narrow bool) dense {
 	if narrow {
 		m = m.Narrow()
+		return dense{m, true, narrowStates / m.Width(), nil}
 	}
-	return dense{m, narrow}
+	return dense{m, false, lanes / m.Width(), m.Count("width")}
 }
 
-// column names a vector's place in a row, by turning a row's pointer into its own.
-type column func(row Ptr) (Ptr, int)
+// panel turns a row's pointer into that of a panel of it.
+type panel func(row Ptr) Ptr
 
-func (m dense) load(row Ptr, at column) Vec { return m.Load(at(row)) }
-
-func (m dense) store(row Ptr, at column, v Vec) {
-	p, offset := at(row)
-	m.Store(p, offset, v)
-}
-
-func (m dense) columns(body func(column)) {
-	if !m.narrow {
-		each(m, m.Count("width"), m.Width(), func(j Int) {
-			body(func(row Ptr) (Ptr, int) { return m.At(row, j), 0 })
-		})
+func (m dense) panels(body func(panel)) {
+	if m.narrow {
+		body(func(row Ptr) Ptr { return row })
 		return
 	}
-	for j := 0; j < narrowStates; j += m.Width() {
-		body(func(row Ptr) (Ptr, int) { return row, j })
+	each(m, m.width, lanes, func(j Int) { body(func(row Ptr) Ptr { return m.At(row, j) }) })
+}
+
+func (m dense) load(p Ptr) []Vec {
+	return several(m.vectors, func(u int) Vec { return m.Load(p, u*m.Width()) })
+}
+
+func (m dense) store(p Ptr, value func(u int) Vec) {
+	for u := range m.vectors {
+		m.Store(p, u*m.Width(), value(u))
 	}
 }
 
-// skip moves a pointer by some rows' widths.
-func (m dense) skip(p Ptr, rows int) {
+// fold combines a variable with some vectors.
+func (m dense) fold(op Op, variable Vec, vectors []Vec) {
+	for ; len(vectors) > 1; vectors = vectors[2:] {
+		vectors = append(slices.Clip(vectors), m.Do(op, vectors[0], vectors[1]))
+	}
+	m.Set(variable, m.Do(op, vectors[0], variable))
+}
+
+// down moves a pointer to the next row.
+func (m dense) down(p Ptr) {
 	if m.narrow {
-		m.Advance(p, rows*narrowStates)
+		m.Advance(p, narrowStates)
 	} else {
-		m.Stride(p, m.Index(m.Count("width"), rows, 0))
+		m.Stride(p, m.width)
+	}
+}
+
+// skip moves a pointer by some messages.
+func (m dense) skip(messages int, pointers ...Ptr) {
+	by := literal(m, 2*messages*narrowStates)
+	if !m.narrow {
+		by = m.Index(m.width, 2*messages, 0)
+	}
+	for _, p := range pointers {
+		m.Stride(p, by)
 	}
 }
 
 // second points to the half of a message that holds the local weights.
 func (m dense) second(row Ptr) Ptr {
 	p := cursor(m, row)
-	m.skip(p, 1)
+	m.down(p)
 	return p
 }
 
-// product is a column of the row vector times the matrix, and the vector's own
-// total, both under plus.
-func (m dense) product(plus Op, vector Ptr, at column) (result, total Vec) {
-	matrix := cursor(m, m.Slice("matrix"))
-	four := func(vector Ptr) (Vec, Vec) {
-		var terms, entries [4]Vec
-		for i := range terms {
-			entries[i] = m.Broadcast(vector, i)
-			terms[i] = m.Do(Mul, entries[i], m.load(matrix, at))
-			m.skip(matrix, 1)
-		}
-		fold := func(v [4]Vec) Vec { return m.Do(plus, m.Do(plus, v[0], v[1]), m.Do(plus, v[2], v[3])) }
-		return fold(terms), fold(entries)
-	}
+// scaleOf is the power of two that brings a row's total near 1.
+func (m dense) scaleOf(row Ptr) Vec {
 	if m.narrow {
-		return four(vector)
+		entry := func(i int) Vec { return m.Broadcast(row, i) }
+		return unitScale(m, m.Do(Add, m.Do(Add, entry(0), entry(1)), m.Do(Add, entry(2), entry(3))))
 	}
-	result, total = m.Var(constant(m, 0)), m.Var(constant(m, 0))
-	each(m, m.Count("states"), 4, func(i Int) {
-		terms, entries := four(m.At(vector, i))
-		m.Set(result, m.Do(plus, result, terms))
-		m.Set(total, m.Do(plus, total, entries))
-	})
-	return result, total
+	totals := m.Var(constant(m, 0))
+	m.panels(func(at panel) { m.fold(Add, totals, m.load(at(row))) })
+	return unitScale(m, m.Across(Add, totals))
 }
 
-// forward finds each step's local weights in the shadow of the recursion's latency.
+// product is a panel of the row vector times the matrix, under plus.
+func (m dense) product(plus Op, vector Ptr, at panel) []Vec {
+	// Enough sums run side by side to hide their latency.
+	chains := max(1, min(4/m.vectors, map[bool]int{true: 2, false: 4}[m.narrow]))
+	matrix, sums := cursor(m, at(m.Slice("matrix"))), make([]Vec, chains*m.vectors)
+	four := func(vector Ptr) {
+		for i := range 4 {
+			entry := m.Broadcast(vector, i)
+			for u, link := range m.load(matrix) {
+				switch sum := &sums[i%chains*m.vectors+u]; {
+				case *sum == nil:
+					*sum = m.Var(m.Do(Mul, entry, link))
+				case plus == Add:
+					m.Accumulate(*sum, entry, link)
+				default:
+					m.Set(*sum, m.Do(plus, *sum, m.Do(Mul, entry, link)))
+				}
+			}
+			m.down(matrix)
+		}
+	}
+	if four(vector); !m.narrow {
+		m.For(literal(m, 4), m.Count("states"), []int{4}, func(i Int, _ int) { four(m.At(vector, i)) })
+	}
+	for ; len(sums) > m.vectors; sums = sums[:len(sums)/2] {
+		for u, half := 0, len(sums)/2; u < half; u++ {
+			sums[u] = m.Do(plus, sums[u], sums[half+u])
+		}
+	}
+	return sums
+}
+
+// forward makes two passes, so that the local weights' latency stays out of the recursion.
 func (m dense) forward(plus Op) {
-	row, before, features := cursor(m, m.Slice("rows")), cursor(m, m.Slice("before")), cursor(m, m.Slice("features"))
-	logShare := m.Var(constant(m, 0))
+	row, features, logShare := cursor(m, m.Slice("rows")), cursor(m, m.Slice("features")), m.Var(constant(m, 0))
 	each(m, m.Count("steps"), 1, func(Int) {
 		local, peaks := m.second(row), m.Var(constant(m, math.Inf(-1)))
-		m.columns(func(at column) {
-			coefficients := cursor(m, m.Slice("coefficients"))
-			score := m.Var(m.load(coefficients, at))
-			each(m, m.Count("inputs"), 1, func(f Int) {
-				m.skip(coefficients, 1)
-				m.Accumulate(score, m.Broadcast(m.At(features, f), 0), m.load(coefficients, at))
+		m.panels(func(at panel) {
+			coefficients := cursor(m, at(m.Slice("coefficients")))
+			scores := m.load(coefficients)
+			m.For(literal(m, 0), m.Count("inputs"), []int{3, 1}, func(f Int, step int) {
+				from := m.At(features, f)
+				for i := range step {
+					m.down(coefficients)
+					feature := m.Broadcast(from, i)
+					for u, c := range m.load(coefficients) {
+						m.Accumulate(scores[u], feature, c)
+					}
+				}
 			})
-			m.store(local, at, score)
-			m.Set(peaks, m.Do(Max, score, peaks))
+			m.store(at(local), func(u int) Vec { return scores[u] })
+			m.fold(Max, peaks, scores)
 		})
-		peak, scale := m.Across(Max, peaks), m.Var(constant(m, 1))
-		m.columns(func(at column) {
-			w := naturalWeight(m.Machine, m.Do(Sub, m.load(local, at), peak))
-			m.store(local, at, w)
-			carried, total := m.product(plus, before, at)
-			m.Set(scale, unitScale(m, total))
-			m.store(row, at, m.Do(Mul, m.Do(Mul, carried, w), scale))
+		peak := m.Across(Max, peaks)
+		m.panels(func(at panel) {
+			p := at(local)
+			m.store(p, func(u int) Vec { return naturalWeight(m.Machine, m.Do(Sub, m.Load(p, u*m.Width()), peak)) })
 		})
-		m.Set(logShare, m.Do(Add, logShare, m.MulAdd(exponentOf(m, scale), constant(m, -math.Ln2), peak)))
-		m.skip(row, 2)
-		m.skip(before, 2)
+		m.Set(logShare, m.Do(Add, logShare, peak))
+		m.skip(1, row)
 		m.Stride(features, m.Count("inputs"))
 	})
-	m.Store(m.Slice("logShare"), 0, logShare)
+	row, before, exponents := cursor(m, m.Slice("rows")), cursor(m, m.Slice("before")), m.Var(constant(m, 0))
+	each(m, m.Count("steps"), 1, func(Int) {
+		local, scale := m.second(row), m.scaleOf(before)
+		m.panels(func(at panel) {
+			carried, weights := m.product(plus, before, at), at(local)
+			m.store(at(row), func(u int) Vec { return m.Do(Mul, m.Do(Mul, carried[u], m.Load(weights, u*m.Width())), scale) })
+		})
+		m.Set(exponents, m.Do(Add, exponents, exponentOf(m, scale)))
+		m.skip(1, row, before)
+	})
+	m.Store(m.Slice("logShare"), 0, m.MulAdd(exponents, constant(m, -math.Ln2), logShare))
 }
 
-// addOuter adds the outer product of count factors and a row to the named matrix.
-func (m dense) addOuter(name, count string, factors, row Ptr, at column, scale Vec) {
-	v, sums := m.Do(Mul, m.load(row, at), scale), cursor(m, m.Slice(name))
+// addOuter adds the outer product of count factors and a panel to the named matrix.
+func (m dense) addOuter(name, count string, factors Ptr, values []Vec, at panel) {
+	sums := cursor(m, at(m.Slice(name)))
 	each(m, m.Count(count), 1, func(i Int) {
-		m.store(sums, at, m.MulAdd(m.Broadcast(m.At(factors, i), 0), v, m.load(sums, at)))
-		m.skip(sums, 1)
+		factor := m.Broadcast(m.At(factors, i), 0)
+		m.store(sums, func(u int) Vec {
+			sum := m.Load(sums, u*m.Width())
+			m.Accumulate(sum, factor, values[u])
+			return sum
+		})
+		m.down(sums)
 	})
 }
 
@@ -167,23 +226,28 @@ func (m dense) backward() {
 	row, later := m.At(m.Slice("rows"), end), m.At(m.Slice("later"), end)
 	features := m.At(m.Slice("features"), m.Times(last, m.Count("inputs")))
 	each(m, m.Count("steps"), 1, func(Int) {
-		totals := m.Var(constant(m, 0))
-		m.columns(func(at column) {
-			beta, total := m.product(Add, later, at)
-			local := m.second(row)
-			m.store(local, at, m.Do(Mul, m.Do(Mul, beta, m.load(local, at)), unitScale(m, total)))
-			joint := m.Do(Mul, beta, m.load(row, at))
-			m.store(m.Slice("joint"), at, joint)
-			m.Set(totals, m.Do(Add, totals, joint))
+		totals, scale := m.Var(constant(m, 0)), m.scaleOf(later)
+		m.panels(func(at panel) {
+			beta, local := m.product(Add, later, at), at(m.second(row))
+			m.store(local, func(u int) Vec { return m.Do(Mul, m.Do(Mul, beta[u], m.Load(local, u*m.Width())), scale) })
+			joint := m.load(at(row))
+			m.store(at(m.Slice("joint")), func(u int) Vec {
+				joint[u] = m.Do(Mul, beta[u], joint[u])
+				return joint[u]
+			})
+			m.fold(Add, totals, joint)
 		})
 		inverse := m.Do(Div, constant(m, 1), m.Across(Add, totals))
-		m.columns(func(at column) {
-			m.addOuter("pairs", "pairRows", row, later, at, inverse)
-			m.addOuter("moments", "inputs", features, m.Slice("joint"), at, inverse)
+		normalised := func(p Ptr) []Vec {
+			return several(m.vectors, func(u int) Vec { return m.Do(Mul, m.Load(p, u*m.Width()), inverse) })
+		}
+		m.panels(func(at panel) { m.addOuter("pairs", "pairRows", row, normalised(at(later)), at) })
+		m.panels(func(at panel) {
+			marginals := normalised(at(m.Slice("joint")))
+			m.store(at(row), func(u int) Vec { return marginals[u] })
+			m.addOuter("moments", "momentRows", features, marginals, at)
 		})
-		m.columns(func(at column) { m.store(row, at, m.Do(Mul, m.load(m.Slice("joint"), at), inverse)) })
-		m.skip(row, -2)
-		m.skip(later, -2)
+		m.skip(-1, row, later)
 		m.Stride(features, m.Index(m.Count("inputs"), -1, 0))
 	})
 }

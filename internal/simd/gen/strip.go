@@ -32,7 +32,13 @@ func init() {
 // Indexer is a Machine that reads from a slice of int.
 type Indexer interface {
 	LoadInt(p Ptr, offset int) Int
+	// Fetch is Load at an index, for a value that is used before p or its memory changes.
+	Fetch(p Ptr, i Int) Vec
 }
+
+func (m x86) Fetch(p Ptr, i Int) Vec { return indexed(p, i, 8, 0) }
+
+func (m *plain) Fetch(p Ptr, i Int) Vec { return m.Load(m.At(p, i), 0) }
 
 func (m x86) LoadInt(p Ptr, offset int) Int {
 	r := m.asm.GP64()
