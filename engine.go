@@ -99,6 +99,8 @@ type Posterior struct {
 	Jackknife []Weights
 	// Beta is the inverse temperature.
 	Beta float64
+	// Sharpness is the system's; see [Elusive].
+	Sharpness float64
 	// Relative is true if the weights are known only up to a common factor, so
 	// that there is no free energy.
 	Relative bool

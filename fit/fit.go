@@ -74,7 +74,7 @@ func Engines() []ondo.Engine {
 		hmc.Engine{}, hmc.Engine{Ladder: hmc.FromPrior}, hmc.Engine{Ladder: hmc.None},
 		exchange.Engine{},
 		exchange.Engine{Crossover: true}, tempering.Engine{}, multicanonical.Engine{}, anneal.Engine{},
-		gibbs.Engine{}, gibbs.Metropolis{}, multigrid.Engine{},
+		gibbs.Engine{}, gibbs.Metropolis{}, gibbs.Cluster{}, multigrid.Engine{},
 		meanfield.Variational, gibbs.Bridge{}, meanfield.Belief,
 	}
 }

@@ -1,6 +1,7 @@
 package fit
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -20,9 +21,12 @@ func (f *Fit) addVerdict(ctx context.Context, result *ondo.Result) {
 	}
 	surveys := make([]phase.Survey, len(directions))
 	parallel.For(f.options.Threads, len(directions), func(_, i int) { surveys[i] = directions[i].Survey(here) })
-	heat := result.Phase.SpecificHeat
+	old := result.Phase
 	result.Phase = phase.Judge(here, surveys)
-	result.Phase.SpecificHeat = heat
+	result.Phase.SpecificHeat, result.Phase.OrderParameter = old.SpecificHeat, cmp.Or(result.Phase.OrderParameter, old.OrderParameter)
+	if elusive, ok := f.Best().(ondo.Elusive); ok {
+		elusive.Qualify(result.Phase)
+	}
 	if f.options.Detail && len(surveys) > 0 {
 		result.Figures = append(result.Figures, phase.Figure(here, surveys))
 	}
@@ -90,12 +94,26 @@ func (f *Fit) Direction(ctx context.Context, hyper ondo.Hyper) phase.Direction {
 		if f.stopped(ctx) || !hyper.Allows(value) {
 			return nil
 		}
-		trial, err := f.nearby(ctx, hyper.Name, setting(value), len(fits))
+		// A ladder serves every higher temperature, so the first goes as far as the search.
+		aim := value
+		if coldest := numbers[0] / 4; len(fits) == 1 && hyper.Name == ondo.Temperature && value < numbers[0] && f.laddered() {
+			aim = min(value, coldest)
+		}
+		trial, err := f.nearby(ctx, hyper.Name, setting(aim), len(fits))
 		if err != nil {
 			return nil
 		}
-		fits = append(fits, trial)
+		if fits = append(fits, trial); aim != value {
+			return cheap(value)
+		}
 		return trial.Posterior()
 	}
 	return phase.Direction{Axis: a, Here: numbers[0], Cheap: cheap, Costly: costly}
+}
+
+// laddered reports whether the runs weigh much higher temperatures too.
+func (f *Fit) laddered() bool {
+	best := f.best()
+	return best.posterior.Phases == nil && best.posterior.Sampling.RoundTrips > 0 &&
+		f.At(ondo.Temperature, ondo.Number(4/best.posterior.Beta)) != nil
 }

@@ -32,7 +32,7 @@ type response struct {
 func (c *Curve) responses() []response {
 	heat := response{sharpness: sharpInHeat, at: func(p Point, _ float64) (ondo.Estimate, bool) { return SpecificHeat(p.Posterior), true }}
 	if c.Name == ondo.Temperature || c.Name == ondo.Rows {
-		heat.sharpness = sharpInTemperature
+		heat.sharpness = max(sharpInTemperature, c.Points[0].Sharpness)
 		return []response{heat}
 	}
 	if c.Points[0].Relative || c.Whole {

@@ -58,7 +58,7 @@ func (s solver) Posterior(target ondo.System) *ondo.Posterior {
 	if err != nil {
 		return nil
 	}
-	p := &ondo.Posterior{Weights: weights, Beta: ondo.InverseTemperature(target)}
+	p := &ondo.Posterior{Weights: weights, Beta: ondo.InverseTemperature(target), Sharpness: ondo.Sharpness(target)}
 	if phased, ok := target.(ondo.Phased); ok {
 		p.Phases = phased.Phases()
 	}

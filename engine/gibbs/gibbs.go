@@ -73,6 +73,38 @@ func (Metropolis) Start(ctx context.Context, s ondo.System, o ondo.Options) (ond
 	return newSampler(s, o, heldBy(s, Proposer.Metropolis)), ctx.Err()
 }
 
+// Clusterable is a system whose replicas may be able to turn whole clusters.
+type Clusterable interface{ Clusterable() bool }
+
+// Clusterer is a replica of a [Clusterable] system.
+type Clusterer interface {
+	HeatBather
+	Cluster(beta float64)
+}
+
+// Cluster is the engine named "cluster": each sweep of the heat bath is followed by a
+// cluster move, which removes the slowing near a continuous transition.
+type Cluster struct{}
+
+// Name implements [ondo.Engine].
+func (Cluster) Name() string { return "cluster" }
+
+// Suits implements [ondo.Engine].
+func (Cluster) Suits(s ondo.System) bool {
+	system, ok := s.(Clusterable)
+	return ok && system.Clusterable() && exchange.Offers[Clusterer](s)
+}
+
+// Start implements [ondo.Engine].
+func (Cluster) Start(ctx context.Context, s ondo.System, o ondo.Options) (ondo.Sampler, error) {
+	runs := newSampler(s, o, heldBy(s, func(r Clusterer, beta float64) {
+		r.HeatBath(beta)
+		r.Cluster(beta)
+	}))
+	runs.cost += 10 * float64(s.Len())
+	return runs, ctx.Err()
+}
+
 // held is a replica that stays at one temperature.
 type held struct {
 	exchange.Replica

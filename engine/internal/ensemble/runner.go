@@ -172,7 +172,7 @@ func Weigh(t *trace.Trace, system, target ondo.System, at func(beta float64) []o
 		w.Log += LogPriorMass(system)
 		all[i] = ondo.Weights{w}
 	}
-	return &ondo.Posterior{Weights: all[0], Jackknife: all[1:], Beta: beta}
+	return &ondo.Posterior{Weights: all[0], Jackknife: all[1:], Beta: beta, Sharpness: ondo.Sharpness(target)}
 }
 
 // LogPriorMass is zero unless the system says that its prior is not normalised.

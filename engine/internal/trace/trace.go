@@ -104,7 +104,7 @@ func (t *Trace) Posterior(target ondo.System, logTotal func(without int) float64
 	if reweight == nil || !slices.ContainsFunc(t.runs, func(run []entry) bool { return len(run) > 0 }) {
 		return nil
 	}
-	p := &ondo.Posterior{Beta: ondo.InverseTemperature(target), Relative: logTotal == nil}
+	p := &ondo.Posterior{Beta: ondo.InverseTemperature(target), Relative: logTotal == nil, Sharpness: ondo.Sharpness(target)}
 	if phased, ok := target.(ondo.Phased); ok {
 		p.Phases = phased.Phases()
 	}
@@ -152,7 +152,8 @@ func (t *Trace) Draws(target ondo.System, count int) [][][]float64 {
 // PhaseDraws implements [ondo.Stratifier]; a negative phase stands for all.
 func (t *Trace) PhaseDraws(target ondo.System, phase, count int) [][][]float64 {
 	reweight, pools := t.reweighting(target), make([]Pool, len(t.runs))
-	if reweight == nil {
+	// A ladder can weigh temperatures that its draws do not reach.
+	if reweight == nil || ondo.InverseTemperature(target) != ondo.InverseTemperature(t.system) && t.Posterior(target, nil) == nil {
 		return nil
 	}
 	for run, entries := range t.runs {

@@ -1,0 +1,129 @@
+package spins
+
+import (
+	"context"
+	"slices"
+
+	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/engine/meanfield"
+)
+
+// Iterable implements [meanfield.System].
+func (*system) Iterable(meanfield.Method) bool { return true }
+
+// iteration is a field's mean field or belief propagation.
+type iteration interface {
+	Step() float64
+	Estimate() (logZ, mean float64)
+}
+
+// fixedPoint is a [meanfield.State].
+type fixedPoint struct {
+	iteration
+	system *system
+	method meanfield.Method
+	sites  []float64
+}
+
+func (s *system) iterate(method meanfield.Method, beta float64, start []float64) *fixedPoint {
+	if method == meanfield.Variational {
+		m := s.MeanField(beta, start)
+		return &fixedPoint{m, s, method, m.Sites}
+	}
+	p := s.Propagation(beta, start)
+	if s.Frustrated() {
+		p.Damping = 0.5
+	}
+	return &fixedPoint{p, s, method, p.Sites}
+}
+
+const mostSteps, precision = 2000, 1e-9
+
+// Problem implements [meanfield.System]. The first start is ordered and the second is
+// not; random ones would leave domain walls in an unfrustrated system.
+func (s *system) Problem(_ context.Context, method meanfield.Method, _ ondo.Options) (*meanfield.Problem, error) {
+	starts := 2
+	if s.Frustrated() || !s.Symmetric() {
+		starts = 8
+	}
+	return &meanfield.Problem{Starts: starts, Trial: 30, Limit: mostSteps, Precision: precision, Start: func(index int, o ondo.Options) meanfield.State {
+		var start []float64
+		if index == 0 {
+			start = slices.Repeat([]float64{0.01 / float64(s.States)}, s.States*s.Len())
+			for site, x := range s.greedy() {
+				start[site*s.States+int(x)] += 0.99
+			}
+		} else if index > 1 {
+			start = s.RandomBeliefs(o.Stream("beliefs", 0))
+		}
+		return s.iterate(method, s.beta, start)
+	}}, nil
+}
+
+func (f *fixedPoint) FreeEnergy() float64 {
+	logZ, _ := f.Estimate()
+	return -logZ
+}
+
+// Solution takes the variance of the energy from its response to the temperature.
+func (f *fixedPoint) Solution() meanfield.Solution {
+	const change = 1e-3
+	var weight ondo.Weight
+	weight.Log, weight.Mean = f.Estimate()
+	for _, side := range []float64{-change, change} {
+		moved := f.system.iterate(f.method, f.system.beta*(1+side), f.sites)
+		for step := 0; step < mostSteps && moved.Step() > precision; step++ {
+		}
+		_, mean := moved.Estimate()
+		weight.Variance += mean / (2 * side * f.system.beta)
+	}
+	weight.Variance = max(0, weight.Variance)
+	return &solution{f.system, f.system, f.method, f.system, slices.Clone(f.sites), weight}
+}
+
+// solution leaves out the system's methods that need draws.
+type solution struct {
+	ondo.System
+	ondo.Elusive
+	method meanfield.Method
+	spins  *system
+	sites  []float64
+	weight ondo.Weight
+}
+
+// Approximation implements [ondo.Approximate].
+func (s *solution) Approximation(engine string) *ondo.Approximation {
+	approximation := s.method.Approximation(engine)
+	if s.method == meanfield.Variational {
+		approximation.Method = "the naive mean field"
+	}
+	return approximation
+}
+
+// Weights implements [meanfield.Weighed].
+func (s *solution) Weights() ondo.Weights { return ondo.Weights{s.weight} }
+
+// Describe implements [ondo.Describer].
+func (s *solution) Describe(result *ondo.Result, _ [][][]float64, r ondo.Request) {
+	g, q := s.spins, s.spins.States
+	counts, pairs, means := make([]float64, q), make([]float64, q*q), make([]float64, g.Len())
+	for site := range means {
+		row := s.sites[site*q:][:q]
+		for x, p := range row {
+			counts[x] += p
+			for y, other := range row {
+				pairs[x*q+y] += p * other
+			}
+			means[site] += p * s.sites[x]
+		}
+		if !g.Symmetric() {
+			means[site] = row[0]
+		} else if site == 0 {
+			means[site] = 1
+		}
+		means[site] = g.excess(means[site])
+	}
+	orders := map[string]ondo.Estimate{magnetisationName: {Value: g.magnetisation(counts)}, overlapName: {Value: g.overlap(pairs)}}
+	g.describe(result, r, orders, means, g.lowest(r.Context, r.Threads))
+	result.Findings = append(result.Findings, "The other figures are those of "+s.Approximation("").Method+", whose error is not measured.")
+}

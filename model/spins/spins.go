@@ -1,0 +1,202 @@
+// Package spins is a system of Ising or Potts spins with any couplings and fields.
+//
+// With two states the spins are -1 and +1, and the energy is minus the sum of J s s over
+// edges and of h s over sites. With more, an edge gives -J if its ends agree, and a site
+// -h if it is in the first state. All of the energy is tempered.
+package spins
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"sync"
+
+	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/engine/exchange"
+	"github.com/ondo-bayes/ondo/field"
+)
+
+// Name is the model's name.
+const Name = "spins"
+
+// The hyperparameters.
+const (
+	statesName = "states"
+	fieldName  = "field"
+)
+
+// Hypers declares the hyperparameters.
+func Hypers() []ondo.Hyper {
+	return []ondo.Hyper{
+		{Name: ondo.Temperature, Doc: "temperature, in the units of the couplings (default 1)"},
+		{Name: fieldName, Kind: ondo.Real, Given: true, Doc: "a field that is added at every site (default 0)"},
+		{Name: statesName, Kind: ondo.Size, Doc: "2 for Ising spins (the default), more for Potts spins"},
+	}
+}
+
+// Model is couplings and fields.
+type Model struct {
+	data Data
+
+	mutex sync.Mutex
+	// recent lets the systems of a scan along temperature share their work.
+	recent map[[2]float64]*magnet
+}
+
+// New checks the data, and keeps them without copying.
+func New(data Data) (*Model, error) {
+	if err := data.check(); err != nil {
+		return nil, err
+	}
+	return &Model{data: data.onLattice()}, nil
+}
+
+// Name implements [ondo.Model].
+func (*Model) Name() string { return Name }
+
+// Hypers implements [ondo.Model].
+func (*Model) Hypers() []ondo.Hyper { return Hypers() }
+
+// Imply implements [ondo.Implier]: there are no data to choose the states by.
+func (*Model) Imply(settings ondo.Settings) ondo.Settings {
+	switch states, given := settings[statesName]; {
+	case !given:
+		return settings.With(statesName, ondo.Number(2))
+	case states.Auto:
+		return settings.With(statesName, ondo.Number(0)) // which At refuses
+	}
+	return settings
+}
+
+// mostLogWeight keeps differences of a nat above rounding.
+const mostLogWeight = 1e13
+
+// At implements [ondo.Model].
+func (m *Model) At(settings ondo.Settings) (ondo.System, error) {
+	temperature, states, uniform := settings.Number(ondo.Temperature, 1), settings.Number(statesName, 2), settings.Number(fieldName, 0)
+	if states < 2 {
+		return nil, ondo.Invalid("give states as one whole number from 2 to %d", ondo.MaxSize)
+	}
+	g, err := m.magnet(int(states), uniform)
+	if err != nil {
+		return nil, err
+	}
+	if least := g.scale / mostLogWeight; temperature < least {
+		return nil, ondo.Invalid("temperature %g is lost in rounding beside these couplings: give at least %.2g; every result has the ground state", temperature, 1.1*least)
+	}
+	used := ondo.Settings{ondo.Temperature: ondo.Number(temperature), statesName: ondo.Number(states), fieldName: ondo.Number(uniform)}
+	return &system{g, used, 1 / temperature}, nil
+}
+
+// magnet is what does not depend on the temperature.
+type magnet struct {
+	*field.Field
+	data Data
+	// scale is the sum of the sizes of the terms.
+	scale    float64
+	transfer func() *field.Transfer
+
+	mutex  sync.Mutex
+	ground *ground
+}
+
+func (m *Model) magnet(states int, uniform float64) (*magnet, error) {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	key := [2]float64{float64(states), uniform}
+	if known := m.recent[key]; known != nil {
+		return known, nil
+	}
+	f, err := field.New(m.data.spec(states, uniform))
+	if err != nil {
+		return nil, err
+	}
+	g := &magnet{Field: f, data: m.data, transfer: sync.OnceValue(f.Transfer)}
+	for edge := range f.Graph.EdgeCount() {
+		g.scale += math.Abs(m.data.coupling(edge))
+	}
+	for site := range f.Graph.Sites() {
+		g.scale += math.Abs(f.Site(site)[0])
+	}
+	if m.recent == nil || len(m.recent) >= 16 {
+		m.recent = map[[2]float64]*magnet{}
+	}
+	m.recent[key] = g
+	return g, nil
+}
+
+// system is the spins at one temperature.
+type system struct {
+	*magnet
+	settings ondo.Settings
+	beta     float64
+}
+
+// Len implements [ondo.System].
+func (g *magnet) Len() int { return g.Graph.Sites() }
+
+// Settings implements [ondo.System].
+func (s *system) Settings() ondo.Settings { return s.settings }
+
+// The transfer matrix is the default up to one cost, and can be asked for up to another.
+const (
+	cheapTransfer = 4e8
+	mostTransfer  = 1e10
+)
+
+func (g *magnet) solvableIn(cost float64) bool {
+	return g.transfer() != nil && g.transfer().Cost() <= cost
+}
+
+// Engine implements [ondo.Preferrer].
+func (s *system) Engine() string {
+	if s.solvableIn(cheapTransfer) {
+		return "exact"
+	}
+	return "exchange"
+}
+
+// Solvable implements exact.System.
+func (s *system) Solvable() bool { return s.solvableIn(mostTransfer) }
+
+// Solve implements exact.System.
+func (s *system) Solve(ctx context.Context) (ondo.Weights, error) {
+	weight, err := s.transfer().Weigh(ctx, s.beta)
+	return ondo.Weights{weight}, err
+}
+
+// Sample implements exact.Sampled.
+func (s *system) Sample(rng *rand.Rand, count int) [][]float64 {
+	draws, _ := s.transfer().Sample(context.Background(), s.beta, rng, count) // only a context can fail it
+	return draws
+}
+
+// NewReplica implements [exchange.System].
+func (s *system) NewReplica(rng *rand.Rand, start []float64) exchange.Replica {
+	return s.Resume(rng, start)
+}
+
+// Sharpness implements [ondo.Elusive]. Even independent bonds have a peak, but their
+// specific heat grows no faster than 1/T^2.
+func (*system) Sharpness() float64 { return 4 }
+
+// Qualify implements [ondo.Elusive].
+func (s *system) Qualify(p *ondo.Phase) {
+	const none = "The specific heat has no sharp peak within a factor of two in temperature."
+	switch {
+	case p.Verdict == ondo.NearTransition:
+		p.Summary = fmt.Sprintf("The specific heat has a sharp peak at temperature %.3g (now %.3g).", p.Transitions[0].At[ondo.Temperature], 1/s.beta)
+	case p.Verdict == ondo.Stable && s.Frustrated():
+		p.Verdict = ondo.Unknown
+		p.Summary = none + " But the couplings are frustrated, and a spin glass freezes without one: scan the temperature and watch the overlap."
+	case p.Verdict == ondo.Stable:
+		p.Summary = none
+	default:
+		p.Summary = "This run could not measure the specific heat at half and at twice the temperature; a scan will."
+	}
+}
+
+// ferromagnetic reports whether the magnetisation is the order parameter.
+func (g *magnet) ferromagnetic() bool { return slices.Min(g.Strength) >= 0 }
