@@ -5,8 +5,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
-
-	"github.com/ondo-bayes/ondo/internal/simd"
 )
 
 const (
@@ -68,18 +66,24 @@ func (w *Wide) Coarser() *Wide {
 	return c
 }
 
-// WideChain is a heat bath for a [Wide] field. It keeps each site's conditional log
-// weights, so that a site that stays as it is costs the same whatever the stencil.
+// WideChain is a heat bath for a [Wide] field. It keeps each site's conditional
+// log weights, so that it works only where something changes.
 type WideChain struct {
 	*Wide
-	// state and logits have a frame, and stride sites in a row.
+	// All but Local have a frame, and stride sites in a row.
 	stride int
 	state  []uint8
+	// logits are the conditional log weights, and unrest bounds the chance of a change
+	// at beta: see [stale].
 	logits []float32
-	bias   [MaxWideStates]float32
-	taps   []tap
-	rng    *simd.Rand
-	row    []float64
+	unrest []uint8
+	beta   float64
+	// unrests gives the unrest for a lead over every other state, in quarters of a nat.
+	unrests [40]uint8
+
+	bias, shares [MaxWideStates]float32
+	taps         []tap
+	rng          rand.PCG
 }
 
 // tap is one neighbour in a stencil.
@@ -90,12 +94,18 @@ type tap struct {
 
 // NewChain starts with every site in state 0. Call [WideChain.Aim] before a sweep.
 func (w *Wide) NewChain(seed rand.Source) *WideChain {
-	c := &WideChain{Wide: w, stride: w.Width + 2*reach, rng: simd.NewRand(seed), row: make([]float64, w.Width*w.States)}
+	c := &WideChain{Wide: w, stride: w.Width + 2*reach, rng: *rand.NewPCG(seed.Uint64(), seed.Uint64())}
 	sites := c.stride * (w.Height + 2*reach)
 	c.state, c.logits = slices.Repeat([]uint8{outside}, sites+8), make([]float32, sites*w.States)
+	c.unrest = make([]uint8, sites+8)
 	for y := range w.Height {
 		clear(c.Row(y))
 	}
+	for lead := range c.unrests {
+		odds := float64(w.States-1) * math.Exp(-float64(lead)/4)
+		c.unrests[lead] = uint8(lots * odds / (1 + odds))
+	}
+	c.unrests[0] = stale
 	return c
 }
 
@@ -116,7 +126,7 @@ func (c *WideChain) Refine(coarse *WideChain) {
 
 // Aim sets the prior.
 func (c *WideChain) Aim(s Stencil) {
-	c.taps, c.bias = c.taps[:0], [MaxWideStates]float32{}
+	c.taps, c.bias, c.beta = c.taps[:0], [MaxWideStates]float32{}, 0
 	var total float32
 	for dy := -reach; dy <= reach; dy++ {
 		for dx := -reach; dx <= reach; dx++ {
@@ -140,7 +150,7 @@ func (c *WideChain) Aim(s Stencil) {
 			}
 		}
 		for x, own := range c.Row(y) {
-			if c.calm(first + x) {
+			if len(s.Couplings) > 1 && c.calm(first+x) {
 				logits[x*q+int(own)] += total
 				continue
 			}
@@ -153,6 +163,24 @@ func (c *WideChain) Aim(s Stencil) {
 	}
 }
 
+// Scale multiplies the prior, at far less cost than aiming anew.
+func (c *WideChain) Scale(factor float64) {
+	by, length := float32(factor), c.Width*c.States
+	for i := range c.taps {
+		c.taps[i].coupling *= by
+	}
+	for k := range c.bias {
+		c.bias[k] *= by
+	}
+	for y := range c.Height {
+		logits := c.logits[c.first(y)*c.States:][:length]
+		for i, local := range c.Local[y*length:][:length] {
+			logits[i] = local + by*(logits[i]-local)
+		}
+	}
+	c.beta = 0
+}
+
 // calm reports whether the whole square around a site is in one state.
 func (c *WideChain) calm(at int) bool {
 	same, around := uint64(c.state[at])*0x0101010101, c.state[at-reach*c.stride-reach:]
@@ -161,113 +189,6 @@ func (c *WideChain) calm(at int) bool {
 		differ |= endian.LittleEndian.Uint64(around[row*c.stride:]) ^ same
 	}
 	return differ<<24 == 0
-}
-
-// HeatBath draws each site in turn from its distribution given the others. beta
-// multiplies the local terms and the prior alike.
-func (c *WideChain) HeatBath(beta float64) {
-	if c.States == 1 {
-		return
-	}
-	q, uniforms := c.States, c.row[:c.Width]
-	// A site leaves its state only if its uniform number u is below (q-1) exp(-beta gap),
-	// where gap is that state's lead. The bits of u bound its logarithm, so most
-	// sites are passed over with no exponential.
-	slope, base := float32(math.Ln2/(1<<20)/beta), float32((math.Log(float64(q-1))+1e-3)/beta)
-	for y := range c.Height {
-		c.rng.Uniforms(uniforms)
-		first := c.first(y)
-		row, logits := c.Row(y), c.logits[first*q:][:c.Width*q]
-		for x := 0; ; x++ {
-			if x += restless(row[x:], logits[x*q:], uniforms[x:], q, slope, base); x == len(row) {
-				break
-			}
-			c.draw(first+x, uniforms[x], beta)
-		}
-	}
-}
-
-// restless is the index of the first site that may leave its state, or len(row).
-func restless(row []uint8, logits []float32, uniforms []float64, q int, slope, base float32) int {
-	uniforms = uniforms[:len(row)]
-	safeLead := func(u float64) float32 { return base + slope*float32(0x3ff<<20-int64(math.Float64bits(u)>>32)) }
-	if q == 2 {
-		for x, own := range row {
-			pair := (*[2]float32)(logits[2*x:])
-			if pair[own&1]-pair[own&1^1] < safeLead(uniforms[x]) {
-				return x
-			}
-		}
-		return len(row)
-	}
-	for x, own := range row {
-		site := logits[x*q:][:q]
-		bar, over := site[own]-safeLead(uniforms[x]), uint32(0)
-		for _, logit := range site {
-			over += math.Float32bits(bar-logit) >> 31
-		}
-		if over > 1 {
-			return x
-		}
-	}
-	return len(row)
-}
-
-// draw updates one site. The other states take the low end of u.
-func (c *WideChain) draw(at int, u, beta float64) {
-	q, own := c.States, int(c.state[at])
-	site := c.logits[at*q:][:q]
-	var odds [MaxWideStates]float64
-	total := 1.0
-	for k, logit := range site {
-		// Odds under exp(-36) would be lost in the total.
-		if x := beta * float64(logit-site[own]); k != own && x > -36 {
-			odds[k] = math.Exp(min(x, 700))
-			total += odds[k]
-		}
-	}
-	u *= total
-	for k, odd := range odds[:q] {
-		if u -= odd; u < 0 {
-			c.state[at] = uint8(k)
-			for _, t := range c.taps {
-				near := (at + t.offset) * q
-				c.logits[near+own] -= t.coupling
-				c.logits[near+k] += t.coupling
-			}
-			return
-		}
-	}
-}
-
-// AddConditionals adds to sums, which is laid out as Local, each site's distribution
-// given the others. Their average is the marginal, with far less noise than counts have.
-func (c *WideChain) AddConditionals(sums []float64, beta float64) {
-	q, odds := c.States, c.row
-	for y := range c.Height {
-		logits := c.logits[c.first(y)*q:][:len(odds)]
-		for x, own := range c.Row(y) {
-			site, to := logits[x*q:][:q], odds[x*q:][:q]
-			for k, logit := range site {
-				to[k] = beta * float64(logit-site[own])
-				if math.Abs(to[k]) > 300 {
-					to[k] = math.Copysign(300, to[k])
-				}
-			}
-		}
-		simd.Exp(odds, odds)
-		for x := range c.Width {
-			site, to := odds[x*q:][:q], sums[(y*c.Width+x)*q:][:q]
-			var total float64
-			for _, odd := range site {
-				total += odd
-			}
-			total = 1 / total
-			for k, odd := range site {
-				to[k] += odd * total
-			}
-		}
-	}
 }
 
 // LogWeights gives the local terms and the prior's log weight of the columns from

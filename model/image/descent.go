@@ -51,6 +51,10 @@ func (b *blocks) Settle(coarser multigrid.Grid) {
 
 func (b *blocks) relax(prior field.Stencil, beta float64, sweeps int) {
 	b.Aim(prior)
+	b.sweep(beta, sweeps)
+}
+
+func (b *blocks) sweep(beta float64, sweeps int) {
 	for range sweeps {
 		b.HeatBath(beta)
 	}
@@ -75,12 +79,17 @@ func newRun(e *evidence, prior field.Stencil, rng *rand.Rand) *run {
 // form; at full strength it would let no boundary move far.
 func (r *run) Settle(coarser multigrid.Grid) {
 	r.Refine(coarser.(*blocks).WideChain)
-	for stage := range stages + 1 {
-		r.relax(r.prior.Scaled(melt+(1-melt)*float64(stage)/stages), min(1, r.beta), stageSweeps)
+	beta, strength := min(1, r.beta), melt
+	r.relax(r.prior.Scaled(strength), beta, stageSweeps)
+	for stage := range stages {
+		next := melt + (1-melt)*float64(stage+1)/stages
+		r.Scale(next / strength)
+		strength = next
+		r.sweep(beta, stageSweeps)
 	}
-	for beta := 1.0; beta < r.beta; {
+	for beta < r.beta {
 		beta = min(1.25*beta, r.beta)
-		r.relax(r.prior, beta, stageSweeps)
+		r.sweep(beta, stageSweeps)
 	}
 }
 
@@ -92,7 +101,7 @@ func (r *run) Measure(ctx context.Context, sweeps int) {
 	var energies []float64
 	for left := sweeps - 1; left >= 0 && ctx.Err() == nil; left-- {
 		if r.HeatBath(r.beta); left%measureEvery == 0 {
-			r.AddConditionals(r.marginals, r.beta)
+			r.AddConditionals(r.marginals)
 			var energy float64
 			for y := range r.core.height {
 				local, prior := r.LogWeights(r.core.top+y, r.core.left, r.core.left+r.core.width)
