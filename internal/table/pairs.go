@@ -1,0 +1,28 @@
+package table
+
+// What a reader of pairs needs beyond columns, so that it speaks as the table does.
+
+// Invalid is an error at a row, counted from 0, or about the whole file if row is negative.
+func (t *Table) Invalid(row int, format string, args ...any) error {
+	if row < 0 {
+		return t.invalid(0, format, args...)
+	}
+	return t.invalid(int(t.lines[row]), format, args...)
+}
+
+// InvalidCell is an error that quotes a cell and its column, followed by the reason.
+func (t *Table) InvalidCell(row, column int, reason string) error {
+	return t.invalidCell(row, column, reason)
+}
+
+// IsNamed reports whether the file gives a column its name.
+func (t *Table) IsNamed(column int) bool { return !t.columns[column].unnamed }
+
+// IsMissing reports whether a cell is empty, or says NA in some way.
+func (t *Table) IsMissing(row, column int) bool { return t.columns[column].spellings[row] == missing }
+
+// Fold removes differences of case, spacing and character width from a name.
+func Fold(name string) string { return fold(name) }
+
+// Quoted lists the first few names for a message, and counts the rest.
+func Quoted(names ...string) string { return list(names) }

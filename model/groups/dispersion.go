@@ -1,0 +1,123 @@
+package groups
+
+import (
+	"maps"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+)
+
+func logGamma(x float64) float64 {
+	log, _ := math.Lgamma(x)
+	return log
+}
+
+// histogram is distinct counts in rising order, with how often each occurs.
+type histogram struct{ values, times []float64 }
+
+func (n *network) degreeHistogram() (h histogram) {
+	times := map[float64]float64{}
+	for item := range n.items {
+		times[n.degree(item)]++
+	}
+	for _, degree := range slices.Sorted(maps.Keys(times)) {
+		h.values, h.times = append(h.values, degree), append(h.times, times[degree])
+	}
+	return h
+}
+
+// degreeOdds is the log Bayes factor, given the number of links, for items that each have
+// a rate of their own against items that share one. The rates are gamma, of unknown shape,
+// or for a heavy tail a mixture of gammas with Schwarz's penalty.
+func (n *network) degreeOdds() float64 {
+	h, items, total := n.degreeHistogram(), float64(n.items), float64(len(n.other))
+	shapes := floats.LogSpan(make([]float64, 161), 1.0/16, 64)
+	odds := make([]float64, len(shapes))
+	for i, shape := range shapes {
+		odds[i] = logGamma(items*shape) - logGamma(items*shape+total) + total*math.Log(items) - items*logGamma(shape)
+		for j, degree := range h.values {
+			odds[i] += h.times[j] * logGamma(shape+degree)
+		}
+	}
+	best := floats.LogSumExp(odds) - math.Log(float64(len(odds)))
+	poisson := total*math.Log(total/items) - total
+	for parts := 2; parts <= 6 && best > 0; parts++ {
+		mixed := h.mixture(parts) - poisson - 1.5*(float64(parts)-2.0/3)*math.Log(items)
+		if mixed < best && parts > 2 {
+			break
+		}
+		best = max(best, mixed)
+	}
+	return best
+}
+
+// mixture is the greatest log-likelihood that EM finds for a mixture of negative
+// binomials, without the counts' factorials.
+func (h histogram) mixture(parts int) (logLik float64) {
+	shapes, size := floats.LogSpan(make([]float64, 27), 1.0/8, 1024), len(h.values)
+	risings := make([][]float64, len(shapes))
+	for i, shape := range shapes {
+		for _, value := range h.values {
+			risings[i] = append(risings[i], logGamma(shape+value)-logGamma(shape))
+		}
+	}
+	// The parts start with equal stretches of the logarithm.
+	weights, logs := make([]float64, parts*size), make([]float64, size*parts)
+	low, high := math.Log1p(h.values[0]), math.Log1p(h.values[size-1])+1e-9
+	for j, value := range h.values {
+		weights[int(float64(parts)*(math.Log1p(value)-low)/(high-low))*size+j] = h.times[j]
+	}
+	for step, before := 0, math.Inf(-1); step < 200; step++ {
+		for part := range parts {
+			own := weights[part*size:][:size]
+			mass := floats.Sum(own) + 1e-9
+			mean := (floats.Dot(own, h.values) + 1e-9) / mass
+			term := func(i int, value float64) float64 {
+				return -shapes[i]*math.Log1p(mean/shapes[i]) + value*math.Log(mean/(shapes[i]+mean))
+			}
+			chosen, most := 0, math.Inf(-1)
+			for i := range shapes {
+				if fit := floats.Dot(own, risings[i]) + mass*term(i, mean); fit > most {
+					chosen, most = i, fit
+				}
+			}
+			for j, value := range h.values {
+				logs[j*parts+part] = math.Log(mass/floats.Sum(h.times)) + risings[chosen][j] + term(chosen, value)
+			}
+		}
+		logLik = 0
+		for j, times := range h.times {
+			total := floats.LogSumExp(logs[j*parts:][:parts])
+			for part := range parts {
+				weights[part*size+j] = times * math.Exp(logs[j*parts+part]-total)
+			}
+			logLik += times * total
+		}
+		if logLik-before < 0.02 {
+			break
+		}
+		before = logLik
+	}
+	return logLik
+}
+
+// countShape is the power of two that best suits the links' counts beyond one as the
+// shape of a negative binomial, with the sum of their log binomial coefficients. It is
+// fitted to all the links at once, so that counts that merely scatter make no groups.
+func (n *network) countShape() (shape, logCoefficients float64) {
+	most := math.Inf(-1)
+	for tried := leastCountShape; tried <= 64; tried *= 2 {
+		coefficients := 0.0
+		for i, o := range n.outcomes {
+			coefficients += n.ends[i] / 2 * (logGamma(tried+2*o.extra) - logGamma(tried) - logGamma(1+2*o.extra))
+		}
+		odds := n.extra / (tried * n.met)
+		if fit := coefficients + n.extra*math.Log(odds) - (n.extra+tried*n.met)*math.Log1p(odds); fit > most {
+			most, shape, logCoefficients = fit, tried, coefficients
+		}
+	}
+	return shape, logCoefficients
+}
+
+const leastCountShape = 1.0 / 16

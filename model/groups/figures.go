@@ -1,0 +1,147 @@
+package groups
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/ondo-bayes/ondo"
+)
+
+const (
+	// mostCells bounds a side of the sorted matrix; more items share cells.
+	mostCells = 150
+	// mostTicks bounds the items that are named along an axis.
+	mostTicks = 30
+)
+
+func (sum *summary) figures(labels []uint8, certainty, between []float64) []ondo.Figure {
+	order := identity(sum.items)
+	slices.SortStableFunc(order, func(a, b int) int {
+		return cmp.Or(cmp.Compare(labels[a], labels[b]), cmp.Compare(certainty[b], certainty[a]))
+	})
+	figures := []ondo.Figure{sum.sortedMatrix(order, labels)}
+	if sum.groups > 1 {
+		figures = append(figures, sum.betweenFigure(between), sum.doubtFigure(order, labels, certainty))
+	}
+	if sum.beats != nil && sum.items <= mostCells {
+		heat := ondo.Layer{Mark: ondo.Heat, Label: "probability", X: places(sum.items, sum.items), Low: []float64{0}, High: []float64{1}}
+		for _, i := range order {
+			for _, j := range order {
+				heat.Z = append(heat.Z, sum.beats[i*sum.items+j])
+			}
+		}
+		figures = append(figures, sum.square("forecast", "Who would beat whom",
+			"The probability that the row's item beats the column's, whether or not they have met.", heat, order, labels))
+	}
+	return figures
+}
+
+// places gives the middles of some cells that share the items 1..items.
+func places(cells, items int) []float64 {
+	middles := make([]float64, cells)
+	for i := range middles {
+		middles[i] = 0.5 + (float64(i)+0.5)*float64(items)/float64(cells)
+	}
+	return middles
+}
+
+func (sum *summary) sortedMatrix(order []int, labels []uint8) ondo.Figure {
+	// A sparse network needs cells wide enough to hold a few pairs each.
+	cells := sum.items
+	if cells > mostCells {
+		cells = min(mostCells, max(30, int(math.Sqrt(float64(len(sum.other))/8))))
+	}
+	cellOf, sums := make([]int, sum.items), make([]outcome, cells*cells)
+	for place, item := range order {
+		cellOf[item] = place * cells / sum.items
+	}
+	for item, row := range cellOf {
+		for end := sum.start[item]; end < sum.start[item+1]; end++ {
+			sums[row*cells+cellOf[sum.other[end]]].add(sum.outcome(end), 1)
+		}
+	}
+	heat := ondo.Layer{Mark: ondo.Heat, Label: "links", X: places(cells, sum.items)}
+	caption := "Each cell holds the links between its row's and its column's items."
+	for _, o := range sums {
+		value, total := o.won+o.lost+2*o.extra, o.won+o.lost+2*o.extra
+		if sum.kind == Wins {
+			value = (o.won + o.extra) / total
+		}
+		if total == 0 {
+			value = math.NaN()
+		}
+		heat.Z = append(heat.Z, value)
+	}
+	if sum.kind == Wins {
+		heat.Label, heat.Low, heat.High = "share won", []float64{0}, []float64{1}
+		caption = "The share of games that the row won against the column, with a draw as half. Pairs that never met are blank."
+	} else {
+		// A few cells of hubs would otherwise use up the scale.
+		filled := slices.DeleteFunc(slices.Clone(heat.Z), math.IsNaN)
+		slices.Sort(filled)
+		heat.Low, heat.High = []float64{0}, []float64{filled[len(filled)*98/100]}
+		if heat.High[0] == filled[0] {
+			heat.High[0] *= 4
+		}
+	}
+	return sum.square("posterior", "The data, sorted by group", caption+" In each group the surest items come first.", heat, order, labels)
+}
+
+// square is a figure with the sorted items on both axes, and lines between the groups.
+func (sum *summary) square(name, title, caption string, heat ondo.Layer, order []int, labels []uint8) ondo.Figure {
+	end := float64(sum.items) + 0.5
+	heat.Y = heat.X
+	lines := ondo.Layer{Mark: ondo.Line, Group: 1}
+	for place := 1; place < len(order); place++ {
+		if at, gap := float64(place)+0.5, math.NaN(); labels[order[place]] != labels[order[place-1]] {
+			lines.X, lines.Y = append(lines.X, at, at, gap, 0.5, end, gap), append(lines.Y, 0.5, end, gap, at, at, gap)
+		}
+	}
+	x := ondo.Axis{Label: "item, in sorted order", Whole: true, Min: 0.5, Max: end}
+	y := x
+	if y.Reversed = true; sum.items <= mostTicks {
+		for _, item := range order {
+			y.Label, y.Ticks = "", append(y.Ticks, sum.data.Names[item])
+		}
+	}
+	return ondo.Figure{Name: name, Title: title, Caption: caption, X: x, Y: y, Layers: []ondo.Layer{heat, lines}, ToScale: true}
+}
+
+func (sum *summary) betweenFigure(between []float64) ondo.Figure {
+	at, axis := places(sum.groups, sum.groups), ondo.Axis{Label: "group", Ticks: sum.groupNames()}
+	figure := ondo.Figure{
+		Name: "between", Title: "Links between groups", Caption: "The mean number of links from an item of the row's group to the column's group.",
+		X: axis, Y: axis, ToScale: true,
+		Layers: []ondo.Layer{{Mark: ondo.Heat, Label: "links", X: at, Y: at, Z: between, Low: []float64{0}, High: []float64{floats.Max(between)}}},
+	}
+	if figure.Y.Reversed = true; sum.kind == Wins {
+		figure.Title, figure.Caption = "Who beats whom", "The probability that an item of the row's group beats one of the column's."
+		figure.Layers[0].Label, figure.Layers[0].High[0] = "probability", 1
+	}
+	return figure
+}
+
+func (sum *summary) doubtFigure(order []int, labels []uint8, certainty []float64) ondo.Figure {
+	const mostPoints, mostLegend = 1500, 8
+	layers := make([]ondo.Layer, sum.groups)
+	for r := range layers {
+		if layers[r] = (ondo.Layer{Mark: ondo.Points, Group: r}); sum.items > mostCells {
+			layers[r].Mark = ondo.Line
+		}
+		if sum.groups <= mostLegend {
+			layers[r].Label = "group " + sum.groupName(r)
+		}
+	}
+	for place := 0; place < len(order); place += 1 + len(order)/mostPoints {
+		layer := &layers[labels[order[place]]]
+		layer.X, layer.Y = append(layer.X, float64(place+1)), append(layer.Y, certainty[order[place]])
+	}
+	return ondo.Figure{
+		Name: "doubt", Title: "How sure each item's group is", Caption: "The items are in the order of the sorted matrix.",
+		X: ondo.Axis{Label: "item, in sorted order", Whole: true}, Y: ondo.Axis{Label: "probability of its group", Max: 1.03},
+		Layers: slices.DeleteFunc(layers, func(l ondo.Layer) bool { return l.X == nil }),
+	}
+}

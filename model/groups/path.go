@@ -1,0 +1,210 @@
+package groups
+
+import (
+	"context"
+	"math"
+	"slices"
+	"sync"
+
+	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/engine/meanfield"
+)
+
+// solution is a fixed point of belief propagation.
+type solution struct {
+	*system
+	variant variant
+	energy  float64
+	tally   *tally
+	// beliefs[item*groups+r] is the probability of a group.
+	beliefs []float32
+	// moved is the mean change of the beliefs in the last sweep.
+	moved  float64
+	rounds int
+}
+
+// Approximation implements [ondo.Approximate].
+func (*solution) Approximation(engine string) *ondo.Approximation {
+	return meanfield.Belief.Approximation(engine)
+}
+
+// Weights implements [meanfield.Weighed].
+func (f *solution) Weights() ondo.Weights {
+	weights := slices.Repeat(ondo.Weights{{Log: math.Inf(-1)}}, f.groups)
+	weights[occupied(f.tally.sizes)-1].Log = -f.energy
+	return weights
+}
+
+func (f *solution) labels() []uint8 { return modes(f.beliefs, f.groups) }
+
+// modes gives each item's most probable group.
+func modes(probabilities []float32, groups int) []uint8 {
+	labels := make([]uint8, 0, len(probabilities)/groups)
+	for row := range slices.Chunk(probabilities, groups) {
+		labels = append(labels, uint8(slices.Index(row, slices.Max(row))))
+	}
+	return labels
+}
+
+// path is the solutions for 1, 2, ... groups in each variant, each started from the one
+// before. It takes no seed, so it is the same whichever fit asks for it first.
+type path struct {
+	lock      sync.Mutex
+	solutions [2][]*solution
+}
+
+// pathKey is a system's settings without its number of groups.
+type pathKey struct {
+	likelihoodKey
+	sizes      string
+	bias, beta float64
+}
+
+// propagate gives the best fixed point at the system's number of groups.
+func (s *system) propagate(ctx context.Context, o ondo.Options) (best *solution, err error) {
+	key := pathKey{likelihoodKey{s.settings["degrees"].Word, s.lik.shape}, s.settings["sizes"].Word, s.settings.Number("bias", 0), s.beta}
+	p := s.paths.get(key, func() *path { return new(path) })
+	p.lock.Lock()
+	defer p.lock.Unlock()
+	for groups := 1; groups <= s.groups; groups++ {
+		for v, variant := range s.lik.variants {
+			if own := p.solutions[v]; len(own) == groups-1 && (len(s.lik.variants) == 1 || p.worthGrowing(v, s.degreeOdds())) {
+				found, err := s.resized(groups).search(ctx, variant, own, ondo.Options{Seed: uint64(groups), Threads: o.Threads})
+				if err != nil {
+					return nil, err
+				}
+				p.solutions[v] = append(own, found)
+			}
+		}
+	}
+	for _, own := range p.solutions {
+		if len(own) >= s.groups && (best == nil || own[s.groups-1].energy < best.energy) {
+			best = own[s.groups-1]
+		}
+	}
+	return best, nil
+}
+
+// worthGrowing reports whether the plain (0) or corrected (1) variant could still win.
+// Correction cannot if degrees vary no more than by chance. Otherwise one is given up when
+// it is far behind, and has not caught up over its last two sizes.
+func (p *path) worthGrowing(v int, degreeOdds float64) bool {
+	own, other := p.solutions[v], p.solutions[1-v]
+	last := len(own) - 1
+	if degreeOdds < 0 {
+		return v == 0
+	}
+	if last < 3 || len(other) <= last {
+		return true
+	}
+	behind := func(at int) float64 { return own[at].energy - other[at].energy }
+	return behind(last) < 20+3*max(0, behind(last-2)-behind(last))
+}
+
+// search has the engine race the starts. On a large network they take turns, so that one
+// set of messages is held at a time.
+func (s *system) search(ctx context.Context, v variant, smaller []*solution, o ondo.Options) (best *solution, err error) {
+	if s.groups == 1 {
+		labels := make([]uint8, s.items)
+		one := &solution{system: s, variant: v, tally: newTally(1).count(s.network, labels), beliefs: slices.Repeat([]float32{1}, s.items)}
+		one.energy = -s.beta * s.lik.under(v, one.tally)
+		for _, log := range s.local() {
+			one.energy -= s.beta * log
+		}
+		return one, nil
+	}
+	previous := smaller[len(smaller)-1]
+	starts, rival, together := s.starts(v, previous, o), previous.energy, math.MaxInt
+	for _, found := range smaller[max(0, min(len(smaller), s.named())-1):] {
+		rival = min(rival, found.energy)
+	}
+	if s.groups <= s.named() {
+		rival = math.Inf(1)
+	}
+	if s.large() {
+		together = 1
+	}
+	for some := range slices.Chunk(starts, min(together, len(starts))) {
+		found, _, err := meanfield.Belief.Solve(ctx, race{s, &meanfield.Problem{
+			Starts: len(some), Trial: trialRounds, Finalists: max(1, len(some)/3), Limit: mostRounds, Precision: 1,
+			Start: func(i int, _ ondo.Options) meanfield.State { return s.newLearner(v, some[i], rival, o.Threads) },
+		}}, o)
+		if err != nil {
+			return nil, err
+		}
+		if best == nil || found.(*solution).energy < best.energy {
+			best = found.(*solution)
+			rival = min(rival, best.energy)
+		}
+	}
+	return best, nil
+}
+
+// race is a system whose problem is given.
+type race struct {
+	ondo.System
+	problem *meanfield.Problem
+}
+
+func (race) Iterable(meanfield.Method) bool { return true }
+
+func (r race) Problem(context.Context, meanfield.Method, ondo.Options) (*meanfield.Problem, error) {
+	return r.problem, nil
+}
+
+// Iterable implements [meanfield.System].
+func (*system) Iterable(m meanfield.Method) bool { return m == meanfield.Belief }
+
+// Problem implements [meanfield.System] with the path's solution as its only state.
+func (s *system) Problem(ctx context.Context, _ meanfield.Method, o ondo.Options) (*meanfield.Problem, error) {
+	found, err := s.propagate(ctx, o)
+	return &meanfield.Problem{Limit: mostRounds * roundSweeps, Start: func(int, ondo.Options) meanfield.State { return finished{found} }}, err
+}
+
+// finished is a solution as a state that no longer moves.
+type finished struct{ found *solution }
+
+func (f finished) FreeEnergy() float64          { return f.found.energy }
+func (f finished) Solution() meanfield.Solution { return f.found }
+
+func (f finished) Step() float64 {
+	if f.found.rounds == mostRounds {
+		return 1
+	}
+	return 0
+}
+
+// settledBeliefs is the mean change in a sweep at which beliefs are worth reporting.
+const settledBeliefs = 1e-3
+
+// polish goes on until the beliefs have settled, which the search needs only of the free
+// energy. A number of groups that the data do not support may take long.
+func (f *solution) polish(ctx context.Context, threads int) *solution {
+	if f.moved <= settledBeliefs {
+		return f
+	}
+	l := f.resume(threads)
+	for sweep := 0; sweep < 300 && ctx.Err() == nil && (sweep < 2*roundSweeps || l.moved > settledBeliefs); sweep++ {
+		if l.sweep(); sweep == dampedRounds*roundSweeps {
+			l.messages.damping = 0.3
+		}
+	}
+	return l.Solution().(*solution)
+}
+
+// resume makes a learner whose cavities start at the beliefs.
+func (f *solution) resume(threads int) *learner {
+	l, k := f.newLearner(f.variant, f.labels(), math.Inf(1), threads), f.groups
+	m := l.messages
+	for at, belief := range f.beliefs {
+		m.beliefs[at/k*m.Width+at%k] = float64(belief)
+	}
+	for end, other := range f.other {
+		copy(m.cavities[end*k:][:k], m.beliefs[int(other)*m.Width:])
+	}
+	for i, part := range l.tally.parts() {
+		copy(part, f.tally.parts()[i])
+	}
+	l.learn()
+	return l
+}

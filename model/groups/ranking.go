@@ -1,0 +1,96 @@
+package groups
+
+import (
+	"context"
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+)
+
+// ranking is Bradley and Terry's model, the rival of groups for games: i beats j with odds
+// exp(strength i - strength j). Strengths are normal, with a standard deviation whose
+// logarithm is uniform from 1/8 to 4. It is solved by Laplace's approximation.
+type ranking struct {
+	// logOdds is its log Bayes factor against games that are all tosses of a coin.
+	logOdds float64
+	// strengths and variances are averaged over the standard deviation.
+	strengths, variances []float64
+}
+
+// mostFactored bounds the items whose curvature is factorised. Beyond it, each pair's part
+// of the determinant is taken alone.
+const mostFactored = 150
+
+func logistic(x float64) float64 { return 1 / (1 + math.Exp(-x)) }
+
+func (n *network) rank(ctx context.Context) *ranking {
+	spreads := floats.LogSpan(make([]float64, 11), 1.0/8, 4)
+	logs, fits := make([]float64, len(spreads)), make([]ranking, len(spreads))
+	strengths := make([]float64, n.items)
+	for i, spread := range spreads {
+		fits[i] = n.rankAt(ctx, strengths, spread)
+		logs[i], strengths = fits[i].logOdds, append([]float64(nil), fits[i].strengths...)
+		if logs[i] < floats.Max(logs[:i+1])-20 {
+			logs = logs[:i+1]
+			break
+		}
+	}
+	total := floats.LogSumExp(logs)
+	r := &ranking{total - math.Log(float64(len(spreads))), make([]float64, n.items), make([]float64, n.items)}
+	for i, log := range logs {
+		floats.AddScaled(r.strengths, math.Exp(log-total), fits[i].strengths)
+		floats.AddScaled(r.variances, math.Exp(log-total), fits[i].variances)
+	}
+	return r
+}
+
+// rankAt climbs from the given strengths, by Newton's step for one item at a time.
+func (n *network) rankAt(ctx context.Context, strengths []float64, spread float64) ranking {
+	precision, curvatures := 1/(spread*spread), make([]float64, n.items)
+	for sweep, gain := 0, math.Inf(1); sweep < 500 && gain > 1e-7*float64(n.items) && (sweep == 0 || ctx.Err() == nil); sweep++ {
+		gain = 0
+		for item, own := range strengths {
+			slope, curvature := -precision*own, precision
+			for end := n.start[item]; end < n.start[item+1]; end++ {
+				o, p := n.outcome(end), logistic(own-strengths[n.other[end]])
+				slope, curvature = slope+o.won-(o.won+o.lost)*p, curvature+(o.won+o.lost)*p*(1-p)
+			}
+			strengths[item], curvatures[item], gain = own+max(-1, min(1, slope/curvature)), curvature, gain+slope*slope/curvature
+		}
+		floats.AddConst(-floats.Sum(strengths)/float64(n.items), strengths)
+	}
+	r := ranking{strengths: strengths, variances: make([]float64, n.items)}
+	var hessian *mat.SymDense
+	if n.items <= mostFactored {
+		hessian = mat.NewSymDense(n.items, nil)
+	}
+	logDeterminant := 0.0
+	for item, own := range strengths {
+		r.logOdds -= precision*own*own/2 + math.Log(spread)
+		r.variances[item], logDeterminant = 1/curvatures[item], logDeterminant+math.Log(curvatures[item])
+		for end := n.start[item]; end < n.start[item+1]; end++ {
+			o, other := n.outcome(end), int(n.other[end])
+			p := logistic(own - strengths[other])
+			coupling := (o.won + o.lost) * p * (1 - p)
+			r.logOdds += o.won * math.Log(2*p)
+			if logDeterminant += math.Log1p(-min(0.999, coupling*coupling/(curvatures[item]*curvatures[other]))) / 2; hessian != nil {
+				hessian.SetSym(item, other, -coupling)
+				hessian.SetSym(item, item, hessian.At(item, item)+coupling)
+			}
+		}
+		if hessian != nil {
+			hessian.SetSym(item, item, hessian.At(item, item)+precision)
+		}
+	}
+	if factor := new(mat.Cholesky); hessian != nil && factor.Factorize(hessian) {
+		logDeterminant = factor.LogDet()
+	}
+	r.logOdds -= logDeterminant / 2
+	return r
+}
+
+// beats is the mean probability that i wins a decided game, by the probit approximation.
+func (r *ranking) beats(i, j int) float64 {
+	return logistic((r.strengths[i] - r.strengths[j]) / math.Sqrt(1+math.Pi/8*(r.variances[i]+r.variances[j])))
+}

@@ -1,0 +1,173 @@
+package groups
+
+import (
+	"math"
+	"math/rand/v2"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/ondo-bayes/ondo/internal/parallel"
+)
+
+// spectrum is the leading singular vectors of the network's matrix, the strongest first.
+// Rows and columns are scaled by the root of degree plus mean degree, which keeps hubs and
+// dangling trees from taking them over; so they see groups nearly down to the threshold.
+type spectrum struct {
+	width int
+	// rows[item*width+j] is an item's entry in vector j.
+	rows []float32
+}
+
+// band is the number of vectors that are multiplied at once: one cache line an item.
+const band = 8
+
+// operator is the scaled matrix. That of games is antisymmetric.
+type operator struct {
+	*network
+	weights, scales []float64
+	width, threads  int
+}
+
+func (n *network) newOperator(width, threads int) *operator {
+	op := &operator{network: n, scales: make([]float64, n.items), width: width, threads: threads}
+	for _, o := range n.outcomes {
+		if n.kind == Links {
+			op.weights = append(op.weights, 1+math.Log1p(2*o.extra))
+		} else {
+			op.weights = append(op.weights, (o.won-o.lost)/math.Sqrt(o.won+o.lost+2*o.extra))
+		}
+	}
+	for item := range op.scales {
+		op.scales[item] = 1 / math.Sqrt(n.degree(item)+float64(len(n.other))/float64(n.items))
+	}
+	return op
+}
+
+// apply sets dst to the matrix times src, times a factor, with the scales to some power on
+// the left only. The square of the scaled matrix is then two calls with the power 2.
+func (op *operator) apply(dst, src []float64, factor float64, power int) {
+	const chunk = 2048
+	parallel.For(op.threads, (op.items+chunk-1)/chunk, func(_, task int) {
+		for item := task * chunk; item < min(op.items, (task+1)*chunk); item++ {
+			scale := factor * op.scales[item]
+			if power == 2 {
+				scale *= op.scales[item]
+			}
+			for at := 0; at < op.width; at += band {
+				op.row((*[band]float64)(dst[item*op.width+at:]), src[at:], item, scale)
+			}
+		}
+	})
+}
+
+func (op *operator) row(dst *[band]float64, src []float64, item int, scale float64) {
+	var a, b, c, d, e, f, g, h float64
+	first, weight := int(op.start[item]), op.weights[0]
+	for i, other := range op.other[first:op.start[item+1]] {
+		if op.outcomeOf != nil {
+			weight = op.weights[op.outcomeOf[first+i]]
+		}
+		x := (*[band]float64)(src[int(other)*op.width:])
+		a, b, c, d = a+weight*x[0], b+weight*x[1], c+weight*x[2], d+weight*x[3]
+		e, f, g, h = e+weight*x[4], f+weight*x[5], g+weight*x[6], h+weight*x[7]
+	}
+	dst[0], dst[1], dst[2], dst[3] = scale*a, scale*b, scale*c, scale*d
+	dst[4], dst[5], dst[6], dst[7] = scale*e, scale*f, scale*g, scale*h
+}
+
+// spectrum iterates a subspace, filtered by Chebyshev polynomials. The vectors are held
+// times the scales, as the eigenvectors of a random walk are.
+func (n *network) spectrum(width, threads int) *spectrum {
+	op, rng, size := n.newOperator(width, threads), rand.New(rand.NewPCG(uint64(width), 1)), n.items*width
+	x, older, half, next := make([]float64, size), make([]float64, size), make([]float64, size), make([]float64, size)
+	for i := range x {
+		x[i] = 2*rng.Float64() - 1
+	}
+	sign := 1.0
+	if n.kind == Wins {
+		sign = -1
+	}
+	// A vector that stands out by the least factor worth finding needs this many products.
+	for left := int(2.5*math.Log(float64(n.items))) + 2; ; {
+		values := op.rotate(x, half, next)
+		edge := max(values[width-1], 1e-4*values[0])
+		if left <= 0 || edge <= 0 {
+			break
+		}
+		// Past a range of a million, the weaker vectors would be lost in rounding.
+		degree := max(1, min(left, 8, int(math.Log(1e6)/math.Log(4*values[0]/edge))))
+		for step := range degree {
+			op.apply(half, x, 1, 2)
+			op.apply(next, half, 2*sign/edge, 2)
+			for i, y := range next {
+				if step == 0 {
+					older[i] = y - x[i]
+				} else {
+					older[i] = 2*(y-x[i]) - older[i]
+				}
+			}
+			x, older = older, x
+		}
+		left -= degree
+	}
+	s := &spectrum{width, make([]float32, size)}
+	for i, entry := range x {
+		s.rows[i] = float32(entry)
+	}
+	return s
+}
+
+// rotate replaces x by the best orthonormal vectors in its span, and returns their squared
+// singular values in falling order. Vectors beyond its rank become zero.
+func (op *operator) rotate(x, image, scratch []float64) []float64 {
+	tall := func(data []float64) *mat.Dense { return mat.NewDense(op.items, op.width, data) }
+	op.apply(image, x, 1, 1)
+	for at, entry := range x {
+		scratch[at] = entry / op.scales[at/op.width]
+	}
+	var gram, squared, turn mat.Dense
+	gram.Mul(tall(scratch).T(), tall(scratch))
+	lengths, whiten := eigen(&gram)
+	whiten.Apply(func(_, j int, entry float64) float64 {
+		if !(lengths[j] > 1e-14*lengths[0]) {
+			return 0
+		}
+		return entry / math.Sqrt(lengths[j])
+	}, whiten)
+	gram.Mul(tall(image).T(), tall(image))
+	squared.Product(whiten.T(), &gram, whiten)
+	values, vectors := eigen(&squared)
+	turn.Mul(whiten, vectors)
+	tall(scratch).Mul(tall(x), &turn)
+	copy(x, scratch)
+	return values
+}
+
+// eigen decomposes a symmetric matrix, with the values in falling order.
+func eigen(symmetric *mat.Dense) ([]float64, *mat.Dense) {
+	size, _ := symmetric.Dims()
+	var decomposition mat.EigenSym
+	vectors := mat.NewDense(size, size, nil)
+	if !decomposition.Factorize(mat.NewSymDense(size, symmetric.RawMatrix().Data), true) {
+		return make([]float64, size), vectors
+	}
+	decomposition.VectorsTo(vectors)
+	values := decomposition.Values(nil)
+	floats.Reverse(values)
+	for i := range size {
+		floats.Reverse(vectors.RawRowView(i))
+	}
+	return values, vectors
+}
+
+// direction sets dst to an item's entries in the first vectors, scaled to unit length.
+func (s *spectrum) direction(dst []float64, item int) []float64 {
+	squares := 1e-300
+	for j, entry := range s.rows[item*s.width:][:len(dst)] {
+		dst[j] = float64(entry)
+		squares += dst[j] * dst[j]
+	}
+	floats.Scale(1/math.Sqrt(squares), dst)
+	return dst
+}
