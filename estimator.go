@@ -30,7 +30,8 @@ type Estimating interface {
 // Maximiser is a [Parameterised] system that can find its most probable draw,
 // which gives it the estimator [MAP].
 type Maximiser interface {
-	// Maximise climbs from the chains of draws. It fails only if the context ends.
+	// Maximise climbs from the chains of draws. If the context ends, it returns
+	// that error with the best draw so far.
 	Maximise(ctx context.Context, chains [][][]float64) ([]float64, error)
 }
 

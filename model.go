@@ -113,6 +113,9 @@ type Request struct {
 	// Estimator is one that an [Estimating] system lists. For another system it is
 	// empty unless the user chose one.
 	Estimator Estimator
+	// Peak holds the parameters at a [Maximiser]'s most probable draw, if the user
+	// chose an estimator.
+	Peak []float64
 	// Posterior is the engine's measure of the system; nil if there is none.
 	Posterior *Posterior
 	// Learnt names the hyperparameters that were learnt from the data, by Tuning.

@@ -50,6 +50,14 @@ func (f *Fit) request(ctx context.Context) ondo.Request {
 func (f *Fit) addEstimates(ctx context.Context, result *ondo.Result) {
 	system, request, chains := f.Best(), f.request(ctx), f.summarise().chains
 	result.Estimator = request.Estimator
+	if maximiser, ok := system.(ondo.Maximiser); ok && request.Estimator != "" && result.Draws != nil {
+		// If the context ends, the result is marked partial.
+		top, _ := maximiser.Maximise(ctx, chains)
+		// It goes in with the draws, so that it is labelled as they are.
+		with := slices.Clone(chains)
+		with[0] = slices.Concat([][]float64{top}, chains[0][1:])
+		request.Peak = system.(ondo.Parameterised).Parameters(with).Chains[0][0]
+	}
 	if describer, ok := system.(ondo.Describer); ok {
 		describer.Describe(result, chains, request)
 	}
@@ -57,14 +65,7 @@ func (f *Fit) addEstimates(ctx context.Context, result *ondo.Result) {
 		return
 	}
 	comparison := loss.OfDraws(result.Draws)
-	if maximiser, ok := system.(ondo.Maximiser); ok {
-		if top, err := maximiser.Maximise(ctx, chains); err == nil {
-			// It goes in with the draws, so that it is labelled as they are.
-			with := slices.Clone(chains)
-			with[0] = slices.Concat([][]float64{top}, chains[0][1:])
-			comparison.Estimates[ondo.MAP] = system.(ondo.Parameterised).Parameters(with).Chains[0][0]
-		}
-	}
+	comparison.Estimates[ondo.MAP] = request.Peak
 	values := map[string]float64{}
 	for i, value := range comparison.Estimates[request.Estimator] {
 		values[result.Draws.Names[i]] = value

@@ -101,7 +101,7 @@ func (f *Fit) span(hyper ondo.Hyper, defaults ondo.Settings, sampled bool) ondo.
 	a := axis(hyper, centre)
 	span := ondo.Span{
 		Name: hyper.Name, Low: a.Moved(centre, -reach), High: a.Moved(centre, reach), Start: start,
-		Linear: hyper.Kind == ondo.Real, Zero: hyper.Zero && !sampled,
+		Linear: hyper.Kind == ondo.Real, Zero: hyper.Zero && !sampled && f.options.learnt.Method != ondo.Joint,
 	}
 	if hyper.Below != 0 {
 		span.High = min(span.High, hyper.Below*(1-1e-6))

@@ -49,6 +49,9 @@ func (s *system) Describe(result *ondo.Result, chains [][][]float64, o ondo.Requ
 	var occupied []float64
 	for j := range s.components() {
 		c := p.summarise(j, o.Estimator)
+		if o.Estimator == ondo.MAP {
+			c.mean = o.Peak[j*p.each():][:p.each()]
+		}
 		p.clusters, means, occupied = append(p.clusters, c), append(means, c.mean), append(occupied, c.occupied)
 	}
 	result.Estimate = s.estimates(means)
