@@ -46,8 +46,9 @@ type Problem struct {
 	Trial, Finalists, Limit int
 	// Precision (1e-6) is how much change, in the units of [State.Step], may be left.
 	Precision float64
-	// Rounds (50) bounds the number of batches of moves.
-	Rounds int
+	// Rounds (50) bounds the number of batches of moves, and Patience (no bound) the number
+	// that are tried from one state.
+	Rounds, Patience int
 }
 
 // State is a point on the way to a fixed point. It serves one goroutine at a time.
@@ -67,6 +68,12 @@ type Mover interface {
 	// Moves lists ways to do so, the most promising first. They are called from
 	// several goroutines, must leave the state as it is, and may return nil.
 	Moves() []Move
+}
+
+// Follower is a [State] that can be carried to nearby settings, which spares a search there.
+type Follower interface {
+	// Follow returns nil if the other system is too far off.
+	Follow(other ondo.System) State
 }
 
 // Move makes a new state.
@@ -116,6 +123,13 @@ func (m Method) Start(ctx context.Context, s ondo.System, o ondo.Options) (ondo.
 		found, err := m.newSearch(ctx, other, o)
 		if err != nil {
 			return nil
+		}
+		if len(home.runs) > 0 {
+			if from, ok := home.runs[0].State.(Follower); ok {
+				if state := from.Follow(other); state != nil {
+					found.Starts, found.Rounds, found.Start = 1, 0, func(int, ondo.Options) State { return state }
+				}
+			}
 		}
 		found.advance(ctx, found.Limit)
 		return found

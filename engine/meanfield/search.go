@@ -144,6 +144,9 @@ func (s *search) escape(ctx context.Context) {
 }
 
 func (s *search) tryMoves(ctx context.Context, moves []Move, worth float64) *run {
+	if s.Patience > 0 {
+		moves = moves[:min(len(moves), s.Patience*batch)]
+	}
 	for some := range slices.Chunk(moves, batch) {
 		if s.round++; s.round > s.Rounds || ctx.Err() != nil {
 			break
