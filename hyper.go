@@ -44,7 +44,7 @@ type Hyper struct {
 	Above float64
 	// Below, unless zero, is the value that a Scale must stay under.
 	Below float64
-	// Zero allows a Scale to be exactly 0 too.
+	// Zero allows a Scale or a Size to be exactly 0 too.
 	Zero bool
 	// Learnt makes a Scale or a Real Auto unless it is given. Settings under which
 	// the model does not use it are no error.
@@ -200,7 +200,7 @@ func (h Hyper) check(s Setting) error {
 	case h.Kind == Choice:
 		ok = slices.Contains(h.Choices, s.Word)
 	case s.From != 0 || s.To != 0:
-		ok = h.Kind == Size && 1 <= s.From && s.From <= s.To && s.To <= MaxSize
+		ok = h.Kind == Size && h.Allows(float64(s.From)) && s.From <= s.To && s.To <= MaxSize
 	case s.Auto:
 		ok = h.learnable()
 	default:
@@ -223,7 +223,7 @@ func (h Hyper) Allows(x float64) bool {
 	case Real:
 		return !math.IsNaN(x) && !math.IsInf(x, 0)
 	case Size:
-		return x == math.Trunc(x) && 1 <= x && x <= MaxSize
+		return x == math.Trunc(x) && (1 <= x || x == 0 && h.Zero) && x <= MaxSize
 	}
 	return false
 }
@@ -235,6 +235,9 @@ func (h Hyper) refuse(text string) error {
 		return Invalid("%s cannot be %q: give one of %s", h.Flag(), text, strings.Join(h.Choices, ", "))
 	case Size:
 		want = "a whole number from 1 to " + strconv.Itoa(MaxSize) + ", a range such as 1..6"
+		if h.Zero {
+			want = "0, " + want
+		}
 	case Scale:
 		want += " above " + Number(h.Above).String()
 		if h.Below != 0 {

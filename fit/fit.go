@@ -18,6 +18,7 @@ import (
 	"github.com/ondo-bayes/ondo/engine/hmc"
 	"github.com/ondo-bayes/ondo/engine/jump"
 	"github.com/ondo-bayes/ondo/engine/meanfield"
+	"github.com/ondo-bayes/ondo/engine/montecarlo"
 	"github.com/ondo-bayes/ondo/engine/multicanonical"
 	"github.com/ondo-bayes/ondo/engine/multigrid"
 	"github.com/ondo-bayes/ondo/engine/tempering"
@@ -74,7 +75,7 @@ func Engines() []ondo.Engine {
 		hmc.Engine{}, hmc.Engine{Ladder: hmc.FromPrior}, hmc.Engine{Ladder: hmc.None},
 		exchange.Engine{},
 		exchange.Engine{Crossover: true}, tempering.Engine{}, multicanonical.Engine{}, anneal.Engine{},
-		gibbs.Engine{}, gibbs.Metropolis{}, gibbs.Cluster{}, multigrid.Engine{},
+		gibbs.Engine{}, gibbs.Metropolis{}, gibbs.Cluster{}, multigrid.Engine{}, montecarlo.Engine{},
 		meanfield.Variational, gibbs.Bridge{}, meanfield.Belief,
 	}
 }
