@@ -17,13 +17,13 @@ func receiveMessagesGo(rows []float64, matrices []float64, cavities []float64, a
 			v10 := 0
 			for ; v10+1 <= states; v10 += 1 {
 				v11 := v2 + v10
-				v12 := cavities[v11+0]
-				v13 := matrices[v9+0]
+				v12 := *cell(cavities, v11+0)
+				v13 := *cell(matrices, v9+0)
 				v8 += v12 * v13
 				v9 += width
 			}
 			v14 := v1 + v7
-			rows[v14+0] = v8
+			*cell(rows, v14+0) = v8
 		}
 		v1 += width
 		v2 += states
@@ -41,16 +41,16 @@ func tallyMessagesGo(rows []float64, sums []float64, cavities []float64, at []in
 		v7 := 0
 		for ; v7+1 <= width; v7 += 1 {
 			v8 := v1 + v7
-			v9 := rows[v8+0]
+			v9 := *cell(rows, v8+0)
 			v10 := v9
 			v11 := v6 + v7
 			v12 := 0
 			for ; v12+1 <= states; v12 += 1 {
 				v13 := v2 + v12
-				v14 := cavities[v13+0]
-				v15 := sums[v11+0]
+				v14 := *cell(cavities, v13+0)
+				v15 := *cell(sums, v11+0)
 				v16 := v14*v10 + v15
-				sums[v11+0] = v16
+				*cell(sums, v11+0) = v16
 				v11 += width
 			}
 		}
@@ -74,12 +74,12 @@ func multiplyRunsGo(products []float64, rows []float64, ends []int, n int, width
 			v10 := float64(1)
 			v11 := v4
 			for ; v11+1 <= v5; v11 += 1 {
-				v12 := rows[v8+0]
+				v12 := *cell(rows, v8+0)
 				v13 := float64(v10 * v12)
 				v10 = v13
 				v8 += width
 			}
-			products[v9+0] = v10
+			*cell(products, v9+0) = v10
 		}
 		v1 += width
 		v2 += 1
@@ -98,13 +98,13 @@ func divideRunsGo(beliefs []float64, rows []float64, ends []int, n int, width in
 			v7 := 0 + (v4 * width)
 			v8 := v7 + v6
 			v9 := v1 + v6
-			v10 := beliefs[v9+0]
+			v10 := *cell(beliefs, v9+0)
 			v11 := v10
 			v12 := v4
 			for ; v12+1 <= v5; v12 += 1 {
-				v13 := rows[v8+0]
+				v13 := *cell(rows, v8+0)
 				v14 := float64(v11 / v13)
-				rows[v8+0] = v14
+				*cell(rows, v8+0) = v14
 				v8 += width
 			}
 		}
@@ -121,7 +121,7 @@ func normaliseRowsGo(rows []float64, n int, width int) {
 		v4 := 0
 		for ; v4+1 <= width; v4 += 1 {
 			v5 := v1 + v4
-			v6 := rows[v5+0]
+			v6 := *cell(rows, v5+0)
 			v7 := float64(v3 + v6)
 			v3 = v7
 		}
@@ -130,9 +130,9 @@ func normaliseRowsGo(rows []float64, n int, width int) {
 		for ; v9+1 <= width; v9 += 1 {
 			v10 := v1 + v9
 			v11 := v1 + v9
-			v12 := rows[v11+0]
+			v12 := *cell(rows, v11+0)
 			v13 := float64(v8 * v12)
-			rows[v10+0] = v13
+			*cell(rows, v10+0) = v13
 		}
 		v1 += width
 	}

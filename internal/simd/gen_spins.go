@@ -9,66 +9,66 @@ func countBitsGo(counts []float64, other []float64, masks []float64, shifts []fl
 	for ; v3+1 <= n; v3 += 1 {
 		v4 := 0 + v3
 		v5 := v1 + v3
-		v6 := other[v5+0]
+		v6 := *cell(other, v5+0)
 		v7 := toBits(v6) >> 1
-		v8 := other[v5+1]
+		v8 := *cell(other, v5+1)
 		v9 := toBits(v8) << 63
 		v10 := v7 | v9
 		v11 := toBits(v6) << 1
-		v12 := other[v5+-1]
+		v12 := *cell(other, v5+-1)
 		v13 := toBits(v12) >> 63
 		v14 := v11 | v13
-		v15 := masks[v4+0]
+		v15 := *cell(masks, v4+0)
 		v4 += n
 		v16 := toBits(v15)&v10 | v14&^toBits(v15)
-		v17 := masks[v4+0]
+		v17 := *cell(masks, v4+0)
 		v4 += n
 		v18 := 0 + v3
-		v19 := other[v18+0]
-		v20 := shifts[0+4]
+		v19 := *cell(other, v18+0)
+		v20 := *cell(shifts, 0+4)
 		v21 := toBits(v19) >> toBits(v20)
-		v22 := other[v18+1]
-		v23 := shifts[0+5]
+		v22 := *cell(other, v18+1)
+		v23 := *cell(shifts, 0+5)
 		v24 := toBits(v22) << toBits(v23)
 		v25 := v21 | v24
 		v26 := toBits(v17)&v25 | v16&^toBits(v17)
-		v27 := masks[v4+0]
+		v27 := *cell(masks, v4+0)
 		v4 += n
 		v28 := v2 + v3
-		v29 := other[v28+0]
-		v30 := shifts[0+6]
+		v29 := *cell(other, v28+0)
+		v30 := *cell(shifts, 0+6)
 		v31 := toBits(v29) >> toBits(v30)
-		v32 := other[v28+1]
-		v33 := shifts[0+7]
+		v32 := *cell(other, v28+1)
+		v33 := *cell(shifts, 0+7)
 		v34 := toBits(v32) << toBits(v33)
 		v35 := v31 | v34
 		v36 := toBits(v27)&v35 | v26&^toBits(v27)
 		v37 := 0 + v3
-		v38 := other[v37+0]
-		v39 := shifts[0+0]
+		v38 := *cell(other, v37+0)
+		v39 := *cell(shifts, 0+0)
 		v40 := toBits(v38) >> toBits(v39)
-		v41 := other[v37+1]
-		v42 := shifts[0+1]
+		v41 := *cell(other, v37+1)
+		v42 := *cell(shifts, 0+1)
 		v43 := toBits(v41) << toBits(v42)
 		v44 := v40 | v43
 		v45 := v2 + v3
-		v46 := other[v45+0]
-		v47 := shifts[0+2]
+		v46 := *cell(other, v45+0)
+		v47 := *cell(shifts, 0+2)
 		v48 := toBits(v46) >> toBits(v47)
-		v49 := other[v45+1]
-		v50 := shifts[0+3]
+		v49 := *cell(other, v45+1)
+		v50 := *cell(shifts, 0+3)
 		v51 := toBits(v49) << toBits(v50)
 		v52 := v48 | v51
-		v53 := masks[v4+0]
+		v53 := *cell(masks, v4+0)
 		v4 += n
 		v54 := v44 ^ toBits(v53)
-		v55 := masks[v4+0]
+		v55 := *cell(masks, v4+0)
 		v4 += n
 		v56 := v52 ^ toBits(v55)
-		v57 := masks[v4+0]
+		v57 := *cell(masks, v4+0)
 		v4 += n
 		v58 := toBits(v6) ^ toBits(v57)
-		v59 := masks[v4+0]
+		v59 := *cell(masks, v4+0)
 		v4 += n
 		v60 := v36 ^ toBits(v59)
 		v61 := v54 ^ v56
@@ -81,11 +81,11 @@ func countBitsGo(counts []float64, other []float64, masks []float64, shifts []fl
 		v68 := v61 & v62
 		v69 := v67 | v68
 		v70 := v63 & v64
-		counts[v65+0] = fromBits(v66)
+		*cell(counts, v65+0) = fromBits(v66)
 		v65 += n
-		counts[v65+0] = fromBits(v69)
+		*cell(counts, v65+0) = fromBits(v69)
 		v65 += n
-		counts[v65+0] = fromBits(v70)
+		*cell(counts, v65+0) = fromBits(v70)
 		v65 += n
 	}
 }
@@ -94,43 +94,43 @@ func drawBitsGo(dst []float64, open []float64, counts []float64, classes []float
 	v1 := 0
 	for ; v1+1 <= 8; v1 += 1 {
 		v2 := 0 + v1
-		v3 := state[v2+0]
-		v4 := state[v2+8]
-		v5 := state[v2+16]
-		v6 := state[v2+24]
+		v3 := *cell(state, v2+0)
+		v4 := *cell(state, v2+8)
+		v5 := *cell(state, v2+16)
+		v6 := *cell(state, v2+24)
 		v7 := (v1*1 + 0)
 		for ; v7+8 <= (n*1 + 7); v7 += 8 {
 			v8 := 0 + v7
-			v9 := counts[v8+0]
+			v9 := *cell(counts, v8+0)
 			v8 += n
-			v10 := counts[v8+0]
+			v10 := *cell(counts, v8+0)
 			v8 += n
-			v11 := counts[v8+0]
+			v11 := *cell(counts, v8+0)
 			v8 += n
 			v12 := 0 + v7
-			v13 := classes[v12+0]
+			v13 := *cell(classes, v12+0)
 			v14 := float64(0)
 			v15 := float64(0)
 			v16 := 0 + 0
 			v17 := 0
 			for ; v17+1 <= 12; v17 += 1 {
-				v18 := planes[v16+6]
-				v19 := planes[v16+1]
+				v18 := *cell(planes, v16+6)
+				v19 := *cell(planes, v16+1)
 				v20 := toBits(v13)&toBits(v18) | toBits(v19)&^toBits(v13)
-				v21 := planes[v16+5]
-				v22 := planes[v16+0]
+				v21 := *cell(planes, v16+5)
+				v22 := *cell(planes, v16+0)
 				v23 := toBits(v13)&toBits(v21) | toBits(v22)&^toBits(v13)
 				v24 := toBits(v9)&v20 | v23&^toBits(v9)
-				v25 := planes[v16+8]
-				v26 := planes[v16+3]
+				v25 := *cell(planes, v16+8)
+				v26 := *cell(planes, v16+3)
 				v27 := toBits(v13)&toBits(v25) | toBits(v26)&^toBits(v13)
-				v28 := planes[v16+7]
-				v29 := planes[v16+2]
+				v28 := *cell(planes, v16+7)
+				v29 := *cell(planes, v16+2)
 				v30 := toBits(v13)&toBits(v28) | toBits(v29)&^toBits(v13)
 				v31 := toBits(v9)&v27 | v30&^toBits(v9)
 				v32 := toBits(v10)&v31 | v24&^toBits(v10)
-				v33 := planes[v16+9]
-				v34 := planes[v16+4]
+				v33 := *cell(planes, v16+9)
+				v34 := *cell(planes, v16+4)
 				v35 := toBits(v13)&toBits(v33) | toBits(v34)&^toBits(v13)
 				v36 := toBits(v11)&v35 | v32&^toBits(v11)
 				v37 := toBits(v3) + toBits(v6)
@@ -154,15 +154,15 @@ func drawBitsGo(dst []float64, open []float64, counts []float64, classes []float
 				v16 += 10
 			}
 			v49 := 0 + v7
-			dst[v49+0] = v14
+			*cell(dst, v49+0) = v14
 			v50 := 0 + v7
 			v51 := toBits(v15) ^ uint64(0xffffffffffffffff)
-			open[v50+0] = fromBits(v51)
+			*cell(open, v50+0) = fromBits(v51)
 		}
-		state[v2+0] = v3
-		state[v2+8] = v4
-		state[v2+16] = v5
-		state[v2+24] = v6
+		*cell(state, v2+0) = v3
+		*cell(state, v2+8) = v4
+		*cell(state, v2+16) = v5
+		*cell(state, v2+24) = v6
 	}
 }
 
@@ -194,10 +194,10 @@ func pottsRowGo(dst []uint8, own []uint8, above []uint8, below []uint8, local []
 	v1 := 0
 	for ; v1+1 <= 8; v1 += 1 {
 		v2 := 0 + v1
-		v3 := state[v2+0]
-		v4 := state[v2+8]
-		v5 := state[v2+16]
-		v6 := state[v2+24]
+		v3 := *cell(state, v2+0)
+		v4 := *cell(state, v2+8)
+		v5 := *cell(state, v2+16)
+		v6 := *cell(state, v2+24)
 		v7 := (v1*1 + 0)
 		for ; v7+8 <= (n*1 + 7); v7 += 8 {
 			v8 := float64(0)
@@ -238,7 +238,7 @@ func pottsRowGo(dst []uint8, own []uint8, above []uint8, below []uint8, local []
 				v42 := float64(powers[toBits(v39)&7])
 				v43 := float64(local[v9])
 				v8 += v42 * v43
-				sums[v11+0] = v8
+				*cell(sums, v11+0) = v8
 				v44 := toBits(v39) >> 4
 				v39 = fromBits(v44)
 				v11 += 8
@@ -271,7 +271,7 @@ func pottsRowGo(dst []uint8, own []uint8, above []uint8, below []uint8, local []
 			v64 := v63
 			for ; v64+1 <= states; v64 += 1 {
 				v11 += -8
-				v65 := sums[v11+0]
+				v65 := *cell(sums, v11+0)
 				v66 := float64(v65 - v58)
 				v67 := toBits(v66) >> 63
 				v68 := toBits(v62) + v67
@@ -279,10 +279,10 @@ func pottsRowGo(dst []uint8, own []uint8, above []uint8, below []uint8, local []
 			}
 			dst[2*v7], dst[2*v7+1] = uint8(toBits(v62)), uint8(toBits(v62)>>8)
 		}
-		state[v2+0] = v3
-		state[v2+8] = v4
-		state[v2+16] = v5
-		state[v2+24] = v6
+		*cell(state, v2+0) = v3
+		*cell(state, v2+8) = v4
+		*cell(state, v2+16) = v5
+		*cell(state, v2+24) = v6
 	}
 }
 
@@ -290,10 +290,10 @@ func widePottsRowGo(dst []uint8, own []uint8, above []uint8, below []uint8, loca
 	v1 := 0
 	for ; v1+1 <= 8; v1 += 1 {
 		v2 := 0 + v1
-		v3 := state[v2+0]
-		v4 := state[v2+8]
-		v5 := state[v2+16]
-		v6 := state[v2+24]
+		v3 := *cell(state, v2+0)
+		v4 := *cell(state, v2+8)
+		v5 := *cell(state, v2+16)
+		v6 := *cell(state, v2+24)
 		v7 := (v1*1 + 0)
 		for ; v7+8 <= (n*1 + 7); v7 += 8 {
 			v8 := float64(0)
@@ -335,7 +335,7 @@ func widePottsRowGo(dst []uint8, own []uint8, above []uint8, below []uint8, loca
 				v43 := float64(powers[toBits(v39)&7])
 				v44 := float64(local[v9])
 				v8 += v43 * v44
-				sums[v11+0] = v8
+				*cell(sums, v11+0) = v8
 				v45 := toBits(v39) >> 4
 				v39 = fromBits(v45)
 				v11 += 8
@@ -383,7 +383,7 @@ func widePottsRowGo(dst []uint8, own []uint8, above []uint8, below []uint8, loca
 				v84 := float64(powers[toBits(v81)&7])
 				v85 := float64(local[v9])
 				v8 += v84 * v85
-				sums[v11+0] = v8
+				*cell(sums, v11+0) = v8
 				v86 := toBits(v81) >> 4
 				v81 = fromBits(v86)
 				v11 += 8
@@ -416,7 +416,7 @@ func widePottsRowGo(dst []uint8, own []uint8, above []uint8, below []uint8, loca
 			v106 := v105
 			for ; v106+1 <= states; v106 += 1 {
 				v11 += -8
-				v107 := sums[v11+0]
+				v107 := *cell(sums, v11+0)
 				v108 := float64(v107 - v100)
 				v109 := toBits(v108) >> 63
 				v110 := toBits(v104) + v109
@@ -424,9 +424,9 @@ func widePottsRowGo(dst []uint8, own []uint8, above []uint8, below []uint8, loca
 			}
 			dst[2*v7], dst[2*v7+1] = uint8(toBits(v104)), uint8(toBits(v104)>>8)
 		}
-		state[v2+0] = v3
-		state[v2+8] = v4
-		state[v2+16] = v5
-		state[v2+24] = v6
+		*cell(state, v2+0) = v3
+		*cell(state, v2+8) = v4
+		*cell(state, v2+16) = v5
+		*cell(state, v2+24) = v6
 	}
 }

@@ -11,11 +11,11 @@ func stripLoadGo(strip []float64, summary []float64, src []float64, rows int, sh
 		v5 := fromBits(uint64(0x7ff0000000000000))
 		v6 := fromBits(uint64(0xfff0000000000000))
 		v7 := float64(0)
-		v8 := src[v4+0]
+		v8 := *cell(src, v4+0)
 		v9 := 0
 		for ; v9+1 <= rows; v9 += 1 {
-			v10 := src[v4+0]
-			strip[v2+0] = v10
+			v10 := *cell(src, v4+0)
+			*cell(strip, v2+0) = v10
 			v11 := toBits(v5)
 			v12 := toBits(v10)
 			if v10 < v5 {
@@ -34,10 +34,10 @@ func stripLoadGo(strip []float64, summary []float64, src []float64, rows int, sh
 			v4 += 128
 			v2 += 8
 		}
-		summary[v3+0] = v5
-		summary[v3+8] = v6
+		*cell(summary, v3+0) = v5
+		*cell(summary, v3+8) = v6
 		v17 := v7*share + v8
-		summary[v3+16] = v17
+		*cell(summary, v3+16) = v17
 	}
 }
 
@@ -47,13 +47,13 @@ func stripDensitiesGo(dst []float64, summary []float64, strip []float64, rows in
 		v2 := 0 + v1
 		v3 := 0 + v1
 		v4 := 0 + v1
-		v5 := summary[v3+8]
-		v6 := summary[v3+16]
+		v5 := *cell(summary, v3+8)
+		v6 := *cell(summary, v3+16)
 		v7 := float64(0)
 		v8 := float64(0)
 		v9 := 0
 		for ; v9+1 <= rows; v9 += 1 {
-			v10 := strip[v4+0]
+			v10 := *cell(strip, v4+0)
 			v11 := float64(v10 - v6)
 			v7 += v11 * v11
 			v12 := float64(v10 - v5)
@@ -61,42 +61,60 @@ func stripDensitiesGo(dst []float64, summary []float64, strip []float64, rows in
 			if float64(-600) < v12 {
 				v13 = v12
 			}
-			v14 := v13
-			if v13 < float64(-746) {
-				v14 = float64(-746)
+			v14 := float64(0)
+			if -690 < v13 && v13 < 690 {
+				v15 := float64(v13 * float64(1.4426950408889634))
+				v16 := float64(v15 + float64(1.3194139533312e+13))
+				v17 := float64(v16 - float64(1.3194139533312e+13))
+				v18 := toBits(v16)
+				v19 := powerTable[v18&511] + v18<<43
+				v20 := v17*float64(-0.6931471803691238) + v13
+				v21 := v17*float64(-1.9082149292705877e-10) + v20
+				v22 := float64(v21 * v21)
+				v23 := v21*float64(0.16666666666666666) + float64(0.5)
+				v24 := v22*float64(0.041666666666666664) + v23
+				v25 := v22*v24 + v21
+				v26 := v25*fromBits(v19) + fromBits(v19)
+				v14 = v26
+			} else {
+				v27 := v13
+				if v13 < float64(-746) {
+					v27 = float64(-746)
+				}
+				v28 := v27
+				if float64(710) < v27 {
+					v28 = float64(710)
+				}
+				v29 := v28*float64(1.4426950408889634) + float64(6.755399441055744e+15)
+				v30 := float64(v29 - float64(6.755399441055744e+15))
+				v31 := v30*float64(-0.6931471803691238) + v28
+				v32 := v30*float64(-1.9082149292705877e-10) + v31
+				v33 := float64(v32 * v32)
+				v34 := float64(1.6059043836821613e-10)*v33 + float64(2.505210838544172e-08)
+				v35 := float64(2.08767569878681e-09)*v33 + float64(2.755731922398589e-07)
+				v36 := v34*v33 + float64(2.7557319223985893e-06)
+				v37 := v35*v33 + float64(2.48015873015873e-05)
+				v38 := v36*v33 + float64(0.0001984126984126984)
+				v39 := v37*v33 + float64(0.001388888888888889)
+				v40 := v38*v33 + float64(0.008333333333333333)
+				v41 := v39*v33 + float64(0.041666666666666664)
+				v42 := v40*v33 + float64(0.16666666666666666)
+				v43 := v41*v33 + float64(0.5)
+				v44 := v42*v32 + v43
+				v45 := float64(v32 * v32)
+				v46 := v45*v44 + v32
+				v47 := float64(v46 + float64(1))
+				v48 := scale(v47, v30)
+				v14 = v48
 			}
-			v15 := v14
-			if float64(710) < v14 {
-				v15 = float64(710)
-			}
-			v16 := v15*float64(1.4426950408889634) + float64(6.755399441055744e+15)
-			v17 := float64(v16 - float64(6.755399441055744e+15))
-			v18 := v17*float64(-0.6931471803691238) + v15
-			v19 := v17*float64(-1.9082149292705877e-10) + v18
-			v20 := float64(v19 * v19)
-			v21 := float64(1.6059043836821613e-10)*v20 + float64(2.505210838544172e-08)
-			v22 := float64(2.08767569878681e-09)*v20 + float64(2.755731922398589e-07)
-			v23 := v21*v20 + float64(2.7557319223985893e-06)
-			v24 := v22*v20 + float64(2.48015873015873e-05)
-			v25 := v23*v20 + float64(0.0001984126984126984)
-			v26 := v24*v20 + float64(0.001388888888888889)
-			v27 := v25*v20 + float64(0.008333333333333333)
-			v28 := v26*v20 + float64(0.041666666666666664)
-			v29 := v27*v20 + float64(0.16666666666666666)
-			v30 := v28*v20 + float64(0.5)
-			v31 := v29*v19 + v30
-			v32 := float64(v19 * v19)
-			v33 := v32*v31 + v19
-			v34 := float64(v33 + float64(1))
-			v35 := scale(v34, v17)
-			dst[v2+0] = v35
-			v36 := float64(v8 + v35)
-			v8 = v36
+			*cell(dst, v2+0) = v14
+			v49 := float64(v8 + v14)
+			v8 = v49
 			v4 += 8
 			v2 += 8
 		}
-		summary[v3+24] = v7
-		summary[v3+32] = v8
+		*cell(summary, v3+24) = v7
+		*cell(summary, v3+32) = v8
 	}
 }
 
@@ -105,59 +123,77 @@ func stripWeightsGo(summary []float64, strip []float64, rows int) {
 	for ; v1+1 <= 8; v1 += 1 {
 		v2 := 0 + v1
 		v3 := 0 + v1
-		v4 := summary[v2+0]
-		v5 := summary[v2+40]
+		v4 := *cell(summary, v2+0)
+		v5 := *cell(summary, v2+40)
 		v6 := float64(0)
 		v7 := float64(0)
 		v8 := 0
 		for ; v8+1 <= rows; v8 += 1 {
-			v9 := strip[v3+0]
+			v9 := *cell(strip, v3+0)
 			v10 := float64(v4 - v9)
 			v11 := float64(-600)
 			if float64(-600) < v10 {
 				v11 = v10
 			}
-			v12 := v11
-			if v11 < float64(-746) {
-				v12 = float64(-746)
+			v12 := float64(0)
+			if -690 < v11 && v11 < 690 {
+				v13 := float64(v11 * float64(1.4426950408889634))
+				v14 := float64(v13 + float64(1.3194139533312e+13))
+				v15 := float64(v14 - float64(1.3194139533312e+13))
+				v16 := toBits(v14)
+				v17 := powerTable[v16&511] + v16<<43
+				v18 := v15*float64(-0.6931471803691238) + v11
+				v19 := v15*float64(-1.9082149292705877e-10) + v18
+				v20 := float64(v19 * v19)
+				v21 := v19*float64(0.16666666666666666) + float64(0.5)
+				v22 := v20*float64(0.041666666666666664) + v21
+				v23 := v20*v22 + v19
+				v24 := v23*fromBits(v17) + fromBits(v17)
+				v12 = v24
+			} else {
+				v25 := v11
+				if v11 < float64(-746) {
+					v25 = float64(-746)
+				}
+				v26 := v25
+				if float64(710) < v25 {
+					v26 = float64(710)
+				}
+				v27 := v26*float64(1.4426950408889634) + float64(6.755399441055744e+15)
+				v28 := float64(v27 - float64(6.755399441055744e+15))
+				v29 := v28*float64(-0.6931471803691238) + v26
+				v30 := v28*float64(-1.9082149292705877e-10) + v29
+				v31 := float64(v30 * v30)
+				v32 := float64(1.6059043836821613e-10)*v31 + float64(2.505210838544172e-08)
+				v33 := float64(2.08767569878681e-09)*v31 + float64(2.755731922398589e-07)
+				v34 := v32*v31 + float64(2.7557319223985893e-06)
+				v35 := v33*v31 + float64(2.48015873015873e-05)
+				v36 := v34*v31 + float64(0.0001984126984126984)
+				v37 := v35*v31 + float64(0.001388888888888889)
+				v38 := v36*v31 + float64(0.008333333333333333)
+				v39 := v37*v31 + float64(0.041666666666666664)
+				v40 := v38*v31 + float64(0.16666666666666666)
+				v41 := v39*v31 + float64(0.5)
+				v42 := v40*v30 + v41
+				v43 := float64(v30 * v30)
+				v44 := v43*v42 + v30
+				v45 := float64(v44 + float64(1))
+				v46 := scale(v45, v28)
+				v12 = v46
 			}
-			v13 := v12
-			if float64(710) < v12 {
-				v13 = float64(710)
+			v47 := float64(v6 + v12)
+			v6 = v47
+			v48 := toBits(v5)
+			v49 := toBits(v12)
+			if v12 < v5 {
+				v48 = v49
 			}
-			v14 := v13*float64(1.4426950408889634) + float64(6.755399441055744e+15)
-			v15 := float64(v14 - float64(6.755399441055744e+15))
-			v16 := v15*float64(-0.6931471803691238) + v13
-			v17 := v15*float64(-1.9082149292705877e-10) + v16
-			v18 := float64(v17 * v17)
-			v19 := float64(1.6059043836821613e-10)*v18 + float64(2.505210838544172e-08)
-			v20 := float64(2.08767569878681e-09)*v18 + float64(2.755731922398589e-07)
-			v21 := v19*v18 + float64(2.7557319223985893e-06)
-			v22 := v20*v18 + float64(2.48015873015873e-05)
-			v23 := v21*v18 + float64(0.0001984126984126984)
-			v24 := v22*v18 + float64(0.001388888888888889)
-			v25 := v23*v18 + float64(0.008333333333333333)
-			v26 := v24*v18 + float64(0.041666666666666664)
-			v27 := v25*v18 + float64(0.16666666666666666)
-			v28 := v26*v18 + float64(0.5)
-			v29 := v27*v17 + v28
-			v30 := float64(v17 * v17)
-			v31 := v30*v29 + v17
-			v32 := float64(v31 + float64(1))
-			v33 := scale(v32, v15)
-			v34 := float64(v6 + v33)
-			v6 = v34
-			v35 := toBits(v5)
-			v36 := toBits(v33)
-			if v33 < v5 {
-				v35 = v36
-			}
-			v37 := float64(v7 + fromBits(v35))
-			v7 = v37
+			v50 := float64(v7 + fromBits(v48))
+			v7 = v50
 			v3 += 8
 		}
-		summary[v2+48] = v6
-		summary[v2+56] = v7
+		*cell(summary, v2+48) = v6
+		*cell(summary, v2+56) = v7
 	}
 }
 
@@ -169,118 +205,118 @@ func stripExchangeGo(strip []float64, pairs []int, n int) {
 		v4 := 0 + v3
 		v5 := pairs[v1+1]
 		v6 := 0 + v5
-		v7 := strip[v4+0]
-		v8 := strip[v6+0]
+		v7 := *cell(strip, v4+0)
+		v8 := *cell(strip, v6+0)
 		v9 := toBits(v8)
 		v10 := toBits(v7)
 		if v7 < v8 {
 			v9 = v10
 		}
-		strip[v4+0] = fromBits(v9)
+		*cell(strip, v4+0) = fromBits(v9)
 		v11 := toBits(v8)
 		v12 := toBits(v7)
 		if v8 < v7 {
 			v11 = v12
 		}
-		strip[v6+0] = fromBits(v11)
-		v13 := strip[v4+1]
-		v14 := strip[v6+1]
+		*cell(strip, v6+0) = fromBits(v11)
+		v13 := *cell(strip, v4+1)
+		v14 := *cell(strip, v6+1)
 		v15 := toBits(v14)
 		v16 := toBits(v13)
 		if v13 < v14 {
 			v15 = v16
 		}
-		strip[v4+1] = fromBits(v15)
+		*cell(strip, v4+1) = fromBits(v15)
 		v17 := toBits(v14)
 		v18 := toBits(v13)
 		if v14 < v13 {
 			v17 = v18
 		}
-		strip[v6+1] = fromBits(v17)
-		v19 := strip[v4+2]
-		v20 := strip[v6+2]
+		*cell(strip, v6+1) = fromBits(v17)
+		v19 := *cell(strip, v4+2)
+		v20 := *cell(strip, v6+2)
 		v21 := toBits(v20)
 		v22 := toBits(v19)
 		if v19 < v20 {
 			v21 = v22
 		}
-		strip[v4+2] = fromBits(v21)
+		*cell(strip, v4+2) = fromBits(v21)
 		v23 := toBits(v20)
 		v24 := toBits(v19)
 		if v20 < v19 {
 			v23 = v24
 		}
-		strip[v6+2] = fromBits(v23)
-		v25 := strip[v4+3]
-		v26 := strip[v6+3]
+		*cell(strip, v6+2) = fromBits(v23)
+		v25 := *cell(strip, v4+3)
+		v26 := *cell(strip, v6+3)
 		v27 := toBits(v26)
 		v28 := toBits(v25)
 		if v25 < v26 {
 			v27 = v28
 		}
-		strip[v4+3] = fromBits(v27)
+		*cell(strip, v4+3) = fromBits(v27)
 		v29 := toBits(v26)
 		v30 := toBits(v25)
 		if v26 < v25 {
 			v29 = v30
 		}
-		strip[v6+3] = fromBits(v29)
-		v31 := strip[v4+4]
-		v32 := strip[v6+4]
+		*cell(strip, v6+3) = fromBits(v29)
+		v31 := *cell(strip, v4+4)
+		v32 := *cell(strip, v6+4)
 		v33 := toBits(v32)
 		v34 := toBits(v31)
 		if v31 < v32 {
 			v33 = v34
 		}
-		strip[v4+4] = fromBits(v33)
+		*cell(strip, v4+4) = fromBits(v33)
 		v35 := toBits(v32)
 		v36 := toBits(v31)
 		if v32 < v31 {
 			v35 = v36
 		}
-		strip[v6+4] = fromBits(v35)
-		v37 := strip[v4+5]
-		v38 := strip[v6+5]
+		*cell(strip, v6+4) = fromBits(v35)
+		v37 := *cell(strip, v4+5)
+		v38 := *cell(strip, v6+5)
 		v39 := toBits(v38)
 		v40 := toBits(v37)
 		if v37 < v38 {
 			v39 = v40
 		}
-		strip[v4+5] = fromBits(v39)
+		*cell(strip, v4+5) = fromBits(v39)
 		v41 := toBits(v38)
 		v42 := toBits(v37)
 		if v38 < v37 {
 			v41 = v42
 		}
-		strip[v6+5] = fromBits(v41)
-		v43 := strip[v4+6]
-		v44 := strip[v6+6]
+		*cell(strip, v6+5) = fromBits(v41)
+		v43 := *cell(strip, v4+6)
+		v44 := *cell(strip, v6+6)
 		v45 := toBits(v44)
 		v46 := toBits(v43)
 		if v43 < v44 {
 			v45 = v46
 		}
-		strip[v4+6] = fromBits(v45)
+		*cell(strip, v4+6) = fromBits(v45)
 		v47 := toBits(v44)
 		v48 := toBits(v43)
 		if v44 < v43 {
 			v47 = v48
 		}
-		strip[v6+6] = fromBits(v47)
-		v49 := strip[v4+7]
-		v50 := strip[v6+7]
+		*cell(strip, v6+6) = fromBits(v47)
+		v49 := *cell(strip, v4+7)
+		v50 := *cell(strip, v6+7)
 		v51 := toBits(v50)
 		v52 := toBits(v49)
 		if v49 < v50 {
 			v51 = v52
 		}
-		strip[v4+7] = fromBits(v51)
+		*cell(strip, v4+7) = fromBits(v51)
 		v53 := toBits(v50)
 		v54 := toBits(v49)
 		if v50 < v49 {
 			v53 = v54
 		}
-		strip[v6+7] = fromBits(v53)
+		*cell(strip, v6+7) = fromBits(v53)
 		v1 += 2
 	}
 }
@@ -289,7 +325,7 @@ func logProductsGo(dst []float64, slopes []float64, xs []float64, n int, terms i
 	v1 := 0
 	for ; v1+1 <= n; v1 += 1 {
 		v2 := 0 + v1
-		v3 := slopes[v2+0]
+		v3 := *cell(slopes, v2+0)
 		v4 := float64(1)
 		v5 := float64(1)
 		v6 := float64(1)
@@ -298,26 +334,26 @@ func logProductsGo(dst []float64, slopes []float64, xs []float64, n int, terms i
 		v9 := 0 + 0
 		v10 := 0
 		for ; v10+4 <= terms; v10 += 4 {
-			v11 := xs[v9+0]
+			v11 := *cell(xs, v9+0)
 			v12 := v11*v3 + v4
 			v13 := float64(v5 * v12)
 			v5 = v13
-			v14 := xs[v9+1]
+			v14 := *cell(xs, v9+1)
 			v15 := v14*v3 + v4
 			v16 := float64(v6 * v15)
 			v6 = v16
-			v17 := xs[v9+2]
+			v17 := *cell(xs, v9+2)
 			v18 := v17*v3 + v4
 			v19 := float64(v7 * v18)
 			v7 = v19
-			v20 := xs[v9+3]
+			v20 := *cell(xs, v9+3)
 			v21 := v20*v3 + v4
 			v22 := float64(v8 * v21)
 			v8 = v22
 			v9 += 4
 		}
 		for ; v10+1 <= terms; v10 += 1 {
-			v23 := xs[v9+0]
+			v23 := *cell(xs, v9+0)
 			v24 := v23*v3 + v4
 			v25 := float64(v5 * v24)
 			v5 = v25
@@ -327,37 +363,32 @@ func logProductsGo(dst []float64, slopes []float64, xs []float64, n int, terms i
 		v27 := float64(v7 * v8)
 		v28 := float64(v26 * v27)
 		v29 := 0 + v1
-		v30 := dst[v29+0]
-		v31 := toBits(v28) + uint64(0x95f6200000000)
-		v32 := v31 >> 52
-		v33 := v32 | toBits(float64(4.503599627370496e+15))
-		v34 := float64(fromBits(v33) - float64(4.503599627371519e+15))
-		v35 := v31 & uint64(0xfffffffffffff)
-		v36 := v35 + toBits(float64(0.7071065902709961))
-		v37 := float64(fromBits(v36) - float64(1))
-		v38 := float64(v37 + float64(2))
-		v39 := float64(v37 / v38)
+		v30 := *cell(dst, v29+0)
+		v31 := toBits(v28) - 0x3fe6980000000000
+		v32 := &logTable[v31>>44&255]
+		v33 := float64(int64(v31) >> 52)
+		v34 := toBits(v28) - v31&(0xfff<<52)
+		v35 := v32.middle
+		v36 := float64(fromBits(v34) - v35)
+		v37 := v32.inverse
+		v38 := v32.offset
+		v39 := v36*v37 + v38
 		v40 := float64(v39 * v39)
-		v41 := float64(v40 * v40)
-		v42 := float64(0.09523809523809523)*v41 + float64(0.11764705882352941)
-		v43 := float64(0.10526315789473684)*v41 + float64(0.13333333333333333)
-		v44 := v42*v41 + float64(0.15384615384615385)
-		v45 := v43*v41 + float64(0.18181818181818182)
-		v46 := v44*v41 + float64(0.2222222222222222)
-		v47 := v45*v41 + float64(0.2857142857142857)
-		v48 := v46*v41 + float64(0.4)
-		v49 := v47*v41 + float64(0.6666666666666666)
-		v50 := v48*v40 + v49
-		v51 := float64(v37 * v37)
-		v52 := float64(v51 * float64(0.5))
-		v53 := v50*v40 + v52
-		v54 := float64(v34 * float64(1.9082149292705877e-10))
-		v55 := v39*v53 + v54
-		v56 := float64(v55 - v52)
-		v57 := float64(v56 + v37)
-		v58 := v34*float64(0.6931471803691238) + v57
-		v59 := float64(v30 + v58)
-		dst[v29+0] = v59
+		v41 := float64(0.14285714285714285)*v40 + float64(0.2)
+		v42 := float64(-0.16666666666666666)*v40 + float64(-0.25)
+		v43 := v41*v40 + float64(0.3333333333333333)
+		v44 := v42*v40 + float64(-0.5)
+		v45 := v43*v39 + v44
+		v46 := float64(v39 * v39)
+		v47 := v32.logLow
+		v48 := v33*float64(1.9082149292705877e-10) + v47
+		v49 := v46*v45 + v48
+		v50 := float64(v49 + v39)
+		v51 := v32.logHigh
+		v52 := v33*float64(0.6931471803691238) + v51
+		v53 := float64(v50 + v52)
+		v54 := float64(v30 + v53)
+		*cell(dst, v29+0) = v54
 	}
 }
 
@@ -370,17 +401,17 @@ func innerProductGo(sums []float64, a []float64, b []float64, n int) {
 	v6 := float64(0)
 	v7 := 0
 	for ; v7+4 <= n; v7 += 4 {
-		v8 := a[v1+0]
-		v9 := b[v2+0]
+		v8 := *cell(a, v1+0)
+		v9 := *cell(b, v2+0)
 		v3 += v8 * v9
-		v10 := a[v1+1]
-		v11 := b[v2+1]
+		v10 := *cell(a, v1+1)
+		v11 := *cell(b, v2+1)
 		v4 += v10 * v11
-		v12 := a[v1+2]
-		v13 := b[v2+2]
+		v12 := *cell(a, v1+2)
+		v13 := *cell(b, v2+2)
 		v5 += v12 * v13
-		v14 := a[v1+3]
-		v15 := b[v2+3]
+		v14 := *cell(a, v1+3)
+		v15 := *cell(b, v2+3)
 		v6 += v14 * v15
 		v1 += 4
 		v2 += 4
@@ -388,5 +419,5 @@ func innerProductGo(sums []float64, a []float64, b []float64, n int) {
 	v16 := float64(v3 + v4)
 	v17 := float64(v5 + v6)
 	v18 := float64(v16 + v17)
-	sums[0+0] = v18
+	*cell(sums, 0+0) = v18
 }

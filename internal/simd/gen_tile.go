@@ -9,17 +9,17 @@ func productsGo(dst []float64, src []float64, rows int, n int) {
 		v3 := 0 + v1
 		v4 := 0
 		for ; v4+1 <= rows; v4 += 1 {
-			v5 := src[v3+0]
-			v6 := src[v3+1]
+			v5 := *cell(src, v3+0)
+			v6 := *cell(src, v3+1)
 			v7 := 0 + v1
 			v8 := 0
 			for ; v8+1 <= (v4*1 + 1); v8 += 1 {
-				v9 := src[v7+0]
-				v10 := src[v7+1]
+				v9 := *cell(src, v7+0)
+				v10 := *cell(src, v7+1)
 				v11 := float64(v5 * v9)
-				dst[v2+0] = v11
+				*cell(dst, v2+0) = v11
 				v12 := float64(v6 * v10)
-				dst[v2+1] = v12
+				*cell(dst, v2+1) = v12
 				v2 += 128
 				v7 += 128
 			}
@@ -45,17 +45,17 @@ func combineGo(dst []float64, coefficients []float64, src []float64, outputs int
 			v12 := 0 + v2
 			v13 := 0
 			for ; v13+1 <= inputs; v13 += 1 {
-				v14 := src[v12+0]
-				v15 := src[v12+1]
-				v16 := coefficients[v9+0]
+				v14 := *cell(src, v12+0)
+				v15 := *cell(src, v12+1)
+				v16 := *cell(coefficients, v9+0)
 				v9 += 1
 				v3 += v16 * v14
 				v4 += v16 * v15
-				v17 := coefficients[v10+0]
+				v17 := *cell(coefficients, v10+0)
 				v10 += 1
 				v5 += v17 * v14
 				v6 += v17 * v15
-				v18 := coefficients[v11+0]
+				v18 := *cell(coefficients, v11+0)
 				v11 += 1
 				v7 += v18 * v14
 				v8 += v18 * v15
@@ -63,12 +63,12 @@ func combineGo(dst []float64, coefficients []float64, src []float64, outputs int
 			}
 			v19 := 0 + v2
 			v20 := v19 + (v1*128 + 0)
-			dst[v20+0] = v3
-			dst[v20+1] = v4
-			dst[v20+128] = v5
-			dst[v20+129] = v6
-			dst[v20+256] = v7
-			dst[v20+257] = v8
+			*cell(dst, v20+0) = v3
+			*cell(dst, v20+1) = v4
+			*cell(dst, v20+128) = v5
+			*cell(dst, v20+129) = v6
+			*cell(dst, v20+256) = v7
+			*cell(dst, v20+257) = v8
 		}
 	}
 	for ; v1+2 <= outputs; v1 += 2 {
@@ -83,13 +83,13 @@ func combineGo(dst []float64, coefficients []float64, src []float64, outputs int
 			v28 := 0 + v21
 			v29 := 0
 			for ; v29+1 <= inputs; v29 += 1 {
-				v30 := src[v28+0]
-				v31 := src[v28+1]
-				v32 := coefficients[v26+0]
+				v30 := *cell(src, v28+0)
+				v31 := *cell(src, v28+1)
+				v32 := *cell(coefficients, v26+0)
 				v26 += 1
 				v22 += v32 * v30
 				v23 += v32 * v31
-				v33 := coefficients[v27+0]
+				v33 := *cell(coefficients, v27+0)
 				v27 += 1
 				v24 += v33 * v30
 				v25 += v33 * v31
@@ -97,10 +97,10 @@ func combineGo(dst []float64, coefficients []float64, src []float64, outputs int
 			}
 			v34 := 0 + v21
 			v35 := v34 + (v1*128 + 0)
-			dst[v35+0] = v22
-			dst[v35+1] = v23
-			dst[v35+128] = v24
-			dst[v35+129] = v25
+			*cell(dst, v35+0) = v22
+			*cell(dst, v35+1) = v23
+			*cell(dst, v35+128) = v24
+			*cell(dst, v35+129) = v25
 		}
 	}
 	for ; v1+1 <= outputs; v1 += 1 {
@@ -112,9 +112,9 @@ func combineGo(dst []float64, coefficients []float64, src []float64, outputs int
 			v40 := 0 + v36
 			v41 := 0
 			for ; v41+1 <= inputs; v41 += 1 {
-				v42 := src[v40+0]
-				v43 := src[v40+1]
-				v44 := coefficients[v39+0]
+				v42 := *cell(src, v40+0)
+				v43 := *cell(src, v40+1)
+				v44 := *cell(coefficients, v39+0)
 				v39 += 1
 				v37 += v44 * v42
 				v38 += v44 * v43
@@ -122,8 +122,8 @@ func combineGo(dst []float64, coefficients []float64, src []float64, outputs int
 			}
 			v45 := 0 + v36
 			v46 := v45 + (v1*128 + 0)
-			dst[v46+0] = v37
-			dst[v46+1] = v38
+			*cell(dst, v46+0) = v37
+			*cell(dst, v46+1) = v38
 		}
 	}
 }
@@ -135,35 +135,35 @@ func accumulateGo(sums []float64, left []float64, right []float64, lefts int, ri
 		for ; v2+3 <= rights; v2 += 3 {
 			v3 := 0 + ((v1*8 + 0) * rights)
 			v4 := v3 + (v2*8 + 0)
-			v5 := sums[v4+0]
-			v6 := sums[v4+8]
-			v7 := sums[v4+16]
+			v5 := *cell(sums, v4+0)
+			v6 := *cell(sums, v4+8)
+			v7 := *cell(sums, v4+16)
 			v8 := 0 + ((v1*8 + 8) * rights)
 			v9 := v8 + (v2*8 + 0)
-			v10 := sums[v9+0]
-			v11 := sums[v9+8]
-			v12 := sums[v9+16]
+			v10 := *cell(sums, v9+0)
+			v11 := *cell(sums, v9+8)
+			v12 := *cell(sums, v9+16)
 			v13 := 0 + ((v1*8 + 16) * rights)
 			v14 := v13 + (v2*8 + 0)
-			v15 := sums[v14+0]
-			v16 := sums[v14+8]
-			v17 := sums[v14+16]
+			v15 := *cell(sums, v14+0)
+			v16 := *cell(sums, v14+8)
+			v17 := *cell(sums, v14+16)
 			v18 := 0 + (v1*128 + 0)
 			v19 := 0 + (v2*128 + 0)
 			v20 := 0
 			for ; v20+1 <= n; v20 += 1 {
-				v21 := right[v19+0]
-				v22 := right[v19+128]
-				v23 := right[v19+256]
-				v24 := left[v18+0]
+				v21 := *cell(right, v19+0)
+				v22 := *cell(right, v19+128)
+				v23 := *cell(right, v19+256)
+				v24 := *cell(left, v18+0)
 				v5 += v24 * v21
 				v6 += v24 * v22
 				v7 += v24 * v23
-				v25 := left[v18+128]
+				v25 := *cell(left, v18+128)
 				v10 += v25 * v21
 				v11 += v25 * v22
 				v12 += v25 * v23
-				v26 := left[v18+256]
+				v26 := *cell(left, v18+256)
 				v15 += v26 * v21
 				v16 += v26 * v22
 				v17 += v26 * v23
@@ -172,46 +172,46 @@ func accumulateGo(sums []float64, left []float64, right []float64, lefts int, ri
 			}
 			v27 := 0 + ((v1*8 + 0) * rights)
 			v28 := v27 + (v2*8 + 0)
-			sums[v28+0] = v5
-			sums[v28+8] = v6
-			sums[v28+16] = v7
+			*cell(sums, v28+0) = v5
+			*cell(sums, v28+8) = v6
+			*cell(sums, v28+16) = v7
 			v29 := 0 + ((v1*8 + 8) * rights)
 			v30 := v29 + (v2*8 + 0)
-			sums[v30+0] = v10
-			sums[v30+8] = v11
-			sums[v30+16] = v12
+			*cell(sums, v30+0) = v10
+			*cell(sums, v30+8) = v11
+			*cell(sums, v30+16) = v12
 			v31 := 0 + ((v1*8 + 16) * rights)
 			v32 := v31 + (v2*8 + 0)
-			sums[v32+0] = v15
-			sums[v32+8] = v16
-			sums[v32+16] = v17
+			*cell(sums, v32+0) = v15
+			*cell(sums, v32+8) = v16
+			*cell(sums, v32+16) = v17
 		}
 		for ; v2+2 <= rights; v2 += 2 {
 			v33 := 0 + ((v1*8 + 0) * rights)
 			v34 := v33 + (v2*8 + 0)
-			v35 := sums[v34+0]
-			v36 := sums[v34+8]
+			v35 := *cell(sums, v34+0)
+			v36 := *cell(sums, v34+8)
 			v37 := 0 + ((v1*8 + 8) * rights)
 			v38 := v37 + (v2*8 + 0)
-			v39 := sums[v38+0]
-			v40 := sums[v38+8]
+			v39 := *cell(sums, v38+0)
+			v40 := *cell(sums, v38+8)
 			v41 := 0 + ((v1*8 + 16) * rights)
 			v42 := v41 + (v2*8 + 0)
-			v43 := sums[v42+0]
-			v44 := sums[v42+8]
+			v43 := *cell(sums, v42+0)
+			v44 := *cell(sums, v42+8)
 			v45 := 0 + (v1*128 + 0)
 			v46 := 0 + (v2*128 + 0)
 			v47 := 0
 			for ; v47+1 <= n; v47 += 1 {
-				v48 := right[v46+0]
-				v49 := right[v46+128]
-				v50 := left[v45+0]
+				v48 := *cell(right, v46+0)
+				v49 := *cell(right, v46+128)
+				v50 := *cell(left, v45+0)
 				v35 += v50 * v48
 				v36 += v50 * v49
-				v51 := left[v45+128]
+				v51 := *cell(left, v45+128)
 				v39 += v51 * v48
 				v40 += v51 * v49
-				v52 := left[v45+256]
+				v52 := *cell(left, v45+256)
 				v43 += v52 * v48
 				v44 += v52 * v49
 				v45 += 1
@@ -219,50 +219,50 @@ func accumulateGo(sums []float64, left []float64, right []float64, lefts int, ri
 			}
 			v53 := 0 + ((v1*8 + 0) * rights)
 			v54 := v53 + (v2*8 + 0)
-			sums[v54+0] = v35
-			sums[v54+8] = v36
+			*cell(sums, v54+0) = v35
+			*cell(sums, v54+8) = v36
 			v55 := 0 + ((v1*8 + 8) * rights)
 			v56 := v55 + (v2*8 + 0)
-			sums[v56+0] = v39
-			sums[v56+8] = v40
+			*cell(sums, v56+0) = v39
+			*cell(sums, v56+8) = v40
 			v57 := 0 + ((v1*8 + 16) * rights)
 			v58 := v57 + (v2*8 + 0)
-			sums[v58+0] = v43
-			sums[v58+8] = v44
+			*cell(sums, v58+0) = v43
+			*cell(sums, v58+8) = v44
 		}
 		for ; v2+1 <= rights; v2 += 1 {
 			v59 := 0 + ((v1*8 + 0) * rights)
 			v60 := v59 + (v2*8 + 0)
-			v61 := sums[v60+0]
+			v61 := *cell(sums, v60+0)
 			v62 := 0 + ((v1*8 + 8) * rights)
 			v63 := v62 + (v2*8 + 0)
-			v64 := sums[v63+0]
+			v64 := *cell(sums, v63+0)
 			v65 := 0 + ((v1*8 + 16) * rights)
 			v66 := v65 + (v2*8 + 0)
-			v67 := sums[v66+0]
+			v67 := *cell(sums, v66+0)
 			v68 := 0 + (v1*128 + 0)
 			v69 := 0 + (v2*128 + 0)
 			v70 := 0
 			for ; v70+1 <= n; v70 += 1 {
-				v71 := right[v69+0]
-				v72 := left[v68+0]
+				v71 := *cell(right, v69+0)
+				v72 := *cell(left, v68+0)
 				v61 += v72 * v71
-				v73 := left[v68+128]
+				v73 := *cell(left, v68+128)
 				v64 += v73 * v71
-				v74 := left[v68+256]
+				v74 := *cell(left, v68+256)
 				v67 += v74 * v71
 				v68 += 1
 				v69 += 1
 			}
 			v75 := 0 + ((v1*8 + 0) * rights)
 			v76 := v75 + (v2*8 + 0)
-			sums[v76+0] = v61
+			*cell(sums, v76+0) = v61
 			v77 := 0 + ((v1*8 + 8) * rights)
 			v78 := v77 + (v2*8 + 0)
-			sums[v78+0] = v64
+			*cell(sums, v78+0) = v64
 			v79 := 0 + ((v1*8 + 16) * rights)
 			v80 := v79 + (v2*8 + 0)
-			sums[v80+0] = v67
+			*cell(sums, v80+0) = v67
 		}
 	}
 	for ; v1+2 <= lefts; v1 += 2 {
@@ -270,26 +270,26 @@ func accumulateGo(sums []float64, left []float64, right []float64, lefts int, ri
 		for ; v81+3 <= rights; v81 += 3 {
 			v82 := 0 + ((v1*8 + 0) * rights)
 			v83 := v82 + (v81*8 + 0)
-			v84 := sums[v83+0]
-			v85 := sums[v83+8]
-			v86 := sums[v83+16]
+			v84 := *cell(sums, v83+0)
+			v85 := *cell(sums, v83+8)
+			v86 := *cell(sums, v83+16)
 			v87 := 0 + ((v1*8 + 8) * rights)
 			v88 := v87 + (v81*8 + 0)
-			v89 := sums[v88+0]
-			v90 := sums[v88+8]
-			v91 := sums[v88+16]
+			v89 := *cell(sums, v88+0)
+			v90 := *cell(sums, v88+8)
+			v91 := *cell(sums, v88+16)
 			v92 := 0 + (v1*128 + 0)
 			v93 := 0 + (v81*128 + 0)
 			v94 := 0
 			for ; v94+1 <= n; v94 += 1 {
-				v95 := right[v93+0]
-				v96 := right[v93+128]
-				v97 := right[v93+256]
-				v98 := left[v92+0]
+				v95 := *cell(right, v93+0)
+				v96 := *cell(right, v93+128)
+				v97 := *cell(right, v93+256)
+				v98 := *cell(left, v92+0)
 				v84 += v98 * v95
 				v85 += v98 * v96
 				v86 += v98 * v97
-				v99 := left[v92+128]
+				v99 := *cell(left, v92+128)
 				v89 += v99 * v95
 				v90 += v99 * v96
 				v91 += v99 * v97
@@ -298,34 +298,34 @@ func accumulateGo(sums []float64, left []float64, right []float64, lefts int, ri
 			}
 			v100 := 0 + ((v1*8 + 0) * rights)
 			v101 := v100 + (v81*8 + 0)
-			sums[v101+0] = v84
-			sums[v101+8] = v85
-			sums[v101+16] = v86
+			*cell(sums, v101+0) = v84
+			*cell(sums, v101+8) = v85
+			*cell(sums, v101+16) = v86
 			v102 := 0 + ((v1*8 + 8) * rights)
 			v103 := v102 + (v81*8 + 0)
-			sums[v103+0] = v89
-			sums[v103+8] = v90
-			sums[v103+16] = v91
+			*cell(sums, v103+0) = v89
+			*cell(sums, v103+8) = v90
+			*cell(sums, v103+16) = v91
 		}
 		for ; v81+2 <= rights; v81 += 2 {
 			v104 := 0 + ((v1*8 + 0) * rights)
 			v105 := v104 + (v81*8 + 0)
-			v106 := sums[v105+0]
-			v107 := sums[v105+8]
+			v106 := *cell(sums, v105+0)
+			v107 := *cell(sums, v105+8)
 			v108 := 0 + ((v1*8 + 8) * rights)
 			v109 := v108 + (v81*8 + 0)
-			v110 := sums[v109+0]
-			v111 := sums[v109+8]
+			v110 := *cell(sums, v109+0)
+			v111 := *cell(sums, v109+8)
 			v112 := 0 + (v1*128 + 0)
 			v113 := 0 + (v81*128 + 0)
 			v114 := 0
 			for ; v114+1 <= n; v114 += 1 {
-				v115 := right[v113+0]
-				v116 := right[v113+128]
-				v117 := left[v112+0]
+				v115 := *cell(right, v113+0)
+				v116 := *cell(right, v113+128)
+				v117 := *cell(left, v112+0)
 				v106 += v117 * v115
 				v107 += v117 * v116
-				v118 := left[v112+128]
+				v118 := *cell(left, v112+128)
 				v110 += v118 * v115
 				v111 += v118 * v116
 				v112 += 1
@@ -333,38 +333,38 @@ func accumulateGo(sums []float64, left []float64, right []float64, lefts int, ri
 			}
 			v119 := 0 + ((v1*8 + 0) * rights)
 			v120 := v119 + (v81*8 + 0)
-			sums[v120+0] = v106
-			sums[v120+8] = v107
+			*cell(sums, v120+0) = v106
+			*cell(sums, v120+8) = v107
 			v121 := 0 + ((v1*8 + 8) * rights)
 			v122 := v121 + (v81*8 + 0)
-			sums[v122+0] = v110
-			sums[v122+8] = v111
+			*cell(sums, v122+0) = v110
+			*cell(sums, v122+8) = v111
 		}
 		for ; v81+1 <= rights; v81 += 1 {
 			v123 := 0 + ((v1*8 + 0) * rights)
 			v124 := v123 + (v81*8 + 0)
-			v125 := sums[v124+0]
+			v125 := *cell(sums, v124+0)
 			v126 := 0 + ((v1*8 + 8) * rights)
 			v127 := v126 + (v81*8 + 0)
-			v128 := sums[v127+0]
+			v128 := *cell(sums, v127+0)
 			v129 := 0 + (v1*128 + 0)
 			v130 := 0 + (v81*128 + 0)
 			v131 := 0
 			for ; v131+1 <= n; v131 += 1 {
-				v132 := right[v130+0]
-				v133 := left[v129+0]
+				v132 := *cell(right, v130+0)
+				v133 := *cell(left, v129+0)
 				v125 += v133 * v132
-				v134 := left[v129+128]
+				v134 := *cell(left, v129+128)
 				v128 += v134 * v132
 				v129 += 1
 				v130 += 1
 			}
 			v135 := 0 + ((v1*8 + 0) * rights)
 			v136 := v135 + (v81*8 + 0)
-			sums[v136+0] = v125
+			*cell(sums, v136+0) = v125
 			v137 := 0 + ((v1*8 + 8) * rights)
 			v138 := v137 + (v81*8 + 0)
-			sums[v138+0] = v128
+			*cell(sums, v138+0) = v128
 		}
 	}
 	for ; v1+1 <= lefts; v1 += 1 {
@@ -372,17 +372,17 @@ func accumulateGo(sums []float64, left []float64, right []float64, lefts int, ri
 		for ; v139+3 <= rights; v139 += 3 {
 			v140 := 0 + ((v1*8 + 0) * rights)
 			v141 := v140 + (v139*8 + 0)
-			v142 := sums[v141+0]
-			v143 := sums[v141+8]
-			v144 := sums[v141+16]
+			v142 := *cell(sums, v141+0)
+			v143 := *cell(sums, v141+8)
+			v144 := *cell(sums, v141+16)
 			v145 := 0 + (v1*128 + 0)
 			v146 := 0 + (v139*128 + 0)
 			v147 := 0
 			for ; v147+1 <= n; v147 += 1 {
-				v148 := right[v146+0]
-				v149 := right[v146+128]
-				v150 := right[v146+256]
-				v151 := left[v145+0]
+				v148 := *cell(right, v146+0)
+				v149 := *cell(right, v146+128)
+				v150 := *cell(right, v146+256)
+				v151 := *cell(left, v145+0)
 				v142 += v151 * v148
 				v143 += v151 * v149
 				v144 += v151 * v150
@@ -391,22 +391,22 @@ func accumulateGo(sums []float64, left []float64, right []float64, lefts int, ri
 			}
 			v152 := 0 + ((v1*8 + 0) * rights)
 			v153 := v152 + (v139*8 + 0)
-			sums[v153+0] = v142
-			sums[v153+8] = v143
-			sums[v153+16] = v144
+			*cell(sums, v153+0) = v142
+			*cell(sums, v153+8) = v143
+			*cell(sums, v153+16) = v144
 		}
 		for ; v139+2 <= rights; v139 += 2 {
 			v154 := 0 + ((v1*8 + 0) * rights)
 			v155 := v154 + (v139*8 + 0)
-			v156 := sums[v155+0]
-			v157 := sums[v155+8]
+			v156 := *cell(sums, v155+0)
+			v157 := *cell(sums, v155+8)
 			v158 := 0 + (v1*128 + 0)
 			v159 := 0 + (v139*128 + 0)
 			v160 := 0
 			for ; v160+1 <= n; v160 += 1 {
-				v161 := right[v159+0]
-				v162 := right[v159+128]
-				v163 := left[v158+0]
+				v161 := *cell(right, v159+0)
+				v162 := *cell(right, v159+128)
+				v163 := *cell(left, v158+0)
 				v156 += v163 * v161
 				v157 += v163 * v162
 				v158 += 1
@@ -414,26 +414,26 @@ func accumulateGo(sums []float64, left []float64, right []float64, lefts int, ri
 			}
 			v164 := 0 + ((v1*8 + 0) * rights)
 			v165 := v164 + (v139*8 + 0)
-			sums[v165+0] = v156
-			sums[v165+8] = v157
+			*cell(sums, v165+0) = v156
+			*cell(sums, v165+8) = v157
 		}
 		for ; v139+1 <= rights; v139 += 1 {
 			v166 := 0 + ((v1*8 + 0) * rights)
 			v167 := v166 + (v139*8 + 0)
-			v168 := sums[v167+0]
+			v168 := *cell(sums, v167+0)
 			v169 := 0 + (v1*128 + 0)
 			v170 := 0 + (v139*128 + 0)
 			v171 := 0
 			for ; v171+1 <= n; v171 += 1 {
-				v172 := right[v170+0]
-				v173 := left[v169+0]
+				v172 := *cell(right, v170+0)
+				v173 := *cell(left, v169+0)
 				v168 += v173 * v172
 				v169 += 1
 				v170 += 1
 			}
 			v174 := 0 + ((v1*8 + 0) * rights)
 			v175 := v174 + (v139*8 + 0)
-			sums[v175+0] = v168
+			*cell(sums, v175+0) = v168
 		}
 	}
 }
@@ -448,8 +448,8 @@ func softmaxGo(scores []float64, peak []float64, total []float64, summary []floa
 		v6 := 0 + v3
 		v7 := 0
 		for ; v7+1 <= rows; v7 += 1 {
-			v8 := scores[v6+0]
-			v9 := scores[v6+1]
+			v8 := *cell(scores, v6+0)
+			v9 := *cell(scores, v6+1)
 			v10 := toBits(v4)
 			v11 := toBits(v8)
 			if v4 < v8 {
@@ -469,67 +469,61 @@ func softmaxGo(scores []float64, peak []float64, total []float64, summary []floa
 		v16 := 0 + v3
 		v17 := 0
 		for ; v17+1 <= rows; v17 += 1 {
-			v18 := scores[v16+0]
-			v19 := scores[v16+1]
+			v18 := *cell(scores, v16+0)
+			v19 := *cell(scores, v16+1)
 			v20 := float64(v18 - v4)
 			v21 := float64(v20 * float64(1.4426950408889634))
 			v22 := float64(-300)
 			if float64(-300) < v21 {
 				v22 = v21
 			}
-			v23 := float64(v22 + float64(6.755399441055744e+15))
-			v24 := float64(v23 - float64(6.755399441055744e+15))
-			v25 := float64(v22 - v24)
-			v26 := float64(1.5297322534024715e-05)*v25 + float64(0.00015461444854736328)
-			v27 := v26*v25 + float64(0.0013333502429304644)
-			v28 := v27*v25 + float64(0.009618056676117703)
-			v29 := v28*v25 + float64(0.05550410883734003)
-			v30 := v29*v25 + float64(0.24022650922415778)
-			v31 := v30*v25 + float64(0.6931471805582987)
-			v32 := v31*v25 + float64(1)
-			v33 := scale(v32, v24)
-			scores[v16+0] = v33
-			v34 := float64(v14 + v33)
-			v14 = v34
-			v35 := float64(v19 - v5)
-			v36 := float64(v35 * float64(1.4426950408889634))
-			v37 := float64(-300)
-			if float64(-300) < v36 {
-				v37 = v36
+			v23 := float64(v22 + float64(1.3194139533312e+13))
+			v24 := float64(v23 - float64(1.3194139533312e+13))
+			v25 := toBits(v23)
+			v26 := powerTable[v25&511] + v25<<43
+			v27 := float64(v22 - v24)
+			v28 := v27*float64(0.24022650695910072) + float64(0.6931472202595774)
+			v29 := float64(v27 * fromBits(v26))
+			v30 := v29*v28 + fromBits(v26)
+			*cell(scores, v16+0) = v30
+			v31 := float64(v14 + v30)
+			v14 = v31
+			v32 := float64(v19 - v5)
+			v33 := float64(v32 * float64(1.4426950408889634))
+			v34 := float64(-300)
+			if float64(-300) < v33 {
+				v34 = v33
 			}
-			v38 := float64(v37 + float64(6.755399441055744e+15))
-			v39 := float64(v38 - float64(6.755399441055744e+15))
-			v40 := float64(v37 - v39)
-			v41 := float64(1.5297322534024715e-05)*v40 + float64(0.00015461444854736328)
-			v42 := v41*v40 + float64(0.0013333502429304644)
-			v43 := v42*v40 + float64(0.009618056676117703)
-			v44 := v43*v40 + float64(0.05550410883734003)
-			v45 := v44*v40 + float64(0.24022650922415778)
-			v46 := v45*v40 + float64(0.6931471805582987)
-			v47 := v46*v40 + float64(1)
-			v48 := scale(v47, v39)
-			scores[v16+1] = v48
-			v49 := float64(v15 + v48)
-			v15 = v49
+			v35 := float64(v34 + float64(1.3194139533312e+13))
+			v36 := float64(v35 - float64(1.3194139533312e+13))
+			v37 := toBits(v35)
+			v38 := powerTable[v37&511] + v37<<43
+			v39 := float64(v34 - v36)
+			v40 := v39*float64(0.24022650695910072) + float64(0.6931472202595774)
+			v41 := float64(v39 * fromBits(v38))
+			v42 := v41*v40 + fromBits(v38)
+			*cell(scores, v16+1) = v42
+			v43 := float64(v15 + v42)
+			v15 = v43
 			v16 += 128
 		}
-		v50 := 0 + v3
-		v51 := 0 + v3
-		peak[v50+0] = v4
-		total[v51+0] = v14
-		v52 := float64(v1 + v4)
-		v1 = v52
-		v53 := float64(v2 * v14)
-		v2 = v53
-		peak[v50+1] = v5
-		total[v51+1] = v15
-		v54 := float64(v1 + v5)
-		v1 = v54
-		v55 := float64(v2 * v15)
-		v2 = v55
+		v44 := 0 + v3
+		v45 := 0 + v3
+		*cell(peak, v44+0) = v4
+		*cell(total, v45+0) = v14
+		v46 := float64(v1 + v4)
+		v1 = v46
+		v47 := float64(v2 * v14)
+		v2 = v47
+		*cell(peak, v44+1) = v5
+		*cell(total, v45+1) = v15
+		v48 := float64(v1 + v5)
+		v1 = v48
+		v49 := float64(v2 * v15)
+		v2 = v49
 	}
-	summary[0+0] = v1
-	summary[0+8] = v2
+	*cell(summary, 0+0) = v1
+	*cell(summary, 0+8) = v2
 }
 
 func pickGo(weights []float64, total []float64, labels []float64, rows int, n int) {
@@ -537,10 +531,10 @@ func pickGo(weights []float64, total []float64, labels []float64, rows int, n in
 	for ; v1+2 <= n; v1 += 2 {
 		v2 := 0 + v1
 		v3 := 0 + v1
-		v4 := total[v3+0]
-		v5 := total[v3+1]
-		v6 := labels[v2+0]
-		v7 := labels[v2+1]
+		v4 := *cell(total, v3+0)
+		v5 := *cell(total, v3+1)
+		v6 := *cell(labels, v2+0)
+		v7 := *cell(labels, v2+1)
 		v8 := float64(v4 * v6)
 		v4 = v8
 		v9 := float64(v5 * v7)
@@ -553,8 +547,8 @@ func pickGo(weights []float64, total []float64, labels []float64, rows int, n in
 		v15 := 0 + v1
 		v16 := 0
 		for ; v16+1 <= (rows*1 + -1); v16 += 1 {
-			v17 := weights[v15+0]
-			v18 := weights[v15+1]
+			v17 := *cell(weights, v15+0)
+			v18 := *cell(weights, v15+1)
 			v19 := float64(v4 - v17)
 			v4 = v19
 			v20 := toBits(v14)
@@ -563,7 +557,7 @@ func pickGo(weights []float64, total []float64, labels []float64, rows int, n in
 				v20 = v21
 			}
 			v22 := float64(v10 - fromBits(v20))
-			weights[v15+0] = v22
+			*cell(weights, v15+0) = v22
 			v10 = fromBits(v20)
 			v23 := float64(v12 + fromBits(v20))
 			v12 = v23
@@ -575,7 +569,7 @@ func pickGo(weights []float64, total []float64, labels []float64, rows int, n in
 				v25 = v26
 			}
 			v27 := float64(v11 - fromBits(v25))
-			weights[v15+1] = v27
+			*cell(weights, v15+1) = v27
 			v11 = fromBits(v25)
 			v28 := float64(v13 + fromBits(v25))
 			v13 = v28
@@ -583,10 +577,10 @@ func pickGo(weights []float64, total []float64, labels []float64, rows int, n in
 		}
 		v29 := 0 + v1
 		v30 := v29 + ((rows*1+-1)*128 + 0)
-		weights[v30+0] = v10
-		labels[v2+0] = v12
-		weights[v30+1] = v11
-		labels[v2+1] = v13
+		*cell(weights, v30+0) = v10
+		*cell(labels, v2+0) = v12
+		*cell(weights, v30+1) = v11
+		*cell(labels, v2+1) = v13
 	}
 }
 
@@ -594,19 +588,19 @@ func normaliseGo(weights []float64, total []float64, rows int, n int) {
 	v1 := 0
 	for ; v1+2 <= n; v1 += 2 {
 		v2 := 0 + v1
-		v3 := total[v2+0]
-		v4 := total[v2+1]
+		v3 := *cell(total, v2+0)
+		v4 := *cell(total, v2+1)
 		v5 := float64(float64(1) / v3)
 		v6 := float64(float64(1) / v4)
 		v7 := 0 + v1
 		v8 := 0
 		for ; v8+1 <= rows; v8 += 1 {
-			v9 := weights[v7+0]
-			v10 := weights[v7+1]
+			v9 := *cell(weights, v7+0)
+			v10 := *cell(weights, v7+1)
 			v11 := float64(v9 * v5)
-			weights[v7+0] = v11
+			*cell(weights, v7+0) = v11
 			v12 := float64(v10 * v6)
-			weights[v7+1] = v12
+			*cell(weights, v7+1) = v12
 			v7 += 128
 		}
 	}

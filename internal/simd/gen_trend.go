@@ -19,72 +19,72 @@ func toeplitzSumGo(dst []float64, src []float64, kernel []float64, n int, m int)
 		for ; v12+2 <= m; v12 += 2 {
 			v13 := 0 + v12
 			v11 += -1
-			v14 := src[v13+0]
-			v15 := src[v13+1]
-			v16 := kernel[v11+-1]
+			v14 := *cell(src, v13+0)
+			v15 := *cell(src, v13+1)
+			v16 := *cell(kernel, v11+-1)
 			v2 += v15 * v16
-			v17 := kernel[v11+0]
+			v17 := *cell(kernel, v11+0)
 			v2 += v14 * v17
 			v3 += v15 * v17
-			v18 := kernel[v11+1]
+			v18 := *cell(kernel, v11+1)
 			v3 += v14 * v18
 			v4 += v15 * v18
-			v19 := kernel[v11+2]
+			v19 := *cell(kernel, v11+2)
 			v4 += v14 * v19
 			v5 += v15 * v19
-			v20 := kernel[v11+3]
+			v20 := *cell(kernel, v11+3)
 			v5 += v14 * v20
 			v6 += v15 * v20
-			v21 := kernel[v11+4]
+			v21 := *cell(kernel, v11+4)
 			v6 += v14 * v21
 			v7 += v15 * v21
-			v22 := kernel[v11+5]
+			v22 := *cell(kernel, v11+5)
 			v7 += v14 * v22
 			v8 += v15 * v22
-			v23 := kernel[v11+6]
+			v23 := *cell(kernel, v11+6)
 			v8 += v14 * v23
 			v9 += v15 * v23
-			v24 := kernel[v11+7]
+			v24 := *cell(kernel, v11+7)
 			v9 += v14 * v24
 			v11 += -1
 		}
 		for ; v12+1 <= m; v12 += 1 {
 			v25 := 0 + v12
 			v11 += -1
-			v26 := src[v25+0]
-			v27 := kernel[v11+0]
+			v26 := *cell(src, v25+0)
+			v27 := *cell(kernel, v11+0)
 			v2 += v26 * v27
-			v28 := kernel[v11+1]
+			v28 := *cell(kernel, v11+1)
 			v3 += v26 * v28
-			v29 := kernel[v11+2]
+			v29 := *cell(kernel, v11+2)
 			v4 += v26 * v29
-			v30 := kernel[v11+3]
+			v30 := *cell(kernel, v11+3)
 			v5 += v26 * v30
-			v31 := kernel[v11+4]
+			v31 := *cell(kernel, v11+4)
 			v6 += v26 * v31
-			v32 := kernel[v11+5]
+			v32 := *cell(kernel, v11+5)
 			v7 += v26 * v32
-			v33 := kernel[v11+6]
+			v33 := *cell(kernel, v11+6)
 			v8 += v26 * v33
-			v34 := kernel[v11+7]
+			v34 := *cell(kernel, v11+7)
 			v9 += v26 * v34
 		}
 		v35 := 0 + v1
-		dst[v35+0] = v2
+		*cell(dst, v35+0) = v2
 		v36 := 0 + v1
-		dst[v36+1] = v3
+		*cell(dst, v36+1) = v3
 		v37 := 0 + v1
-		dst[v37+2] = v4
+		*cell(dst, v37+2) = v4
 		v38 := 0 + v1
-		dst[v38+3] = v5
+		*cell(dst, v38+3) = v5
 		v39 := 0 + v1
-		dst[v39+4] = v6
+		*cell(dst, v39+4) = v6
 		v40 := 0 + v1
-		dst[v40+5] = v7
+		*cell(dst, v40+5) = v7
 		v41 := 0 + v1
-		dst[v41+6] = v8
+		*cell(dst, v41+6) = v8
 		v42 := 0 + v1
-		dst[v42+7] = v9
+		*cell(dst, v42+7) = v9
 	}
 	for ; v1+6 <= n; v1 += 6 {
 		v43 := float64(0)
@@ -99,58 +99,58 @@ func toeplitzSumGo(dst []float64, src []float64, kernel []float64, n int, m int)
 		for ; v51+2 <= m; v51 += 2 {
 			v52 := 0 + v51
 			v50 += -1
-			v53 := src[v52+0]
-			v54 := src[v52+1]
-			v55 := kernel[v50+-1]
+			v53 := *cell(src, v52+0)
+			v54 := *cell(src, v52+1)
+			v55 := *cell(kernel, v50+-1)
 			v43 += v54 * v55
-			v56 := kernel[v50+0]
+			v56 := *cell(kernel, v50+0)
 			v43 += v53 * v56
 			v44 += v54 * v56
-			v57 := kernel[v50+1]
+			v57 := *cell(kernel, v50+1)
 			v44 += v53 * v57
 			v45 += v54 * v57
-			v58 := kernel[v50+2]
+			v58 := *cell(kernel, v50+2)
 			v45 += v53 * v58
 			v46 += v54 * v58
-			v59 := kernel[v50+3]
+			v59 := *cell(kernel, v50+3)
 			v46 += v53 * v59
 			v47 += v54 * v59
-			v60 := kernel[v50+4]
+			v60 := *cell(kernel, v50+4)
 			v47 += v53 * v60
 			v48 += v54 * v60
-			v61 := kernel[v50+5]
+			v61 := *cell(kernel, v50+5)
 			v48 += v53 * v61
 			v50 += -1
 		}
 		for ; v51+1 <= m; v51 += 1 {
 			v62 := 0 + v51
 			v50 += -1
-			v63 := src[v62+0]
-			v64 := kernel[v50+0]
+			v63 := *cell(src, v62+0)
+			v64 := *cell(kernel, v50+0)
 			v43 += v63 * v64
-			v65 := kernel[v50+1]
+			v65 := *cell(kernel, v50+1)
 			v44 += v63 * v65
-			v66 := kernel[v50+2]
+			v66 := *cell(kernel, v50+2)
 			v45 += v63 * v66
-			v67 := kernel[v50+3]
+			v67 := *cell(kernel, v50+3)
 			v46 += v63 * v67
-			v68 := kernel[v50+4]
+			v68 := *cell(kernel, v50+4)
 			v47 += v63 * v68
-			v69 := kernel[v50+5]
+			v69 := *cell(kernel, v50+5)
 			v48 += v63 * v69
 		}
 		v70 := 0 + v1
-		dst[v70+0] = v43
+		*cell(dst, v70+0) = v43
 		v71 := 0 + v1
-		dst[v71+1] = v44
+		*cell(dst, v71+1) = v44
 		v72 := 0 + v1
-		dst[v72+2] = v45
+		*cell(dst, v72+2) = v45
 		v73 := 0 + v1
-		dst[v73+3] = v46
+		*cell(dst, v73+3) = v46
 		v74 := 0 + v1
-		dst[v74+4] = v47
+		*cell(dst, v74+4) = v47
 		v75 := 0 + v1
-		dst[v75+5] = v48
+		*cell(dst, v75+5) = v48
 	}
 	for ; v1+4 <= n; v1 += 4 {
 		v76 := float64(0)
@@ -163,44 +163,44 @@ func toeplitzSumGo(dst []float64, src []float64, kernel []float64, n int, m int)
 		for ; v82+2 <= m; v82 += 2 {
 			v83 := 0 + v82
 			v81 += -1
-			v84 := src[v83+0]
-			v85 := src[v83+1]
-			v86 := kernel[v81+-1]
+			v84 := *cell(src, v83+0)
+			v85 := *cell(src, v83+1)
+			v86 := *cell(kernel, v81+-1)
 			v76 += v85 * v86
-			v87 := kernel[v81+0]
+			v87 := *cell(kernel, v81+0)
 			v76 += v84 * v87
 			v77 += v85 * v87
-			v88 := kernel[v81+1]
+			v88 := *cell(kernel, v81+1)
 			v77 += v84 * v88
 			v78 += v85 * v88
-			v89 := kernel[v81+2]
+			v89 := *cell(kernel, v81+2)
 			v78 += v84 * v89
 			v79 += v85 * v89
-			v90 := kernel[v81+3]
+			v90 := *cell(kernel, v81+3)
 			v79 += v84 * v90
 			v81 += -1
 		}
 		for ; v82+1 <= m; v82 += 1 {
 			v91 := 0 + v82
 			v81 += -1
-			v92 := src[v91+0]
-			v93 := kernel[v81+0]
+			v92 := *cell(src, v91+0)
+			v93 := *cell(kernel, v81+0)
 			v76 += v92 * v93
-			v94 := kernel[v81+1]
+			v94 := *cell(kernel, v81+1)
 			v77 += v92 * v94
-			v95 := kernel[v81+2]
+			v95 := *cell(kernel, v81+2)
 			v78 += v92 * v95
-			v96 := kernel[v81+3]
+			v96 := *cell(kernel, v81+3)
 			v79 += v92 * v96
 		}
 		v97 := 0 + v1
-		dst[v97+0] = v76
+		*cell(dst, v97+0) = v76
 		v98 := 0 + v1
-		dst[v98+1] = v77
+		*cell(dst, v98+1) = v77
 		v99 := 0 + v1
-		dst[v99+2] = v78
+		*cell(dst, v99+2) = v78
 		v100 := 0 + v1
-		dst[v100+3] = v79
+		*cell(dst, v100+3) = v79
 	}
 	for ; v1+2 <= n; v1 += 2 {
 		v101 := float64(0)
@@ -211,30 +211,30 @@ func toeplitzSumGo(dst []float64, src []float64, kernel []float64, n int, m int)
 		for ; v105+2 <= m; v105 += 2 {
 			v106 := 0 + v105
 			v104 += -1
-			v107 := src[v106+0]
-			v108 := src[v106+1]
-			v109 := kernel[v104+-1]
+			v107 := *cell(src, v106+0)
+			v108 := *cell(src, v106+1)
+			v109 := *cell(kernel, v104+-1)
 			v101 += v108 * v109
-			v110 := kernel[v104+0]
+			v110 := *cell(kernel, v104+0)
 			v101 += v107 * v110
 			v102 += v108 * v110
-			v111 := kernel[v104+1]
+			v111 := *cell(kernel, v104+1)
 			v102 += v107 * v111
 			v104 += -1
 		}
 		for ; v105+1 <= m; v105 += 1 {
 			v112 := 0 + v105
 			v104 += -1
-			v113 := src[v112+0]
-			v114 := kernel[v104+0]
+			v113 := *cell(src, v112+0)
+			v114 := *cell(kernel, v104+0)
 			v101 += v113 * v114
-			v115 := kernel[v104+1]
+			v115 := *cell(kernel, v104+1)
 			v102 += v113 * v115
 		}
 		v116 := 0 + v1
-		dst[v116+0] = v101
+		*cell(dst, v116+0) = v101
 		v117 := 0 + v1
-		dst[v117+1] = v102
+		*cell(dst, v117+1) = v102
 	}
 	for ; v1+1 <= n; v1 += 1 {
 		v118 := float64(0)
@@ -244,23 +244,23 @@ func toeplitzSumGo(dst []float64, src []float64, kernel []float64, n int, m int)
 		for ; v121+2 <= m; v121 += 2 {
 			v122 := 0 + v121
 			v120 += -1
-			v123 := src[v122+0]
-			v124 := src[v122+1]
-			v125 := kernel[v120+-1]
+			v123 := *cell(src, v122+0)
+			v124 := *cell(src, v122+1)
+			v125 := *cell(kernel, v120+-1)
 			v118 += v124 * v125
-			v126 := kernel[v120+0]
+			v126 := *cell(kernel, v120+0)
 			v118 += v123 * v126
 			v120 += -1
 		}
 		for ; v121+1 <= m; v121 += 1 {
 			v127 := 0 + v121
 			v120 += -1
-			v128 := src[v127+0]
-			v129 := kernel[v120+0]
+			v128 := *cell(src, v127+0)
+			v129 := *cell(kernel, v120+0)
 			v118 += v128 * v129
 		}
 		v130 := 0 + v1
-		dst[v130+0] = v118
+		*cell(dst, v130+0) = v118
 	}
 }
 
@@ -281,9 +281,9 @@ func toeplitzMaxGo(dst []float64, src []float64, kernel []float64, n int, m int)
 		for ; v12+2 <= m; v12 += 2 {
 			v13 := 0 + v12
 			v11 += -1
-			v14 := src[v13+0]
-			v15 := src[v13+1]
-			v16 := kernel[v11+-1]
+			v14 := *cell(src, v13+0)
+			v15 := *cell(src, v13+1)
+			v16 := *cell(kernel, v11+-1)
 			v17 := float64(v15 * v16)
 			v18 := toBits(v17)
 			v19 := toBits(v2)
@@ -291,7 +291,7 @@ func toeplitzMaxGo(dst []float64, src []float64, kernel []float64, n int, m int)
 				v18 = v19
 			}
 			v2 = fromBits(v18)
-			v20 := kernel[v11+0]
+			v20 := *cell(kernel, v11+0)
 			v21 := float64(v14 * v20)
 			v22 := toBits(v21)
 			v23 := toBits(v2)
@@ -306,7 +306,7 @@ func toeplitzMaxGo(dst []float64, src []float64, kernel []float64, n int, m int)
 				v25 = v26
 			}
 			v3 = fromBits(v25)
-			v27 := kernel[v11+1]
+			v27 := *cell(kernel, v11+1)
 			v28 := float64(v14 * v27)
 			v29 := toBits(v28)
 			v30 := toBits(v3)
@@ -321,7 +321,7 @@ func toeplitzMaxGo(dst []float64, src []float64, kernel []float64, n int, m int)
 				v32 = v33
 			}
 			v4 = fromBits(v32)
-			v34 := kernel[v11+2]
+			v34 := *cell(kernel, v11+2)
 			v35 := float64(v14 * v34)
 			v36 := toBits(v35)
 			v37 := toBits(v4)
@@ -336,7 +336,7 @@ func toeplitzMaxGo(dst []float64, src []float64, kernel []float64, n int, m int)
 				v39 = v40
 			}
 			v5 = fromBits(v39)
-			v41 := kernel[v11+3]
+			v41 := *cell(kernel, v11+3)
 			v42 := float64(v14 * v41)
 			v43 := toBits(v42)
 			v44 := toBits(v5)
@@ -351,7 +351,7 @@ func toeplitzMaxGo(dst []float64, src []float64, kernel []float64, n int, m int)
 				v46 = v47
 			}
 			v6 = fromBits(v46)
-			v48 := kernel[v11+4]
+			v48 := *cell(kernel, v11+4)
 			v49 := float64(v14 * v48)
 			v50 := toBits(v49)
 			v51 := toBits(v6)
@@ -366,7 +366,7 @@ func toeplitzMaxGo(dst []float64, src []float64, kernel []float64, n int, m int)
 				v53 = v54
 			}
 			v7 = fromBits(v53)
-			v55 := kernel[v11+5]
+			v55 := *cell(kernel, v11+5)
 			v56 := float64(v14 * v55)
 			v57 := toBits(v56)
 			v58 := toBits(v7)
@@ -381,7 +381,7 @@ func toeplitzMaxGo(dst []float64, src []float64, kernel []float64, n int, m int)
 				v60 = v61
 			}
 			v8 = fromBits(v60)
-			v62 := kernel[v11+6]
+			v62 := *cell(kernel, v11+6)
 			v63 := float64(v14 * v62)
 			v64 := toBits(v63)
 			v65 := toBits(v8)
@@ -396,7 +396,7 @@ func toeplitzMaxGo(dst []float64, src []float64, kernel []float64, n int, m int)
 				v67 = v68
 			}
 			v9 = fromBits(v67)
-			v69 := kernel[v11+7]
+			v69 := *cell(kernel, v11+7)
 			v70 := float64(v14 * v69)
 			v71 := toBits(v70)
 			v72 := toBits(v9)
@@ -409,8 +409,8 @@ func toeplitzMaxGo(dst []float64, src []float64, kernel []float64, n int, m int)
 		for ; v12+1 <= m; v12 += 1 {
 			v73 := 0 + v12
 			v11 += -1
-			v74 := src[v73+0]
-			v75 := kernel[v11+0]
+			v74 := *cell(src, v73+0)
+			v75 := *cell(kernel, v11+0)
 			v76 := float64(v74 * v75)
 			v77 := toBits(v76)
 			v78 := toBits(v2)
@@ -418,7 +418,7 @@ func toeplitzMaxGo(dst []float64, src []float64, kernel []float64, n int, m int)
 				v77 = v78
 			}
 			v2 = fromBits(v77)
-			v79 := kernel[v11+1]
+			v79 := *cell(kernel, v11+1)
 			v80 := float64(v74 * v79)
 			v81 := toBits(v80)
 			v82 := toBits(v3)
@@ -426,7 +426,7 @@ func toeplitzMaxGo(dst []float64, src []float64, kernel []float64, n int, m int)
 				v81 = v82
 			}
 			v3 = fromBits(v81)
-			v83 := kernel[v11+2]
+			v83 := *cell(kernel, v11+2)
 			v84 := float64(v74 * v83)
 			v85 := toBits(v84)
 			v86 := toBits(v4)
@@ -434,7 +434,7 @@ func toeplitzMaxGo(dst []float64, src []float64, kernel []float64, n int, m int)
 				v85 = v86
 			}
 			v4 = fromBits(v85)
-			v87 := kernel[v11+3]
+			v87 := *cell(kernel, v11+3)
 			v88 := float64(v74 * v87)
 			v89 := toBits(v88)
 			v90 := toBits(v5)
@@ -442,7 +442,7 @@ func toeplitzMaxGo(dst []float64, src []float64, kernel []float64, n int, m int)
 				v89 = v90
 			}
 			v5 = fromBits(v89)
-			v91 := kernel[v11+4]
+			v91 := *cell(kernel, v11+4)
 			v92 := float64(v74 * v91)
 			v93 := toBits(v92)
 			v94 := toBits(v6)
@@ -450,7 +450,7 @@ func toeplitzMaxGo(dst []float64, src []float64, kernel []float64, n int, m int)
 				v93 = v94
 			}
 			v6 = fromBits(v93)
-			v95 := kernel[v11+5]
+			v95 := *cell(kernel, v11+5)
 			v96 := float64(v74 * v95)
 			v97 := toBits(v96)
 			v98 := toBits(v7)
@@ -458,7 +458,7 @@ func toeplitzMaxGo(dst []float64, src []float64, kernel []float64, n int, m int)
 				v97 = v98
 			}
 			v7 = fromBits(v97)
-			v99 := kernel[v11+6]
+			v99 := *cell(kernel, v11+6)
 			v100 := float64(v74 * v99)
 			v101 := toBits(v100)
 			v102 := toBits(v8)
@@ -466,7 +466,7 @@ func toeplitzMaxGo(dst []float64, src []float64, kernel []float64, n int, m int)
 				v101 = v102
 			}
 			v8 = fromBits(v101)
-			v103 := kernel[v11+7]
+			v103 := *cell(kernel, v11+7)
 			v104 := float64(v74 * v103)
 			v105 := toBits(v104)
 			v106 := toBits(v9)
@@ -476,21 +476,21 @@ func toeplitzMaxGo(dst []float64, src []float64, kernel []float64, n int, m int)
 			v9 = fromBits(v105)
 		}
 		v107 := 0 + v1
-		dst[v107+0] = v2
+		*cell(dst, v107+0) = v2
 		v108 := 0 + v1
-		dst[v108+1] = v3
+		*cell(dst, v108+1) = v3
 		v109 := 0 + v1
-		dst[v109+2] = v4
+		*cell(dst, v109+2) = v4
 		v110 := 0 + v1
-		dst[v110+3] = v5
+		*cell(dst, v110+3) = v5
 		v111 := 0 + v1
-		dst[v111+4] = v6
+		*cell(dst, v111+4) = v6
 		v112 := 0 + v1
-		dst[v112+5] = v7
+		*cell(dst, v112+5) = v7
 		v113 := 0 + v1
-		dst[v113+6] = v8
+		*cell(dst, v113+6) = v8
 		v114 := 0 + v1
-		dst[v114+7] = v9
+		*cell(dst, v114+7) = v9
 	}
 	for ; v1+6 <= n; v1 += 6 {
 		v115 := float64(0)
@@ -505,9 +505,9 @@ func toeplitzMaxGo(dst []float64, src []float64, kernel []float64, n int, m int)
 		for ; v123+2 <= m; v123 += 2 {
 			v124 := 0 + v123
 			v122 += -1
-			v125 := src[v124+0]
-			v126 := src[v124+1]
-			v127 := kernel[v122+-1]
+			v125 := *cell(src, v124+0)
+			v126 := *cell(src, v124+1)
+			v127 := *cell(kernel, v122+-1)
 			v128 := float64(v126 * v127)
 			v129 := toBits(v128)
 			v130 := toBits(v115)
@@ -515,7 +515,7 @@ func toeplitzMaxGo(dst []float64, src []float64, kernel []float64, n int, m int)
 				v129 = v130
 			}
 			v115 = fromBits(v129)
-			v131 := kernel[v122+0]
+			v131 := *cell(kernel, v122+0)
 			v132 := float64(v125 * v131)
 			v133 := toBits(v132)
 			v134 := toBits(v115)
@@ -530,7 +530,7 @@ func toeplitzMaxGo(dst []float64, src []float64, kernel []float64, n int, m int)
 				v136 = v137
 			}
 			v116 = fromBits(v136)
-			v138 := kernel[v122+1]
+			v138 := *cell(kernel, v122+1)
 			v139 := float64(v125 * v138)
 			v140 := toBits(v139)
 			v141 := toBits(v116)
@@ -545,7 +545,7 @@ func toeplitzMaxGo(dst []float64, src []float64, kernel []float64, n int, m int)
 				v143 = v144
 			}
 			v117 = fromBits(v143)
-			v145 := kernel[v122+2]
+			v145 := *cell(kernel, v122+2)
 			v146 := float64(v125 * v145)
 			v147 := toBits(v146)
 			v148 := toBits(v117)
@@ -560,7 +560,7 @@ func toeplitzMaxGo(dst []float64, src []float64, kernel []float64, n int, m int)
 				v150 = v151
 			}
 			v118 = fromBits(v150)
-			v152 := kernel[v122+3]
+			v152 := *cell(kernel, v122+3)
 			v153 := float64(v125 * v152)
 			v154 := toBits(v153)
 			v155 := toBits(v118)
@@ -575,7 +575,7 @@ func toeplitzMaxGo(dst []float64, src []float64, kernel []float64, n int, m int)
 				v157 = v158
 			}
 			v119 = fromBits(v157)
-			v159 := kernel[v122+4]
+			v159 := *cell(kernel, v122+4)
 			v160 := float64(v125 * v159)
 			v161 := toBits(v160)
 			v162 := toBits(v119)
@@ -590,7 +590,7 @@ func toeplitzMaxGo(dst []float64, src []float64, kernel []float64, n int, m int)
 				v164 = v165
 			}
 			v120 = fromBits(v164)
-			v166 := kernel[v122+5]
+			v166 := *cell(kernel, v122+5)
 			v167 := float64(v125 * v166)
 			v168 := toBits(v167)
 			v169 := toBits(v120)
@@ -603,8 +603,8 @@ func toeplitzMaxGo(dst []float64, src []float64, kernel []float64, n int, m int)
 		for ; v123+1 <= m; v123 += 1 {
 			v170 := 0 + v123
 			v122 += -1
-			v171 := src[v170+0]
-			v172 := kernel[v122+0]
+			v171 := *cell(src, v170+0)
+			v172 := *cell(kernel, v122+0)
 			v173 := float64(v171 * v172)
 			v174 := toBits(v173)
 			v175 := toBits(v115)
@@ -612,7 +612,7 @@ func toeplitzMaxGo(dst []float64, src []float64, kernel []float64, n int, m int)
 				v174 = v175
 			}
 			v115 = fromBits(v174)
-			v176 := kernel[v122+1]
+			v176 := *cell(kernel, v122+1)
 			v177 := float64(v171 * v176)
 			v178 := toBits(v177)
 			v179 := toBits(v116)
@@ -620,7 +620,7 @@ func toeplitzMaxGo(dst []float64, src []float64, kernel []float64, n int, m int)
 				v178 = v179
 			}
 			v116 = fromBits(v178)
-			v180 := kernel[v122+2]
+			v180 := *cell(kernel, v122+2)
 			v181 := float64(v171 * v180)
 			v182 := toBits(v181)
 			v183 := toBits(v117)
@@ -628,7 +628,7 @@ func toeplitzMaxGo(dst []float64, src []float64, kernel []float64, n int, m int)
 				v182 = v183
 			}
 			v117 = fromBits(v182)
-			v184 := kernel[v122+3]
+			v184 := *cell(kernel, v122+3)
 			v185 := float64(v171 * v184)
 			v186 := toBits(v185)
 			v187 := toBits(v118)
@@ -636,7 +636,7 @@ func toeplitzMaxGo(dst []float64, src []float64, kernel []float64, n int, m int)
 				v186 = v187
 			}
 			v118 = fromBits(v186)
-			v188 := kernel[v122+4]
+			v188 := *cell(kernel, v122+4)
 			v189 := float64(v171 * v188)
 			v190 := toBits(v189)
 			v191 := toBits(v119)
@@ -644,7 +644,7 @@ func toeplitzMaxGo(dst []float64, src []float64, kernel []float64, n int, m int)
 				v190 = v191
 			}
 			v119 = fromBits(v190)
-			v192 := kernel[v122+5]
+			v192 := *cell(kernel, v122+5)
 			v193 := float64(v171 * v192)
 			v194 := toBits(v193)
 			v195 := toBits(v120)
@@ -654,17 +654,17 @@ func toeplitzMaxGo(dst []float64, src []float64, kernel []float64, n int, m int)
 			v120 = fromBits(v194)
 		}
 		v196 := 0 + v1
-		dst[v196+0] = v115
+		*cell(dst, v196+0) = v115
 		v197 := 0 + v1
-		dst[v197+1] = v116
+		*cell(dst, v197+1) = v116
 		v198 := 0 + v1
-		dst[v198+2] = v117
+		*cell(dst, v198+2) = v117
 		v199 := 0 + v1
-		dst[v199+3] = v118
+		*cell(dst, v199+3) = v118
 		v200 := 0 + v1
-		dst[v200+4] = v119
+		*cell(dst, v200+4) = v119
 		v201 := 0 + v1
-		dst[v201+5] = v120
+		*cell(dst, v201+5) = v120
 	}
 	for ; v1+4 <= n; v1 += 4 {
 		v202 := float64(0)
@@ -677,9 +677,9 @@ func toeplitzMaxGo(dst []float64, src []float64, kernel []float64, n int, m int)
 		for ; v208+2 <= m; v208 += 2 {
 			v209 := 0 + v208
 			v207 += -1
-			v210 := src[v209+0]
-			v211 := src[v209+1]
-			v212 := kernel[v207+-1]
+			v210 := *cell(src, v209+0)
+			v211 := *cell(src, v209+1)
+			v212 := *cell(kernel, v207+-1)
 			v213 := float64(v211 * v212)
 			v214 := toBits(v213)
 			v215 := toBits(v202)
@@ -687,7 +687,7 @@ func toeplitzMaxGo(dst []float64, src []float64, kernel []float64, n int, m int)
 				v214 = v215
 			}
 			v202 = fromBits(v214)
-			v216 := kernel[v207+0]
+			v216 := *cell(kernel, v207+0)
 			v217 := float64(v210 * v216)
 			v218 := toBits(v217)
 			v219 := toBits(v202)
@@ -702,7 +702,7 @@ func toeplitzMaxGo(dst []float64, src []float64, kernel []float64, n int, m int)
 				v221 = v222
 			}
 			v203 = fromBits(v221)
-			v223 := kernel[v207+1]
+			v223 := *cell(kernel, v207+1)
 			v224 := float64(v210 * v223)
 			v225 := toBits(v224)
 			v226 := toBits(v203)
@@ -717,7 +717,7 @@ func toeplitzMaxGo(dst []float64, src []float64, kernel []float64, n int, m int)
 				v228 = v229
 			}
 			v204 = fromBits(v228)
-			v230 := kernel[v207+2]
+			v230 := *cell(kernel, v207+2)
 			v231 := float64(v210 * v230)
 			v232 := toBits(v231)
 			v233 := toBits(v204)
@@ -732,7 +732,7 @@ func toeplitzMaxGo(dst []float64, src []float64, kernel []float64, n int, m int)
 				v235 = v236
 			}
 			v205 = fromBits(v235)
-			v237 := kernel[v207+3]
+			v237 := *cell(kernel, v207+3)
 			v238 := float64(v210 * v237)
 			v239 := toBits(v238)
 			v240 := toBits(v205)
@@ -745,8 +745,8 @@ func toeplitzMaxGo(dst []float64, src []float64, kernel []float64, n int, m int)
 		for ; v208+1 <= m; v208 += 1 {
 			v241 := 0 + v208
 			v207 += -1
-			v242 := src[v241+0]
-			v243 := kernel[v207+0]
+			v242 := *cell(src, v241+0)
+			v243 := *cell(kernel, v207+0)
 			v244 := float64(v242 * v243)
 			v245 := toBits(v244)
 			v246 := toBits(v202)
@@ -754,7 +754,7 @@ func toeplitzMaxGo(dst []float64, src []float64, kernel []float64, n int, m int)
 				v245 = v246
 			}
 			v202 = fromBits(v245)
-			v247 := kernel[v207+1]
+			v247 := *cell(kernel, v207+1)
 			v248 := float64(v242 * v247)
 			v249 := toBits(v248)
 			v250 := toBits(v203)
@@ -762,7 +762,7 @@ func toeplitzMaxGo(dst []float64, src []float64, kernel []float64, n int, m int)
 				v249 = v250
 			}
 			v203 = fromBits(v249)
-			v251 := kernel[v207+2]
+			v251 := *cell(kernel, v207+2)
 			v252 := float64(v242 * v251)
 			v253 := toBits(v252)
 			v254 := toBits(v204)
@@ -770,7 +770,7 @@ func toeplitzMaxGo(dst []float64, src []float64, kernel []float64, n int, m int)
 				v253 = v254
 			}
 			v204 = fromBits(v253)
-			v255 := kernel[v207+3]
+			v255 := *cell(kernel, v207+3)
 			v256 := float64(v242 * v255)
 			v257 := toBits(v256)
 			v258 := toBits(v205)
@@ -780,13 +780,13 @@ func toeplitzMaxGo(dst []float64, src []float64, kernel []float64, n int, m int)
 			v205 = fromBits(v257)
 		}
 		v259 := 0 + v1
-		dst[v259+0] = v202
+		*cell(dst, v259+0) = v202
 		v260 := 0 + v1
-		dst[v260+1] = v203
+		*cell(dst, v260+1) = v203
 		v261 := 0 + v1
-		dst[v261+2] = v204
+		*cell(dst, v261+2) = v204
 		v262 := 0 + v1
-		dst[v262+3] = v205
+		*cell(dst, v262+3) = v205
 	}
 	for ; v1+2 <= n; v1 += 2 {
 		v263 := float64(0)
@@ -797,9 +797,9 @@ func toeplitzMaxGo(dst []float64, src []float64, kernel []float64, n int, m int)
 		for ; v267+2 <= m; v267 += 2 {
 			v268 := 0 + v267
 			v266 += -1
-			v269 := src[v268+0]
-			v270 := src[v268+1]
-			v271 := kernel[v266+-1]
+			v269 := *cell(src, v268+0)
+			v270 := *cell(src, v268+1)
+			v271 := *cell(kernel, v266+-1)
 			v272 := float64(v270 * v271)
 			v273 := toBits(v272)
 			v274 := toBits(v263)
@@ -807,7 +807,7 @@ func toeplitzMaxGo(dst []float64, src []float64, kernel []float64, n int, m int)
 				v273 = v274
 			}
 			v263 = fromBits(v273)
-			v275 := kernel[v266+0]
+			v275 := *cell(kernel, v266+0)
 			v276 := float64(v269 * v275)
 			v277 := toBits(v276)
 			v278 := toBits(v263)
@@ -822,7 +822,7 @@ func toeplitzMaxGo(dst []float64, src []float64, kernel []float64, n int, m int)
 				v280 = v281
 			}
 			v264 = fromBits(v280)
-			v282 := kernel[v266+1]
+			v282 := *cell(kernel, v266+1)
 			v283 := float64(v269 * v282)
 			v284 := toBits(v283)
 			v285 := toBits(v264)
@@ -835,8 +835,8 @@ func toeplitzMaxGo(dst []float64, src []float64, kernel []float64, n int, m int)
 		for ; v267+1 <= m; v267 += 1 {
 			v286 := 0 + v267
 			v266 += -1
-			v287 := src[v286+0]
-			v288 := kernel[v266+0]
+			v287 := *cell(src, v286+0)
+			v288 := *cell(kernel, v266+0)
 			v289 := float64(v287 * v288)
 			v290 := toBits(v289)
 			v291 := toBits(v263)
@@ -844,7 +844,7 @@ func toeplitzMaxGo(dst []float64, src []float64, kernel []float64, n int, m int)
 				v290 = v291
 			}
 			v263 = fromBits(v290)
-			v292 := kernel[v266+1]
+			v292 := *cell(kernel, v266+1)
 			v293 := float64(v287 * v292)
 			v294 := toBits(v293)
 			v295 := toBits(v264)
@@ -854,9 +854,9 @@ func toeplitzMaxGo(dst []float64, src []float64, kernel []float64, n int, m int)
 			v264 = fromBits(v294)
 		}
 		v296 := 0 + v1
-		dst[v296+0] = v263
+		*cell(dst, v296+0) = v263
 		v297 := 0 + v1
-		dst[v297+1] = v264
+		*cell(dst, v297+1) = v264
 	}
 	for ; v1+1 <= n; v1 += 1 {
 		v298 := float64(0)
@@ -866,9 +866,9 @@ func toeplitzMaxGo(dst []float64, src []float64, kernel []float64, n int, m int)
 		for ; v301+2 <= m; v301 += 2 {
 			v302 := 0 + v301
 			v300 += -1
-			v303 := src[v302+0]
-			v304 := src[v302+1]
-			v305 := kernel[v300+-1]
+			v303 := *cell(src, v302+0)
+			v304 := *cell(src, v302+1)
+			v305 := *cell(kernel, v300+-1)
 			v306 := float64(v304 * v305)
 			v307 := toBits(v306)
 			v308 := toBits(v298)
@@ -876,7 +876,7 @@ func toeplitzMaxGo(dst []float64, src []float64, kernel []float64, n int, m int)
 				v307 = v308
 			}
 			v298 = fromBits(v307)
-			v309 := kernel[v300+0]
+			v309 := *cell(kernel, v300+0)
 			v310 := float64(v303 * v309)
 			v311 := toBits(v310)
 			v312 := toBits(v298)
@@ -889,8 +889,8 @@ func toeplitzMaxGo(dst []float64, src []float64, kernel []float64, n int, m int)
 		for ; v301+1 <= m; v301 += 1 {
 			v313 := 0 + v301
 			v300 += -1
-			v314 := src[v313+0]
-			v315 := kernel[v300+0]
+			v314 := *cell(src, v313+0)
+			v315 := *cell(kernel, v300+0)
 			v316 := float64(v314 * v315)
 			v317 := toBits(v316)
 			v318 := toBits(v298)
@@ -900,20 +900,20 @@ func toeplitzMaxGo(dst []float64, src []float64, kernel []float64, n int, m int)
 			v298 = fromBits(v317)
 		}
 		v319 := 0 + v1
-		dst[v319+0] = v298
+		*cell(dst, v319+0) = v298
 	}
 }
 
 func bellGo(dst []float64, src []float64, in []float64, out []float64, factor float64, stride float64, n int) {
 	v1 := float64(stride * float64(1))
-	v2 := in[0+0]
+	v2 := *cell(in, 0+0)
 	v3 := v2
 	v4 := float64(0)
 	v5 := float64(0)
 	v6 := 0
 	for ; v6+1 <= n; v6 += 1 {
 		v7 := 0 + v6
-		v8 := src[v7+0]
+		v8 := *cell(src, v7+0)
 		v9 := float64(v8 * factor)
 		v10 := float64(float64(0) - v3)
 		v11 := float64(v3 * v10)
@@ -921,33 +921,30 @@ func bellGo(dst []float64, src []float64, in []float64, out []float64, factor fl
 		if float64(-300) < v11 {
 			v12 = v11
 		}
-		v13 := float64(v12 + float64(6.755399441055744e+15))
-		v14 := float64(v13 - float64(6.755399441055744e+15))
-		v15 := float64(v12 - v14)
-		v16 := float64(1.5297322534024715e-05)*v15 + float64(0.00015461444854736328)
-		v17 := v16*v15 + float64(0.0013333502429304644)
-		v18 := v17*v15 + float64(0.009618056676117703)
-		v19 := v18*v15 + float64(0.05550410883734003)
-		v20 := v19*v15 + float64(0.24022650922415778)
-		v21 := v20*v15 + float64(0.6931471805582987)
-		v22 := v21*v15 + float64(1)
-		v23 := scale(v22, v14)
-		v24 := float64(v9 * v23)
-		v25 := 0 + v6
-		dst[v25+0] = v24
-		v26 := float64(v4 + v24)
-		v4 = v26
-		v27 := toBits(v24)
-		v28 := toBits(v5)
-		if v24 < v5 {
-			v27 = v28
+		v13 := float64(v12 + float64(1.3194139533312e+13))
+		v14 := float64(v13 - float64(1.3194139533312e+13))
+		v15 := toBits(v13)
+		v16 := powerTable[v15&511] + v15<<43
+		v17 := float64(v12 - v14)
+		v18 := v17*float64(0.24022650695910072) + float64(0.6931472202595774)
+		v19 := float64(v17 * fromBits(v16))
+		v20 := v19*v18 + fromBits(v16)
+		v21 := float64(v9 * v20)
+		v22 := 0 + v6
+		*cell(dst, v22+0) = v21
+		v23 := float64(v4 + v21)
+		v4 = v23
+		v24 := toBits(v21)
+		v25 := toBits(v5)
+		if v21 < v5 {
+			v24 = v25
 		}
-		v5 = fromBits(v27)
-		v29 := float64(v3 + v1)
-		v3 = v29
+		v5 = fromBits(v24)
+		v26 := float64(v3 + v1)
+		v3 = v26
 	}
-	out[0+0] = v4
-	out[0+8] = v5
+	*cell(out, 0+0) = v4
+	*cell(out, 0+8) = v5
 }
 
 func extendLinesGo(lines []float64, both []float64, sloped []float64, in []float64, out []float64, n int) {
@@ -956,44 +953,44 @@ func extendLinesGo(lines []float64, both []float64, sloped []float64, in []float
 	v3 := 0
 	for ; v3+8 <= n; v3 += 8 {
 		v4 := 0 + (v3*7 + 0)
-		v5 := lines[v4+0]
-		v6 := in[0+2]
+		v5 := *cell(lines, v4+0)
+		v6 := *cell(in, 0+2)
 		v7 := float64(v5 + v6)
-		lines[v4+0] = v7
-		v8 := in[0+2]
+		*cell(lines, v4+0) = v7
+		v8 := *cell(in, 0+2)
 		v9 := float64(v8 / v7)
-		v10 := in[0+0]
-		v11 := lines[v4+8]
+		v10 := *cell(in, 0+0)
+		v11 := *cell(lines, v4+8)
 		v12 := float64(v10 - v11)
-		v13 := in[0+1]
-		v14 := lines[v4+16]
+		v13 := *cell(in, 0+1)
+		v14 := *cell(lines, v4+16)
 		v15 := float64(v13 - v14)
-		v16 := lines[v4+8]
+		v16 := *cell(lines, v4+8)
 		v17 := v9*v12 + v16
-		lines[v4+8] = v17
-		v18 := lines[v4+16]
+		*cell(lines, v4+8) = v17
+		v18 := *cell(lines, v4+16)
 		v19 := v9*v15 + v18
-		lines[v4+16] = v19
+		*cell(lines, v4+16) = v19
 		v20 := float64(v9 * v5)
 		v21 := float64(v20 * v12)
-		v22 := lines[v4+24]
+		v22 := *cell(lines, v4+24)
 		v23 := v21*v12 + v22
-		lines[v4+24] = v23
-		v24 := lines[v4+32]
+		*cell(lines, v4+24) = v23
+		v24 := *cell(lines, v4+32)
 		v25 := v21*v15 + v24
-		lines[v4+32] = v25
+		*cell(lines, v4+32) = v25
 		v26 := float64(v20 * v15)
-		v27 := lines[v4+40]
+		v27 := *cell(lines, v4+40)
 		v28 := v26*v15 + v27
-		lines[v4+40] = v28
-		v29 := in[0+3]
+		*cell(lines, v4+40) = v28
+		v29 := *cell(in, 0+3)
 		v30 := v7*v29 + float64(1)
 		v31 := float64(float64(1) / v30)
 		v32 := float64(v19 * v19)
 		v33 := float64(v7 * v31)
 		v34 := v32*v33 + v28
-		v35 := lines[v4+48]
-		v36 := in[0+4]
+		v35 := *cell(lines, v4+48)
+		v36 := *cell(in, 0+4)
 		v37 := float64(v35 - v36)
 		v38 := v34*float64(-0.5) + v37
 		v39 := float64(v38 * float64(1.4426950408889634))
@@ -1010,7 +1007,7 @@ func extendLinesGo(lines []float64, both []float64, sloped []float64, in []float
 		if float64(0) < v23 {
 			v46 = v31
 		}
-		v47 := in[0+5]
+		v47 := *cell(in, 0+5)
 		v48 := float64(v46 * v47)
 		v49 := v44*float64(0.7213475204444817) + v39
 		v50 := float64(900)
@@ -1021,806 +1018,758 @@ func extendLinesGo(lines []float64, both []float64, sloped []float64, in []float
 		if float64(-300) < v50 {
 			v51 = v50
 		}
-		v52 := float64(v51 + float64(6.755399441055744e+15))
-		v53 := float64(v52 - float64(6.755399441055744e+15))
-		v54 := float64(v51 - v53)
-		v55 := float64(1.5297322534024715e-05)*v54 + float64(0.00015461444854736328)
-		v56 := v55*v54 + float64(0.0013333502429304644)
-		v57 := v56*v54 + float64(0.009618056676117703)
-		v58 := v57*v54 + float64(0.05550410883734003)
-		v59 := v58*v54 + float64(0.24022650922415778)
-		v60 := v59*v54 + float64(0.6931471805582987)
-		v61 := v60*v54 + float64(1)
-		v62 := scale(v61, v53)
-		v63 := float64(v48 * v62)
-		v64 := in[0+5]
-		v65 := float64(float64(1) - v64)
-		v66 := float64(v45 * v65)
-		v67 := float64(-300)
+		v52 := float64(v51 + float64(1.3194139533312e+13))
+		v53 := float64(v52 - float64(1.3194139533312e+13))
+		v54 := toBits(v52)
+		v55 := powerTable[v54&511] + v54<<43
+		v56 := float64(v51 - v53)
+		v57 := v56*float64(0.24022650695910072) + float64(0.6931472202595774)
+		v58 := float64(v56 * fromBits(v55))
+		v59 := v58*v57 + fromBits(v55)
+		v60 := float64(v48 * v59)
+		v61 := *cell(in, 0+5)
+		v62 := float64(float64(1) - v61)
+		v63 := float64(v45 * v62)
+		v64 := float64(-300)
 		if float64(-300) < v39 {
-			v67 = v39
+			v64 = v39
 		}
-		v68 := float64(v67 + float64(6.755399441055744e+15))
-		v69 := float64(v68 - float64(6.755399441055744e+15))
-		v70 := float64(v67 - v69)
-		v71 := float64(1.5297322534024715e-05)*v70 + float64(0.00015461444854736328)
-		v72 := v71*v70 + float64(0.0013333502429304644)
-		v73 := v72*v70 + float64(0.009618056676117703)
-		v74 := v73*v70 + float64(0.05550410883734003)
-		v75 := v74*v70 + float64(0.24022650922415778)
-		v76 := v75*v70 + float64(0.6931471805582987)
-		v77 := v76*v70 + float64(1)
-		v78 := scale(v77, v69)
-		v79 := v66*v78 + v63
-		v80 := 0 + v3
-		sloped[v80+0] = v63
-		v81 := 0 + v3
-		both[v81+0] = v79
-		v82 := float64(v1 + v79)
-		v1 = v82
-		v83 := toBits(v79)
-		v84 := toBits(v2)
-		if v79 < v2 {
-			v83 = v84
+		v65 := float64(v64 + float64(1.3194139533312e+13))
+		v66 := float64(v65 - float64(1.3194139533312e+13))
+		v67 := toBits(v65)
+		v68 := powerTable[v67&511] + v67<<43
+		v69 := float64(v64 - v66)
+		v70 := v69*float64(0.24022650695910072) + float64(0.6931472202595774)
+		v71 := float64(v69 * fromBits(v68))
+		v72 := v71*v70 + fromBits(v68)
+		v73 := v63*v72 + v60
+		v74 := 0 + v3
+		*cell(sloped, v74+0) = v60
+		v75 := 0 + v3
+		*cell(both, v75+0) = v73
+		v76 := float64(v1 + v73)
+		v1 = v76
+		v77 := toBits(v73)
+		v78 := toBits(v2)
+		if v73 < v2 {
+			v77 = v78
 		}
-		v2 = fromBits(v83)
-		v85 := lines[v4+1]
-		v86 := in[0+2]
-		v87 := float64(v85 + v86)
-		lines[v4+1] = v87
-		v88 := in[0+2]
-		v89 := float64(v88 / v87)
-		v90 := in[0+0]
-		v91 := lines[v4+9]
-		v92 := float64(v90 - v91)
-		v93 := in[0+1]
-		v94 := lines[v4+17]
-		v95 := float64(v93 - v94)
-		v96 := lines[v4+9]
-		v97 := v89*v92 + v96
-		lines[v4+9] = v97
-		v98 := lines[v4+17]
-		v99 := v89*v95 + v98
-		lines[v4+17] = v99
-		v100 := float64(v89 * v85)
-		v101 := float64(v100 * v92)
-		v102 := lines[v4+25]
-		v103 := v101*v92 + v102
-		lines[v4+25] = v103
-		v104 := lines[v4+33]
-		v105 := v101*v95 + v104
-		lines[v4+33] = v105
-		v106 := float64(v100 * v95)
-		v107 := lines[v4+41]
-		v108 := v106*v95 + v107
-		lines[v4+41] = v108
-		v109 := in[0+3]
-		v110 := v87*v109 + float64(1)
-		v111 := float64(float64(1) / v110)
-		v112 := float64(v99 * v99)
-		v113 := float64(v87 * v111)
-		v114 := v112*v113 + v108
-		v115 := lines[v4+49]
-		v116 := in[0+4]
-		v117 := float64(v115 - v116)
-		v118 := v114*float64(-0.5) + v117
-		v119 := float64(v118 * float64(1.4426950408889634))
-		v120 := float64(v105 * v105)
-		v121 := float64(1e-300)
-		if float64(1e-300) < v103 {
-			v121 = v103
+		v2 = fromBits(v77)
+		v79 := *cell(lines, v4+1)
+		v80 := *cell(in, 0+2)
+		v81 := float64(v79 + v80)
+		*cell(lines, v4+1) = v81
+		v82 := *cell(in, 0+2)
+		v83 := float64(v82 / v81)
+		v84 := *cell(in, 0+0)
+		v85 := *cell(lines, v4+9)
+		v86 := float64(v84 - v85)
+		v87 := *cell(in, 0+1)
+		v88 := *cell(lines, v4+17)
+		v89 := float64(v87 - v88)
+		v90 := *cell(lines, v4+9)
+		v91 := v83*v86 + v90
+		*cell(lines, v4+9) = v91
+		v92 := *cell(lines, v4+17)
+		v93 := v83*v89 + v92
+		*cell(lines, v4+17) = v93
+		v94 := float64(v83 * v79)
+		v95 := float64(v94 * v86)
+		v96 := *cell(lines, v4+25)
+		v97 := v95*v86 + v96
+		*cell(lines, v4+25) = v97
+		v98 := *cell(lines, v4+33)
+		v99 := v95*v89 + v98
+		*cell(lines, v4+33) = v99
+		v100 := float64(v94 * v89)
+		v101 := *cell(lines, v4+41)
+		v102 := v100*v89 + v101
+		*cell(lines, v4+41) = v102
+		v103 := *cell(in, 0+3)
+		v104 := v81*v103 + float64(1)
+		v105 := float64(float64(1) / v104)
+		v106 := float64(v93 * v93)
+		v107 := float64(v81 * v105)
+		v108 := v106*v107 + v102
+		v109 := *cell(lines, v4+49)
+		v110 := *cell(in, 0+4)
+		v111 := float64(v109 - v110)
+		v112 := v108*float64(-0.5) + v111
+		v113 := float64(v112 * float64(1.4426950408889634))
+		v114 := float64(v99 * v99)
+		v115 := float64(1e-300)
+		if float64(1e-300) < v97 {
+			v115 = v97
 		}
-		v122 := float64(v120 / v121)
-		v123 := float64(float64(1) - v111)
-		v124 := float64(v122 * v123)
-		v125 := sqrt(v111)
-		v126 := v125
-		if float64(0) < v103 {
-			v126 = v111
+		v116 := float64(v114 / v115)
+		v117 := float64(float64(1) - v105)
+		v118 := float64(v116 * v117)
+		v119 := sqrt(v105)
+		v120 := v119
+		if float64(0) < v97 {
+			v120 = v105
 		}
-		v127 := in[0+5]
-		v128 := float64(v126 * v127)
-		v129 := v124*float64(0.7213475204444817) + v119
-		v130 := float64(900)
-		if v129 < float64(900) {
-			v130 = v129
+		v121 := *cell(in, 0+5)
+		v122 := float64(v120 * v121)
+		v123 := v118*float64(0.7213475204444817) + v113
+		v124 := float64(900)
+		if v123 < float64(900) {
+			v124 = v123
 		}
-		v131 := float64(-300)
-		if float64(-300) < v130 {
-			v131 = v130
+		v125 := float64(-300)
+		if float64(-300) < v124 {
+			v125 = v124
 		}
-		v132 := float64(v131 + float64(6.755399441055744e+15))
-		v133 := float64(v132 - float64(6.755399441055744e+15))
-		v134 := float64(v131 - v133)
-		v135 := float64(1.5297322534024715e-05)*v134 + float64(0.00015461444854736328)
-		v136 := v135*v134 + float64(0.0013333502429304644)
-		v137 := v136*v134 + float64(0.009618056676117703)
-		v138 := v137*v134 + float64(0.05550410883734003)
-		v139 := v138*v134 + float64(0.24022650922415778)
-		v140 := v139*v134 + float64(0.6931471805582987)
-		v141 := v140*v134 + float64(1)
-		v142 := scale(v141, v133)
-		v143 := float64(v128 * v142)
-		v144 := in[0+5]
-		v145 := float64(float64(1) - v144)
-		v146 := float64(v125 * v145)
-		v147 := float64(-300)
-		if float64(-300) < v119 {
-			v147 = v119
+		v126 := float64(v125 + float64(1.3194139533312e+13))
+		v127 := float64(v126 - float64(1.3194139533312e+13))
+		v128 := toBits(v126)
+		v129 := powerTable[v128&511] + v128<<43
+		v130 := float64(v125 - v127)
+		v131 := v130*float64(0.24022650695910072) + float64(0.6931472202595774)
+		v132 := float64(v130 * fromBits(v129))
+		v133 := v132*v131 + fromBits(v129)
+		v134 := float64(v122 * v133)
+		v135 := *cell(in, 0+5)
+		v136 := float64(float64(1) - v135)
+		v137 := float64(v119 * v136)
+		v138 := float64(-300)
+		if float64(-300) < v113 {
+			v138 = v113
 		}
-		v148 := float64(v147 + float64(6.755399441055744e+15))
-		v149 := float64(v148 - float64(6.755399441055744e+15))
-		v150 := float64(v147 - v149)
-		v151 := float64(1.5297322534024715e-05)*v150 + float64(0.00015461444854736328)
-		v152 := v151*v150 + float64(0.0013333502429304644)
-		v153 := v152*v150 + float64(0.009618056676117703)
-		v154 := v153*v150 + float64(0.05550410883734003)
-		v155 := v154*v150 + float64(0.24022650922415778)
-		v156 := v155*v150 + float64(0.6931471805582987)
-		v157 := v156*v150 + float64(1)
-		v158 := scale(v157, v149)
-		v159 := v146*v158 + v143
-		v160 := 0 + v3
-		sloped[v160+1] = v143
-		v161 := 0 + v3
-		both[v161+1] = v159
-		v162 := float64(v1 + v159)
-		v1 = v162
-		v163 := toBits(v159)
-		v164 := toBits(v2)
-		if v159 < v2 {
-			v163 = v164
+		v139 := float64(v138 + float64(1.3194139533312e+13))
+		v140 := float64(v139 - float64(1.3194139533312e+13))
+		v141 := toBits(v139)
+		v142 := powerTable[v141&511] + v141<<43
+		v143 := float64(v138 - v140)
+		v144 := v143*float64(0.24022650695910072) + float64(0.6931472202595774)
+		v145 := float64(v143 * fromBits(v142))
+		v146 := v145*v144 + fromBits(v142)
+		v147 := v137*v146 + v134
+		v148 := 0 + v3
+		*cell(sloped, v148+1) = v134
+		v149 := 0 + v3
+		*cell(both, v149+1) = v147
+		v150 := float64(v1 + v147)
+		v1 = v150
+		v151 := toBits(v147)
+		v152 := toBits(v2)
+		if v147 < v2 {
+			v151 = v152
 		}
-		v2 = fromBits(v163)
-		v165 := lines[v4+2]
-		v166 := in[0+2]
-		v167 := float64(v165 + v166)
-		lines[v4+2] = v167
-		v168 := in[0+2]
-		v169 := float64(v168 / v167)
-		v170 := in[0+0]
-		v171 := lines[v4+10]
-		v172 := float64(v170 - v171)
-		v173 := in[0+1]
-		v174 := lines[v4+18]
-		v175 := float64(v173 - v174)
-		v176 := lines[v4+10]
-		v177 := v169*v172 + v176
-		lines[v4+10] = v177
-		v178 := lines[v4+18]
-		v179 := v169*v175 + v178
-		lines[v4+18] = v179
-		v180 := float64(v169 * v165)
-		v181 := float64(v180 * v172)
-		v182 := lines[v4+26]
-		v183 := v181*v172 + v182
-		lines[v4+26] = v183
-		v184 := lines[v4+34]
-		v185 := v181*v175 + v184
-		lines[v4+34] = v185
-		v186 := float64(v180 * v175)
-		v187 := lines[v4+42]
-		v188 := v186*v175 + v187
-		lines[v4+42] = v188
-		v189 := in[0+3]
-		v190 := v167*v189 + float64(1)
-		v191 := float64(float64(1) / v190)
-		v192 := float64(v179 * v179)
-		v193 := float64(v167 * v191)
-		v194 := v192*v193 + v188
-		v195 := lines[v4+50]
-		v196 := in[0+4]
-		v197 := float64(v195 - v196)
-		v198 := v194*float64(-0.5) + v197
-		v199 := float64(v198 * float64(1.4426950408889634))
-		v200 := float64(v185 * v185)
-		v201 := float64(1e-300)
-		if float64(1e-300) < v183 {
-			v201 = v183
+		v2 = fromBits(v151)
+		v153 := *cell(lines, v4+2)
+		v154 := *cell(in, 0+2)
+		v155 := float64(v153 + v154)
+		*cell(lines, v4+2) = v155
+		v156 := *cell(in, 0+2)
+		v157 := float64(v156 / v155)
+		v158 := *cell(in, 0+0)
+		v159 := *cell(lines, v4+10)
+		v160 := float64(v158 - v159)
+		v161 := *cell(in, 0+1)
+		v162 := *cell(lines, v4+18)
+		v163 := float64(v161 - v162)
+		v164 := *cell(lines, v4+10)
+		v165 := v157*v160 + v164
+		*cell(lines, v4+10) = v165
+		v166 := *cell(lines, v4+18)
+		v167 := v157*v163 + v166
+		*cell(lines, v4+18) = v167
+		v168 := float64(v157 * v153)
+		v169 := float64(v168 * v160)
+		v170 := *cell(lines, v4+26)
+		v171 := v169*v160 + v170
+		*cell(lines, v4+26) = v171
+		v172 := *cell(lines, v4+34)
+		v173 := v169*v163 + v172
+		*cell(lines, v4+34) = v173
+		v174 := float64(v168 * v163)
+		v175 := *cell(lines, v4+42)
+		v176 := v174*v163 + v175
+		*cell(lines, v4+42) = v176
+		v177 := *cell(in, 0+3)
+		v178 := v155*v177 + float64(1)
+		v179 := float64(float64(1) / v178)
+		v180 := float64(v167 * v167)
+		v181 := float64(v155 * v179)
+		v182 := v180*v181 + v176
+		v183 := *cell(lines, v4+50)
+		v184 := *cell(in, 0+4)
+		v185 := float64(v183 - v184)
+		v186 := v182*float64(-0.5) + v185
+		v187 := float64(v186 * float64(1.4426950408889634))
+		v188 := float64(v173 * v173)
+		v189 := float64(1e-300)
+		if float64(1e-300) < v171 {
+			v189 = v171
 		}
-		v202 := float64(v200 / v201)
-		v203 := float64(float64(1) - v191)
-		v204 := float64(v202 * v203)
-		v205 := sqrt(v191)
-		v206 := v205
-		if float64(0) < v183 {
-			v206 = v191
+		v190 := float64(v188 / v189)
+		v191 := float64(float64(1) - v179)
+		v192 := float64(v190 * v191)
+		v193 := sqrt(v179)
+		v194 := v193
+		if float64(0) < v171 {
+			v194 = v179
 		}
-		v207 := in[0+5]
-		v208 := float64(v206 * v207)
-		v209 := v204*float64(0.7213475204444817) + v199
-		v210 := float64(900)
-		if v209 < float64(900) {
-			v210 = v209
+		v195 := *cell(in, 0+5)
+		v196 := float64(v194 * v195)
+		v197 := v192*float64(0.7213475204444817) + v187
+		v198 := float64(900)
+		if v197 < float64(900) {
+			v198 = v197
 		}
-		v211 := float64(-300)
-		if float64(-300) < v210 {
-			v211 = v210
+		v199 := float64(-300)
+		if float64(-300) < v198 {
+			v199 = v198
 		}
-		v212 := float64(v211 + float64(6.755399441055744e+15))
-		v213 := float64(v212 - float64(6.755399441055744e+15))
-		v214 := float64(v211 - v213)
-		v215 := float64(1.5297322534024715e-05)*v214 + float64(0.00015461444854736328)
-		v216 := v215*v214 + float64(0.0013333502429304644)
-		v217 := v216*v214 + float64(0.009618056676117703)
-		v218 := v217*v214 + float64(0.05550410883734003)
-		v219 := v218*v214 + float64(0.24022650922415778)
-		v220 := v219*v214 + float64(0.6931471805582987)
-		v221 := v220*v214 + float64(1)
-		v222 := scale(v221, v213)
-		v223 := float64(v208 * v222)
-		v224 := in[0+5]
-		v225 := float64(float64(1) - v224)
-		v226 := float64(v205 * v225)
-		v227 := float64(-300)
-		if float64(-300) < v199 {
-			v227 = v199
+		v200 := float64(v199 + float64(1.3194139533312e+13))
+		v201 := float64(v200 - float64(1.3194139533312e+13))
+		v202 := toBits(v200)
+		v203 := powerTable[v202&511] + v202<<43
+		v204 := float64(v199 - v201)
+		v205 := v204*float64(0.24022650695910072) + float64(0.6931472202595774)
+		v206 := float64(v204 * fromBits(v203))
+		v207 := v206*v205 + fromBits(v203)
+		v208 := float64(v196 * v207)
+		v209 := *cell(in, 0+5)
+		v210 := float64(float64(1) - v209)
+		v211 := float64(v193 * v210)
+		v212 := float64(-300)
+		if float64(-300) < v187 {
+			v212 = v187
 		}
-		v228 := float64(v227 + float64(6.755399441055744e+15))
-		v229 := float64(v228 - float64(6.755399441055744e+15))
-		v230 := float64(v227 - v229)
-		v231 := float64(1.5297322534024715e-05)*v230 + float64(0.00015461444854736328)
-		v232 := v231*v230 + float64(0.0013333502429304644)
-		v233 := v232*v230 + float64(0.009618056676117703)
-		v234 := v233*v230 + float64(0.05550410883734003)
-		v235 := v234*v230 + float64(0.24022650922415778)
-		v236 := v235*v230 + float64(0.6931471805582987)
-		v237 := v236*v230 + float64(1)
-		v238 := scale(v237, v229)
-		v239 := v226*v238 + v223
-		v240 := 0 + v3
-		sloped[v240+2] = v223
-		v241 := 0 + v3
-		both[v241+2] = v239
-		v242 := float64(v1 + v239)
-		v1 = v242
-		v243 := toBits(v239)
-		v244 := toBits(v2)
-		if v239 < v2 {
-			v243 = v244
+		v213 := float64(v212 + float64(1.3194139533312e+13))
+		v214 := float64(v213 - float64(1.3194139533312e+13))
+		v215 := toBits(v213)
+		v216 := powerTable[v215&511] + v215<<43
+		v217 := float64(v212 - v214)
+		v218 := v217*float64(0.24022650695910072) + float64(0.6931472202595774)
+		v219 := float64(v217 * fromBits(v216))
+		v220 := v219*v218 + fromBits(v216)
+		v221 := v211*v220 + v208
+		v222 := 0 + v3
+		*cell(sloped, v222+2) = v208
+		v223 := 0 + v3
+		*cell(both, v223+2) = v221
+		v224 := float64(v1 + v221)
+		v1 = v224
+		v225 := toBits(v221)
+		v226 := toBits(v2)
+		if v221 < v2 {
+			v225 = v226
 		}
-		v2 = fromBits(v243)
-		v245 := lines[v4+3]
-		v246 := in[0+2]
-		v247 := float64(v245 + v246)
-		lines[v4+3] = v247
-		v248 := in[0+2]
-		v249 := float64(v248 / v247)
-		v250 := in[0+0]
-		v251 := lines[v4+11]
-		v252 := float64(v250 - v251)
-		v253 := in[0+1]
-		v254 := lines[v4+19]
-		v255 := float64(v253 - v254)
-		v256 := lines[v4+11]
-		v257 := v249*v252 + v256
-		lines[v4+11] = v257
-		v258 := lines[v4+19]
-		v259 := v249*v255 + v258
-		lines[v4+19] = v259
-		v260 := float64(v249 * v245)
-		v261 := float64(v260 * v252)
-		v262 := lines[v4+27]
-		v263 := v261*v252 + v262
-		lines[v4+27] = v263
-		v264 := lines[v4+35]
-		v265 := v261*v255 + v264
-		lines[v4+35] = v265
-		v266 := float64(v260 * v255)
-		v267 := lines[v4+43]
-		v268 := v266*v255 + v267
-		lines[v4+43] = v268
-		v269 := in[0+3]
-		v270 := v247*v269 + float64(1)
-		v271 := float64(float64(1) / v270)
-		v272 := float64(v259 * v259)
-		v273 := float64(v247 * v271)
-		v274 := v272*v273 + v268
-		v275 := lines[v4+51]
-		v276 := in[0+4]
-		v277 := float64(v275 - v276)
-		v278 := v274*float64(-0.5) + v277
-		v279 := float64(v278 * float64(1.4426950408889634))
-		v280 := float64(v265 * v265)
-		v281 := float64(1e-300)
-		if float64(1e-300) < v263 {
-			v281 = v263
+		v2 = fromBits(v225)
+		v227 := *cell(lines, v4+3)
+		v228 := *cell(in, 0+2)
+		v229 := float64(v227 + v228)
+		*cell(lines, v4+3) = v229
+		v230 := *cell(in, 0+2)
+		v231 := float64(v230 / v229)
+		v232 := *cell(in, 0+0)
+		v233 := *cell(lines, v4+11)
+		v234 := float64(v232 - v233)
+		v235 := *cell(in, 0+1)
+		v236 := *cell(lines, v4+19)
+		v237 := float64(v235 - v236)
+		v238 := *cell(lines, v4+11)
+		v239 := v231*v234 + v238
+		*cell(lines, v4+11) = v239
+		v240 := *cell(lines, v4+19)
+		v241 := v231*v237 + v240
+		*cell(lines, v4+19) = v241
+		v242 := float64(v231 * v227)
+		v243 := float64(v242 * v234)
+		v244 := *cell(lines, v4+27)
+		v245 := v243*v234 + v244
+		*cell(lines, v4+27) = v245
+		v246 := *cell(lines, v4+35)
+		v247 := v243*v237 + v246
+		*cell(lines, v4+35) = v247
+		v248 := float64(v242 * v237)
+		v249 := *cell(lines, v4+43)
+		v250 := v248*v237 + v249
+		*cell(lines, v4+43) = v250
+		v251 := *cell(in, 0+3)
+		v252 := v229*v251 + float64(1)
+		v253 := float64(float64(1) / v252)
+		v254 := float64(v241 * v241)
+		v255 := float64(v229 * v253)
+		v256 := v254*v255 + v250
+		v257 := *cell(lines, v4+51)
+		v258 := *cell(in, 0+4)
+		v259 := float64(v257 - v258)
+		v260 := v256*float64(-0.5) + v259
+		v261 := float64(v260 * float64(1.4426950408889634))
+		v262 := float64(v247 * v247)
+		v263 := float64(1e-300)
+		if float64(1e-300) < v245 {
+			v263 = v245
 		}
-		v282 := float64(v280 / v281)
-		v283 := float64(float64(1) - v271)
-		v284 := float64(v282 * v283)
-		v285 := sqrt(v271)
-		v286 := v285
-		if float64(0) < v263 {
-			v286 = v271
+		v264 := float64(v262 / v263)
+		v265 := float64(float64(1) - v253)
+		v266 := float64(v264 * v265)
+		v267 := sqrt(v253)
+		v268 := v267
+		if float64(0) < v245 {
+			v268 = v253
 		}
-		v287 := in[0+5]
-		v288 := float64(v286 * v287)
-		v289 := v284*float64(0.7213475204444817) + v279
-		v290 := float64(900)
-		if v289 < float64(900) {
-			v290 = v289
+		v269 := *cell(in, 0+5)
+		v270 := float64(v268 * v269)
+		v271 := v266*float64(0.7213475204444817) + v261
+		v272 := float64(900)
+		if v271 < float64(900) {
+			v272 = v271
 		}
-		v291 := float64(-300)
-		if float64(-300) < v290 {
-			v291 = v290
+		v273 := float64(-300)
+		if float64(-300) < v272 {
+			v273 = v272
 		}
-		v292 := float64(v291 + float64(6.755399441055744e+15))
-		v293 := float64(v292 - float64(6.755399441055744e+15))
-		v294 := float64(v291 - v293)
-		v295 := float64(1.5297322534024715e-05)*v294 + float64(0.00015461444854736328)
-		v296 := v295*v294 + float64(0.0013333502429304644)
-		v297 := v296*v294 + float64(0.009618056676117703)
-		v298 := v297*v294 + float64(0.05550410883734003)
-		v299 := v298*v294 + float64(0.24022650922415778)
-		v300 := v299*v294 + float64(0.6931471805582987)
-		v301 := v300*v294 + float64(1)
-		v302 := scale(v301, v293)
-		v303 := float64(v288 * v302)
-		v304 := in[0+5]
-		v305 := float64(float64(1) - v304)
-		v306 := float64(v285 * v305)
-		v307 := float64(-300)
-		if float64(-300) < v279 {
-			v307 = v279
+		v274 := float64(v273 + float64(1.3194139533312e+13))
+		v275 := float64(v274 - float64(1.3194139533312e+13))
+		v276 := toBits(v274)
+		v277 := powerTable[v276&511] + v276<<43
+		v278 := float64(v273 - v275)
+		v279 := v278*float64(0.24022650695910072) + float64(0.6931472202595774)
+		v280 := float64(v278 * fromBits(v277))
+		v281 := v280*v279 + fromBits(v277)
+		v282 := float64(v270 * v281)
+		v283 := *cell(in, 0+5)
+		v284 := float64(float64(1) - v283)
+		v285 := float64(v267 * v284)
+		v286 := float64(-300)
+		if float64(-300) < v261 {
+			v286 = v261
 		}
-		v308 := float64(v307 + float64(6.755399441055744e+15))
-		v309 := float64(v308 - float64(6.755399441055744e+15))
-		v310 := float64(v307 - v309)
-		v311 := float64(1.5297322534024715e-05)*v310 + float64(0.00015461444854736328)
-		v312 := v311*v310 + float64(0.0013333502429304644)
-		v313 := v312*v310 + float64(0.009618056676117703)
-		v314 := v313*v310 + float64(0.05550410883734003)
-		v315 := v314*v310 + float64(0.24022650922415778)
-		v316 := v315*v310 + float64(0.6931471805582987)
-		v317 := v316*v310 + float64(1)
-		v318 := scale(v317, v309)
-		v319 := v306*v318 + v303
-		v320 := 0 + v3
-		sloped[v320+3] = v303
-		v321 := 0 + v3
-		both[v321+3] = v319
-		v322 := float64(v1 + v319)
-		v1 = v322
-		v323 := toBits(v319)
-		v324 := toBits(v2)
-		if v319 < v2 {
-			v323 = v324
+		v287 := float64(v286 + float64(1.3194139533312e+13))
+		v288 := float64(v287 - float64(1.3194139533312e+13))
+		v289 := toBits(v287)
+		v290 := powerTable[v289&511] + v289<<43
+		v291 := float64(v286 - v288)
+		v292 := v291*float64(0.24022650695910072) + float64(0.6931472202595774)
+		v293 := float64(v291 * fromBits(v290))
+		v294 := v293*v292 + fromBits(v290)
+		v295 := v285*v294 + v282
+		v296 := 0 + v3
+		*cell(sloped, v296+3) = v282
+		v297 := 0 + v3
+		*cell(both, v297+3) = v295
+		v298 := float64(v1 + v295)
+		v1 = v298
+		v299 := toBits(v295)
+		v300 := toBits(v2)
+		if v295 < v2 {
+			v299 = v300
 		}
-		v2 = fromBits(v323)
-		v325 := lines[v4+4]
-		v326 := in[0+2]
-		v327 := float64(v325 + v326)
-		lines[v4+4] = v327
-		v328 := in[0+2]
-		v329 := float64(v328 / v327)
-		v330 := in[0+0]
-		v331 := lines[v4+12]
-		v332 := float64(v330 - v331)
-		v333 := in[0+1]
-		v334 := lines[v4+20]
-		v335 := float64(v333 - v334)
-		v336 := lines[v4+12]
-		v337 := v329*v332 + v336
-		lines[v4+12] = v337
-		v338 := lines[v4+20]
-		v339 := v329*v335 + v338
-		lines[v4+20] = v339
-		v340 := float64(v329 * v325)
-		v341 := float64(v340 * v332)
-		v342 := lines[v4+28]
-		v343 := v341*v332 + v342
-		lines[v4+28] = v343
-		v344 := lines[v4+36]
-		v345 := v341*v335 + v344
-		lines[v4+36] = v345
-		v346 := float64(v340 * v335)
-		v347 := lines[v4+44]
-		v348 := v346*v335 + v347
-		lines[v4+44] = v348
-		v349 := in[0+3]
-		v350 := v327*v349 + float64(1)
-		v351 := float64(float64(1) / v350)
-		v352 := float64(v339 * v339)
-		v353 := float64(v327 * v351)
-		v354 := v352*v353 + v348
-		v355 := lines[v4+52]
-		v356 := in[0+4]
-		v357 := float64(v355 - v356)
-		v358 := v354*float64(-0.5) + v357
-		v359 := float64(v358 * float64(1.4426950408889634))
-		v360 := float64(v345 * v345)
-		v361 := float64(1e-300)
-		if float64(1e-300) < v343 {
-			v361 = v343
+		v2 = fromBits(v299)
+		v301 := *cell(lines, v4+4)
+		v302 := *cell(in, 0+2)
+		v303 := float64(v301 + v302)
+		*cell(lines, v4+4) = v303
+		v304 := *cell(in, 0+2)
+		v305 := float64(v304 / v303)
+		v306 := *cell(in, 0+0)
+		v307 := *cell(lines, v4+12)
+		v308 := float64(v306 - v307)
+		v309 := *cell(in, 0+1)
+		v310 := *cell(lines, v4+20)
+		v311 := float64(v309 - v310)
+		v312 := *cell(lines, v4+12)
+		v313 := v305*v308 + v312
+		*cell(lines, v4+12) = v313
+		v314 := *cell(lines, v4+20)
+		v315 := v305*v311 + v314
+		*cell(lines, v4+20) = v315
+		v316 := float64(v305 * v301)
+		v317 := float64(v316 * v308)
+		v318 := *cell(lines, v4+28)
+		v319 := v317*v308 + v318
+		*cell(lines, v4+28) = v319
+		v320 := *cell(lines, v4+36)
+		v321 := v317*v311 + v320
+		*cell(lines, v4+36) = v321
+		v322 := float64(v316 * v311)
+		v323 := *cell(lines, v4+44)
+		v324 := v322*v311 + v323
+		*cell(lines, v4+44) = v324
+		v325 := *cell(in, 0+3)
+		v326 := v303*v325 + float64(1)
+		v327 := float64(float64(1) / v326)
+		v328 := float64(v315 * v315)
+		v329 := float64(v303 * v327)
+		v330 := v328*v329 + v324
+		v331 := *cell(lines, v4+52)
+		v332 := *cell(in, 0+4)
+		v333 := float64(v331 - v332)
+		v334 := v330*float64(-0.5) + v333
+		v335 := float64(v334 * float64(1.4426950408889634))
+		v336 := float64(v321 * v321)
+		v337 := float64(1e-300)
+		if float64(1e-300) < v319 {
+			v337 = v319
 		}
-		v362 := float64(v360 / v361)
-		v363 := float64(float64(1) - v351)
-		v364 := float64(v362 * v363)
-		v365 := sqrt(v351)
-		v366 := v365
-		if float64(0) < v343 {
-			v366 = v351
+		v338 := float64(v336 / v337)
+		v339 := float64(float64(1) - v327)
+		v340 := float64(v338 * v339)
+		v341 := sqrt(v327)
+		v342 := v341
+		if float64(0) < v319 {
+			v342 = v327
 		}
-		v367 := in[0+5]
-		v368 := float64(v366 * v367)
-		v369 := v364*float64(0.7213475204444817) + v359
-		v370 := float64(900)
-		if v369 < float64(900) {
-			v370 = v369
+		v343 := *cell(in, 0+5)
+		v344 := float64(v342 * v343)
+		v345 := v340*float64(0.7213475204444817) + v335
+		v346 := float64(900)
+		if v345 < float64(900) {
+			v346 = v345
 		}
-		v371 := float64(-300)
-		if float64(-300) < v370 {
-			v371 = v370
+		v347 := float64(-300)
+		if float64(-300) < v346 {
+			v347 = v346
 		}
-		v372 := float64(v371 + float64(6.755399441055744e+15))
-		v373 := float64(v372 - float64(6.755399441055744e+15))
-		v374 := float64(v371 - v373)
-		v375 := float64(1.5297322534024715e-05)*v374 + float64(0.00015461444854736328)
-		v376 := v375*v374 + float64(0.0013333502429304644)
-		v377 := v376*v374 + float64(0.009618056676117703)
-		v378 := v377*v374 + float64(0.05550410883734003)
-		v379 := v378*v374 + float64(0.24022650922415778)
-		v380 := v379*v374 + float64(0.6931471805582987)
-		v381 := v380*v374 + float64(1)
-		v382 := scale(v381, v373)
-		v383 := float64(v368 * v382)
-		v384 := in[0+5]
-		v385 := float64(float64(1) - v384)
-		v386 := float64(v365 * v385)
-		v387 := float64(-300)
-		if float64(-300) < v359 {
-			v387 = v359
+		v348 := float64(v347 + float64(1.3194139533312e+13))
+		v349 := float64(v348 - float64(1.3194139533312e+13))
+		v350 := toBits(v348)
+		v351 := powerTable[v350&511] + v350<<43
+		v352 := float64(v347 - v349)
+		v353 := v352*float64(0.24022650695910072) + float64(0.6931472202595774)
+		v354 := float64(v352 * fromBits(v351))
+		v355 := v354*v353 + fromBits(v351)
+		v356 := float64(v344 * v355)
+		v357 := *cell(in, 0+5)
+		v358 := float64(float64(1) - v357)
+		v359 := float64(v341 * v358)
+		v360 := float64(-300)
+		if float64(-300) < v335 {
+			v360 = v335
 		}
-		v388 := float64(v387 + float64(6.755399441055744e+15))
-		v389 := float64(v388 - float64(6.755399441055744e+15))
-		v390 := float64(v387 - v389)
-		v391 := float64(1.5297322534024715e-05)*v390 + float64(0.00015461444854736328)
-		v392 := v391*v390 + float64(0.0013333502429304644)
-		v393 := v392*v390 + float64(0.009618056676117703)
-		v394 := v393*v390 + float64(0.05550410883734003)
-		v395 := v394*v390 + float64(0.24022650922415778)
-		v396 := v395*v390 + float64(0.6931471805582987)
-		v397 := v396*v390 + float64(1)
-		v398 := scale(v397, v389)
-		v399 := v386*v398 + v383
-		v400 := 0 + v3
-		sloped[v400+4] = v383
-		v401 := 0 + v3
-		both[v401+4] = v399
-		v402 := float64(v1 + v399)
-		v1 = v402
-		v403 := toBits(v399)
-		v404 := toBits(v2)
-		if v399 < v2 {
-			v403 = v404
+		v361 := float64(v360 + float64(1.3194139533312e+13))
+		v362 := float64(v361 - float64(1.3194139533312e+13))
+		v363 := toBits(v361)
+		v364 := powerTable[v363&511] + v363<<43
+		v365 := float64(v360 - v362)
+		v366 := v365*float64(0.24022650695910072) + float64(0.6931472202595774)
+		v367 := float64(v365 * fromBits(v364))
+		v368 := v367*v366 + fromBits(v364)
+		v369 := v359*v368 + v356
+		v370 := 0 + v3
+		*cell(sloped, v370+4) = v356
+		v371 := 0 + v3
+		*cell(both, v371+4) = v369
+		v372 := float64(v1 + v369)
+		v1 = v372
+		v373 := toBits(v369)
+		v374 := toBits(v2)
+		if v369 < v2 {
+			v373 = v374
 		}
-		v2 = fromBits(v403)
-		v405 := lines[v4+5]
-		v406 := in[0+2]
-		v407 := float64(v405 + v406)
-		lines[v4+5] = v407
-		v408 := in[0+2]
-		v409 := float64(v408 / v407)
-		v410 := in[0+0]
-		v411 := lines[v4+13]
-		v412 := float64(v410 - v411)
-		v413 := in[0+1]
-		v414 := lines[v4+21]
-		v415 := float64(v413 - v414)
-		v416 := lines[v4+13]
-		v417 := v409*v412 + v416
-		lines[v4+13] = v417
-		v418 := lines[v4+21]
-		v419 := v409*v415 + v418
-		lines[v4+21] = v419
-		v420 := float64(v409 * v405)
-		v421 := float64(v420 * v412)
-		v422 := lines[v4+29]
-		v423 := v421*v412 + v422
-		lines[v4+29] = v423
-		v424 := lines[v4+37]
-		v425 := v421*v415 + v424
-		lines[v4+37] = v425
-		v426 := float64(v420 * v415)
-		v427 := lines[v4+45]
-		v428 := v426*v415 + v427
-		lines[v4+45] = v428
-		v429 := in[0+3]
-		v430 := v407*v429 + float64(1)
-		v431 := float64(float64(1) / v430)
-		v432 := float64(v419 * v419)
-		v433 := float64(v407 * v431)
-		v434 := v432*v433 + v428
-		v435 := lines[v4+53]
-		v436 := in[0+4]
-		v437 := float64(v435 - v436)
-		v438 := v434*float64(-0.5) + v437
-		v439 := float64(v438 * float64(1.4426950408889634))
-		v440 := float64(v425 * v425)
-		v441 := float64(1e-300)
-		if float64(1e-300) < v423 {
-			v441 = v423
+		v2 = fromBits(v373)
+		v375 := *cell(lines, v4+5)
+		v376 := *cell(in, 0+2)
+		v377 := float64(v375 + v376)
+		*cell(lines, v4+5) = v377
+		v378 := *cell(in, 0+2)
+		v379 := float64(v378 / v377)
+		v380 := *cell(in, 0+0)
+		v381 := *cell(lines, v4+13)
+		v382 := float64(v380 - v381)
+		v383 := *cell(in, 0+1)
+		v384 := *cell(lines, v4+21)
+		v385 := float64(v383 - v384)
+		v386 := *cell(lines, v4+13)
+		v387 := v379*v382 + v386
+		*cell(lines, v4+13) = v387
+		v388 := *cell(lines, v4+21)
+		v389 := v379*v385 + v388
+		*cell(lines, v4+21) = v389
+		v390 := float64(v379 * v375)
+		v391 := float64(v390 * v382)
+		v392 := *cell(lines, v4+29)
+		v393 := v391*v382 + v392
+		*cell(lines, v4+29) = v393
+		v394 := *cell(lines, v4+37)
+		v395 := v391*v385 + v394
+		*cell(lines, v4+37) = v395
+		v396 := float64(v390 * v385)
+		v397 := *cell(lines, v4+45)
+		v398 := v396*v385 + v397
+		*cell(lines, v4+45) = v398
+		v399 := *cell(in, 0+3)
+		v400 := v377*v399 + float64(1)
+		v401 := float64(float64(1) / v400)
+		v402 := float64(v389 * v389)
+		v403 := float64(v377 * v401)
+		v404 := v402*v403 + v398
+		v405 := *cell(lines, v4+53)
+		v406 := *cell(in, 0+4)
+		v407 := float64(v405 - v406)
+		v408 := v404*float64(-0.5) + v407
+		v409 := float64(v408 * float64(1.4426950408889634))
+		v410 := float64(v395 * v395)
+		v411 := float64(1e-300)
+		if float64(1e-300) < v393 {
+			v411 = v393
 		}
-		v442 := float64(v440 / v441)
-		v443 := float64(float64(1) - v431)
-		v444 := float64(v442 * v443)
-		v445 := sqrt(v431)
-		v446 := v445
-		if float64(0) < v423 {
-			v446 = v431
+		v412 := float64(v410 / v411)
+		v413 := float64(float64(1) - v401)
+		v414 := float64(v412 * v413)
+		v415 := sqrt(v401)
+		v416 := v415
+		if float64(0) < v393 {
+			v416 = v401
 		}
-		v447 := in[0+5]
-		v448 := float64(v446 * v447)
-		v449 := v444*float64(0.7213475204444817) + v439
-		v450 := float64(900)
-		if v449 < float64(900) {
-			v450 = v449
+		v417 := *cell(in, 0+5)
+		v418 := float64(v416 * v417)
+		v419 := v414*float64(0.7213475204444817) + v409
+		v420 := float64(900)
+		if v419 < float64(900) {
+			v420 = v419
 		}
-		v451 := float64(-300)
-		if float64(-300) < v450 {
-			v451 = v450
+		v421 := float64(-300)
+		if float64(-300) < v420 {
+			v421 = v420
 		}
-		v452 := float64(v451 + float64(6.755399441055744e+15))
-		v453 := float64(v452 - float64(6.755399441055744e+15))
-		v454 := float64(v451 - v453)
-		v455 := float64(1.5297322534024715e-05)*v454 + float64(0.00015461444854736328)
-		v456 := v455*v454 + float64(0.0013333502429304644)
-		v457 := v456*v454 + float64(0.009618056676117703)
-		v458 := v457*v454 + float64(0.05550410883734003)
-		v459 := v458*v454 + float64(0.24022650922415778)
-		v460 := v459*v454 + float64(0.6931471805582987)
-		v461 := v460*v454 + float64(1)
-		v462 := scale(v461, v453)
-		v463 := float64(v448 * v462)
-		v464 := in[0+5]
-		v465 := float64(float64(1) - v464)
-		v466 := float64(v445 * v465)
-		v467 := float64(-300)
-		if float64(-300) < v439 {
-			v467 = v439
+		v422 := float64(v421 + float64(1.3194139533312e+13))
+		v423 := float64(v422 - float64(1.3194139533312e+13))
+		v424 := toBits(v422)
+		v425 := powerTable[v424&511] + v424<<43
+		v426 := float64(v421 - v423)
+		v427 := v426*float64(0.24022650695910072) + float64(0.6931472202595774)
+		v428 := float64(v426 * fromBits(v425))
+		v429 := v428*v427 + fromBits(v425)
+		v430 := float64(v418 * v429)
+		v431 := *cell(in, 0+5)
+		v432 := float64(float64(1) - v431)
+		v433 := float64(v415 * v432)
+		v434 := float64(-300)
+		if float64(-300) < v409 {
+			v434 = v409
 		}
-		v468 := float64(v467 + float64(6.755399441055744e+15))
-		v469 := float64(v468 - float64(6.755399441055744e+15))
-		v470 := float64(v467 - v469)
-		v471 := float64(1.5297322534024715e-05)*v470 + float64(0.00015461444854736328)
-		v472 := v471*v470 + float64(0.0013333502429304644)
-		v473 := v472*v470 + float64(0.009618056676117703)
-		v474 := v473*v470 + float64(0.05550410883734003)
-		v475 := v474*v470 + float64(0.24022650922415778)
-		v476 := v475*v470 + float64(0.6931471805582987)
-		v477 := v476*v470 + float64(1)
-		v478 := scale(v477, v469)
-		v479 := v466*v478 + v463
-		v480 := 0 + v3
-		sloped[v480+5] = v463
-		v481 := 0 + v3
-		both[v481+5] = v479
-		v482 := float64(v1 + v479)
-		v1 = v482
-		v483 := toBits(v479)
-		v484 := toBits(v2)
-		if v479 < v2 {
-			v483 = v484
+		v435 := float64(v434 + float64(1.3194139533312e+13))
+		v436 := float64(v435 - float64(1.3194139533312e+13))
+		v437 := toBits(v435)
+		v438 := powerTable[v437&511] + v437<<43
+		v439 := float64(v434 - v436)
+		v440 := v439*float64(0.24022650695910072) + float64(0.6931472202595774)
+		v441 := float64(v439 * fromBits(v438))
+		v442 := v441*v440 + fromBits(v438)
+		v443 := v433*v442 + v430
+		v444 := 0 + v3
+		*cell(sloped, v444+5) = v430
+		v445 := 0 + v3
+		*cell(both, v445+5) = v443
+		v446 := float64(v1 + v443)
+		v1 = v446
+		v447 := toBits(v443)
+		v448 := toBits(v2)
+		if v443 < v2 {
+			v447 = v448
 		}
-		v2 = fromBits(v483)
-		v485 := lines[v4+6]
-		v486 := in[0+2]
-		v487 := float64(v485 + v486)
-		lines[v4+6] = v487
-		v488 := in[0+2]
-		v489 := float64(v488 / v487)
-		v490 := in[0+0]
-		v491 := lines[v4+14]
-		v492 := float64(v490 - v491)
-		v493 := in[0+1]
-		v494 := lines[v4+22]
-		v495 := float64(v493 - v494)
-		v496 := lines[v4+14]
-		v497 := v489*v492 + v496
-		lines[v4+14] = v497
-		v498 := lines[v4+22]
-		v499 := v489*v495 + v498
-		lines[v4+22] = v499
-		v500 := float64(v489 * v485)
-		v501 := float64(v500 * v492)
-		v502 := lines[v4+30]
-		v503 := v501*v492 + v502
-		lines[v4+30] = v503
-		v504 := lines[v4+38]
-		v505 := v501*v495 + v504
-		lines[v4+38] = v505
-		v506 := float64(v500 * v495)
-		v507 := lines[v4+46]
-		v508 := v506*v495 + v507
-		lines[v4+46] = v508
-		v509 := in[0+3]
-		v510 := v487*v509 + float64(1)
-		v511 := float64(float64(1) / v510)
-		v512 := float64(v499 * v499)
-		v513 := float64(v487 * v511)
-		v514 := v512*v513 + v508
-		v515 := lines[v4+54]
-		v516 := in[0+4]
-		v517 := float64(v515 - v516)
-		v518 := v514*float64(-0.5) + v517
-		v519 := float64(v518 * float64(1.4426950408889634))
-		v520 := float64(v505 * v505)
-		v521 := float64(1e-300)
-		if float64(1e-300) < v503 {
-			v521 = v503
+		v2 = fromBits(v447)
+		v449 := *cell(lines, v4+6)
+		v450 := *cell(in, 0+2)
+		v451 := float64(v449 + v450)
+		*cell(lines, v4+6) = v451
+		v452 := *cell(in, 0+2)
+		v453 := float64(v452 / v451)
+		v454 := *cell(in, 0+0)
+		v455 := *cell(lines, v4+14)
+		v456 := float64(v454 - v455)
+		v457 := *cell(in, 0+1)
+		v458 := *cell(lines, v4+22)
+		v459 := float64(v457 - v458)
+		v460 := *cell(lines, v4+14)
+		v461 := v453*v456 + v460
+		*cell(lines, v4+14) = v461
+		v462 := *cell(lines, v4+22)
+		v463 := v453*v459 + v462
+		*cell(lines, v4+22) = v463
+		v464 := float64(v453 * v449)
+		v465 := float64(v464 * v456)
+		v466 := *cell(lines, v4+30)
+		v467 := v465*v456 + v466
+		*cell(lines, v4+30) = v467
+		v468 := *cell(lines, v4+38)
+		v469 := v465*v459 + v468
+		*cell(lines, v4+38) = v469
+		v470 := float64(v464 * v459)
+		v471 := *cell(lines, v4+46)
+		v472 := v470*v459 + v471
+		*cell(lines, v4+46) = v472
+		v473 := *cell(in, 0+3)
+		v474 := v451*v473 + float64(1)
+		v475 := float64(float64(1) / v474)
+		v476 := float64(v463 * v463)
+		v477 := float64(v451 * v475)
+		v478 := v476*v477 + v472
+		v479 := *cell(lines, v4+54)
+		v480 := *cell(in, 0+4)
+		v481 := float64(v479 - v480)
+		v482 := v478*float64(-0.5) + v481
+		v483 := float64(v482 * float64(1.4426950408889634))
+		v484 := float64(v469 * v469)
+		v485 := float64(1e-300)
+		if float64(1e-300) < v467 {
+			v485 = v467
 		}
-		v522 := float64(v520 / v521)
-		v523 := float64(float64(1) - v511)
-		v524 := float64(v522 * v523)
-		v525 := sqrt(v511)
-		v526 := v525
-		if float64(0) < v503 {
-			v526 = v511
+		v486 := float64(v484 / v485)
+		v487 := float64(float64(1) - v475)
+		v488 := float64(v486 * v487)
+		v489 := sqrt(v475)
+		v490 := v489
+		if float64(0) < v467 {
+			v490 = v475
 		}
-		v527 := in[0+5]
-		v528 := float64(v526 * v527)
-		v529 := v524*float64(0.7213475204444817) + v519
-		v530 := float64(900)
-		if v529 < float64(900) {
-			v530 = v529
+		v491 := *cell(in, 0+5)
+		v492 := float64(v490 * v491)
+		v493 := v488*float64(0.7213475204444817) + v483
+		v494 := float64(900)
+		if v493 < float64(900) {
+			v494 = v493
 		}
-		v531 := float64(-300)
-		if float64(-300) < v530 {
-			v531 = v530
+		v495 := float64(-300)
+		if float64(-300) < v494 {
+			v495 = v494
 		}
-		v532 := float64(v531 + float64(6.755399441055744e+15))
-		v533 := float64(v532 - float64(6.755399441055744e+15))
-		v534 := float64(v531 - v533)
-		v535 := float64(1.5297322534024715e-05)*v534 + float64(0.00015461444854736328)
-		v536 := v535*v534 + float64(0.0013333502429304644)
-		v537 := v536*v534 + float64(0.009618056676117703)
-		v538 := v537*v534 + float64(0.05550410883734003)
-		v539 := v538*v534 + float64(0.24022650922415778)
-		v540 := v539*v534 + float64(0.6931471805582987)
-		v541 := v540*v534 + float64(1)
-		v542 := scale(v541, v533)
-		v543 := float64(v528 * v542)
-		v544 := in[0+5]
-		v545 := float64(float64(1) - v544)
-		v546 := float64(v525 * v545)
-		v547 := float64(-300)
-		if float64(-300) < v519 {
-			v547 = v519
+		v496 := float64(v495 + float64(1.3194139533312e+13))
+		v497 := float64(v496 - float64(1.3194139533312e+13))
+		v498 := toBits(v496)
+		v499 := powerTable[v498&511] + v498<<43
+		v500 := float64(v495 - v497)
+		v501 := v500*float64(0.24022650695910072) + float64(0.6931472202595774)
+		v502 := float64(v500 * fromBits(v499))
+		v503 := v502*v501 + fromBits(v499)
+		v504 := float64(v492 * v503)
+		v505 := *cell(in, 0+5)
+		v506 := float64(float64(1) - v505)
+		v507 := float64(v489 * v506)
+		v508 := float64(-300)
+		if float64(-300) < v483 {
+			v508 = v483
 		}
-		v548 := float64(v547 + float64(6.755399441055744e+15))
-		v549 := float64(v548 - float64(6.755399441055744e+15))
-		v550 := float64(v547 - v549)
-		v551 := float64(1.5297322534024715e-05)*v550 + float64(0.00015461444854736328)
-		v552 := v551*v550 + float64(0.0013333502429304644)
-		v553 := v552*v550 + float64(0.009618056676117703)
-		v554 := v553*v550 + float64(0.05550410883734003)
-		v555 := v554*v550 + float64(0.24022650922415778)
-		v556 := v555*v550 + float64(0.6931471805582987)
-		v557 := v556*v550 + float64(1)
-		v558 := scale(v557, v549)
-		v559 := v546*v558 + v543
-		v560 := 0 + v3
-		sloped[v560+6] = v543
-		v561 := 0 + v3
-		both[v561+6] = v559
-		v562 := float64(v1 + v559)
-		v1 = v562
-		v563 := toBits(v559)
-		v564 := toBits(v2)
-		if v559 < v2 {
-			v563 = v564
+		v509 := float64(v508 + float64(1.3194139533312e+13))
+		v510 := float64(v509 - float64(1.3194139533312e+13))
+		v511 := toBits(v509)
+		v512 := powerTable[v511&511] + v511<<43
+		v513 := float64(v508 - v510)
+		v514 := v513*float64(0.24022650695910072) + float64(0.6931472202595774)
+		v515 := float64(v513 * fromBits(v512))
+		v516 := v515*v514 + fromBits(v512)
+		v517 := v507*v516 + v504
+		v518 := 0 + v3
+		*cell(sloped, v518+6) = v504
+		v519 := 0 + v3
+		*cell(both, v519+6) = v517
+		v520 := float64(v1 + v517)
+		v1 = v520
+		v521 := toBits(v517)
+		v522 := toBits(v2)
+		if v517 < v2 {
+			v521 = v522
 		}
-		v2 = fromBits(v563)
-		v565 := lines[v4+7]
-		v566 := in[0+2]
-		v567 := float64(v565 + v566)
-		lines[v4+7] = v567
-		v568 := in[0+2]
-		v569 := float64(v568 / v567)
-		v570 := in[0+0]
-		v571 := lines[v4+15]
-		v572 := float64(v570 - v571)
-		v573 := in[0+1]
-		v574 := lines[v4+23]
-		v575 := float64(v573 - v574)
-		v576 := lines[v4+15]
-		v577 := v569*v572 + v576
-		lines[v4+15] = v577
-		v578 := lines[v4+23]
-		v579 := v569*v575 + v578
-		lines[v4+23] = v579
-		v580 := float64(v569 * v565)
-		v581 := float64(v580 * v572)
-		v582 := lines[v4+31]
-		v583 := v581*v572 + v582
-		lines[v4+31] = v583
-		v584 := lines[v4+39]
-		v585 := v581*v575 + v584
-		lines[v4+39] = v585
-		v586 := float64(v580 * v575)
-		v587 := lines[v4+47]
-		v588 := v586*v575 + v587
-		lines[v4+47] = v588
-		v589 := in[0+3]
-		v590 := v567*v589 + float64(1)
-		v591 := float64(float64(1) / v590)
-		v592 := float64(v579 * v579)
-		v593 := float64(v567 * v591)
-		v594 := v592*v593 + v588
-		v595 := lines[v4+55]
-		v596 := in[0+4]
-		v597 := float64(v595 - v596)
-		v598 := v594*float64(-0.5) + v597
-		v599 := float64(v598 * float64(1.4426950408889634))
-		v600 := float64(v585 * v585)
-		v601 := float64(1e-300)
-		if float64(1e-300) < v583 {
-			v601 = v583
+		v2 = fromBits(v521)
+		v523 := *cell(lines, v4+7)
+		v524 := *cell(in, 0+2)
+		v525 := float64(v523 + v524)
+		*cell(lines, v4+7) = v525
+		v526 := *cell(in, 0+2)
+		v527 := float64(v526 / v525)
+		v528 := *cell(in, 0+0)
+		v529 := *cell(lines, v4+15)
+		v530 := float64(v528 - v529)
+		v531 := *cell(in, 0+1)
+		v532 := *cell(lines, v4+23)
+		v533 := float64(v531 - v532)
+		v534 := *cell(lines, v4+15)
+		v535 := v527*v530 + v534
+		*cell(lines, v4+15) = v535
+		v536 := *cell(lines, v4+23)
+		v537 := v527*v533 + v536
+		*cell(lines, v4+23) = v537
+		v538 := float64(v527 * v523)
+		v539 := float64(v538 * v530)
+		v540 := *cell(lines, v4+31)
+		v541 := v539*v530 + v540
+		*cell(lines, v4+31) = v541
+		v542 := *cell(lines, v4+39)
+		v543 := v539*v533 + v542
+		*cell(lines, v4+39) = v543
+		v544 := float64(v538 * v533)
+		v545 := *cell(lines, v4+47)
+		v546 := v544*v533 + v545
+		*cell(lines, v4+47) = v546
+		v547 := *cell(in, 0+3)
+		v548 := v525*v547 + float64(1)
+		v549 := float64(float64(1) / v548)
+		v550 := float64(v537 * v537)
+		v551 := float64(v525 * v549)
+		v552 := v550*v551 + v546
+		v553 := *cell(lines, v4+55)
+		v554 := *cell(in, 0+4)
+		v555 := float64(v553 - v554)
+		v556 := v552*float64(-0.5) + v555
+		v557 := float64(v556 * float64(1.4426950408889634))
+		v558 := float64(v543 * v543)
+		v559 := float64(1e-300)
+		if float64(1e-300) < v541 {
+			v559 = v541
 		}
-		v602 := float64(v600 / v601)
-		v603 := float64(float64(1) - v591)
-		v604 := float64(v602 * v603)
-		v605 := sqrt(v591)
-		v606 := v605
-		if float64(0) < v583 {
-			v606 = v591
+		v560 := float64(v558 / v559)
+		v561 := float64(float64(1) - v549)
+		v562 := float64(v560 * v561)
+		v563 := sqrt(v549)
+		v564 := v563
+		if float64(0) < v541 {
+			v564 = v549
 		}
-		v607 := in[0+5]
-		v608 := float64(v606 * v607)
-		v609 := v604*float64(0.7213475204444817) + v599
-		v610 := float64(900)
-		if v609 < float64(900) {
-			v610 = v609
+		v565 := *cell(in, 0+5)
+		v566 := float64(v564 * v565)
+		v567 := v562*float64(0.7213475204444817) + v557
+		v568 := float64(900)
+		if v567 < float64(900) {
+			v568 = v567
 		}
-		v611 := float64(-300)
-		if float64(-300) < v610 {
-			v611 = v610
+		v569 := float64(-300)
+		if float64(-300) < v568 {
+			v569 = v568
 		}
-		v612 := float64(v611 + float64(6.755399441055744e+15))
-		v613 := float64(v612 - float64(6.755399441055744e+15))
-		v614 := float64(v611 - v613)
-		v615 := float64(1.5297322534024715e-05)*v614 + float64(0.00015461444854736328)
-		v616 := v615*v614 + float64(0.0013333502429304644)
-		v617 := v616*v614 + float64(0.009618056676117703)
-		v618 := v617*v614 + float64(0.05550410883734003)
-		v619 := v618*v614 + float64(0.24022650922415778)
-		v620 := v619*v614 + float64(0.6931471805582987)
-		v621 := v620*v614 + float64(1)
-		v622 := scale(v621, v613)
-		v623 := float64(v608 * v622)
-		v624 := in[0+5]
-		v625 := float64(float64(1) - v624)
-		v626 := float64(v605 * v625)
-		v627 := float64(-300)
-		if float64(-300) < v599 {
-			v627 = v599
+		v570 := float64(v569 + float64(1.3194139533312e+13))
+		v571 := float64(v570 - float64(1.3194139533312e+13))
+		v572 := toBits(v570)
+		v573 := powerTable[v572&511] + v572<<43
+		v574 := float64(v569 - v571)
+		v575 := v574*float64(0.24022650695910072) + float64(0.6931472202595774)
+		v576 := float64(v574 * fromBits(v573))
+		v577 := v576*v575 + fromBits(v573)
+		v578 := float64(v566 * v577)
+		v579 := *cell(in, 0+5)
+		v580 := float64(float64(1) - v579)
+		v581 := float64(v563 * v580)
+		v582 := float64(-300)
+		if float64(-300) < v557 {
+			v582 = v557
 		}
-		v628 := float64(v627 + float64(6.755399441055744e+15))
-		v629 := float64(v628 - float64(6.755399441055744e+15))
-		v630 := float64(v627 - v629)
-		v631 := float64(1.5297322534024715e-05)*v630 + float64(0.00015461444854736328)
-		v632 := v631*v630 + float64(0.0013333502429304644)
-		v633 := v632*v630 + float64(0.009618056676117703)
-		v634 := v633*v630 + float64(0.05550410883734003)
-		v635 := v634*v630 + float64(0.24022650922415778)
-		v636 := v635*v630 + float64(0.6931471805582987)
-		v637 := v636*v630 + float64(1)
-		v638 := scale(v637, v629)
-		v639 := v626*v638 + v623
-		v640 := 0 + v3
-		sloped[v640+7] = v623
-		v641 := 0 + v3
-		both[v641+7] = v639
-		v642 := float64(v1 + v639)
-		v1 = v642
-		v643 := toBits(v639)
-		v644 := toBits(v2)
-		if v639 < v2 {
-			v643 = v644
+		v583 := float64(v582 + float64(1.3194139533312e+13))
+		v584 := float64(v583 - float64(1.3194139533312e+13))
+		v585 := toBits(v583)
+		v586 := powerTable[v585&511] + v585<<43
+		v587 := float64(v582 - v584)
+		v588 := v587*float64(0.24022650695910072) + float64(0.6931472202595774)
+		v589 := float64(v587 * fromBits(v586))
+		v590 := v589*v588 + fromBits(v586)
+		v591 := v581*v590 + v578
+		v592 := 0 + v3
+		*cell(sloped, v592+7) = v578
+		v593 := 0 + v3
+		*cell(both, v593+7) = v591
+		v594 := float64(v1 + v591)
+		v1 = v594
+		v595 := toBits(v591)
+		v596 := toBits(v2)
+		if v591 < v2 {
+			v595 = v596
 		}
-		v2 = fromBits(v643)
+		v2 = fromBits(v595)
 	}
-	out[0+0] = v1
-	out[0+8] = v2
+	*cell(out, 0+0) = v1
+	*cell(out, 0+8) = v2
 }

@@ -154,6 +154,8 @@ const impossible = -1e200
 type frame struct {
 	*simd.Trellis
 	arithmetic simd.Arithmetic
+	// touched keeps the compiler from dropping reads that only fill the cache.
+	touched float64
 	code    Code
 	symbols []float64
 	gain    float64
@@ -233,12 +235,16 @@ func (f *frame) Trace(_ transfer.Semiring, b transfer.Block, pick transfer.Picke
 		path[step] = pick(b.Row(step)[:f.ends()])
 		step--
 	}
+	states, outputs, next := f.States, f.Outputs, path[step+1]
+	var touched float64
 	for ; step >= b.From; step-- {
-		next := path[step+1]
-		even := 2 * next & (f.States - 1)
-		pair := b.Rows[(step-b.From)*f.States+even:][:2]
+		row, even := (step-b.From)*states, 2*next&(states-1)
+		// The cache line wanted two steps on is known already, and reading it now hides the wait.
+		touched += b.Rows[max(0, row-2*states)+8*next&(states-1)]
 		// The sign bit spares a branch that cannot be predicted.
-		behind := pair[0] - pair[1] - f.gain*f.Lead(next, f.symbols[(step+1)*f.Outputs:])
-		path[step] = even + int(math.Float64bits(behind)>>63)
+		behind := b.Rows[row+even] - b.Rows[row+even+1] - f.gain*f.Lead(next, f.symbols[(step+1)*outputs:])
+		next = even + int(math.Float64bits(behind)>>63)
+		path[step] = next
 	}
+	f.touched = touched
 }

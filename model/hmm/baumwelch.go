@@ -80,7 +80,8 @@ func (e *estimate) Follow(other ondo.System) meanfield.State {
 	const reach = 8.5
 	near := func(a, b float64) bool { return max(a/b, b/a) < reach }
 	s, ok := other.(*system)
-	if !ok || s.encoding != e.encoding || s.states != e.states || !near(s.alpha, e.alpha) || !near(s.stay, e.stay) {
+	if !ok || s.model != e.model || s.states != e.states || s.Settings()[familyName].Word != e.Settings()[familyName].Word ||
+		!near(s.alpha, e.alpha) || !near(s.stay, e.stay) {
 		return nil
 	}
 	return s.newEstimate(e.sums)

@@ -248,3 +248,10 @@ func BenchmarkPasses(b *testing.B) {
 		}
 	}
 }
+
+func BenchmarkFit(b *testing.B) {
+	m := must(New(ladder(Gaussian, 4, 2, 0.95).simulate(Gaussian, 10_000, 1, rand.New(rand.NewPCG(1, 0))).Data))
+	for b.Loop() {
+		must(fit.Run(b.Context(), m, fit.Options{Options: ondo.Options{Threads: 1}}))
+	}
+}

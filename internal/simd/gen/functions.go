@@ -41,6 +41,13 @@ func powerOfTwo(m Machine, k Vec) Vec { return m.Shift(m.Do(Add, k, constant(m, 
 
 // exp is within an ulp everywhere, subnormal results included.
 func exp(m Machine, x Vec) Vec {
+	if scalar, ok := m.(*plain); ok {
+		return scalar.exp(x)
+	}
+	return seriesExp(m, x)
+}
+
+func seriesExp(m Machine, x Vec) Vec {
 	x = m.Do(Min, constant(m, 710), m.Do(Max, constant(m, -746), x))
 	k := m.Do(Sub, m.MulAdd(x, constant(m, math.Log2E), constant(m, magic)), constant(m, magic))
 	r := m.MulAdd(k, constant(m, -ln2Low), m.MulAdd(k, constant(m, -ln2High), x))
@@ -57,6 +64,9 @@ func exp(m Machine, x Vec) Vec {
 // products of weights stay clear of slow subnormal numbers.
 func weight(m Machine, x Vec) Vec {
 	x = m.Do(Max, x, constant(m, -300))
+	if scalar, ok := m.(*plain); ok {
+		return scalar.weight(x)
+	}
 	k := m.Do(Sub, m.Do(Add, x, constant(m, magic)), constant(m, magic))
 	r := m.Do(Sub, x, k)
 	// The constant term is exactly 1, so that 2^0 is too.
@@ -98,6 +108,9 @@ func chebyshevFit(terms int, radius float64, f func(float64) float64) []float64 
 
 // logNormal is the logarithm of x 2^-shift for a positive normal x.
 func logNormal(m Machine, x, shift Vec) Vec {
+	if scalar, ok := m.(*plain); ok && shift == nil {
+		return scalar.logNormal(x)
+	}
 	// Split x into 2^k (1+f), with 1+f between sqrt(1/2) and sqrt(2).
 	const rootHalf = 0x3fe6a09e << 32
 	moved := m.Do(AddInt, x, m.Bits(0x3ff<<52-rootHalf))
@@ -117,6 +130,13 @@ func logNormal(m Machine, x, shift Vec) Vec {
 
 // logarithm is within an ulp for every float.
 func logarithm(m Machine, x Vec) Vec {
+	if scalar, ok := m.(*plain); ok {
+		return scalar.logarithm(x)
+	}
+	return anyLogarithm(m, x)
+}
+
+func anyLogarithm(m Machine, x Vec) Vec {
 	zero := constant(m, 0)
 	tiny := constant(m, 0x1p-1022)
 	normal := m.Select(Less, x, tiny, m.Do(Mul, x, constant(m, 0x1p54)), x)

@@ -30,6 +30,9 @@ func main() {
 	if len(os.Args) != 2 {
 		log.Fatal("usage: gen DIR")
 	}
+	if err := writeGo(filepath.Join(os.Args[1], "gen_tables.go"), "package simd\n\n"+tables()); err != nil {
+		log.Fatal(err)
+	}
 	for name, kernels := range groups {
 		if err := writeGroup(filepath.Join(os.Args[1], "gen_"+name), kernels); err != nil {
 			log.Fatal(err)
@@ -60,15 +63,19 @@ func writeGroup(stem string, kernels []Kernel) error {
 		"_amd64.go": "package simd\n\n" + amd64.String(),
 		"_other.go": "//go:build !amd64\n\npackage simd\n\n" + other.String(),
 	} {
-		formatted, err := format.Source([]byte(header + source))
-		if err != nil {
-			return fmt.Errorf("%s%s: %w", stem, suffix, err)
-		}
-		if err := os.WriteFile(stem+suffix, formatted, 0o644); err != nil {
+		if err := writeGo(stem+suffix, source); err != nil {
 			return err
 		}
 	}
 	return writeAssembly(stem+"_amd64.s", assembly.Context)
+}
+
+func writeGo(path, source string) error {
+	formatted, err := format.Source([]byte(header + source))
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return os.WriteFile(path, formatted, 0o644)
 }
 
 func writeAssembly(path string, context *build.Context) error {

@@ -93,9 +93,13 @@ func element(p Ptr, offset int) string {
 	return fmt.Sprintf("%s[%s+%d]", p.(pointer).slice, p.(pointer).offset, offset)
 }
 
-func (m *plain) Load(p Ptr, offset int) Vec      { return m.float("%s", element(p, offset)) }
+func cell(p Ptr, offset int) string {
+	return fmt.Sprintf("*cell(%s, %s+%d)", p.(pointer).slice, p.(pointer).offset, offset)
+}
+
+func (m *plain) Load(p Ptr, offset int) Vec      { return m.float("%s", cell(p, offset)) }
 func (m *plain) Broadcast(p Ptr, offset int) Vec { return m.Load(p, offset) }
-func (m *plain) Store(p Ptr, offset int, v Vec)  { m.line("%s = %s", element(p, offset), asFloat(v)) }
+func (m *plain) Store(p Ptr, offset int, v Vec)  { m.line("%s = %s", cell(p, offset), asFloat(v)) }
 
 func (*plain) Bits(pattern uint64) Vec {
 	if x := math.Float64frombits(pattern); pattern == 0 || math.Abs(x) >= 0x1p-1022 && !math.IsInf(x, 0) {
