@@ -155,6 +155,57 @@ func mapTanhAVX2(dst []float64, a []float64, b []float64, n int, stepA int, step
 //go:noescape
 func mapTanhAVX512(dst []float64, a []float64, b []float64, n int, stepA int, stepB int)
 
+func mapLogGamma(dst []float64, a []float64, b []float64, n int, stepA int, stepB int) {
+	switch path {
+	case AVX2:
+		mapLogGammaAVX2(dst, a, b, n, stepA, stepB)
+	case AVX512:
+		mapLogGammaAVX512(dst, a, b, n, stepA, stepB)
+	default:
+		mapLogGammaGo(dst, a, b, n, stepA, stepB)
+	}
+}
+
+//go:noescape
+func mapLogGammaAVX2(dst []float64, a []float64, b []float64, n int, stepA int, stepB int)
+
+//go:noescape
+func mapLogGammaAVX512(dst []float64, a []float64, b []float64, n int, stepA int, stepB int)
+
+func mapDigamma(dst []float64, a []float64, b []float64, n int, stepA int, stepB int) {
+	switch path {
+	case AVX2:
+		mapDigammaAVX2(dst, a, b, n, stepA, stepB)
+	case AVX512:
+		mapDigammaAVX512(dst, a, b, n, stepA, stepB)
+	default:
+		mapDigammaGo(dst, a, b, n, stepA, stepB)
+	}
+}
+
+//go:noescape
+func mapDigammaAVX2(dst []float64, a []float64, b []float64, n int, stepA int, stepB int)
+
+//go:noescape
+func mapDigammaAVX512(dst []float64, a []float64, b []float64, n int, stepA int, stepB int)
+
+func mapShare(dst []float64, a []float64, b []float64, n int, stepA int, stepB int) {
+	switch path {
+	case AVX2:
+		mapShareAVX2(dst, a, b, n, stepA, stepB)
+	case AVX512:
+		mapShareAVX512(dst, a, b, n, stepA, stepB)
+	default:
+		mapShareGo(dst, a, b, n, stepA, stepB)
+	}
+}
+
+//go:noescape
+func mapShareAVX2(dst []float64, a []float64, b []float64, n int, stepA int, stepB int)
+
+//go:noescape
+func mapShareAVX512(dst []float64, a []float64, b []float64, n int, stepA int, stepB int)
+
 func mapRequire(dst []float64, a []float64, b []float64, n int, stepA int, stepB int) {
 	switch path {
 	case AVX2:

@@ -40,6 +40,18 @@ func mapTanh(dst []float64, a []float64, b []float64, n int, stepA int, stepB in
 	mapTanhGo(dst, a, b, n, stepA, stepB)
 }
 
+func mapLogGamma(dst []float64, a []float64, b []float64, n int, stepA int, stepB int) {
+	mapLogGammaGo(dst, a, b, n, stepA, stepB)
+}
+
+func mapDigamma(dst []float64, a []float64, b []float64, n int, stepA int, stepB int) {
+	mapDigammaGo(dst, a, b, n, stepA, stepB)
+}
+
+func mapShare(dst []float64, a []float64, b []float64, n int, stepA int, stepB int) {
+	mapShareGo(dst, a, b, n, stepA, stepB)
+}
+
 func mapRequire(dst []float64, a []float64, b []float64, n int, stepA int, stepB int) {
 	mapRequireGo(dst, a, b, n, stepA, stepB)
 }

@@ -21,6 +21,12 @@ const (
 	MapLogistic
 	// MapTanh has an absolute error of an ulp of 1.
 	MapTanh
+	// MapLogGamma is +Inf at 0 and below, and MapDigamma NaN. Near their roots the error
+	// is absolute, and under 1e-13.
+	MapLogGamma
+	MapDigamma
+	// MapShare is exp(a - b), or 0 if that is NaN.
+	MapShare
 	// MapRequire is 0 if a is at least 0, and otherwise -Inf.
 	MapRequire
 	MapAdd
@@ -38,7 +44,7 @@ const (
 )
 
 var mapKernels = [...]func(dst, a, b []float64, n, stepA, stepB int){
-	mapNeg, mapSquare, mapSqrt, mapExp, mapLog, mapLog1p, mapSoftplus, mapLogistic, mapTanh, mapRequire,
+	mapNeg, mapSquare, mapSqrt, mapExp, mapLog, mapLog1p, mapSoftplus, mapLogistic, mapTanh, mapLogGamma, mapDigamma, mapShare, mapRequire,
 	mapAdd, mapSub, mapMul, mapDiv, mapMin, mapMax, mapLess, mapAtMost, mapEqual, mapMulAdd,
 }
 

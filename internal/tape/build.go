@@ -223,13 +223,21 @@ func (g *Graph) LogSumExp(logs []ID) ID {
 	case 1:
 		return kept[0]
 	}
-	peak := g.Const(-math.MaxFloat64)
+	peak := g.peak(kept)
 	for i, id := range kept {
-		kept[i] = g.Binary(Max, id, nothing)
-	}
-	peak = g.Binary(Peak, g.Fold(Peak, kept), peak)
-	for i, id := range kept {
-		kept[i] = g.Exp(g.Sub(id, peak))
+		kept[i] = g.Binary(Share, id, peak)
 	}
 	return g.Add(peak, g.Log(g.Sum(kept...)))
+}
+
+// peak is the largest of some values that is not NaN, and is above -Inf.
+func (g *Graph) peak(values []ID) ID {
+	if half := len(values) / 2; half > 2 {
+		return g.Binary(Peak, g.peak(values[:half]), g.peak(values[half:]))
+	}
+	peak := g.Const(-math.MaxFloat64)
+	for _, id := range values {
+		peak = g.Binary(Peak, id, peak)
+	}
+	return peak
 }

@@ -14,7 +14,7 @@ var kernels = map[Op]simd.MapOp{
 	Neg: simd.MapNeg, Square: simd.MapSquare, Sqrt: simd.MapSqrt, Exp: simd.MapExp, Log: simd.MapLog, Log1p: simd.MapLog1p,
 	Softplus: simd.MapSoftplus, Logistic: simd.MapLogistic, Tanh: simd.MapTanh, Require: simd.MapRequire,
 	Add: simd.MapAdd, Sub: simd.MapSub, Mul: simd.MapMul, Div: simd.MapDiv, Min: simd.MapMin, Max: simd.MapMax, Peak: simd.MapMax,
-	Less: simd.MapLess, AtMost: simd.MapAtMost, Equal: simd.MapEqual,
+	LogGamma: simd.MapLogGamma, Digamma: simd.MapDigamma, Share: simd.MapShare, Less: simd.MapLess, AtMost: simd.MapAtMost, Equal: simd.MapEqual,
 }
 
 // Program computes some nodes of a graph from its inputs. Memory is counted in
@@ -92,6 +92,7 @@ func (g *Graph) Compile(inputs, outputs []ID, lanes int) *Program {
 	for i, id := range inputs {
 		c.of(id).slot = int32(i) + 1
 	}
+	c.code = make([]instruction, 0, len(c.groups)+len(c.groups)/4)
 	ending := make([][]buffer, len(c.groups)+1)
 	for at, group := range c.groups {
 		dst := c.allocate(len(group.members))
@@ -100,7 +101,7 @@ func (g *Graph) Compile(inputs, outputs []ID, lanes int) *Program {
 		for i, id := range group.members {
 			c.of(id).slot = dst.slot + int32(i) + 1
 		}
-		for _, b := range slices.Concat(c.borrowed, ending[at]) {
+		for _, b := range append(c.borrowed, ending[at]...) {
 			c.free[b.size] = append(c.free[b.size], b.slot)
 		}
 		c.borrowed = c.borrowed[:0]
@@ -263,8 +264,11 @@ func (c *compiler) emit(members []ID, dst int32) {
 		run(kernel, c.column(members, 0), c.column(members, 1))
 	case !isSum || terms < Width && few:
 		in := instruction{form: scalar, op: n.op, fn: n.fn, dst: dst, count: int32(len(members))}
+		in.index = make([]int32, 0, len(members)*len(first))
 		for _, id := range members {
-			in.index = append(in.index, c.slotsOf(c.graph.Operands(id))...)
+			for _, operand := range c.graph.Operands(id) {
+				in.index = append(in.index, c.slot(operand))
+			}
 		}
 		c.code = append(c.code, in)
 	case terms > max(4, 2*len(members)) || terms >= 2*Width && c.stretch(first[:terms]) == terms && c.stretch(first[len(first)-terms:]) == terms &&

@@ -39,13 +39,13 @@ type differentiator struct {
 func (g *Graph) Gradient(outputs, weights, inputs []ID) []ID {
 	reached := g.Reach(outputs...)
 	d := differentiator{Graph: g, active: make([]bool, g.Len()), uses: make([]int32, g.Len()), last: make([]int32, g.Len()),
-		differences: map[[2]int]*Function{}, terms: make([]term, 0, 2*len(reached))}
+		differences: map[[2]int]*Function{}, terms: make([]term, 0, len(reached))}
 	for _, id := range inputs {
 		d.active[id] = true
 	}
 	// Taking the nodes level by level, each level in rising order, lays the new nodes
 	// of a loop out in the order of the old ones.
-	level, byLevel := make([]int32, g.Len()), [][]ID{nil}
+	level := make([]int32, g.Len())
 	for _, id := range reached {
 		for _, operand := range g.Operands(id) {
 			d.uses[operand]++
@@ -55,17 +55,12 @@ func (g *Graph) Gradient(outputs, weights, inputs []ID) []ID {
 		if op := g.Op(id); g.Jumps(id) || op == Require || op == Peak {
 			d.active[id] = false
 		}
-		for int(level[id]) >= len(byLevel) {
-			byLevel = append(byLevel, nil)
-		}
-		if d.active[id] {
-			byLevel[level[id]] = append(grown(byLevel[level[id]], 1), id)
-		}
 	}
+	reached = slices.DeleteFunc(reached, func(id ID) bool { return !d.active[id] })
 	for i, id := range outputs {
 		d.give(id, adjoint{weights[i], One}, One)
 	}
-	for _, ids := range slices.Backward(byLevel[1:]) {
+	for _, ids := range slices.Backward(byLevel(reached, func(id ID) int32 { return level[id] })[1:]) {
 		for _, id := range ids {
 			if d.last[id] != 0 {
 				d.pass(id, d.collect(id))
@@ -201,7 +196,7 @@ func (d *differentiator) pass(id ID, g adjoint) {
 		d.give(a, d.scaled(2, g), a)
 	case Sqrt:
 		d.give(a, d.scaled(0.5, g), d.Div(One, id))
-	case Exp:
+	case Exp, Share:
 		d.give(a, g, id)
 	case Log:
 		d.give(a, g, d.Div(One, a))
@@ -211,6 +206,8 @@ func (d *differentiator) pass(id ID, g adjoint) {
 		d.give(a, g, d.Unary(Logistic, a))
 	case Logistic:
 		d.give(a, g, d.Mul(id, d.Sub(One, id)))
+	case LogGamma:
+		d.give(a, g, d.Unary(Digamma, a))
 	case Tanh:
 		d.give(a, g, d.Sub(One, d.Square(id)))
 	default:

@@ -13,6 +13,7 @@ package tape
 import (
 	"errors"
 	"math"
+	"math/bits"
 	"slices"
 )
 
@@ -72,10 +73,18 @@ type Graph struct {
 	inputs    int
 	// otherOne, unless Zero, is a second node for 1; see dataOne.
 	otherOne ID
-	// table finds a node by its hash, with open addressing.
+	// A node is found again among the first few users of its latest operand, which is
+	// mostly in the cache. The others are in table, by their hash, with open addressing.
+	users  []users
 	table  []entry
 	filled int
 }
+
+// users links the nodes whose latest operand is the same. Zero ends a list.
+type users struct{ first, next ID }
+
+// mostLinked bounds such a list.
+const mostLinked = 4
 
 type entry struct {
 	hash uint32
@@ -141,9 +150,9 @@ func (g *Graph) Position(input ID) int { return int(g.nodes[input].at) }
 
 // Const is the node of a number.
 func (g *Graph) Const(x float64) ID {
-	bits := math.Float64bits(x + 0) // adding 0 turns -0 into 0
-	hash := uint32(mix(0, bits) >> 32)
-	at := g.probe(hash, func(n *node) bool { return n.op == Const && math.Float64bits(g.constants[n.at]) == bits })
+	word := math.Float64bits(x + 0) // adding 0 turns -0 into 0
+	hash := uint32(mix(0, word) >> 32)
+	at := g.probe(hash, func(n *node) bool { return n.op == Const && math.Float64bits(g.constants[n.at]) == word })
 	if found := g.table[at].next; found != 0 {
 		return ID(found - 1)
 	}
@@ -154,29 +163,46 @@ func (g *Graph) Const(x float64) ID {
 	if x >= 0 && x <= 1 {
 		n.traits = Unit
 	}
-	g.constants = append(g.constants, math.Float64frombits(bits))
+	g.constants = append(grown(g.constants, 1), math.Float64frombits(word))
 	return g.enter(at, hash, n)
 }
 
 // intern finds or adds a node, with no simplification.
 func (g *Graph) intern(op Op, fn uint16, operands ...ID) ID {
+	matches := func(n *node) bool {
+		return n.op == op && n.fn == fn && slices.Equal(g.operands[n.at:n.at+n.count], operands)
+	}
+	latest, linked := slices.Max(operands), 0
+	for id := g.users[latest].first; id != Zero; id = g.users[id].next {
+		if linked++; matches(&g.nodes[id]) {
+			return id
+		}
+	}
+	if linked < mostLinked {
+		id := g.push(g.operation(op, fn, operands))
+		g.users[id].next, g.users[latest].first = g.users[latest].first, id
+		return id
+	}
 	wide := uint64(op)<<16 | uint64(fn)
 	for _, id := range operands {
 		wide = mix(wide, uint64(id))
 	}
 	hash := uint32(wide >> 32)
-	at := g.probe(hash, func(n *node) bool {
-		return n.op == op && n.fn == fn && slices.Equal(g.operands[n.at:n.at+n.count], operands)
-	})
+	at := g.probe(hash, matches)
 	if found := g.table[at].next; found != 0 {
 		return ID(found - 1)
 	}
+	return g.enter(at, hash, g.operation(op, fn, operands))
+}
+
+// operation stores the operands of a new node.
+func (g *Graph) operation(op Op, fn uint16, operands []ID) node {
 	if len(g.operands)+len(operands) > maxOperands {
 		panic(ErrTooLarge)
 	}
 	n := node{op: op, traits: g.traitsOf(op, operands), fn: fn, at: int32(len(g.operands)), count: int32(len(operands))}
 	g.operands = append(grown(g.operands, len(operands)), operands...)
-	return g.enter(at, hash, n)
+	return n
 }
 
 func mix(hash, word uint64) uint64 {
@@ -207,7 +233,7 @@ func (g *Graph) push(n node) ID {
 	if len(g.nodes) >= MaxNodes {
 		panic(ErrTooLarge)
 	}
-	g.nodes = append(grown(g.nodes, 1), n)
+	g.nodes, g.users = append(grown(g.nodes, 1), n), append(grown(g.users, 1), users{})
 	return ID(len(g.nodes) - 1)
 }
 
@@ -227,7 +253,7 @@ func (g *Graph) enter(at int, hash uint32, n node) ID {
 }
 
 // Seal frees what only the adding of nodes needs. None may be added afterwards.
-func (g *Graph) Seal() { g.table = nil }
+func (g *Graph) Seal() { g.users, g.table = nil, nil }
 
 // Reach lists the roots and all that they depend on, in rising order.
 func (g *Graph) Reach(roots ...ID) []ID {
@@ -238,20 +264,22 @@ func (g *Graph) Reach(roots ...ID) []ID {
 	for _, id := range roots {
 		marks[id/64] |= 1 << (id % 64)
 	}
-	var reached []ID
+	count := 0
 	for word := len(marks) - 1; word >= 0; word-- {
-		for bit := 63; bit >= 0 && marks[word] != 0; bit-- {
-			if marks[word]>>bit&1 == 0 {
-				continue
+		for left := marks[word]; left != 0; count++ {
+			bit := bits.Len64(left) - 1
+			for _, operand := range g.Operands(ID(word*64 + bit)) {
+				marks[operand>>6] |= 1 << (operand & 63)
 			}
-			id := ID(word*64 + bit)
-			reached = append(grown(reached, 1), id)
-			for _, operand := range g.Operands(id) {
-				marks[operand/64] |= 1 << (operand % 64)
-			}
+			left = marks[word] & (1<<bit - 1)
 		}
 	}
-	slices.Reverse(reached)
+	reached := make([]ID, 0, count)
+	for word, left := range marks {
+		for ; left != 0; left &= left - 1 {
+			reached = append(reached, ID(word*64+bits.TrailingZeros64(left)))
+		}
+	}
 	return reached
 }
 
@@ -269,7 +297,7 @@ func (g *Graph) traitsOf(op Op, operands []ID) Traits {
 		return Unit | exponential
 	case Less, AtMost, Equal:
 		return Unit
-	case Square, Sqrt, Softplus:
+	case Square, Sqrt, Softplus, Share:
 		return NonNegative
 	case Mul, Div:
 		if op == Div {
@@ -304,7 +332,8 @@ func (g *Graph) Function(id ID) *Function {
 // Clone is a graph with the same nodes, to which others can be added while this one is read.
 func (g *Graph) Clone() *Graph {
 	c := *g
-	c.nodes, c.operands, c.constants = slices.Clone(g.nodes), slices.Clip(g.operands), slices.Clip(g.constants)
+	c.nodes, c.operands, c.constants = slices.Clip(g.nodes), slices.Clip(g.operands), slices.Clip(g.constants)
+	c.nodes, c.users = grown(c.nodes, 1), grown(slices.Clip(g.users), 1)
 	c.functions, c.table = slices.Clip(g.functions), slices.Clone(g.table)
 	return &c
 }

@@ -21,7 +21,7 @@ func (in instruction) cost(lanes int) float64 {
 		each = 2 * float64(len(in.index)) / float64(in.count)
 	case in.form == gathered:
 		each = 0.6
-	case in.form == mapped && in.kernel >= simd.MapSqrt && in.kernel <= simd.MapTanh:
+	case in.form == mapped && in.kernel >= simd.MapSqrt && in.kernel <= simd.MapShare:
 		each = 0.7
 	}
 	return 6 + each*float64(int(in.count)*lanes)

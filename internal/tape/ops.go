@@ -1,6 +1,10 @@
 package tape
 
-import "math"
+import (
+	"math"
+
+	"gonum.org/v1/gonum/mathext"
+)
 
 // Op is an operation. Comparisons give 1 or 0.
 type Op uint8
@@ -20,6 +24,10 @@ const (
 	Softplus
 	Logistic
 	Tanh
+	// LogGamma is +Inf at 0 and below, which makes a binomial coefficient 0 beyond its
+	// range. Digamma is its derivative, and has none itself.
+	LogGamma
+	Digamma
 	// Require is 0 if its operand is at least 0, and otherwise -Inf.
 	Require
 
@@ -33,6 +41,8 @@ const (
 	Min
 	Max
 	Peak
+	// Share is exp(a - b), or 0 if that is NaN, where b is a Peak.
+	Share
 	Less
 	AtMost
 	Equal
@@ -91,6 +101,22 @@ func apply(op Op, a, b float64) float64 {
 		return 1 / (1 + math.Exp(-a))
 	case Tanh:
 		return math.Tanh(a)
+	case LogGamma:
+		if a <= 0 {
+			return math.Inf(1)
+		}
+		y, _ := math.Lgamma(a)
+		return y
+	case Digamma:
+		if !(a > 0) {
+			return math.NaN()
+		}
+		return mathext.Digamma(a)
+	case Share:
+		if share := math.Exp(a - b); share == share {
+			return share
+		}
+		return 0
 	case Require:
 		if a >= 0 {
 			return 0

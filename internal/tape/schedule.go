@@ -1,10 +1,5 @@
 package tape
 
-import (
-	"cmp"
-	"slices"
-)
-
 const (
 	// manyUses makes a node a class of its own, so that its users can broadcast it.
 	manyUses = 32
@@ -16,14 +11,13 @@ const (
 // group is nodes of one operation, none of which depends on another.
 type group struct {
 	members []ID
-	level   int32
 	// lastUse is the position of the last group that reads this one.
 	lastUse int
 }
 
 // schedule is an order in which to compute some outputs.
 type schedule struct {
-	groups []*group
+	groups []group
 	// places has an entry for each node that is reached, after one that the others share.
 	places []place
 	// One of these finds the entry: dense, if much of the graph is reached.
@@ -67,7 +61,6 @@ func (g *Graph) schedule(outputs []ID) *schedule {
 			s.of(operand).uses++
 		}
 	}
-	sizes := map[uint64]int{}
 	for i, id := range reached {
 		n, p := g.nodes[id], &s.places[i+1]
 		p.class = mix(uint64(n.op), uint64(n.fn))
@@ -78,36 +71,58 @@ func (g *Graph) schedule(outputs []ID) *schedule {
 		if n.op != Const && p.uses >= manyUses {
 			p.class = mix(p.class, uint64(id))
 		}
-		if p.level > 0 {
-			sizes[p.class]++
-		}
 	}
-	type key struct {
-		class        uint64
-		level, count int32
-		kind         uint64
+	for _, ids := range byLevel(reached, func(id ID) int32 { return s.of(id).level })[1:] {
+		s.addLevel(g, ids)
 	}
-	groups := map[key]*group{}
-	for i, id := range reached {
-		n, p := g.nodes[id], &s.places[i+1]
-		if p.level == 0 {
-			continue
+	s.findLastUses(g, outputs)
+	return s
+}
+
+// byLevel sorts nodes into lists, each of which keeps their order.
+func byLevel(ids []ID, level func(ID) int32) [][]ID {
+	counts := []int32{0}
+	for _, id := range ids {
+		at := level(id)
+		for int(at) >= len(counts) {
+			counts = append(counts, 0)
 		}
-		k := key{p.class, p.level, n.count, uint64(n.op)<<16 | uint64(n.fn)}
-		size := sizes[p.class]
-		if size < fewMembers {
-			k.class = 0
-		}
-		to := groups[k]
-		if to == nil {
-			to = &group{level: p.level, members: make([]ID, 0, size)}
-			groups[k], s.groups = to, append(s.groups, to)
+		counts[at]++
+	}
+	lists, room := make([][]ID, len(counts)), make([]ID, len(ids))
+	for at, count := range counts {
+		lists[at], room = room[:0:count], room[count:]
+	}
+	for _, id := range ids {
+		at := level(id)
+		lists[at] = append(lists[at], id)
+	}
+	return lists
+}
+
+// addLevel makes the groups of one level. A class lies within one, since its shape sets its depth.
+func (s *schedule) addLevel(g *Graph, ids []ID) {
+	sizes := map[uint64]int{}
+	for i := 0; i < len(ids) && len(ids) >= fewMembers; i++ {
+		sizes[s.of(ids[i]).class]++
+	}
+	positions, previous := map[uint64]int{}, uint64(0)
+	var to *group
+	for _, id := range ids {
+		if n, class := g.nodes[id], s.of(id).class; to == nil || class != previous {
+			key, size := class, sizes[class]
+			if previous = class; size < fewMembers {
+				key = uint64(n.count)<<24 | uint64(n.op)<<16 | uint64(n.fn)
+			}
+			at, known := positions[key]
+			if !known {
+				at, positions[key] = len(s.groups), len(s.groups)
+				s.groups = append(grown(s.groups, 1), group{members: make([]ID, 0, max(size, 1))})
+			}
+			to = &s.groups[at]
 		}
 		to.members = append(to.members, id)
 	}
-	slices.SortStableFunc(s.groups, func(a, b *group) int { return cmp.Compare(a.level, b.level) })
-	s.findLastUses(g, outputs)
-	return s
 }
 
 func (s *schedule) findLastUses(g *Graph, outputs []ID) {

@@ -22,12 +22,6 @@ func Smooth(value, slope func(float64) float64) *tape.Function {
 }
 
 var (
-	logGammaFunction = Smooth(logGamma, func(x float64) float64 {
-		if !(x > 0) {
-			return math.NaN()
-		}
-		return mathext.Digamma(x)
-	})
 	logPhiFunction = Smooth(logPhi, func(x float64) float64 {
 		if x < -1e4 {
 			return -x - 1/x
@@ -59,7 +53,7 @@ func logPhi(x float64) float64 {
 }
 
 // LogGamma is the logarithm of the gamma function.
-func (b *Builder) LogGamma(x ID) ID { return b.Call(logGammaFunction, x) }
+func (b *Builder) LogGamma(x ID) ID { return b.Unary(tape.LogGamma, x) }
 
 // LogFactorial is log x!.
 func (b *Builder) LogFactorial(x ID) ID { return b.LogGamma(b.Shift(1, x)) }

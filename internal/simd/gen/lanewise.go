@@ -18,6 +18,19 @@ func lostByAdding(m Machine, x, u Vec) Vec {
 	return m.Do(Div, m.Do(Sub, x, m.Do(Sub, u, constant(m, 1))), u)
 }
 
+// The gamma functions add 8 to a small x, which brings it within reach of Stirling's
+// series, and allow for the product x (x+1) ... (x+7).
+func ifSmall(m Machine, x, then, otherwise Vec) Vec {
+	return m.Select(Less, x, constant(m, 8), then, otherwise)
+}
+
+// raised gives that product too. Its factors pair up as u, u+6, u+10 and u+12.
+func raised(m Machine, x Vec) (z, u, product Vec) {
+	u = m.Do(Mul, x, m.Do(Add, x, constant(m, 7)))
+	product = m.Do(Mul, u, polynomial(m, u, []float64{720, 252, 28, 1}))
+	return ifSmall(m, x, m.Do(Add, x, constant(m, 8)), x), u, ifSmall(m, x, product, constant(m, 1))
+}
+
 func indicator(m Machine, test Test, a, b Vec) Vec {
 	return m.Select(test, a, b, constant(m, 1), constant(m, 0))
 }
@@ -52,6 +65,26 @@ var lanewise = []struct {
 	{"Tanh", ofOne(func(m Machine, a Vec) Vec {
 		e, one := decay(m, m.Do(Add, a, a)), constant(m, 1)
 		return m.Do(Or, m.Do(Div, m.Do(Sub, one, e), m.Do(Add, e, one)), m.Do(And, a, m.Bits(1<<63)))
+	})},
+	{"LogGamma", ofOne(func(m Machine, a Vec) Vec {
+		z, _, product := raised(m, a)
+		r := m.Do(Div, constant(m, 1), z)
+		tail := m.Do(Mul, r, polynomial(m, m.Do(Mul, r, r), []float64{1.0/12, -1.0/360, 1.0/1260, -1.0/1680, 1.0/1188, -691.0/360360, 1.0/156}))
+		lead := m.Do(Mul, m.Do(Sub, z, constant(m, 0.5)), m.Do(Sub, logarithm(m, z), constant(m, 1)))
+		y := m.Do(Add, m.Do(Sub, lead, logarithm(m, product)), m.Do(Add, tail, constant(m, math.Log(2*math.Pi)/2-0.5)))
+		return m.Select(Less, a, constant(m, math.SmallestNonzeroFloat64), constant(m, math.Inf(1)), y)
+	})},
+	{"Digamma", ofOne(func(m Machine, a Vec) Vec {
+		z, u, product := raised(m, a)
+		slope := ifSmall(m, a, m.Do(Mul, polynomial(m, u, []float64{720, 504, 84, 4}), m.Do(Add, m.Do(Add, a, a), constant(m, 7))), constant(m, 0))
+		r := m.Do(Div, constant(m, 1), z)
+		tail := polynomial(m, m.Do(Mul, r, r), []float64{1.0/12, -1.0/120, 1.0/252, -1.0/240, 1.0/132, -691.0/32760, 1.0/12})
+		less := m.Do(Add, m.Do(Mul, r, m.Do(Add, constant(m, 0.5), m.Do(Mul, r, tail))), m.Do(Div, slope, product))
+		return m.Select(Less, constant(m, 0), a, m.Do(Sub, logarithm(m, z), less), constant(m, math.NaN()))
+	})},
+	{"Share", ofTwo(func(m Machine, a, b Vec) Vec {
+		least, difference := constant(m, -708), m.Do(Sub, a, b)
+		return m.Select(Less, least, difference, exp(m, m.Do(Max, difference, least)), constant(m, 0))
 	})},
 	{"Require", ofOne(func(m Machine, a Vec) Vec {
 		return m.Select(Less, constant(m, -math.SmallestNonzeroFloat64), a, constant(m, 0), constant(m, math.Inf(-1)))
