@@ -43,17 +43,17 @@ func (f *Fit) plan(ctx context.Context, settings ondo.Settings, system ondo.Syst
 	if err := f.checkTuning(system, sampled); err != nil || sampled && method == ondo.Evidence {
 		return nil, err
 	}
-	at := func(_ context.Context, point []float64) (ondo.Settings, error) {
+	at := func(point []float64) ondo.Settings {
 		values := settings
 		for i, hyper := range learnt {
 			values = values.With(hyper.Name, ondo.Number(point[i]))
 		}
-		return values, nil
+		return values
 	}
-	plan := &ondo.Search{Settings: at, Cost: func(ctx context.Context, point []float64) float64 {
-		values, _ := at(ctx, point)
-		return f.cost(ctx, values)
-	}}
+	plan := &ondo.Search{
+		Settings: func(_ context.Context, point []float64) (ondo.Settings, error) { return at(point), nil },
+		Cost:     func(ctx context.Context, point []float64) float64 { return f.cost(ctx, at(point)) },
+	}
 	for _, hyper := range learnt {
 		plan.Spans = append(plan.Spans, f.span(hyper, system.Settings(), sampled))
 	}

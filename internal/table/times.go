@@ -72,7 +72,9 @@ func pastMidnight(times []float64) []float64 {
 	return turned
 }
 
-func spell(seconds float64) string { return time.Unix(int64(seconds), 0).UTC().Format("2 January 2006") }
+func spell(seconds float64) string {
+	return time.Unix(int64(seconds), 0).UTC().Format("2 January 2006")
+}
 
 // readDates gives seconds since 1970, or else the first row that is no date.
 func readDates(parts []dateParts, order string) (times []float64, failed int) {

@@ -34,6 +34,8 @@ type grid struct {
 const (
 	// mostCells bounds a knot's cells.
 	mostCells = 1024
+	// refinement is the ratio of one pitch to the next.
+	refinement = 1.6
 	// latticeMemory bounds the messages that are kept, in bytes.
 	latticeMemory = 32 << 20
 	// unlikely is the density, relative to its peak, at which a marginal is cut off.
@@ -72,7 +74,7 @@ func (c *cauchy) refine(ctx context.Context) (*grid, error) {
 		g.ranges[i] = [2]float64{y - own, y + own}
 	}
 	solver := transfer.Solver{Memory: latticeMemory}
-	coarse := c.lattice(g)
+	coarse, widest := c.lattice(g), 0.0
 	log, err := solver.Replay(ctx, coarse, transfer.SumProduct, coarse.backward(func(k link) {
 		least := unlikely * floats.Max(k.marginal)
 		first, last := 0, len(k.marginal)-1
@@ -84,11 +86,16 @@ func (c *cauchy) refine(ctx context.Context) (*grid, error) {
 		}
 		from := float64(coarse.cells[k.knot].first)
 		g.ranges[k.knot] = [2]float64{(from + float64(first) - 0.5) * g.pitch, (from + float64(last) + 0.5) * g.pitch}
+		widest = max(widest, float64(last-first+1)*g.pitch)
 	}))
 	// A level that happens to lie on the lattice can make two coarse values agree.
 	flattest := sd * max(1/math.Sqrt(float64(c.values)), math.Cbrt(c.scale/sd)/4)
 	for g.log, g.change = log, math.Inf(1); err == nil && (g.change > c.tolerance() || g.pitch > 2*flattest); {
-		finer := &grid{pitch: g.pitch / 1.6, ranges: g.ranges}
+		finer := &grid{pitch: g.pitch / refinement, ranges: g.ranges}
+		// Only the last lattice that is too coarse is needed, to compare the next with.
+		for finer.pitch/refinement > max(2*flattest, 2*widest/mostCells) {
+			finer.pitch /= refinement
+		}
 		l := c.lattice(finer)
 		if l.width > mostCells {
 			break

@@ -79,7 +79,7 @@ func (m *marginals) jump(k link) float64 {
 	l, gap := m.lattice, m.lattice.gap(k.knot+1)
 	from, to := l.cells[k.knot+1], l.cells[k.knot]
 	short := int(min(1e15, max(math.Sqrt(m.noise), 12.7*m.scale*gap)/l.pitch))
-	taps, least := append(m.work[1][:0], l.between(kernel{gap: gap}, from, to)...), to.first-(from.first+from.count-1)
+	taps, least := m.work[1][:copy(m.work[1], l.between(kernel{gap: gap}, from, to))], to.first-(from.first+from.count-1)
 	clear(taps[min(len(taps), max(0, -short-least)):min(len(taps), max(0, short-least+1))])
 	far := m.work[0][:to.count]
 	simd.Toeplitz(far, k.after, taps, false)

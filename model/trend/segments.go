@@ -37,7 +37,7 @@ func newSegments(s *system, rate float64, auto bool) *segments {
 		g.partitions = newPartitions(s.seen, s.order, s.noise, rate, s.reach)
 		return g
 	}
-	g.cleaned = s.Model.cleaned()
+	g.cleaned = s.cleaned()
 	g.partitions, g.offset = g.cleaned.partitions(s.order, s.noise, rate), g.cleaned.offset
 	g.cover.index, g.cover.seen = g.cleaned.seenAt, g.cleaned.seen.len()
 	return g

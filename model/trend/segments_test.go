@@ -119,7 +119,7 @@ func TestMemoryIsLinear(t *testing.T) {
 // Of the changes that are reported with some probability, that share must be real.
 func TestProbabilitiesOfChangesAreCalibrated(t *testing.T) {
 	const n, rate = 150, 0.02
-	var claimed, real, variance float64
+	var claimed, found, variance float64
 	for seed := range 400 {
 		rng, path := seeded(seed), make([]float64, n)
 		truth := cutPath(path, 2, rate, 1.5, rng)
@@ -132,11 +132,11 @@ func TestProbabilitiesOfChangesAreCalibrated(t *testing.T) {
 		for _, w := range windows {
 			claimed, variance = claimed+w.probability, variance+w.probability*(1-w.probability)
 			if slices.ContainsFunc(truth, func(c map[string]int) bool { return w.first <= c["row"] && c["row"] <= w.last }) {
-				real++
+				found++
 			}
 		}
 	}
-	near(t, "the number of real changes", real, claimed, 3*math.Sqrt(variance))
+	near(t, "the number of real changes", found, claimed, 3*math.Sqrt(variance))
 }
 
 func TestSegmentsLearnTheNoiseAndTheRate(t *testing.T) {

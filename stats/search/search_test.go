@@ -15,9 +15,11 @@ func plan(cost func(x []float64) float64, spans ...ondo.Span) *ondo.Search {
 	return &ondo.Search{Spans: spans, Cost: func(_ context.Context, x []float64) float64 { return cost(x) }}
 }
 
+func square(x float64) float64 { return x * x }
+
 // well is a valley of some depth, a factor of about ten wide.
 func well(x, centre, depth float64) float64 {
-	return -depth * math.Exp(-math.Pow(math.Log(x/centre), 2)/2)
+	return -depth * math.Exp(-square(math.Log(x/centre))/2)
 }
 
 func TestMinimaAreFound(t *testing.T) {
@@ -35,10 +37,10 @@ func TestMinimaAreFound(t *testing.T) {
 		"an open end":              {plan(func(x []float64) float64 { return -x[0] }, line), []float64{2}, []int{0}},
 		"half is impossible":       {plan(func(x []float64) float64 { return x[0] - math.Log(x[0]) }, line), []float64{1}, nil},
 		"a curved valley": {plan(func(x []float64) float64 {
-			return math.Pow(1-x[0], 2) + 100*math.Pow(x[1]-x[0]*x[0], 2)
+			return square(1-x[0]) + 100*square(x[1]-x[0]*x[0])
 		}, line, line), []float64{1, 1}, nil},
 		"one of two at an end": {plan(func(x []float64) float64 {
-			return well(x[0], 50, 1) + math.Pow(x[1]-3, 2)
+			return well(x[0], 50, 1) + square(x[1]-3)
 		}, wide, line), []float64{50, 2}, []int{1}},
 	} {
 		got := Minimise(t.Context(), c.plan, 1)
