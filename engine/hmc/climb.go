@@ -56,7 +56,7 @@ func (c *climber) height(scores, gradient []float64) float64 {
 	c.chart.expand(&c.place, c.point.X, scores)
 	c.e.Evaluate([]*Point{c.point})
 	height := c.point.Logs.Total(c.point.Powers) + c.chart.logVolume(&c.place)
-	if c.chart.pull(&c.place, gradient, c.point, 1); !finite(floats.Dot(gradient, gradient)) {
+	if c.chart.pull(&c.place, gradient, c.point); !finite(floats.Dot(gradient, gradient)) {
 		return math.Inf(-1)
 	}
 	return possible(height)

@@ -5,6 +5,8 @@ import (
 	"context"
 	"math"
 	"slices"
+
+	"github.com/ondo-bayes/ondo"
 )
 
 // stage is a chart for the rungs near one power of the likelihood.
@@ -29,7 +31,7 @@ const (
 // cool anneals walkers from the prior, with so many moves at each stage. They end in
 // modes by breadth as well as by height, which climbs know nothing of. From a vague
 // prior they set out from the search's starts, and are cold at once.
-func cool(ctx context.Context, s *space, p *prior, h *search, walkers, moves int) (stages schedule) {
+func cool(ctx context.Context, s *space, p *prior, h *search, o ondo.Options, walkers, moves int) (stages schedule) {
 	top, starts := s.powers.Likelihood, p.draws
 	count := int(math.Ceil(math.Log(top/p.reach) / math.Log(stageRatio)))
 	first := &normal{centre: make([]float64, s.smooth), scales: slices.Repeat([]float64{0.1}, s.smooth), longest: 10}
@@ -41,9 +43,11 @@ func cool(ctx context.Context, s *space, p *prior, h *search, walkers, moves int
 			first.scales[j] = 1
 		}
 	}
+	starts = slices.Clone(starts)
+	o.Stream("starts", 0).Shuffle(len(starts), func(i, k int) { starts[i], starts[k] = starts[k], starts[i] })
 	loose := *h.funnel
 	loose.a, loose.b = make([]float64, len(loose.leaves)), make([]float64, len(loose.leaves))
-	t := newTroupe(s, s.options.Derive("cool", walkers), walkers, starts, &chart{funnel: &loose, normal: first, step: 0.2, mostSteps: rungSteps})
+	t := newTroupe(s, o, walkers, starts, only(&chart{funnel: &loose, normal: first, step: 0.2, mostSteps: rungSteps}, nil))
 	for k := 0; k <= count && (k == 0 || ctx.Err() == nil); k++ {
 		if t.powers.Likelihood = top; k < count {
 			t.powers.Likelihood = top * math.Pow(p.reach/top, 1-float64(k)/float64(count))
@@ -59,7 +63,7 @@ func cool(ctx context.Context, s *space, p *prior, h *search, walkers, moves int
 		for i, d := range t.draws {
 			logLiks[i] = max(-math.MaxFloat64, possible(d.Logs.Likelihood))
 		}
-		stages = append(stages, stage{t.powers.Likelihood, t.chart, t.states(), (quantile(logLiks, 0.9) - quantile(logLiks, 0.3)) / 1.8})
+		stages = append(stages, stage{t.powers.Likelihood, t.charts[0], t.states(), (quantile(logLiks, 0.9) - quantile(logLiks, 0.3)) / 1.8})
 	}
 	return stages
 }

@@ -43,14 +43,15 @@ func (s *sampler) Describe(result *ondo.Result, chains [][][]float64, _ ondo.Req
 		distrust(fmt.Sprintf("%d of %.0f trajectories (%.1f%%, above %.1f%%) diverged even with steps 16 times as short, so a narrow part of the posterior may be missing. "+
 			"Try priors that keep scales away from 0, or write a hierarchy as a scale times standard effects.", report.Divergences, moves, 100*float64(report.Divergences)/moves, 100*mostDivergent))
 	}
-	if !r.fromPrior() && len(v.modes) > 1 && v.missed > 0 {
+	switch {
+	case r.fromPrior() || v.modes == nil:
+	case v.missed > 0:
 		distrust("The posterior has more modes than could be charted, and no ladder from the prior was there to visit the rest. Try narrower priors, with the engine hmc.")
+	case !v.search.settled:
+		distrust(fmt.Sprintf("Few of %d searches found the highest mode, so there may be a higher one, and no ladder from the prior was there to find it. Try narrower priors, with the engine hmc.", report.Climbs))
 	}
-	if best := v.search.basins[0]; best.hits == 1 && !r.fromPrior() && !r.space.rough() && len(v.search.summits) > 1 {
-		result.Warnings = append(result.Warnings, fmt.Sprintf("Only one of %d searches found the highest mode, so there may be a higher one. Try other seeds, or narrower priors.", report.Climbs))
-	}
-	if !s.ladder && v.prior.vague && r.space.rough() {
-		result.Warnings = append(result.Warnings, "There is no free energy: the prior is too vague to temper from, and nearly all its draws of the discrete nodes are impossible.")
+	if !s.ladder && s.wantsLadder {
+		result.Warnings = append(result.Warnings, "There is no free energy: the prior is too vague to temper from, and no reference could be fitted to the discrete nodes.")
 	}
 	if vague := v.vagueArrays(slices.Concat(chains...)); vague != nil && result.FreeEnergy != nil {
 		report.Vague = vague
@@ -66,10 +67,7 @@ func (v *survey) vagueArrays(draws [][]float64) (names []string) {
 	if len(draws) < 8 {
 		return nil
 	}
-	isLeaf := map[int]bool{}
-	for _, j := range v.search.funnel.leaves {
-		isLeaf[j] = true
-	}
+	isLeaf := v.search.funnel.marks(s.smooth)
 	column := make([]float64, min(200, len(draws)))
 	for j, prior := range v.prior.spreads {
 		name := s.coordinates[j].Array

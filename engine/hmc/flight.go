@@ -6,8 +6,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
-// goal is the density that a walker samples: the system's at some powers, times a
-// reference to the power 1 - share.
+// goal is the density that a walker samples: the system's at some powers, all to the
+// power share, times a reference to the power 1 - share.
 type goal struct {
 	powers Powers
 	// reference, if not nil, gives the charts and confines a walker to its labelling.
@@ -52,10 +52,9 @@ type flight struct {
 	energy, change float64
 	fate           fate
 
-	point        Point
-	place        place
-	force, parts []float64
-	gradient     []float64
+	point           Point
+	place           place
+	force, gradient []float64
 	// A half step turns (scores, momentum) by the matrix (keep, push; -back, keep).
 	keep, push, back float64
 }
@@ -68,23 +67,25 @@ func newFlight(s *space) *flight {
 	}
 }
 
-// potential is minus the log density in the scores, at a state whose log Jacobian
-// is given. The chart was drawn by its part of the reference, and that is held
-// fixed like any other variable.
+// potential is minus the log density in the scores, as if the chart were the whole
+// reference, at a state whose log Jacobian is given.
 func (f *flight) potential(at state, logVolume float64) float64 {
-	log := at.logs.Total(f.goal.powers) + logVolume
-	if r := f.goal.reference; r != nil {
-		if !r.symmetry.holds(at.x) {
-			return math.Inf(1)
-		}
-		if len(r.charts) > 1 {
-			total := r.logDensity(&f.place, f.parts, at.x)
-			log += f.parts[f.part] - f.goal.share*total
-		} else {
-			log -= (1 - f.goal.share) * (floats.Dot(f.scores, f.scores)/2 + logVolume)
-		}
+	if r := f.goal.reference; r != nil && !r.symmetry.holds(at.x) {
+		return math.Inf(1)
 	}
-	return -possible(log)
+	share := f.goal.share
+	return -possible(share*(at.logs.Total(f.goal.powers)+logVolume) - (1-share)*floats.Dot(f.scores, f.scores)/2)
+}
+
+// affinity is what the other charts add to the log density at x. The chart was drawn
+// by its part of the reference, and that is held fixed like any other variable.
+func (f *flight) affinity(x []float64) float64 {
+	r := f.goal.reference
+	if r == nil || len(r.charts) == 1 {
+		return 0
+	}
+	total := r.logMixture(&f.place, x)
+	return f.goal.share * (f.place.parts[f.part] - total)
 }
 
 func (f *flight) kinetic() float64 { return floats.Dot(f.momentum, f.momentum) / 2 }
@@ -101,15 +102,14 @@ func (f *flight) kick() bool {
 	if !finite(f.point.Logs.Total(f.goal.powers)) {
 		return false
 	}
-	f.chart.pull(&f.place, f.force, &f.point, f.goal.share)
-	// The force need not be exact, so the reference's is that of this chart alone.
+	f.chart.pull(&f.place, f.force, &f.point)
 	spring := f.goal.share - 1
 	if f.chart.curved {
 		spring++
 	}
 	squares := 0.0
 	for j, u := range f.scores {
-		f.momentum[j] += f.step * (f.force[j] + spring*u)
+		f.momentum[j] += f.step * (f.goal.share*f.force[j] + spring*u)
 		squares += f.momentum[j] * f.momentum[j]
 	}
 	return squares < 1e30

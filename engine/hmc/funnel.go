@@ -23,6 +23,15 @@ type funnel struct {
 	a, b                 []float64
 }
 
+// marks says of each of so many coordinates whether it is a leaf.
+func (f *funnel) marks(count int) []bool {
+	isLeaf := make([]bool, count)
+	for _, j := range f.leaves {
+		isLeaf[j] = true
+	}
+	return isLeaf
+}
+
 // linear is an affine function of the coordinates for each leaf.
 type linear struct {
 	constants []float64
@@ -97,13 +106,13 @@ func (f *funnel) standardise(n *neck, x []float64) {
 	}
 }
 
-// pull turns a gradient at x into one in the scores, and adds so many times that
+// pull turns a gradient at x into one in the scores, and adds that
 // of the log Jacobian. It uses up n, which is the state at x.
-func (f *funnel) pull(n *neck, x, gradient []float64, jacobians float64) {
+func (f *funnel) pull(n *neck, x, gradient []float64) {
 	byMean, byLogPrecision := n.mean, n.priorMean
 	for i, j := range f.leaves {
 		g := gradient[j]
-		byLogPrecision[i] = n.share[i] * (g*(n.priorMean[i]-(n.mean[i]+x[j])/2) - jacobians/2)
+		byLogPrecision[i] = n.share[i] * (g*(n.priorMean[i]-(n.mean[i]+x[j])/2) - 0.5)
 		byMean[i], gradient[j] = n.share[i]*g, g*n.sd[i]
 	}
 	f.means.addGradient(gradient, byMean)

@@ -47,11 +47,9 @@ func (Engine) Suits(s ondo.System) bool {
 // Start implements [ondo.Engine].
 func (e Engine) Start(ctx context.Context, system ondo.System, o ondo.Options) (ondo.Sampler, error) {
 	s := newSpace(system.(System), o)
-	probe := s.borrow()
-	if _, moves := probe.(Mover); s.rough() && !moves || slices.ContainsFunc(s.coordinates[s.smooth:], func(c Coordinate) bool { return !c.Rough }) {
+	if s.rough() && !s.moves || slices.ContainsFunc(s.coordinates[s.smooth:], func(c Coordinate) bool { return !c.Rough }) {
 		return nil, ondo.Invalid("a system's rough coordinates must come last, and its evaluator must be able to move them")
 	}
-	s.giveBack(probe)
 	v, err := newSurvey(ctx, s)
 	if err != nil {
 		return nil, err
@@ -59,15 +57,13 @@ func (e Engine) Start(ctx context.Context, system ondo.System, o ondo.Options) (
 	if e.Ladder == FromPrior && v.prior.vague {
 		return nil, ondo.Invalid("no ladder can start from this prior, since most draws from it make the data impossible or absurdly unlikely: use the engine hmc, or narrower priors")
 	}
-	var stages schedule
-	if len(v.modes) == 0 || e.Ladder == FromPrior || e.Ladder == Chosen && !v.prior.vague && !v.simple() {
-		stages = cool(ctx, s, v.prior, v.search, 3*troupeSize, 5)
+	r := newRoute(v, nil)
+	// Rough coordinates that are tied to each other make a reference's draws impossible.
+	serves := r.reference != nil && (!s.rough() || quantile(r.referenceRatios(128), 0.9) > math.Inf(-1))
+	if r.reference == nil || e.Ladder == FromPrior || e.Ladder == Chosen && !v.prior.vague && !(serves && v.complete()) {
+		r.schedule, serves = cool(ctx, s, v.prior, v.search, o.Derive("cool", 0), 3*troupeSize, 5), !v.prior.vague
 	}
-	r := newRoute(s, v.modes, v.search.symmetry, stages)
-	ladder := e.Ladder != None
-	if ladder && v.prior.vague && s.rough() {
-		// The rough coordinates still start from their prior, which the data may all but rule out.
-		ladder = r.reference != nil && quantile(r.referenceRatios(256), 0.98) > math.Inf(-1)
-	}
-	return newSampler(ctx, v, r, ladder, o)
+	sampler, err := newSampler(ctx, v, r, serves && e.Ladder != None)
+	sampler.wantsLadder = e.Ladder != None
+	return sampler, err
 }

@@ -8,12 +8,12 @@ import (
 	"gonum.org/v1/gonum/stat"
 )
 
-// mode is one part of a posterior, with a chart fitted to it.
+// mode is one part of a posterior, with a reference fitted to it.
 type mode struct {
-	chart *chart
+	*reference
 	draws []state
-	// The log ratio of the posterior to the chart's normal has this mean, standard
-	// deviation and maximum among the draws. The mean is a little above the mode's log mass.
+	// The log ratio of the posterior to the reference has this mean, standard deviation
+	// and maximum among the draws. The mean is a little above the mode's log mass.
 	logMass, misfit, highest float64
 	// level is the mean log density.
 	level float64
@@ -22,13 +22,17 @@ type mode struct {
 const (
 	mostSteps = 96
 	// tuningWork buys more draws than the least for a cheap system's chart.
-	tuningWork = 4e6
+	tuningWork = 2e6
 )
 
-// explains reports whether a state is no more probable than the mode's chart expects.
+// leastMass allows for a poor fit, which overstates a log mass by about half the
+// variance of the log ratio.
+func (m *mode) leastMass() float64 { return m.logMass - min(m.misfit*m.misfit/2, 2*m.misfit) }
+
+// explains reports whether a state is no more probable than the mode's reference expects.
 func (m *mode) explains(s *space, at state) bool {
 	p := newPlace(s.smooth)
-	return at.logs.Total(s.powers)-m.chart.logDensity(&p, at.x) < m.highest+2+m.misfit
+	return at.logs.Total(s.powers)-m.logDensity(&p, at.x) < m.highest+2+m.misfit
 }
 
 // settle brings a troupe to equilibrium in a mode, in rehearsals that go on for as
@@ -37,12 +41,13 @@ func (m *mode) explains(s *space, at state) bool {
 func (t *troupe) settle(ctx context.Context, wanted func() bool) bool {
 	noise := 1 + math.Sqrt(float64(len(t.space.coordinates))/2)
 	for round, calm := 0, 0; round < 24 && calm < 2 && ctx.Err() == nil; round++ {
-		level, volume := t.level(), t.chart.normal.logVolume
+		level, volume := t.level(), t.charts[0].normal.logVolume
 		t.rehearse(ctx, 4+2*min(round, 6), true)
 		t.refit(fitting{widest: 1e3}, true)
 		t.catchUp()
-		t.chart.mostSteps = min(32, 2*t.chart.mostSteps)
-		if calm++; round == 0 || math.Abs(t.level()-level) > noise || math.Abs(t.chart.normal.logVolume-volume) > 2*noise {
+		c := t.charts[0]
+		c.mostSteps = min(32, 2*c.mostSteps)
+		if calm++; round == 0 || math.Abs(t.level()-level) > noise || math.Abs(c.normal.logVolume-volume) > 2*noise {
 			calm = 0
 		}
 		if round > 0 && !wanted() {
@@ -52,47 +57,41 @@ func (t *troupe) settle(ctx context.Context, wanted func() bool) bool {
 	return true
 }
 
-// finish fits the chart for good, with some share of the usual effort, and tries it
-// on fresh draws.
-func (t *troupe) finish(ctx context.Context, effort float64) *mode {
-	s, f := t.space, fitting{widest: 4}
+// fitting is for draws in equilibrium.
+func (s *space) fitting() fitting {
 	if s.rough() {
-		f.widest = 0 // gradients know only the spread given the rough coordinates
+		return fitting{} // gradients know only the spread given the rough coordinates
 	}
-	t.chart.mostSteps = mostSteps
-	core := float64(len(chooseCore(s, t.chart.funnel.leaves)))
-	draws := max(3*core+16, effort*min(1000, max(160, 6*core, tuningWork/s.cost/(1+t.chart.steps()))))
-	t.rehearse(ctx, int(draws)/len(t.walkers), false)
-	t.refit(f, true)
-	t.rehearse(ctx, int(4+8*effort), false)
-	return t.weigh()
+	return fitting{widest: 4}
 }
 
-func (t *troupe) weigh() *mode {
-	m, p := &mode{chart: t.chart, draws: t.states(), level: t.level()}, newPlace(t.space.smooth)
+// finish fits one chart for good, with some share of the usual effort, and tries it
+// on fresh draws.
+func (t *troupe) finish(ctx context.Context, effort float64) *mode {
+	s := t.space
+	core := float64(len(chooseCore(s, t.charts[0].funnel.leaves)))
+	draws := max(3*core+16, effort*min(1000, max(160, 4*core, tuningWork/s.cost/(1+t.steps()))))
+	t.rehearse(ctx, int(draws)/len(t.walkers), false)
+	t.refit(s.fitting(), true)
+	rough := fitMarginals(t.states(), len(s.coordinates)-s.smooth)
+	t.charts[0].mostSteps = mostSteps
+	t.rehearse(ctx, int(4+8*effort), false)
+	t.rough = rough
+	return t.weigh(t.reference)
+}
+
+// weigh tries a reference on the last rehearsal. If it has no marginals, they are fitted.
+func (t *troupe) weigh(r *reference) *mode {
+	s := t.space
+	m, p := &mode{reference: new(*r), draws: t.states(), level: t.level()}, newPlace(s.smooth)
+	if m.rough == nil {
+		m.rough = fitMarginals(m.draws, len(s.coordinates)-s.smooth)
+	}
 	ratios := make([]float64, len(m.draws))
 	for i, d := range m.draws {
-		ratios[i] = d.logs.Total(t.powers) - t.chart.logDensity(&p, d.x)
+		ratios[i] = d.logs.Total(t.powers) - m.logDensity(&p, d.x)
 	}
 	m.logMass, m.misfit = stat.MeanStdDev(ratios, nil)
 	m.highest = floats.Max(ratios)
 	return m
-}
-
-// leastWeight keeps a poor guess at a mode's mass from starving it.
-const leastWeight = 0.03
-
-func newReference(modes []*mode, s symmetry) *reference {
-	r := &reference{symmetry: s}
-	for _, m := range modes {
-		r.charts, r.logWeights = append(r.charts, m.chart), append(r.logWeights, m.logMass)
-	}
-	floats.AddConst(-floats.LogSumExp(r.logWeights), r.logWeights)
-	for k, log := range r.logWeights {
-		if !(log > math.Log(leastWeight)) {
-			r.logWeights[k] = math.Log(leastWeight)
-		}
-	}
-	floats.AddConst(-floats.LogSumExp(r.logWeights), r.logWeights)
-	return r
 }

@@ -95,8 +95,25 @@ func (p *prior) starts(ctx context.Context, s *space, from, count int) ([]state,
 			starts[i], _ = p.start(s, e, from+i)
 		}
 	})
-	if starts = slices.DeleteFunc(starts, func(s state) bool { return s.x == nil }); len(starts) == 0 && ctx.Err() == nil {
+	if starts = slices.DeleteFunc(starts, func(s state) bool { return s.x == nil }); len(starts) > 0 || ctx.Err() != nil {
+		return starts, ctx.Err()
+	}
+	starter, ok := s.system.(Starter)
+	if !ok {
 		return nil, ondo.Invalid("%w", ErrNoStart)
 	}
-	return starts, ctx.Err()
+	e, x := s.borrow(), starter.Start()
+	defer s.giveBack(e)
+	return slices.Repeat([]state{{x, s.logs(e, x)}}, count), nil
+}
+
+// screened gives more starts. Every other one is the best of several, since a look at a
+// point costs far less than a climb.
+func (p *prior) screened(ctx context.Context, s *space, from, count int) (starts []state) {
+	const several = 15
+	pool, _ := p.starts(ctx, s, (several+1)*from, (several+1)*(count+1)/2)
+	for group := range slices.Chunk(pool, several+1) {
+		starts = append(starts, group[len(starts)/2%len(group)], s.highest(group))
+	}
+	return starts
 }

@@ -19,8 +19,10 @@ func (s *sampler) Probe(ctx context.Context, target ondo.System, o ondo.Options)
 		return nil
 	}
 	there := newSpace(system, o)
-	labels := old.symmetry
-	var modes []*mode
+	if !there.respects(old.symmetry, s.survey.search.summits[0].x) {
+		return nil
+	}
+	v := &survey{space: there, prior: s.survey.prior, search: s.survey.search}
 	var stages schedule
 	for _, stage := range old.schedule {
 		if stage.draws = there.reweighed(stage.draws); len(stage.draws) == 0 {
@@ -29,24 +31,38 @@ func (s *sampler) Probe(ctx context.Context, target ondo.System, o ondo.Options)
 		stages = append(stages, stage)
 	}
 	if stages == nil {
-		for i, m := range old.modes {
-			if starts := there.reweighed(m.draws); len(starts) > 0 {
-				t := newTroupe(there, o.Derive("mode", i), troupeSize, starts, m.chart)
-				t.confinement = labels
-				t.rehearse(ctx, 4, true)
-				modes = append(modes, t.finish(ctx, 0.25))
-			}
+		if v.inherit(ctx, s.survey, s.view(target)); v.modes == nil || v.missed > 0 {
+			return nil
 		}
 	}
-	if stages == nil && modes == nil || !there.respects(labels, s.survey.search.summits[0].x) {
-		return nil
-	}
-	probe, err := newSampler(ctx, s.survey, newRoute(there, modes, labels, stages), s.ladder, o)
+	probe, err := newSampler(ctx, v, newRoute(v, stages), s.ladder)
 	if err != nil {
 		return nil
 	}
-	probe.Advance(ctx, min(256, max(48, probe.sweepsFor(probeWork))))
+	probe.Advance(ctx, min(96, max(40, probe.sweepsFor(probeWork))))
 	return probe
+}
+
+// inherit fits another survey's modes anew, and visits those of its spares that now matter.
+func (v *survey) inherit(ctx context.Context, old *survey, seen *view) {
+	s := v.space
+	for i, m := range old.modes {
+		starts := s.reweighed(m.draws)
+		if len(starts) == 0 {
+			continue
+		}
+		t := newTroupe(s, s.options.Derive("heir", i), troupeSize, starts, m.reference)
+		if t.rehearse(ctx, 3, true); len(m.charts) > 1 {
+			v.admit(t.refresh(ctx))
+		} else {
+			v.admit(t.finish(ctx, 0.25))
+		}
+	}
+	for _, p := range old.moved(seen.density) {
+		if here := s.reweighed([]state{p.state}); len(here) > 0 {
+			v.consider(ctx, spare{here[0], p.lag}, p.lag < negligible)
+		}
+	}
 }
 
 // reweighed evaluates some of another system's states, and keeps the possible ones.

@@ -29,11 +29,11 @@ type route struct {
 	crews              sync.Pool
 }
 
-func newRoute(s *space, modes []*mode, labels symmetry, stages schedule) *route {
-	r := &route{space: s, modes: modes, symmetry: labels, schedule: stages}
+func newRoute(v *survey, stages schedule) *route {
+	r := &route{space: v.space, modes: v.modes, symmetry: v.search.symmetry, schedule: stages}
 	r.crews.New = func() any { return new(team) }
-	if len(modes) > 0 {
-		r.reference = newReference(modes, labels)
+	if len(v.modes) > 0 {
+		r.reference = newReference(v.modes)
 	}
 	return r
 }
@@ -59,15 +59,15 @@ func (r *route) Cost() float64 {
 	if r.fromPrior() {
 		return r.space.cost * (1 + r.schedule.at(r.top()).chart.steps()) / 2
 	}
-	return r.space.cost * (1 + r.modes[0].chart.steps()) / 2
+	return r.space.cost * (1 + r.reference.steps()) / 2
 }
 
 func (r *route) FirstLadder() []float64 {
 	if r.fromPrior() {
 		return r.schedule.ladder(r.top())
 	}
-	gaps := 2
-	if width := r.modes[0].misfit / gapWidth; width > 2 {
+	gaps := 1
+	if width := r.modes[0].misfit / gapWidth; width > 1 {
 		gaps = int(min(32, math.Ceil(width)))
 	}
 	return floats.Span(make([]float64, gaps+1), 0, 1)
@@ -144,11 +144,10 @@ func (p *replica) measure() {
 
 // logRatio is that of the posterior, gathered into one labelling, to the reference.
 func (r *route) logRatio(w *walker, at state) float64 {
-	if !finite(at.logs.Rough) || !r.symmetry.holds(at.x) {
+	if !r.symmetry.holds(at.x) {
 		return math.Inf(-1)
 	}
-	posterior := at.logs.Total(r.space.powers) - at.logs.Rough + r.symmetry.logCount()
-	return possible(posterior - r.reference.logDensity(&w.flight.place, w.parts(r.reference), at.x))
+	return possible(at.logs.Total(r.space.powers) + r.symmetry.logCount() - r.reference.logDensity(&w.flight.place, at.x))
 }
 
 // aim sets the walker's goal for a rung, and its start if it has none.
@@ -159,11 +158,11 @@ func (p *replica) aim(rung float64) {
 		stage := r.schedule.at(rung)
 		p.goal, starts = goal{powers: Powers{1, rung}, share: 1, chart: stage.chart}, stage.draws
 	} else {
-		p.goal = goal{powers: Powers{rung, rung * r.space.powers.Likelihood}, share: rung, reference: r.reference}
+		p.goal = goal{powers: r.space.powers, share: rung, reference: r.reference}
 	}
 	if !p.placed {
 		if starts == nil {
-			starts = r.modes[pick(p.rng, r.reference.logWeights, 0)].draws
+			starts = r.modes[p.rng.IntN(len(r.modes))].draws
 		}
 		start := starts[p.rng.IntN(len(starts))]
 		copy(p.x, start.x)
@@ -175,8 +174,8 @@ func (p *replica) aim(rung float64) {
 func (p *replica) renew(e Evaluator, fromPrior bool) {
 	if fromPrior {
 		e.DrawPrior(p.rng, p.x)
-	} else if p.route.reference.draw(&p.flight.place, p.rng, p.x); p.route.space.rough() {
-		e.(Mover).Redraw(p.rng, p.x)
+	} else {
+		p.route.reference.draw(&p.flight.place, p.rng, p.x)
 	}
 	p.logs = p.route.space.logs(e, p.x)
 }

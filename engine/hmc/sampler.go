@@ -20,12 +20,14 @@ type sampler struct {
 	inner  ondo.Sampler
 	survey *survey
 	route  *route
-	ladder bool
+	// ladder is false for plain chains.
+	ladder, wantsLadder bool
 	// floor is a lower bound on the log marginal likelihood, from the modes found.
 	floor float64
 }
 
-func newSampler(ctx context.Context, v *survey, r *route, ladder bool, o ondo.Options) (_ *sampler, err error) {
+func newSampler(ctx context.Context, v *survey, r *route, ladder bool) (_ *sampler, err error) {
+	o := v.space.options
 	s := &sampler{survey: v, route: r, ladder: ladder, floor: math.Inf(-1)}
 	if !ladder {
 		s.inner, err = gibbs.Engine{}.Start(ctx, chains{r}, o)
@@ -58,7 +60,7 @@ const firstWork = 3e8
 func (s *sampler) Plan() (first, most int) {
 	first, most = s.inner.Plan()
 	if !s.route.fromPrior() {
-		first = min(first, max(96, s.sweepsFor(firstWork)))
+		first = min(first, 288, max(96, s.sweepsFor(firstWork)))
 	}
 	return first, most
 }
@@ -83,6 +85,9 @@ func (s *sampler) Posterior(target ondo.System) *ondo.Posterior {
 	}
 	if rungs := s.ladder && r.fromPrior(); !rungs && ondo.InverseTemperature(target) < hottest*r.space.powers.Likelihood {
 		return nil
+	}
+	if len(trace.Differences(r.space.system, target)) > 0 && !r.fromPrior() && slices.ContainsFunc(s.survey.moved(seen.density), func(p spare) bool { return p.lag < negligible/2 }) {
+		return nil // the draws have left out a mode that matters there
 	}
 	p := s.inner.Posterior(seen)
 	if p == nil {
@@ -154,6 +159,15 @@ func (v *view) logs(draw []float64) (prior, likelihood float64) {
 		v.evaluator.Evaluate([]*Point{&v.point})
 	}
 	return possible(v.point.Logs.Total(priorOnly)), possible(v.point.Logs.Likelihood)
+}
+
+// density is the target's log density at a state of the sampler's own system.
+func (v *view) density(at state) float64 {
+	p := &Point{X: at.x, Powers: Powers{1, ondo.InverseTemperature(v)}, Logs: at.logs}
+	if v.evaluator != nil {
+		v.evaluator.Evaluate([]*Point{p})
+	}
+	return p.Logs.Total(p.Powers)
 }
 
 func (v *view) LogPrior(draw []float64) float64 {

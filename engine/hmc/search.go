@@ -18,43 +18,61 @@ type search struct {
 	starts    []state
 	// summits are where the climbs ended, the highest first.
 	summits []summit
-	// basins holds the highest summit of each that could matter, in its own labelling.
+	// basins holds the highest summit of each, in its own labelling, the heaviest first.
 	basins []summit
+	// settled is false if so few climbs found the best that there may well be a better.
+	settled bool
 }
 
 type summit struct {
 	state
 	height float64
-	// hits counts the climbs that ended in a basin.
-	hits int
+	// weight is a guess at the log mass of a basin.
+	weight float64
+	// fresh is true if the climb owed nothing to an earlier one.
+	fresh bool
 }
 
 const (
-	// searchWork buys the first climbs, of about climbCost evaluations each.
-	searchWork = 1.5e7
-	climbCost  = 100
-	mostBasins = 12
+	// searchWork buys the first climbs, of about climbCost evaluations each, and
+	// mostSearchWork bounds them all.
+	searchWork     = 6e6
+	mostSearchWork = 6e8
+	climbCost      = 100
+	mostClimbs     = 1500
+	mostBasins     = 48
+	// hitsWanted is how many fresh climbs should reach the best summit. Another with as
+	// wide a basin then has a chance of about exp(-hitsWanted) to be missed.
+	hitsWanted = 8
 	// shallow is the deepest valley that does not part two modes.
 	shallow = 1
 )
 
-// newSearch climbs from the prior, and then from changes to the best mode. Any sign
-// of a second mode buys several times as many climbs.
+// newSearch climbs from the prior, and then from changes to the best mode, until
+// several climbs have found that mode on their own.
 func newSearch(ctx context.Context, s *space, p *prior) (_ *search, err error) {
-	count := int(min(64, max(12, searchWork/climbCost/s.cost)))
+	count := int(min(48, max(12, searchWork/climbCost/s.cost)))
 	h := &search{space: s}
 	if h.starts, err = p.starts(ctx, s, 0, count); err != nil {
 		return nil, err
 	}
 	h.hierarchy = findHierarchy(ctx, s, h.starts[0].x)
 	h.funnel = h.hierarchy.funnel(s, h.starts[0].x, 5)
-	h.climbFrom(ctx, h.starts)
-	h.climbFrom(ctx, h.hops(count/2))
-	for round := 1; round <= 3 && h.unsettled(round) && ctx.Err() == nil; round++ {
-		more, _ := p.starts(ctx, s, round*2*count, 2*count)
-		h.climbFrom(ctx, more)
-		h.climbFrom(ctx, h.hops(count))
+	h.climbFrom(ctx, h.starts, true)
+	h.climbFrom(ctx, h.hops(count/2), false)
+	most := int(min(mostClimbs, max(4*float64(count), mostSearchWork/climbCost/s.cost)))
+	for round, tried := 1, count; ctx.Err() == nil && !s.rough() && tried < most; round++ {
+		// Any sign of a second mode buys one more round.
+		if hits, others := h.hits(); hits >= hitsWanted && (round > 1 || others == 0) {
+			break
+		}
+		more := min(max(count, tried/2), most-tried)
+		h.climbFrom(ctx, p.screened(ctx, s, tried, more), true)
+		h.climbFrom(ctx, h.hops(count), false)
+		tried += more
 	}
+	hits, _ := h.hits()
+	h.settled = s.rough() || hits >= hitsWanted/2
 	h.funnel = h.hierarchy.funnel(s, h.summits[0].x, 2)
 	h.rank()
 	e := s.borrow()
@@ -62,23 +80,32 @@ func newSearch(ctx context.Context, s *space, p *prior) (_ *search, err error) {
 	if best := h.summits[0]; s.smooth > 0 {
 		h.symmetry = findSymmetry(s, best.x, h.starts, func(x []float64) bool { return h.apart(e, best, summit{state: state{x: x}, height: best.height}) })
 	}
-	h.gather(e)
+	h.gather(e, p)
 	return h, ctx.Err()
 }
 
-// unsettled reports whether another round of climbs is due: one if any ended lower
-// than the best, and more while few have reached it.
-func (h *search) unsettled(round int) bool {
-	level := slices.IndexFunc(h.summits, func(s summit) bool { return s.height < h.summits[0].height-shallow })
-	return level >= 0 && !h.space.rough() && (round == 1 && 10*level < 9*len(h.summits) || level < 6)
+// hits counts the fresh climbs that reached the best summit or a relabelling of it, and
+// the climbs of any kind that ended elsewhere.
+func (h *search) hits() (hits, others int) {
+	e, best := h.space.borrow(), h.summits[0]
+	defer h.space.giveBack(e)
+	for _, s := range h.summits {
+		switch lag := best.height - s.height; {
+		case lag > 0.05 && (lag > h.space.window() || h.apart(e, best, s)):
+			others++
+		case s.fresh:
+			hits++
+		}
+	}
+	return hits, others
 }
 
-func (h *search) climbFrom(ctx context.Context, starts []state) {
+func (h *search) climbFrom(ctx context.Context, starts []state, fresh bool) {
 	first := len(h.summits)
 	h.summits = append(h.summits, make([]summit, len(starts))...)
 	h.space.share(len(starts), climbCost, func(e Evaluator, from, to int) {
 		for i := from; i < to; i++ {
-			h.summits[first+i].state = climb(ctx, h.space, e, h.space.options.Stream("climb", first+i), h.funnel, starts[i])
+			h.summits[first+i] = summit{state: climb(ctx, h.space, e, h.space.options.Stream("climb", first+i), h.funnel, starts[i]), fresh: fresh}
 		}
 	})
 	h.rank()
@@ -164,18 +191,27 @@ func (h *search) apart(e Evaluator, a, b summit) bool {
 // volume makes up for it.
 func (s *space) window() float64 { return 20 + 2*float64(min(s.smooth, 20)) }
 
-// gather sorts the summits into basins.
-func (h *search) gather(e Evaluator) {
-	for _, s := range h.summits {
-		if s.height < h.summits[0].height-h.space.window() {
-			return
+// gather sorts the summits into basins, and guesses their weights from the curvature.
+func (h *search) gather(e Evaluator, p *prior) {
+	s := h.space
+	rng, isLeaf := s.options.Stream("gather", 0), h.funnel.marks(s.smooth)
+	for i, top := range h.summits {
+		if len(h.basins) == mostBasins || i > 0 && top.height < h.summits[0].height-10*s.window() {
+			break
 		}
-		h.symmetry.fold(s.x)
-		basin := slices.IndexFunc(h.basins, func(b summit) bool { return !h.apart(e, b, s) })
-		if s.hits = 1; basin >= 0 {
-			h.basins[basin].hits++
-		} else if len(h.basins) < mostBasins {
-			h.basins = append(h.basins, s)
+		h.symmetry.fold(top.x)
+		if slices.ContainsFunc(h.basins[:min(8, len(h.basins))], func(b summit) bool { return !h.apart(e, b, top) }) ||
+			i > 0 && h.summits[i-1].height-top.height < 0.01 && !h.apart(e, h.summits[i-1], top) {
+			continue
 		}
+		top.weight = top.height
+		sds := s.curvatureSDs(e, rng, top.x)
+		for j, sd := range sds {
+			if !isLeaf[j] {
+				top.weight += math.Log(min(sd, max(1, p.spreads[j])))
+			}
+		}
+		h.basins = append(h.basins, top)
 	}
+	slices.SortStableFunc(h.basins, func(a, b summit) int { return cmp.Compare(b.weight, a.weight) })
 }

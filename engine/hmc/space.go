@@ -21,6 +21,8 @@ type space struct {
 	// cost is that of one step of a trajectory, in the units of [ondo.Coster].
 	cost    float64
 	options ondo.Options
+	// moves and tilts are true if the evaluators are [Mover]s and [Tilter]s.
+	moves, tilts bool
 
 	mutex sync.Mutex
 	idle  []Evaluator
@@ -32,6 +34,9 @@ func newSpace(system System, o ondo.Options) *space {
 		s.smooth = len(s.coordinates)
 	}
 	s.cost = ondo.Cost(system) + 100 + 15*float64(s.smooth)
+	s.idle = []Evaluator{system.NewEvaluator()}
+	_, s.moves = s.idle[0].(Mover)
+	_, s.tilts = s.idle[0].(Tilter)
 	return s
 }
 
@@ -141,16 +146,25 @@ func spread(numbers []float64) float64 {
 	return (quantile(numbers, 0.75) - quantile(numbers, 0.25)) / 1.349
 }
 
-// conditionalSDs gives rough standard deviations of the smooth coordinates at x,
-// each given the others.
-func (s *space) conditionalSDs(e Evaluator, rng *rand.Rand, x []float64) []float64 {
+// curvatureSDs gives rough standard deviations of the smooth coordinates at x, each
+// given the others. They are infinite where it is flat.
+func (s *space) curvatureSDs(e Evaluator, rng *rand.Rand, x []float64) []float64 {
 	indices := make([]int, s.smooth)
 	for j := range indices {
 		indices[j] = j
 	}
 	sds, _ := s.curvature(e, rng, x, s.powers, indices, 12)
 	for j, curvature := range sds {
-		sds[j] = min(1/math.Sqrt(math.Abs(curvature)), 1+math.Abs(x[j]))
+		sds[j] = 1 / math.Sqrt(math.Abs(curvature))
+	}
+	return sds
+}
+
+// conditionalSDs is curvatureSDs, bounded so that they are safe as steps.
+func (s *space) conditionalSDs(e Evaluator, rng *rand.Rand, x []float64) []float64 {
+	sds := s.curvatureSDs(e, rng, x)
+	for j, sd := range sds {
+		sds[j] = min(sd, 1+math.Abs(x[j]))
 	}
 	return sds
 }

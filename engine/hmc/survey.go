@@ -3,6 +3,7 @@ package hmc
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 )
 
@@ -13,41 +14,56 @@ type survey struct {
 	search *search
 	// modes are those that could matter, the heaviest first.
 	modes []*mode
+	// spares are places that do not matter here, but may at other hyperparameters.
+	spares []spare
+	// anchor is a high point of the heaviest mode.
+	anchor state
 	// tried counts the troupes sent out, and missed the candidates that got none.
 	tried, missed int
 }
 
+// spare is a place whose log mass is about lag behind that of the heaviest mode.
+type spare struct {
+	state
+	lag float64
+}
+
 const (
-	mostTroupes = 8
+	mostTroupes = 16
+	mostModes   = 8
 	// A mode whose log mass is this far behind the best is negligible.
-	negligible = 12
+	negligible = 9
 )
 
-// newSurvey fits a chart to the mode at each summit, and to any other in which an
+// newSurvey fits a reference to the mode at each summit, and to any other in which an
 // annealed walker ends.
 func newSurvey(ctx context.Context, s *space) (_ *survey, err error) {
 	v := &survey{space: s, prior: explorePrior(s)}
 	if v.search, err = newSearch(ctx, s, v.prior); err != nil {
 		return nil, err
 	}
-	if s.smooth == 0 || s.rough() && !v.prior.vague {
+	if !s.tilts && s.rough() {
 		return v, nil
 	}
-	for i, basin := range v.search.basins {
-		if i == 0 || !v.explained(basin.state) {
-			v.visit(ctx, basin.state)
+	for _, basin := range v.search.basins {
+		// A basin's volume is a rough guess, until some have been measured.
+		doubt := 5 + float64(min(s.smooth, 20))
+		if v.tried >= 5 {
+			doubt = 0
 		}
+		lag := v.search.basins[0].weight - basin.weight
+		v.consider(ctx, spare{basin.state, lag}, lag < negligible+doubt)
 	}
-	if v.prior.vague || v.simple() {
-		stages := cool(ctx, s, v.prior, v.search, troupeSize, 2)
+	for round := 0; round == 0 || round < 3 && v.tried > 1+round && v.missed == 0; round++ {
+		stages := cool(ctx, s, v.prior, v.search, s.options.Derive("scout", round), troupeSize, 2)
 		ends := stages[len(stages)-1].draws
 		for _, end := range ends[len(ends)-troupeSize:] {
 			v.search.symmetry.fold(end.x)
-			if end.logs.Total(s.powers) > v.modes[0].level-s.window() && !v.explained(end) {
-				v.visit(ctx, end)
-			}
+			lag := v.modes[0].level - end.logs.Total(s.powers)
+			v.consider(ctx, spare{end, lag}, lag < s.window())
 		}
 	}
+	v.spares = slices.DeleteFunc(v.spares, func(p spare) bool { return v.explained(p.state) })
 	return v, ctx.Err()
 }
 
@@ -55,18 +71,34 @@ func (v *survey) explained(at state) bool {
 	return slices.ContainsFunc(v.modes, func(m *mode) bool { return m.explains(v.space, at) })
 }
 
-// visit sends a troupe from a point, and keeps its mode if that is new and matters.
-func (v *survey) visit(ctx context.Context, start state) {
-	if v.tried == mostTroupes || v.modes != nil && !v.prior.vague && !v.simple() {
+// consider visits a place that is new and promising, and keeps any other new one as a spare.
+func (v *survey) consider(ctx context.Context, p spare, promising bool) {
+	if v.modes != nil {
+		if v.explained(p.state) {
+			return
+		}
+		// The prior's whole mass is 1, so no mode weighs much more than its likelihood.
+		s := v.space
+		bound := v.modes[0].leastMass() - s.powers.Likelihood*p.logs.Likelihood - float64(len(s.coordinates))
+		if !promising || bound > negligible {
+			v.spares = append(v.spares, spare{p.state, max(p.lag, bound, negligible)})
+			return
+		}
+	}
+	if v.tried == mostTroupes || len(v.modes) == mostModes || v.missed > 0 {
 		v.missed++
 		return
 	}
+	v.visit(ctx, p.state)
+}
+
+// visit sends a troupe from a point, and keeps its mode if that is new and matters.
+func (v *survey) visit(ctx context.Context, start state) {
 	s, o := v.space, v.space.options.Derive("mode", v.tried)
 	v.tried++
 	e := s.borrow()
-	t := newTroupe(s, o, troupeSize, []state{start}, s.localChart(e, o.Stream("chart", 0), v.search.funnel, start.x))
+	t := newTroupe(s, o, troupeSize, []state{start}, only(s.localChart(e, o.Stream("chart", 0), v.search.funnel, start.x), v.search.symmetry))
 	s.giveBack(e)
-	t.confinement = v.search.symmetry
 	isNew := func() bool {
 		known := 0
 		for _, w := range t.walkers {
@@ -76,28 +108,58 @@ func (v *survey) visit(ctx context.Context, start state) {
 		}
 		return 2*known < len(t.walkers)
 	}
-	if !t.settle(ctx, isNew) || v.modes != nil && t.weigh().logMass < v.modes[0].logMass-2*negligible {
+	if !t.settle(ctx, isNew) {
 		return
 	}
-	if m := t.finish(ctx, 1); isNew() {
-		v.modes = append(v.modes, m)
+	m := t.weigh(t.reference)
+	if !v.behind(m, 2*negligible) {
+		if m = t.finish(ctx, 1); !isNew() {
+			return
+		}
 	}
-	// A poor fit overstates a mass by about half the variance of the log ratio.
-	surely := func(m *mode) float64 { return m.logMass - m.misfit*m.misfit/2 }
-	slices.SortStableFunc(v.modes, func(a, b *mode) int { return cmp.Compare(surely(b), surely(a)) })
-	least := surely(v.modes[0]) - negligible
-	v.modes = slices.DeleteFunc(v.modes, func(m *mode) bool { return m.logMass < least })
+	if !v.behind(m, negligible) {
+		m = t.patch(ctx, m)
+	}
+	v.admit(m)
 }
 
-// simple reports whether the posterior is a few modes of a plain shape, so that a
-// reference can stand for it. Otherwise there are likely to be more than were found.
-func (v *survey) simple() bool {
-	if len(v.modes) == 0 || len(v.modes) > 4 || len(v.modes) > 1 && v.missed > 0 {
-		return false
+func (v *survey) behind(m *mode, by float64) bool {
+	return v.modes != nil && m.logMass < v.modes[0].leastMass()-by
+}
+
+// admit adds a mode, and makes spares of those that are negligible.
+func (v *survey) admit(m *mode) {
+	v.modes = append(v.modes, m)
+	slices.SortStableFunc(v.modes, func(a, b *mode) int { return cmp.Compare(b.leastMass(), a.leastMass()) })
+	v.modes = slices.DeleteFunc(v.modes, func(m *mode) bool {
+		if !v.behind(m, negligible) {
+			return false
+		}
+		v.spares = append(v.spares, spare{v.space.highest(m.draws), v.modes[0].leastMass() - m.logMass})
+		return true
+	})
+	v.anchor = v.space.highest(v.modes[0].draws)
+}
+
+func (s *space) highest(states []state) state {
+	return slices.MaxFunc(states, func(a, b state) int { return cmp.Compare(a.logs.Total(s.powers), b.logs.Total(s.powers)) })
+}
+
+// complete reports whether the modes can stand for the posterior: every place that could
+// matter has been visited, and the searches had stopped finding better ones.
+func (v *survey) complete() bool {
+	return v.modes != nil && v.missed == 0 && v.search.settled && !math.IsNaN(v.modes[0].misfit) && (len(v.modes) == 1 || !v.space.rough())
+}
+
+// moved gives the spares with their lags in another system, given a state's log density there.
+func (v *survey) moved(density func(state) float64) []spare {
+	gain := func(at state) float64 { return density(at) - at.logs.Total(v.space.powers) }
+	spares := slices.Clone(v.spares)
+	if len(spares) > 0 {
+		best := gain(v.anchor)
+		for i, p := range spares {
+			spares[i].lag += best - gain(p.state)
+		}
 	}
-	allowed := 2 + float64(v.space.smooth)/2
-	if len(v.modes) > 1 {
-		allowed = 0.5 + float64(v.space.smooth)/10
-	}
-	return !slices.ContainsFunc(v.modes, func(m *mode) bool { return !(m.misfit*m.misfit < allowed) })
+	return spares
 }

@@ -52,6 +52,17 @@ type Mover interface {
 	Redraw(rng *rand.Rand, x []float64)
 }
 
+// Tilter is a [Mover] whose moves can take a fitted reference into account. Without it
+// a system with rough coordinates is tempered from its prior, which must not be vague.
+type Tilter interface {
+	// MoveTilted is Move for the log density share*Total(powers), plus the tilt of each
+	// rough coordinate, counted from 0, at its value.
+	MoveTilted(rng *rand.Rand, x []float64, powers Powers, share float64, tilt func(rough int, value float64) float64)
+}
+
+// Starter is a [System] that knows a possible point, for when no draw from its prior is one.
+type Starter interface{ Start() []float64 }
+
 // Point is a request to an [Evaluator], and its answer.
 type Point struct {
 	X      []float64

@@ -5,19 +5,16 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/mat"
-
 	"github.com/ondo-bayes/ondo"
 )
 
-// troupe is walkers that tune one chart together.
+// troupe is walkers that tune a reference together. Its symmetry, if any, keeps them
+// in one labelling.
 type troupe struct {
+	*reference
 	space   *space
 	walkers []*walker
-	chart   *chart
 	powers  Powers
-	// confinement, if not nil, keeps the walkers in one labelling.
-	confinement symmetry
 	// draws holds those of the last rehearsal, with their gradients.
 	draws []*Point
 }
@@ -29,8 +26,13 @@ const (
 	agreementWanted = 0.7
 )
 
-func newTroupe(s *space, o ondo.Options, size int, starts []state, c *chart) *troupe {
-	t := &troupe{space: s, chart: c, powers: s.powers}
+// only is the reference of one chart.
+func only(c *chart, labels symmetry) *reference {
+	return &reference{charts: []*chart{c}, logWeights: []float64{0}, symmetry: labels}
+}
+
+func newTroupe(s *space, o ondo.Options, size int, starts []state, r *reference) *troupe {
+	t := &troupe{space: s, reference: r, powers: s.powers}
 	for i := range size {
 		t.walkers = append(t.walkers, newWalker(s, o.Stream("walker", i), starts[i*len(starts)/size]))
 	}
@@ -40,18 +42,19 @@ func newTroupe(s *space, o ondo.Options, size int, starts []state, c *chart) *tr
 // rehearse moves every walker some times, tuning the step.
 func (t *troupe) rehearse(ctx context.Context, moves int, hasty bool) {
 	s := t.space
-	t.chart = new(*t.chart)
-	aim := goal{powers: t.powers, share: 1, chart: t.chart}
-	if t.confinement != nil {
-		aim.reference = &reference{charts: []*chart{t.chart}, logWeights: []float64{0}, symmetry: t.confinement}
+	t.reference = new(*t.reference)
+	t.charts = slices.Clone(t.charts)
+	for k, c := range t.charts {
+		t.charts[k] = new(*c)
 	}
+	aim := goal{powers: t.powers, share: 1, reference: t.reference}
 	for _, w := range t.walkers {
 		w.goal, w.hasty = aim, hasty
 	}
 	t.draws = nil
 	for move := 0; move < moves && (move == 0 || ctx.Err() == nil); move++ {
 		points := make([]*Point, len(t.walkers))
-		s.share(len(t.walkers), 1+t.chart.steps(), func(e Evaluator, from, to int) {
+		s.share(len(t.walkers), 1+t.steps(), func(e Evaluator, from, to int) {
 			new(crew).move(s, e, t.walkers[from:to])
 			for i := from; i < to; i++ {
 				points[i] = s.request(t.walkers[i].x, t.powers)
@@ -59,7 +62,9 @@ func (t *troupe) rehearse(ctx context.Context, moves int, hasty bool) {
 			e.Evaluate(points[from:to])
 		})
 		t.draws = append(t.draws, points...)
-		t.tuneStep(move)
+		for part := range t.charts {
+			t.tuneStep(part, move)
+		}
 	}
 }
 
@@ -68,24 +73,28 @@ func (c *chart) steps() float64 {
 	return min(float64(c.mostSteps), math.Ceil(math.Pi/2*c.normal.longest/c.step))
 }
 
-func (t *troupe) tuneStep(move int) {
-	sum, count := 0.0, 0.0
+func (t *troupe) tuneStep(part, move int) {
+	sum, count, flown := 0.0, 0.0, 0
 	for _, w := range t.walkers {
-		if !math.IsNaN(w.acceptance) {
+		if w.flight.part != part {
+			continue
+		}
+		if flown++; !math.IsNaN(w.acceptance) {
 			sum, count = sum+w.acceptance, count+1
 		}
 	}
-	switch c := t.chart; {
-	case count == 0:
+	switch c := t.charts[part]; {
+	case flown == len(t.walkers) && count == 0:
 		c.step /= 2
-	case sum < 0.02*count:
+	case flown == len(t.walkers) && sum < 0.02*count:
 		c.step /= 5
-	default:
-		c.step = min(2, c.step*math.Exp(2*(sum/count-agreementWanted)/math.Sqrt(1+float64(move)/2)))
+	case count > 0:
+		gain := 2 * math.Sqrt(float64(flown)/float64(len(t.walkers))/(1+float64(move)/2))
+		c.step = min(2, c.step*math.Exp(gain*(sum/count-agreementWanted)))
 	}
 }
 
-// refit fits the chart to the last rehearsal. A mode's chart is correlated and
+// refit fits one chart to the last rehearsal. A mode's chart is correlated and
 // located; one for several modes at once is neither.
 func (t *troupe) refit(f fitting, oneMode bool) {
 	s, e := t.space, t.space.borrow()
@@ -97,24 +106,14 @@ func (t *troupe) refit(f fitting, oneMode bool) {
 	for _, w := range t.walkers[:4] {
 		some = append(some, w.x)
 	}
-	funnel := t.chart.funnel.informed(s, e, t.walkers[0].rng, some, t.powers.Likelihood, oneMode)
-	seen := sample{mat.NewDense(s.smooth, len(t.draws), nil), mat.NewDense(s.smooth, len(t.draws), nil)}
-	var n neck
-	y, gradient := make([]float64, s.smooth), make([]float64, s.smooth)
-	for i, p := range t.draws {
-		copy(y, p.X)
-		copy(gradient, p.Gradient)
-		funnel.standardise(&n, y)
-		funnel.pull(&n, p.X, gradient, 1)
-		seen.draws.SetCol(i, y)
-		seen.gradients.SetCol(i, gradient)
-	}
+	old := t.charts[0]
+	funnel := old.funnel.informed(s, e, t.walkers[0].rng, some, t.powers.Likelihood, oneMode)
 	var core []int
 	if oneMode {
 		core = chooseCore(s, funnel.leaves)
 	}
-	if fitted := f.fit(seen, core); fitted != nil {
-		t.chart = &chart{funnel: funnel, normal: fitted, step: min(1.5, max(0.3, t.chart.step)), mostSteps: t.chart.mostSteps, curved: oneMode}
+	if fitted := f.fit(funnel.sights(t.draws), core); fitted != nil {
+		t.reference = only(old.around(funnel, fitted, oneMode), t.symmetry)
 	}
 }
 

@@ -33,6 +33,7 @@ type walker struct {
 	endScores        []float64
 	endMomentum      []float64
 	energy, change   float64
+	affinity         float64
 	step             float64
 	steps            int
 }
@@ -46,8 +47,10 @@ func (w *walker) plan() {
 	f := w.flight
 	f.goal, f.chart = &w.goal, w.goal.chart
 	if r := w.goal.reference; r != nil {
-		if f.part = 0; len(r.charts) > 1 {
-			f.part = pick(w.rng, w.parts(r), r.logDensity(&f.place, w.parts(r), w.x))
+		if f.part, w.affinity = 0, 0; len(r.charts) > 1 {
+			total := r.logMixture(&f.place, w.x)
+			f.part = pick(w.rng, f.place.parts, total)
+			w.affinity = w.goal.share * (f.place.parts[f.part] - total)
 		}
 		f.chart = r.charts[f.part]
 	}
@@ -65,13 +68,6 @@ func (w *walker) plan() {
 		w.step /= finer
 	}
 	copy(f.point.X, w.x)
-}
-
-func (w *walker) parts(r *reference) []float64 {
-	if len(w.flight.parts) != len(r.charts) {
-		w.flight.parts = make([]float64, len(r.charts))
-	}
-	return w.flight.parts
 }
 
 // launch readies the flight at a level of refinement.
@@ -109,10 +105,21 @@ func (c *crew) move(s *space, e Evaluator, walkers []*walker) {
 	}
 	if s.rough() {
 		for _, w := range walkers {
-			e.(Mover).Move(w.rng, w.x, w.goal.powers)
+			w.moveRough(e)
 			w.logs = s.logs(e, w.x)
 		}
 	}
+}
+
+func (w *walker) moveRough(e Evaluator) {
+	g := &w.goal
+	if g.share == 1 {
+		e.(Mover).Move(w.rng, w.x, g.powers)
+		return
+	}
+	e.(Tilter).MoveTilted(w.rng, w.x, g.powers, g.share, func(i int, value float64) float64 {
+		return (1 - g.share) * g.reference.rough.logDensity(i, value)
+	})
 }
 
 // attempt flies the waiting walkers, and leaves waiting those that are to retry.
@@ -134,7 +141,7 @@ func (c *crew) attempt(e Evaluator, level int) {
 			if w.lost = level == retries; !w.lost {
 				again = append(again, w)
 			}
-		case w.rng.ExpFloat64() > f.change:
+		case finite(f.change) && w.rng.ExpFloat64() > f.change+w.affinity-f.affinity(f.point.X):
 			w.end = state{append(w.end.x[:0], f.point.X...), f.point.Logs}
 			c.proving = append(c.proving, w)
 			if level > 0 {
