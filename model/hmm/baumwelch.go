@@ -19,9 +19,8 @@ func (*system) Iterable(method meanfield.Method) bool { return method == meanfie
 // Problem implements [meanfield.System]. Long data get fewer starts and steps: their
 // optima are further apart, and the moves find them.
 func (s *system) Problem(ctx context.Context, _ meanfield.Method, _ ondo.Options) (*meanfield.Problem, error) {
-	within := func(least, most int, work float64) int { return min(most, max(least, int(work/s.Cost()))) }
 	problem := &meanfield.Problem{
-		Starts: within(3, 4*s.states, 2e6), Trial: within(6, 15, 2e7), Finalists: within(1, 2, 2e6), Limit: within(60, 500, 1e8),
+		Starts: s.within(3, 4*s.states, 2e6), Trial: s.within(6, 15, 2e7), Finalists: s.within(1, 2, 2e6), Limit: s.within(60, 500, 1e8),
 		Precision: 1e-3 * max(1, math.Sqrt(float64(s.Len())/100)), Rounds: s.states + 2,
 		Start: func(index int, o ondo.Options) meanfield.State { return s.start(index, o.Stream("start", 0)) },
 	}
@@ -29,6 +28,20 @@ func (s *system) Problem(ctx context.Context, _ meanfield.Method, _ ondo.Options
 		problem.Starts = 1
 	}
 	return problem, ctx.Err()
+}
+
+// within is the number of passes that some nanoseconds of work allow.
+func (s *system) within(least, most int, work float64) int {
+	return min(most, max(least, int(work/s.Cost())))
+}
+
+// scout is a system that is searched roughly, to see how many states are worth trying.
+type scout struct{ *system }
+
+func (s scout) Problem(ctx context.Context, method meanfield.Method, o ondo.Options) (*meanfield.Problem, error) {
+	problem, err := s.system.Problem(ctx, method, o)
+	problem.Starts, problem.Finalists, problem.Limit, problem.Precision, problem.Rounds = (problem.Starts+1)/2, 1, 40, 30*problem.Precision, 2
+	return problem, err
 }
 
 // estimate is a state of variational Baum-Welch, which differs from the classic kind
@@ -84,7 +97,21 @@ func (e *estimate) Follow(other ondo.System) meanfield.State {
 		!near(s.alpha, e.alpha) || !near(s.stay, e.stay) {
 		return nil
 	}
-	return s.newEstimate(e.sums)
+	return &follower{s.newEstimate(e.sums), s.within(2, 200, 1e6)}
+}
+
+// follower stops after a few steps if the data are long, since the prior then moves the
+// states too little to matter.
+type follower struct {
+	*estimate
+	left int
+}
+
+func (f *follower) Step() (change float64) {
+	if change, f.left = f.estimate.Step(), f.left-1; f.left <= 0 {
+		return 0
+	}
+	return change
 }
 
 // start seeds the states one by one. The chain begins sticky at even indices, and with

@@ -77,7 +77,7 @@ func (m *mode) NewChain(seed *rand.Rand) gibbs.Chain {
 // distribution takes the states as known, which would make every error bar too small.
 func (m *mode) Sample(seed *rand.Rand, count int) [][]float64 {
 	const leastDraws, work = 50, 4e7
-	w, draws := m.NewChain(seed), make([][]float64, min(count, max(leastDraws, int(work/m.Cost()))))
+	w, draws := m.NewChain(seed), make([][]float64, min(count, m.within(leastDraws, count, work)))
 	for i := -len(draws) / 8; i < len(draws); i++ {
 		if w.Sweep(); i >= 0 {
 			draws[i] = w.Draw()

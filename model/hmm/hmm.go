@@ -162,7 +162,7 @@ func bestBound(c Column, family Family) float64 {
 	for k := 1; k <= states && err == nil; k++ {
 		var s *system
 		if s, err = m.at(ondo.Settings{familyName: ondo.Word(string(family)), statesName: ondo.Number(float64(k))}); err == nil {
-			_, bound, _ := meanfield.Variational.Solve(context.Background(), s, ondo.Options{Threads: 1})
+			_, bound, _ := meanfield.Variational.Solve(context.Background(), scout{s}, ondo.Options{Threads: 1})
 			best = min(best, bound)
 		}
 	}
@@ -189,7 +189,7 @@ func (m *Model) Largest(ctx context.Context, settings ondo.Settings, o ondo.Opti
 		if k == best+2 {
 			return s, nil
 		}
-		_, bound, err := meanfield.Variational.Solve(ctx, s, o.Derive("largest", k))
+		_, bound, err := meanfield.Variational.Solve(ctx, scout{s}, o.Derive("largest", k))
 		if err != nil {
 			return nil, err
 		}

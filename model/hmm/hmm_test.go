@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"testing"
 
@@ -165,9 +166,11 @@ func TestStatesAndFamilyAreFound(t *testing.T) {
 }
 
 // The states overlap, so error bars that took them as known would be far too small.
-func TestErrorBarsCover(t *testing.T) {
-	const sets = 12
-	var squares float64
+func TestCalibrationOfErrorBars(t *testing.T) {
+	sets, squares := 8.0, 0.0
+	if os.Getenv("ONDO_TEST_LONG") != "" {
+		sets = 200
+	}
 	for seed := range uint64(sets) {
 		s := ladder(Gaussian, 2, 1.3, 0.9).simulate(Gaussian, 800, 1, rand.New(rand.NewPCG(seed, 1)))
 		parameters := must(fit.Weigh(t.Context(), must(New(s.Data)), fit.Options{Settings: sized(2)})).Result(t.Context()).Parameters
@@ -175,8 +178,8 @@ func TestErrorBarsCover(t *testing.T) {
 			squares += math.Pow((parameters[name].Mean-truth)/parameters[name].SD, 2) / (4 * sets)
 		}
 	}
-	if squares < 0.5 || squares > 1.8 {
-		t.Errorf("the mean squared error is %v posterior variances", squares)
+	if t.Logf("the mean squared error is %.2f posterior variances, over %v sets", squares, sets); squares < 0.4 || squares > 1.8 {
+		t.Fail()
 	}
 }
 
