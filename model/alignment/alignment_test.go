@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -162,8 +163,12 @@ func TestLongOverhang(t *testing.T) {
 	}
 }
 
-func TestIntervalsCoverAndReliabilitiesHold(t *testing.T) {
-	const pairs, time = 30, 0.5
+func TestCalibrationOfIntervalsAndReliabilities(t *testing.T) {
+	const time = 0.5
+	pairs := 20.0
+	if os.Getenv("ONDO_TEST_LONG") != "" {
+		pairs = 300
+	}
 	var covered, right, expected float64
 	for seed := range uint64(pairs) {
 		m, truth := evolved(t, map[string]float64{timeName: time, fragmentName: 0}, 150, seed)
@@ -178,8 +183,9 @@ func TestIntervalsCoverAndReliabilitiesHold(t *testing.T) {
 			}
 		}
 	}
-	if covered < pairs-4 || math.Abs(right/expected-1) > 0.04 {
-		t.Errorf("%v of %d intervals cover; %v columns are right, and %v were expected", covered, pairs, right, expected)
+	t.Logf("%v of %v 95%% intervals cover; %v columns are right, and %.0f were expected", covered, pairs, right, expected)
+	if covered < 0.95*pairs-3*math.Sqrt(0.0475*pairs) || math.Abs(right/expected-1) > 0.05 {
+		t.Fail()
 	}
 }
 

@@ -97,9 +97,9 @@ func (s *system) checkCode(result *ondo.Result, r ondo.Request) {
 	result.Estimate["log_odds_against_uncoded"] = odds
 	// Learning the channel gains a few nats even from noise.
 	if odds < 3 && r.Context.Err() == nil {
-		result.Trusted = result.Trusted && len(r.Learnt) == 0
+		result.Trusted = result.Trusted && !slices.Contains(r.Learnt, noiseName) && !slices.Contains(r.Learnt, flipName)
 		result.Warnings = append(result.Warnings, "The symbols fit this code and channel hardly better than independent bits, so the message may be nonsense. "+
-			"Check --polynomials, their order, the symbols' sign and where frames start; or the noise is too great, or the frame too short, to tell.")
+			"Check --polynomials, their order, the symbols' sign, where frames start and any noise that you gave; or the noise is too great, or the frame too short, to tell.")
 	}
 }
 
