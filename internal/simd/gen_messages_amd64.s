@@ -169,7 +169,6 @@ loop7:
 loop8:
 	LEAQ    (DX)(R9*8), R10
 	VMOVUPD (R10), Y0
-	VMOVUPD Y0, Y0
 	LEAQ    (R8)(R9*8), R10
 	MOVQ    $+0, R11
 	LEAQ    (R11), R11
@@ -179,7 +178,6 @@ loop9:
 	LEAQ         (BX)(R11*8), R12
 	VBROADCASTSD (R12), Y1
 	VMOVUPD      (R10), Y2
-	VMOVUPD      Y1, Y1
 	VFMADD213PD  Y2, Y0, Y1
 	VMOVUPD      Y1, (R10)
 	LEAQ         (R10)(CX*8), R10
@@ -235,7 +233,6 @@ loop10:
 loop11:
 	LEAQ    (DX)(R9*8), R10
 	VMOVUPD (R10), Y0
-	VMOVUPD Y0, Y0
 	LEAQ    (R8)(R9*8), R10
 	MOVQ    $+0, R11
 	LEAQ    (R11), R11
@@ -245,7 +242,6 @@ loop12:
 	LEAQ         (BX)(R11*8), R12
 	VBROADCASTSD (R12), Y1
 	VMOVUPD      (R10), Y2
-	VMOVUPD      Y1, Y1
 	VFMADD213PD  Y2, Y0, Y1
 	VMOVUPD      Y1, (R10)
 	LEAQ         (R10)(CX*8), R10
@@ -308,7 +304,6 @@ loop14:
 loop15:
 	VMOVUPD (R10), Y1
 	VMULPD  Y1, Y0, Y0
-	VMOVUPD Y0, Y0
 	LEAQ    (R10)(AX*8), R10
 	ADDQ    $+1, R12
 
@@ -380,7 +375,6 @@ loop17:
 loop18:
 	VMOVUPD (R10), Y1
 	VMULPD  Y1, Y0, Y0
-	VMOVUPD Y0, Y0
 	LEAQ    (R10)(AX*8), R10
 	ADDQ    $+1, R12
 
@@ -436,7 +430,6 @@ loop20:
 	LEAQ    (R10)(R9*8), R10
 	LEAQ    (CX)(R9*8), R11
 	VMOVUPD (R11), Y0
-	VMOVUPD Y0, Y0
 	LEAQ    (DI), R11
 	JMP     check21
 
@@ -498,7 +491,6 @@ loop23:
 	LEAQ    (R10)(R9*8), R10
 	LEAQ    (CX)(R9*8), R11
 	VMOVUPD (R11), Y0
-	VMOVUPD Y0, Y0
 	LEAQ    (DI), R11
 	JMP     check24
 
@@ -552,7 +544,6 @@ loop26:
 	LEAQ    (CX)(SI*8), DI
 	VMOVUPD (DI), Y1
 	VADDPD  Y1, Y0, Y0
-	VMOVUPD Y0, Y0
 	ADDQ    $+4, SI
 
 check26:
@@ -560,11 +551,11 @@ check26:
 	CMPQ      DI, AX
 	JLE       loop26
 	VPERMILPD $0x55, Y0, Y1
+	VMOVUPD   x3ff0000000000000<>+0(SB), Y2
 	VADDPD    Y1, Y0, Y0
 	VPERMPD   $0x4e, Y0, Y1
 	VADDPD    Y1, Y0, Y0
-	VMOVUPD   x3ff0000000000000<>+0(SB), Y1
-	VDIVPD    Y0, Y1, Y0
+	VDIVPD    Y0, Y2, Y0
 	MOVQ      $+0, SI
 	LEAQ      (SI), SI
 	JMP       check27
@@ -613,7 +604,6 @@ loop29:
 	LEAQ    (CX)(SI*8), DI
 	VMOVUPD (DI), Y1
 	VADDPD  Y1, Y0, Y0
-	VMOVUPD Y0, Y0
 	ADDQ    $+4, SI
 
 check29:
@@ -621,11 +611,11 @@ check29:
 	CMPQ      DI, AX
 	JLE       loop29
 	VPERMILPD $0x55, Y0, Y1
+	VMOVUPD   x3ff0000000000000<>+0(SB), Y2
 	VADDPD    Y1, Y0, Y0
 	VPERMPD   $0x4e, Y0, Y1
 	VADDPD    Y1, Y0, Y0
-	VMOVUPD   x3ff0000000000000<>+0(SB), Y1
-	VDIVPD    Y0, Y1, Y0
+	VDIVPD    Y0, Y2, Y0
 	MOVQ      $+0, SI
 	LEAQ      (SI), SI
 	JMP       check30

@@ -443,84 +443,204 @@ func softmaxGo(scores []float64, peak []float64, total []float64, summary []floa
 	v2 := float64(1)
 	v3 := 0
 	for ; v3+2 <= n; v3 += 2 {
-		v4 := fromBits(uint64(0xfff0000000000000))
-		v5 := fromBits(uint64(0xfff0000000000000))
-		v6 := 0 + v3
-		v7 := 0
-		for ; v7+1 <= rows; v7 += 1 {
-			v8 := *cell(scores, v6+0)
-			v9 := *cell(scores, v6+1)
-			v10 := toBits(v4)
-			v11 := toBits(v8)
-			if v4 < v8 {
-				v10 = v11
-			}
-			v4 = fromBits(v10)
-			v12 := toBits(v5)
-			v13 := toBits(v9)
-			if v5 < v9 {
+		v4 := 0 + v3
+		v5 := 0 + v3
+		v6 := fromBits(uint64(0xfff0000000000000))
+		v7 := fromBits(uint64(0xfff0000000000000))
+		v8 := 0 + v3
+		v9 := 0
+		for ; v9+1 <= rows; v9 += 1 {
+			v10 := *cell(scores, v8+0)
+			v11 := *cell(scores, v8+1)
+			v12 := toBits(v6)
+			v13 := toBits(v10)
+			if v6 < v10 {
 				v12 = v13
 			}
-			v5 = fromBits(v12)
-			v6 += 128
-		}
-		v14 := float64(0)
-		v15 := float64(0)
-		v16 := 0 + v3
-		v17 := 0
-		for ; v17+1 <= rows; v17 += 1 {
-			v18 := *cell(scores, v16+0)
-			v19 := *cell(scores, v16+1)
-			v20 := float64(v18 - v4)
-			v21 := float64(v20 * float64(1.4426950408889634))
-			v22 := float64(-300)
-			if float64(-300) < v21 {
-				v22 = v21
+			v6 = fromBits(v12)
+			v14 := toBits(v7)
+			v15 := toBits(v11)
+			if v7 < v11 {
+				v14 = v15
 			}
-			v23 := float64(v22 + float64(1.3194139533312e+13))
-			v24 := float64(v23 - float64(1.3194139533312e+13))
-			v25 := toBits(v23)
-			v26 := powerTable[v25&511] + v25<<43
-			v27 := float64(v22 - v24)
-			v28 := v27*float64(0.24022650695910072) + float64(0.6931472202595774)
-			v29 := float64(v27 * fromBits(v26))
-			v30 := v29*v28 + fromBits(v26)
-			*cell(scores, v16+0) = v30
-			v31 := float64(v14 + v30)
-			v14 = v31
-			v32 := float64(v19 - v5)
-			v33 := float64(v32 * float64(1.4426950408889634))
-			v34 := float64(-300)
-			if float64(-300) < v33 {
-				v34 = v33
-			}
-			v35 := float64(v34 + float64(1.3194139533312e+13))
-			v36 := float64(v35 - float64(1.3194139533312e+13))
-			v37 := toBits(v35)
-			v38 := powerTable[v37&511] + v37<<43
-			v39 := float64(v34 - v36)
-			v40 := v39*float64(0.24022650695910072) + float64(0.6931472202595774)
-			v41 := float64(v39 * fromBits(v38))
-			v42 := v41*v40 + fromBits(v38)
-			*cell(scores, v16+1) = v42
-			v43 := float64(v15 + v42)
-			v15 = v43
-			v16 += 128
+			v7 = fromBits(v14)
+			v8 += 128
 		}
-		v44 := 0 + v3
-		v45 := 0 + v3
-		*cell(peak, v44+0) = v4
-		*cell(total, v45+0) = v14
-		v46 := float64(v1 + v4)
+		v16 := float64(0)
+		v17 := float64(0)
+		v18 := 0 + v3
+		v19 := 0
+		for ; v19+1 <= rows; v19 += 1 {
+			v20 := *cell(scores, v18+0)
+			v21 := *cell(scores, v18+1)
+			v22 := float64(v20 - v6)
+			v23 := float64(v22 * float64(1.4426950408889634))
+			v24 := float64(-300)
+			if float64(-300) < v23 {
+				v24 = v23
+			}
+			v25 := float64(v24 + float64(1.3194139533312e+13))
+			v26 := float64(v25 - float64(1.3194139533312e+13))
+			v27 := toBits(v25)
+			v28 := powerTable[v27&511] + v27<<43
+			v29 := float64(v24 - v26)
+			v30 := v29*float64(0.24022650695910072) + float64(0.6931472202595774)
+			v31 := float64(v29 * fromBits(v28))
+			v32 := v31*v30 + fromBits(v28)
+			*cell(scores, v18+0) = v32
+			v33 := float64(v16 + v32)
+			v16 = v33
+			v34 := float64(v21 - v7)
+			v35 := float64(v34 * float64(1.4426950408889634))
+			v36 := float64(-300)
+			if float64(-300) < v35 {
+				v36 = v35
+			}
+			v37 := float64(v36 + float64(1.3194139533312e+13))
+			v38 := float64(v37 - float64(1.3194139533312e+13))
+			v39 := toBits(v37)
+			v40 := powerTable[v39&511] + v39<<43
+			v41 := float64(v36 - v38)
+			v42 := v41*float64(0.24022650695910072) + float64(0.6931472202595774)
+			v43 := float64(v41 * fromBits(v40))
+			v44 := v43*v42 + fromBits(v40)
+			*cell(scores, v18+1) = v44
+			v45 := float64(v17 + v44)
+			v17 = v45
+			v18 += 128
+		}
+		*cell(peak, v4+0) = v6
+		*cell(total, v5+0) = v16
+		v46 := float64(v1 + v6)
 		v1 = v46
-		v47 := float64(v2 * v14)
+		v47 := float64(v2 * v16)
 		v2 = v47
-		*cell(peak, v44+1) = v5
-		*cell(total, v45+1) = v15
-		v48 := float64(v1 + v5)
+		*cell(peak, v4+1) = v7
+		*cell(total, v5+1) = v17
+		v48 := float64(v1 + v7)
 		v1 = v48
-		v49 := float64(v2 * v15)
+		v49 := float64(v2 * v17)
 		v2 = v49
+	}
+	*cell(summary, 0+0) = v1
+	*cell(summary, 0+8) = v2
+}
+
+func softmaxPairGo(scores []float64, peak []float64, total []float64, summary []float64, n int) {
+	v1 := float64(0)
+	v2 := float64(1)
+	v3 := 0
+	for ; v3+2 <= n; v3 += 2 {
+		v4 := 0 + v3
+		v5 := 0 + v3
+		v6 := 0 + v3
+		v7 := v6 + 128
+		v8 := *cell(scores, v6+0)
+		v9 := *cell(scores, v6+1)
+		v10 := *cell(scores, v7+0)
+		v11 := *cell(scores, v7+1)
+		v12 := fromBits(uint64(0xfff0000000000000))
+		if fromBits(uint64(0xfff0000000000000)) < v8 {
+			v12 = v8
+		}
+		v13 := fromBits(uint64(0xfff0000000000000))
+		if fromBits(uint64(0xfff0000000000000)) < v10 {
+			v13 = v10
+		}
+		v14 := toBits(v13)
+		v15 := toBits(v12)
+		if v13 < v12 {
+			v14 = v15
+		}
+		v16 := toBits(v13)
+		v17 := toBits(v12)
+		if v12 < v13 {
+			v16 = v17
+		}
+		v18 := float64(fromBits(v16) - fromBits(v14))
+		v19 := float64(v18 * float64(1.4426950408889634))
+		v20 := float64(-300)
+		if float64(-300) < v19 {
+			v20 = v19
+		}
+		v21 := float64(v20 + float64(1.3194139533312e+13))
+		v22 := float64(v21 - float64(1.3194139533312e+13))
+		v23 := toBits(v21)
+		v24 := powerTable[v23&511] + v23<<43
+		v25 := float64(v20 - v22)
+		v26 := v25*float64(0.24022650695910072) + float64(0.6931472202595774)
+		v27 := float64(v25 * fromBits(v24))
+		v28 := v27*v26 + fromBits(v24)
+		v29 := toBits(float64(1))
+		v30 := toBits(v28)
+		if v12 < v13 {
+			v29 = v30
+		}
+		*cell(scores, v6+0) = fromBits(v29)
+		v31 := toBits(v28)
+		v32 := toBits(float64(1))
+		if v12 < v13 {
+			v31 = v32
+		}
+		*cell(scores, v7+0) = fromBits(v31)
+		v33 := float64(v28 + float64(1))
+		v34 := fromBits(uint64(0xfff0000000000000))
+		if fromBits(uint64(0xfff0000000000000)) < v9 {
+			v34 = v9
+		}
+		v35 := fromBits(uint64(0xfff0000000000000))
+		if fromBits(uint64(0xfff0000000000000)) < v11 {
+			v35 = v11
+		}
+		v36 := toBits(v35)
+		v37 := toBits(v34)
+		if v35 < v34 {
+			v36 = v37
+		}
+		v38 := toBits(v35)
+		v39 := toBits(v34)
+		if v34 < v35 {
+			v38 = v39
+		}
+		v40 := float64(fromBits(v38) - fromBits(v36))
+		v41 := float64(v40 * float64(1.4426950408889634))
+		v42 := float64(-300)
+		if float64(-300) < v41 {
+			v42 = v41
+		}
+		v43 := float64(v42 + float64(1.3194139533312e+13))
+		v44 := float64(v43 - float64(1.3194139533312e+13))
+		v45 := toBits(v43)
+		v46 := powerTable[v45&511] + v45<<43
+		v47 := float64(v42 - v44)
+		v48 := v47*float64(0.24022650695910072) + float64(0.6931472202595774)
+		v49 := float64(v47 * fromBits(v46))
+		v50 := v49*v48 + fromBits(v46)
+		v51 := toBits(float64(1))
+		v52 := toBits(v50)
+		if v34 < v35 {
+			v51 = v52
+		}
+		*cell(scores, v6+1) = fromBits(v51)
+		v53 := toBits(v50)
+		v54 := toBits(float64(1))
+		if v34 < v35 {
+			v53 = v54
+		}
+		*cell(scores, v7+1) = fromBits(v53)
+		v55 := float64(v50 + float64(1))
+		*cell(peak, v4+0) = fromBits(v14)
+		*cell(total, v5+0) = v33
+		v56 := float64(v1 + fromBits(v14))
+		v1 = v56
+		v57 := float64(v2 * v33)
+		v2 = v57
+		*cell(peak, v4+1) = fromBits(v36)
+		*cell(total, v5+1) = v55
+		v58 := float64(v1 + fromBits(v36))
+		v1 = v58
+		v59 := float64(v2 * v55)
+		v2 = v59
 	}
 	*cell(summary, 0+0) = v1
 	*cell(summary, 0+8) = v2

@@ -70,6 +70,23 @@ func softmaxAVX2(scores []float64, peak []float64, total []float64, summary []fl
 //go:noescape
 func softmaxAVX512(scores []float64, peak []float64, total []float64, summary []float64, rows int, n int)
 
+func softmaxPair(scores []float64, peak []float64, total []float64, summary []float64, n int) {
+	switch path {
+	case AVX2:
+		softmaxPairAVX2(scores, peak, total, summary, n)
+	case AVX512:
+		softmaxPairAVX512(scores, peak, total, summary, n)
+	default:
+		softmaxPairGo(scores, peak, total, summary, n)
+	}
+}
+
+//go:noescape
+func softmaxPairAVX2(scores []float64, peak []float64, total []float64, summary []float64, n int)
+
+//go:noescape
+func softmaxPairAVX512(scores []float64, peak []float64, total []float64, summary []float64, n int)
+
 func pick(weights []float64, total []float64, labels []float64, rows int, n int) {
 	switch path {
 	case AVX2:

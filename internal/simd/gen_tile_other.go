@@ -20,6 +20,10 @@ func softmax(scores []float64, peak []float64, total []float64, summary []float6
 	softmaxGo(scores, peak, total, summary, rows, n)
 }
 
+func softmaxPair(scores []float64, peak []float64, total []float64, summary []float64, n int) {
+	softmaxPairGo(scores, peak, total, summary, n)
+}
+
 func pick(weights []float64, total []float64, labels []float64, rows int, n int) {
 	pickGo(weights, total, labels, rows, n)
 }

@@ -63,7 +63,11 @@ func sumLanes(v *[lanes]float64) float64 {
 func Softmax(scores, peak, total []float64, rows, n int) (peaks, totals float64) {
 	checkColumns(n)
 	summary := [2 * lanes]float64{lanes: 1, 1, 1, 1, 1, 1, 1, 1}
-	softmax(scores[:rows*Tile], peak[:n], total[:n], summary[:], rows, n)
+	if rows == 2 {
+		softmaxPair(scores[:rows*Tile], peak[:n], total[:n], summary[:], n)
+	} else {
+		softmax(scores[:rows*Tile], peak[:n], total[:n], summary[:], rows, n)
+	}
 	p := summary[lanes:]
 	return sumLanes((*[lanes]float64)(summary[:])), ((p[0] * p[1]) * (p[2] * p[3])) * ((p[4] * p[5]) * (p[6] * p[7]))
 }

@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"github.com/mmcloughlin/avo/build"
-	"github.com/mmcloughlin/avo/pass"
 	"github.com/mmcloughlin/avo/printer"
 )
 
@@ -81,7 +80,7 @@ func writeGo(path, source string) error {
 func writeAssembly(path string, context *build.Context) error {
 	file, err := context.Result()
 	if err == nil {
-		err = pass.Compile.Execute(file)
+		err = compile.Execute(file)
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)

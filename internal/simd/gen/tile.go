@@ -11,6 +11,7 @@ func init() {
 		{"combine", "dst []float64, coefficients []float64, src []float64, outputs int, inputs int, n int", combine},
 		{"accumulate", "sums []float64, left []float64, right []float64, lefts int, rights int, n int", accumulate},
 		{"softmax", "scores []float64, peak []float64, total []float64, summary []float64, rows int, n int", softmax},
+		{"softmaxPair", "scores []float64, peak []float64, total []float64, summary []float64, n int", softmaxPair},
 		{"pick", "weights []float64, total []float64, labels []float64, rows int, n int", pick},
 		{"normalise", "weights []float64, total []float64, rows int, n int", normalise},
 	}
@@ -118,27 +119,13 @@ func accumulate(m Machine) {
 	})
 }
 
-// softmax leaves the lanes of the sum of peaks, then of the product of totals,
-// in summary.
-func softmax(m Machine) {
-	scores, rows, summary := m.Slice("scores"), m.Count("rows"), m.Slice("summary")
+// weighColumns is the frame of a softmax, in which weigh does the columns from i. It
+// leaves the lanes of the sum of peaks, then of the product of totals, in summary.
+func weighColumns(m Machine, weigh func(i Int) (peaks, totals []Vec)) {
 	sum, product := m.Var(constant(m, 0)), m.Var(constant(m, 1))
 	columns(m, func(i Int) {
-		peaks := variables(m, m.Unroll(), math.Inf(-1))
-		down(m, scores, i, rows, func(row Ptr) {
-			for u, x := range loadSeveral(m, row) {
-				m.Set(peaks[u], m.Do(Max, x, peaks[u]))
-			}
-		})
-		totals := variables(m, m.Unroll(), 0)
-		down(m, scores, i, rows, func(row Ptr) {
-			for u, x := range loadSeveral(m, row) {
-				w := weight(m, m.Do(Mul, m.Do(Sub, x, peaks[u]), constant(m, math.Log2E)))
-				m.Store(row, u*m.Width(), w)
-				m.Set(totals[u], m.Do(Add, totals[u], w))
-			}
-		})
 		peak, total := m.At(m.Slice("peak"), i), m.At(m.Slice("total"), i)
+		peaks, totals := weigh(i)
 		for u := range totals {
 			m.Store(peak, u*m.Width(), peaks[u])
 			m.Store(total, u*m.Width(), totals[u])
@@ -146,8 +133,54 @@ func softmax(m Machine) {
 			m.Set(product, m.Do(Mul, product, totals[u]))
 		}
 	})
+	summary := m.Slice("summary")
 	m.Store(summary, 0, sum)
 	m.Store(summary, lanes, product)
+}
+
+func weightBelow(m Machine, score, peak Vec) Vec {
+	return weight(m, m.Do(Mul, m.Do(Sub, score, peak), constant(m, math.Log2E)))
+}
+
+func softmax(m Machine) {
+	scores, rows := m.Slice("scores"), m.Count("rows")
+	weighColumns(m, func(i Int) (peaks, totals []Vec) {
+		peaks = variables(m, m.Unroll(), math.Inf(-1))
+		down(m, scores, i, rows, func(row Ptr) {
+			for u, x := range loadSeveral(m, row) {
+				m.Set(peaks[u], m.Do(Max, x, peaks[u]))
+			}
+		})
+		totals = variables(m, m.Unroll(), 0)
+		down(m, scores, i, rows, func(row Ptr) {
+			for u, x := range loadSeveral(m, row) {
+				w := weightBelow(m, x, peaks[u])
+				m.Store(row, u*m.Width(), w)
+				m.Set(totals[u], m.Do(Add, totals[u], w))
+			}
+		})
+		return peaks, totals
+	})
+}
+
+// softmaxPair needs one exponential for two rows, since the peak's weight is 1.
+func softmaxPair(m Machine) {
+	scores, one := m.Slice("scores"), constant(m, 1)
+	weighColumns(m, func(i Int) (peaks, totals []Vec) {
+		first := m.At(scores, i)
+		second := m.At(first, literal(m, tile))
+		a, b := loadSeveral(m, first), loadSeveral(m, second)
+		for u := range a {
+			// As in softmax, NaN counts as -Inf.
+			a[u], b[u] = m.Do(Max, a[u], constant(m, math.Inf(-1))), m.Do(Max, b[u], constant(m, math.Inf(-1)))
+			peak := m.Do(Max, a[u], b[u])
+			w := weightBelow(m, m.Do(Min, a[u], b[u]), peak)
+			m.Store(first, u*m.Width(), m.Select(Less, a[u], b[u], w, one))
+			m.Store(second, u*m.Width(), m.Select(Less, a[u], b[u], one, w))
+			peaks, totals = append(peaks, peak), append(totals, m.Do(Add, w, one))
+		}
+		return peaks, totals
+	})
 }
 
 // pick walks down each column, taking weights off a uniform share of the total.
