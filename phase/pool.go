@@ -64,7 +64,7 @@ func Average(posteriors []*ondo.Posterior) *ondo.Posterior {
 }
 
 func blank(posteriors []*ondo.Posterior) (p *ondo.Posterior, runs int) {
-	p = &ondo.Posterior{Beta: posteriors[0].Beta}
+	p = &ondo.Posterior{Beta: posteriors[0].Beta, Sharpness: posteriors[0].Sharpness}
 	for _, other := range posteriors {
 		if len(other.Phases) > len(p.Phases) {
 			p.Phases = other.Phases

@@ -47,7 +47,7 @@ func (s *scanner) quantities(r *Result) []quantity {
 	}
 	return slices.DeleteFunc(all, func(q quantity) bool {
 		return !slices.ContainsFunc(r.Cells, func(c Cell) bool { return q.measure(&c) != nil }) ||
-			q.name == "order" && !slices.ContainsFunc(r.Cells, func(c Cell) bool { return len(c.Phase.Probabilities) > 1 })
+			q.name == "order" && len(r.Phases) == 1
 	})
 }
 
@@ -81,7 +81,7 @@ func (s *scanner) figures(r *Result) (figures []ondo.Figure) {
 	}
 	if len(s.dimensions) == 2 {
 		figures = append(figures, s.diagram(r, quantities[0]))
-	} else if quantities[0].name == "order" {
+	} else if len(r.Phases) > 1 {
 		figures = append(figures, s.shares(r))
 	}
 	for along, d := range s.dimensions {
