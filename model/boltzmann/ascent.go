@@ -56,6 +56,10 @@ type ascent struct {
 	runs [][]float64
 	// curvature is the posterior's precision, as it was when last measured.
 	curvature mat.Cholesky
+	// travelled is the way gone since, in standard deviations of one row's log weight.
+	travelled float64
+	// peaked is false if the curvature at the top could not be measured.
+	peaked bool
 	// meanFieldLogZ is set only by that engine.
 	meanFieldLogZ float64
 }
@@ -85,6 +89,9 @@ func (a *ascent) moveTo(m machine) {
 // reports false.
 func (a *ascent) measureCurvature(thorough bool) (whole bool) {
 	full, precisions := a.free.covariance(a.ctx, thorough), a.precisions(a.machine)
+	if a.travelled = 0; a.ctx.Err() != nil {
+		full.Zero() // it is unfinished, and might not factorise
+	}
 	full.ScaleSym(a.wish.beta*a.rowCount(), full)
 	for term, precision := range precisions {
 		// The factor outweighs rounding, however many the rows.
@@ -143,22 +150,23 @@ func (a *ascent) advance(step []float64, square, longest float64) float64 {
 // climb stops when the square of the step that is left is below enough, or is lost in noise.
 func (a *ascent) climb(enough float64, limit int) {
 	exact := a.wish.enumerates
-	// travelled is the divergence, for one row, since the curvature was measured.
-	travelled, length := math.Inf(1), 1.0
+	length, longest := 1.0, 1.0
+	if !exact {
+		longest = 0.7 // a whole step would add as much noise as it takes away
+	}
 	for i := 0; i < limit && a.ctx.Err() == nil; i++ {
-		if exact || travelled > 0.4 || length < 0.1 {
+		if exact || a.curvature.IsEmpty() || a.travelled > 1 || length < 0.05 {
 			a.measureCurvature(false)
-			travelled = 0
 		}
 		step, square := a.newton(a.slope)
-		if square < enough+1.5*a.noise(a.runs) {
+		if square < enough+2.5*a.noise(a.runs) {
 			return
 		}
 		divergence := square / a.wish.beta / a.rowCount()
-		if length = a.advance(step, square, min(1, 1/math.Sqrt(divergence))); length == 0 && exact {
+		if length = a.advance(step, square, min(longest, 1/math.Sqrt(divergence))); length == 0 && exact {
 			return
 		}
-		travelled += length * math.Sqrt(divergence)
+		a.travelled += length * math.Sqrt(divergence)
 	}
 }
 
@@ -174,11 +182,12 @@ const (
 func (a *ascent) learn() (noise float64) {
 	if a.wish.enumerates {
 		a.climb(1e-6, 300)
+		a.peaked = a.measureCurvature(true)
 		return 0
 	}
-	a.climb(1, 100)
-	a.enlarge(func() { a.climb(1, 20) })
-	a.measureCurvature(true)
+	a.climb(1, 40)
+	a.enlarge(func() { a.climb(1, 8) })
+	a.peaked = a.measureCurvature(true)
 	const steps = 10
 	averages := make([][]float64, len(a.runs))
 	for i := range averages {
@@ -189,7 +198,7 @@ func (a *ascent) learn() (noise float64) {
 			floats.AddScaled(averages[run], 1/float64(steps), mean)
 		}
 		step, square := a.newton(a.slope)
-		a.advance(step, square, min(1, 3/float64(i+1)/2))
+		a.advance(step, square, 1.4/float64(i+2))
 	}
 	return a.noise(averages)
 }
@@ -206,11 +215,13 @@ func (a *ascent) enlarge(then func()) {
 
 // variances are the terms', under the normal approximation.
 func (a *ascent) variances() []float64 {
-	var inverse mat.SymDense
-	_ = a.curvature.InverseTo(&inverse) // it only warns of the condition
+	var inverse mat.TriDense
+	_ = inverse.InverseTri(a.curvature.RawU()) // it only warns of the condition
+	root := inverse.RawTriangular()
 	variances := make([]float64, len(a.terms))
 	for term := range variances {
-		variances[term] = inverse.At(term, term)
+		row := root.Data[term*root.Stride:][term:root.N]
+		variances[term] = floats.Dot(row, row)
 	}
 	return variances
 }

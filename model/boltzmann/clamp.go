@@ -1,17 +1,12 @@
 package boltzmann
 
 import (
-	"context"
 	"math"
 	"math/bits"
 	"math/rand/v2"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
-
-	"github.com/ondo-bayes/ondo/internal/parallel"
-	"github.com/ondo-bayes/ondo/internal/simd"
 )
 
 // completion is ways to fill in a row's missing cells.
@@ -153,46 +148,4 @@ func (m *model) clamp(at machine, completions []completion, products []float64) 
 		}
 	}
 	return log
-}
-
-// scatter sums the covariance of the products within each weighed completion, times its count.
-func (m machine) scatter(ctx context.Context, completions []completion, counts []float64, threads int) *mat.SymDense {
-	const batch, band = 256, 16
-	n, filled := len(m.terms), 0
-	sums, deviations := make([]float64, n*n), simd.Aligned(n*batch)
-	flush := func() {
-		length := simd.Padded(filled)
-		parallel.For(threads, (n+band-1)/band, func(_, task int) {
-			for b := task * band; b < n && ctx.Err() == nil; b++ {
-				for a := task * band; a < min(b+1, (task+1)*band); a++ {
-					sums[a*n+b] += simd.InnerProduct(deviations[a*batch:][:length], deviations[b*batch:][:length])
-				}
-			}
-		})
-		clear(deviations)
-		filled = 0
-	}
-	mean, deviation, x := make([]float64, n), make([]float64, n), new(spins)
-	for i, c := range completions {
-		if len(c.patterns) == 1 {
-			continue
-		}
-		clear(mean)
-		c.addProducts(mean, m, 1, x)
-		for way, p := range c.patterns {
-			root := math.Sqrt(counts[i] * c.shares[way])
-			x.set(p, m.visible)
-			m.addProducts(floats.ScaleTo(deviation, -root, mean), root, x)
-			for term, d := range deviation {
-				deviations[term*batch+filled] = d
-			}
-			if filled++; filled == batch {
-				flush()
-			}
-		}
-	}
-	if filled > 0 {
-		flush()
-	}
-	return mat.NewSymDense(n, sums)
 }

@@ -15,7 +15,7 @@ import (
 
 // Describe implements [ondo.Describer].
 func (p *peak) Describe(result *ondo.Result, _ [][][]float64, r ondo.Request) {
-	sds := p.variances()
+	sds := slices.Clone(p.variances())
 	for term, variance := range sds {
 		sds[term] = math.Sqrt(variance * (1 + p.jitter*p.jitter))
 	}

@@ -6,8 +6,6 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
-
-	"github.com/ondo-bayes/ondo/internal/simd"
 )
 
 // freePhase is the distribution of the visible units when a machine runs free.
@@ -55,9 +53,7 @@ func enumerate(m machine) *enumeration {
 		walsh(table)
 	}
 	for _, drives := range e.drives {
-		for p, drive := range drives {
-			e.shares[p] += logCosh(drive)
-		}
+		addLogCosh(e.shares, drives, make([]float64, len(drives)))
 	}
 	e.logZ = soften(e.shares)
 	return e
@@ -115,12 +111,8 @@ func (e *enumeration) moments(hiddenMeans [][]float64, groups ...int) []float64 
 
 func (e *enumeration) hiddenMeans() (means [][]float64) {
 	for _, drives := range e.drives {
-		mean := make([]float64, len(drives))
-		floats.ScaleTo(mean, 2, drives)
-		simd.Exp(mean, mean)
-		for p, odds := range mean {
-			mean[p] = 1 - 2/(1+odds)
-		}
+		mean := slices.Clone(drives)
+		tanh(mean)
 		means = append(means, mean)
 	}
 	return means

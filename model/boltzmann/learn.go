@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/engine/exact"
@@ -86,8 +87,7 @@ type candidate struct {
 	// jitter is the Monte Carlo error of the terms, and gap their distance from the most
 	// probable ones. Both are root mean squares, in posterior standard deviations.
 	jitter, gap float64
-	// peaked is false if the curvature could not be measured.
-	peaked bool
+	variances   func() []float64
 }
 
 func (c *candidate) logLikelihood() float64 { return c.clamped - c.rowCount()*c.logZ }
@@ -163,15 +163,15 @@ func (a *ascent) finish(smaller *candidate) *candidate {
 	c, terms := &candidate{ascent: a}, float64(len(a.terms))
 	if a.wish.approximates() {
 		a.enlarge(func() {})
+		a.peaked = a.measureCurvature(true)
 	} else {
 		c.jitter = a.learn()
 	}
-	c.peaked = a.measureCurvature(true)
 	for round := 0; a.wish.learnt != [2]bool{} && round < 30 && a.ctx.Err() == nil && !a.rescale(); round++ {
 		a.moveTo(a.machine)
 		c.jitter = a.learn()
-		c.peaked = a.measureCurvature(true)
 	}
+	c.variances = sync.OnceValue(a.variances)
 	_, square := a.newton(a.slope)
 	c.jitter, c.gap = math.Sqrt(c.jitter/terms), math.Sqrt(max(0, square-a.noise(a.runs))/terms)
 	c.occam = a.logDensity(a.machine) - a.curvature.LogDet()/2

@@ -98,15 +98,6 @@ func (m machine) logWeight(x *spins) (log float64) {
 	return log
 }
 
-func (m machine) logWeights(patterns []pattern) []float64 {
-	logs, x := make([]float64, len(patterns)), new(spins)
-	for i, p := range patterns {
-		x.set(p, m.visible)
-		logs[i] = m.logWeight(x)
-	}
-	return logs
-}
-
 // value is a visible unit, or the mean of a hidden one.
 func (m machine) value(unit int, x *spins) float64 {
 	if unit < m.visible {

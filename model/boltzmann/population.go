@@ -151,64 +151,10 @@ func (f *flock) resample(shares []float64) {
 	}
 }
 
-// sweeps is the number that a walker makes between reweightings.
-const sweeps = 3
-
-// sweep is the heat bath, for a tile of walkers at a time. Each pass also proposes to turn
-// every unit at once, which joins the two modes of an ordered machine.
-func (f *flock) sweep(m machine) {
-	couplings, fields := m.matrix()
-	state, drive, uniforms := simd.Aligned(m.units()*simd.Tile), simd.Aligned(simd.Tile), make([]float64, simd.Tile)
-	unitOf := func(unit int) []float64 { return state[unit*simd.Tile:][:simd.Tile] }
-	// accept sets drive[w] above 0 with the probability that is the logistic function of twice it.
-	accept := func(offset float64) {
-		for w, x := range drive {
-			drive[w] = 2 * (x + offset)
-		}
-		simd.Exp(drive, drive)
-		f.rng.Uniforms(uniforms)
-		for w, u := range uniforms {
-			drive[w] = math.Copysign(1, drive[w]*(1-u)-u)
-		}
-	}
-	for walkers := range slices.Chunk(f.walkers, simd.Tile) {
-		for unit := range m.visible {
-			for w, p := range walkers {
-				state[unit*simd.Tile+w] = float64(1 - 2*int(p>>unit&1))
-			}
-		}
-		for range sweeps {
-			for turn := range m.units() {
-				unit := (m.visible + turn) % m.units() // the hidden ones first
-				simd.Combine(drive, couplings[unit], state, 1, m.units(), simd.Tile)
-				accept(fields[unit])
-				copy(unitOf(unit), drive)
-			}
-			simd.Combine(drive, fields, state, 1, m.units(), simd.Tile)
-			accept(0)
-			for unit := range m.units() {
-				floats.Mul(unitOf(unit), drive)
-			}
-		}
-		clear(walkers)
-		for unit := range m.visible {
-			for w := range walkers {
-				walkers[w] |= math.Float64bits(state[unit*simd.Tile+w]) >> 63 << unit
-			}
-		}
-	}
-	f.logs = m.logWeights(f.walkers)
-}
-
 func (p *population) means() [][]float64 {
 	means := make([][]float64, len(p.flocks))
 	p.inParallel(func(i int, f *flock) {
-		means[i] = make([]float64, len(p.terms))
-		x := new(spins)
-		for _, walker := range f.walkers {
-			x.set(walker, p.visible)
-			p.addProducts(means[i], 1/float64(len(f.walkers)), x)
-		}
+		means[i] = p.meanProducts(f.walkers)
 	})
 	return means
 }
@@ -217,7 +163,7 @@ func (p *population) means() [][]float64 {
 func (p *population) covariance(ctx context.Context, thorough bool) *mat.SymDense {
 	most := 1000 + 4*len(p.terms)
 	if thorough {
-		most = max(2*most, int(2e9)/len(p.terms)/len(p.terms))
+		most = max(2*most, int(4e9)/len(p.terms)/len(p.terms))
 	}
 	all, places := completion{}, map[pattern]int{}
 	for i := 0; i < p.size() && len(places) < most; i++ {
