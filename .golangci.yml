@@ -16,6 +16,9 @@ linters:
       locale: UK
       mode: restricted
       ignore-rules: [color, gray, center]
+    staticcheck:
+      # QF1005 would write out a squared expression twice.
+      checks: [all, -QF1005, -ST1000]
     revive:
       rules:
         - name: context-as-argument

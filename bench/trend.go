@@ -38,7 +38,8 @@ func gaussianTrend(b *bench) (rows []row) {
 	for order := 1; order <= 2; order++ {
 		settings := ondo.Settings{"prior": ondo.Word(trend.Gaussian), "order": ondo.Number(float64(order))}
 		s, file := b.series("prior", settings, 100_000)
-		name, peer := "StructTS", figures(nil)
+		var peer figures
+		name := "StructTS"
 		if order == 1 {
 			peer = b.peer("structts.R", file)
 		} else {

@@ -37,7 +37,7 @@ func (f *Fit) tolerance() float64 {
 }
 
 // converge lengthens the runs until nothing falls short, or a limit is reached.
-func (f *Fit) converge(ctx context.Context) error {
+func (f *Fit) converge(ctx context.Context) {
 	for {
 		needs := f.needs(false)
 		advanced := false
@@ -64,7 +64,7 @@ func (f *Fit) converge(ctx context.Context) error {
 		}
 		if !advanced || !f.measure() {
 			f.shortfalls = f.explain(ctx, f.needs(true))
-			return nil
+			return
 		}
 	}
 }

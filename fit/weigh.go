@@ -69,12 +69,10 @@ func Weigh(ctx context.Context, model ondo.Model, o Options) (*Fit, error) {
 	if err == nil {
 		err = f.start(ctx, settings)
 	}
-	if err == nil {
-		err = f.converge(ctx)
-	}
 	if err != nil {
 		return nil, err
 	}
+	f.converge(ctx)
 	return f, nil
 }
 

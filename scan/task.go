@@ -52,7 +52,7 @@ func (s *scanner) runAll(ctx context.Context, tasks []task) ([][]record, error) 
 // form too, so that nothing can depend on whether they were.
 func (s *scanner) run(ctx context.Context, t task, threads int) ([]record, error) {
 	if records := s.load(t); records != nil || ctx.Err() != nil {
-		return records, nil
+		return records, nil //nolint:nilerr // After an interrupt the task is only unfinished.
 	}
 	records, err := s.compute(ctx, t, threads)
 	if ctx.Err() != nil {

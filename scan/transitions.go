@@ -108,7 +108,7 @@ func (s *scanner) markNear(result *Result) {
 			}
 			if near {
 				result.Cells[i].Phase.Verdict = ondo.NearTransition
-				result.Cells[i].Phase.Transitions = append(cell.Phase.Transitions, t)
+				result.Cells[i].Phase.Transitions = append(result.Cells[i].Phase.Transitions, t)
 			}
 		}
 	}

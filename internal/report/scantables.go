@@ -65,7 +65,7 @@ func TransitionTable(r *scan.Result) ondo.Table {
 			if j >= len(r.Axes) {
 				x = t.Interval[j-len(r.Axes)]
 			}
-			numbers[j].Numbers = append(column.Numbers, x)
+			numbers[j].Numbers = append(numbers[j].Numbers, x)
 		}
 	}
 	return ondo.Table{Name: "transitions", Columns: slices.Concat(texts[:1], numbers, texts[1:])}

@@ -52,7 +52,7 @@ func (g *gaussian) factorise(stats []float64) bool {
 	copy(g.factor, stats)
 	g.factor[0] += g.meanPrecision
 	for a := 1; a <= g.columns; a++ {
-		g.factor[packed(a, a)] += g.prior.scale
+		g.factor[packed(a, a)] += g.scale
 	}
 	return cholesky(g.factor, g.columns+1)
 }
@@ -158,7 +158,7 @@ func (g *gaussian) logPrior(eta []float64) float64 {
 	}
 	logRootDeterminant := -logDiagonal(g.factor, 0, g.columns)
 	return g.df*(logRootDeterminant-float64(g.columns)*math.Ln2/2) - g.priorNormaliser -
-		(g.prior.scale*trace+g.meanPrecision*dot(whitened, whitened))/2
+		(g.scale*trace+g.meanPrecision*dot(whitened, whitened))/2
 }
 
 func (g *gaussian) parameters(dst, eta []float64) []float64 {

@@ -37,9 +37,10 @@ func (s *system) components() int { return len(s.alpha) }
 func (s *system) Cost() float64 {
 	p, k := float64(s.size), float64(s.components()+1)/2
 	each := 40 + 12*p + float64(s.rows)*(0.35+0.03*p) + 12*float64(s.missing*(s.columns+2))
-	if s.family == Gaussian {
+	switch s.family {
+	case Gaussian:
 		each += 1.5 * p * float64(s.columns)
-	} else if s.family == Bernoulli {
+	case Bernoulli:
 		each += 50 * p
 	}
 	return k * each
