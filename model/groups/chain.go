@@ -18,15 +18,17 @@ type chain struct {
 	tally  *tally
 	logLik float64
 
-	// cells[v][r*groups+s] is two groups' part of the log-likelihood in a variant, but for
-	// a constant, and totals[v] the whole. joined[v] holds each row of cells as it would be
-	// if the item that is out joined that row's group.
-	cells, joined [2][]float64
-	totals        [2]float64
+	// cells[r*groups+s] is two groups' part of the log-likelihood in each variant, but for a
+	// constant, and totals the whole. joined holds each row of cells as it would be if the
+	// item that is out joined that row's group, and gains the row's change.
+	cells, joined, gains [][2]float64
+	totals               [2]float64
 	// with sums that item's outcomes with each group.
 	with []outcome
+	// exposures holds log(shape + rate i) for each variant.
+	exposures [2][]float64
 	// Scratch space.
-	logs, powers, weights, gains []float64
+	shared, powers, weights []float64
 }
 
 // NewReplica implements [exchange.System].
@@ -41,13 +43,10 @@ func (s *system) NewReplica(rng *rand.Rand, start []float64) exchange.Replica {
 
 func (s *system) newChain(rng *rand.Rand, labels []uint8) *chain {
 	k := s.groups
-	vector := func(n int) []float64 { return make([]float64, (n+7)&^7) }
 	c := &chain{
-		system: s, rng: rng, labels: labels, tally: newTally(k), with: make([]outcome, k),
-		logs: vector(2 * k * k), powers: vector(k * k), weights: vector(2 * k), gains: vector(2 * k),
-	}
-	for v := range s.lik.variants {
-		c.cells[v], c.joined[v] = vector(k*k), vector(k*k)
+		system: s, rng: rng, labels: labels, tally: newTally(k), with: make([]outcome, k), exposures: s.lik.exposures(),
+		cells: make([][2]float64, k*k), joined: make([][2]float64, k*k), gains: make([][2]float64, k),
+		shared: make([]float64, k), powers: make([]float64, k), weights: make([]float64, (k+7)&^7),
 	}
 	c.recount()
 	return c
@@ -57,7 +56,21 @@ func (c *chain) LogLikelihood() float64 { return c.logLik }
 func (c *chain) Draw() []float64        { return c.labellings.Pack(c.labels) }
 
 func (c *chain) recount() {
-	c.logLik = c.logLikelihood(c.labels, c.tally.count(c.network, c.labels))
+	c.tally.count(c.network, c.labels)
+	clear(c.with)
+	for r := range c.groups {
+		c.weigh(r, 0, 0)
+	}
+	copy(c.cells, c.joined)
+	c.total()
+}
+
+// total sums afresh, so that rounding does not build up.
+func (c *chain) total() {
+	for v, variant := range c.lik.variants {
+		c.totals[v] = c.lik.under(variant, c.tally)
+	}
+	c.logLik = floats.LogSumExp(c.totals[:len(c.lik.variants)]) + c.evidenceFor(c.labels)
 }
 
 // Explore implements [exchange.Replica].
@@ -93,53 +106,62 @@ func (c *chain) climb() {
 }
 
 func (c *chain) sweep(beta float64, choose func() int) {
-	k := c.groups
-	clear(c.with)
-	c.weigh(0, k, 0, 0)
-	for v, variant := range c.lik.variants {
-		copy(c.cells[v], c.joined[v])
-		c.totals[v] = c.lik.under(variant, c.tally)
-	}
 	for item, old := range c.labels {
 		clear(c.with)
 		for end := c.start[item]; end < c.start[item+1]; end++ {
 			c.with[c.labels[c.other[end]]].add(c.outcome(end), 1)
 		}
 		from, degree := int(old), c.degree(item)
-		c.weigh(from, from+1, degree, -1)
+		c.weigh(from, degree, -1)
 		c.move(from, degree, -1)
-		c.weigh(0, k, degree, 1)
+		for r := range c.groups {
+			if r != from {
+				c.weigh(r, degree, 1)
+			}
+		}
 		c.odds(item, beta)
 		to := choose()
 		c.move(to, degree, 1)
 		c.labels[item] = uint8(to)
 	}
-	c.logLik = c.logLikelihood(c.labels, c.tally)
+	c.total()
 }
 
-// weigh fills some rows of joined, and their gains, for the item joining (sign 1) or
-// leaving (-1).
-func (c *chain) weigh(first, last int, degree, sign float64) {
+// weigh fills a row of joined, and its gain, for the item joining (sign 1) or leaving (-1).
+func (c *chain) weigh(r int, degree, sign float64) {
 	k, l := c.groups, c.lik
-	span := (last - first) * k
-	shared := c.joined[0][first*k:][:span]
-	for r := first; r < last; r++ {
-		c.share(shared[(r-first)*k:][:k], c.powers[(r-first)*k:][:k], r, sign)
-	}
-	if l.links {
-		c.expose(first, last, degree, sign)
-	}
-	for v := len(l.variants) - 1; v >= 0; v-- {
-		joined, cells := c.joined[v][first*k:][:span], c.cells[v][first*k:][:span]
-		logs, powers, gains := c.logs[v*span:][:span], c.powers[:span], c.gains[v*k+first:v*k+last]
-		for r := range gains {
-			gain := 0.0
-			for at := r * k; at < (r+1)*k; at++ {
-				joined[at] = shared[at] - powers[at]*logs[at]
-				gain += joined[at] - cells[at]
-			}
-			gains[r] = gain
+	shared, powers, joined, cells := c.shared[:k], c.powers[:k], c.joined[r*k:][:k], c.cells[r*k:][:k]
+	c.share(shared, powers, r, sign)
+	if !l.links {
+		gain := 0.0
+		for s, cell := range shared {
+			joined[s][0], gain = cell, gain+cell-cells[s][0]
 		}
+		c.gains[r][0] = gain
+		return
+	}
+	for v := range l.variants {
+		variant, mass, table, gain := &l.variants[v], 1.0, c.exposures[v&1], 0.0
+		if variant.corrected {
+			mass = degree
+		}
+		sums, squares := variant.masses(c.tally)
+		own := sums[r] + sign*mass
+		for s, sum := range sums[:k] {
+			product := own * sum
+			if s == r {
+				product = (own*own - squares[r] - sign*mass*mass) / 2
+			}
+			var log float64
+			if i := int(product); uint(i) < uint(len(table)) {
+				log = table[i]
+			} else {
+				log = math.Log(l.shape + variant.rate*product)
+			}
+			cell := shared[s] - powers[s]*log
+			joined[s][v&1], gain = cell, gain+cell-cells[s][v&1]
+		}
+		c.gains[r][v&1] = gain
 	}
 }
 
@@ -182,88 +204,70 @@ func (c *chain) share(row, powers []float64, r int, sign float64) {
 	}
 }
 
-// expose sets the logarithms that [likelihood.exposed] needs for those rows, all at once.
-func (c *chain) expose(first, last int, degree, sign float64) {
-	at, shape := 0, c.lik.shape
-	for _, v := range c.lik.variants {
-		sums, squares := v.masses(c.tally)
-		mass := 1.0
-		if v.corrected {
-			mass = degree
-		}
-		for r := first; r < last; r++ {
-			own, row := sums[r]+sign*mass, c.logs[at:][:len(sums)]
-			for s, sum := range sums {
-				row[s] = shape + v.rate*own*sum
-			}
-			row[r] = shape + v.rate*(own*own-squares[r]-sign*mass*mass)/2
-			at += len(sums)
-		}
-	}
-	for ; at%8 != 0; at++ {
-		c.logs[at] = 1
-	}
-	simd.Log(c.logs, c.logs[:at])
-}
-
-// move carries out what weigh has worked out for one group.
+// move carries out what weigh has worked out for one group, and leaves in its place the way back.
 func (c *chain) move(r int, degree, sign float64) {
 	k, t := c.groups, c.tally
 	t.place(r, degree, sign)
-	for s, with := range c.with {
-		t.won[r*k+s] += sign * with.won
-		t.won[s*k+r] += sign * with.lost
-		t.extra[r*k+s] += sign * with.extra
-		t.extra[s*k+r] += sign * with.extra
-	}
-	for v := range c.lik.variants {
-		for s, cell := range c.joined[v][r*k:][:k] {
-			c.cells[v][r*k+s], c.cells[v][s*k+r] = cell, cell
+	joined, cells, won, extra := c.joined[r*k:][:k], c.cells, t.won, t.extra
+	for s, with := range c.with[:k] {
+		won[r*k+s] += sign * with.won
+		if won[s*k+r] += sign * with.lost; with.extra != 0 {
+			extra[r*k+s] += sign * with.extra
+			extra[s*k+r] += sign * with.extra
 		}
-		c.totals[v] += c.gains[v*k+r]
+		cell := joined[s]
+		joined[s], cells[r*k+s], cells[s*k+r] = cells[r*k+s], cell, cell
+	}
+	for v, gain := range c.gains[r] {
+		c.totals[v], c.gains[r][v] = c.totals[v]+gain, -gain
 	}
 }
 
 // odds turns the gains into the weights of the item's groups.
 func (c *chain) odds(item int, beta float64) {
-	k := c.groups
-	logs, padded := c.weights[:k], (k+7)&^7
-	copy(logs, c.gains)
-	if len(c.lik.variants) == 2 {
-		lesser := c.logs[:padded]
-		for r := range logs {
-			plain, corrected := c.totals[0]+c.gains[r], c.totals[1]+c.gains[k+r]
-			logs[r], lesser[r] = max(plain, corrected), -math.Abs(plain-corrected)
+	logs, local, peak := c.weights[:c.groups], c.local(), math.Inf(-1)
+	for r, gains := range c.gains {
+		logLik := gains[0]
+		if len(c.lik.variants) == 2 {
+			logLik += softplus(c.totals[1] + gains[1] - c.totals[0] - gains[0])
 		}
-		clear(lesser[k:])
-		simd.Exp(lesser, lesser)
-		for r := range lesser {
-			lesser[r]++
-		}
-		simd.Log(lesser, lesser)
-		for r := range logs {
-			logs[r] += lesser[r]
-		}
-	}
-	local, peak := c.local(), math.Inf(-1)
-	for r := range logs {
 		if local != nil {
-			logs[r] += local[item*k+r]
+			logLik += local[item*len(logs)+r]
 		}
 		log, _ := c.prior.split(r)
-		if logs[r] = beta*logs[r] + log; logs[r] > peak {
+		if logs[r] = beta*logLik + log; logs[r] > peak {
 			peak = logs[r]
 		}
 	}
 	for r := range logs {
 		logs[r] -= peak
 	}
-	clear(c.weights[k:padded])
-	simd.Exp(c.weights, c.weights[:padded])
+	clear(c.weights[len(logs):])
+	simd.Exp(c.weights, c.weights)
 	for r, size := range c.tally.sizes {
 		_, perItem := c.prior.split(r)
 		logs[r] *= 1 + size*perItem
 	}
+}
+
+const softplusSteps = 128
+
+var softplusTable = func() (table [16*softplusSteps + 1]float64) {
+	for i := range table {
+		table[i] = math.Log1p(math.Exp(-float64(i) / softplusSteps))
+	}
+	return table
+}()
+
+// softplus is log(1 + exp(x)), to 2e-6.
+func softplus(x float64) float64 {
+	size := math.Abs(x)
+	sum := (x + size) / 2
+	if at := size * softplusSteps; at < float64(len(softplusTable)-1) {
+		i := int(at)
+		sum += softplusTable[i] + (at-float64(i))*(softplusTable[i+1]-softplusTable[i])
+	}
+	return sum
 }
 
 // swapNames is a Metropolis move that single items could hardly make.

@@ -90,7 +90,7 @@ func (sum *summary) describe(result *ondo.Result, r ondo.Request) {
 	if signal, ok := sum.signal(); ok {
 		result.Estimate["signal"] = signal
 	}
-	result.Findings = append(result.Findings, sum.finding(certainty))
+	result.Findings = append(result.Findings, sum.finding(labels, certainty))
 	between := sum.between()
 	result.Estimate["between"] = slices.Collect(slices.Chunk(between, sum.groups))
 	if sum.groups > 1 {
@@ -133,7 +133,7 @@ func (sum *summary) choose(result *ondo.Result, r ondo.Request) []uint8 {
 	return chosen
 }
 
-func (sum *summary) finding(certainty []float64) string {
+func (sum *summary) finding(labels []uint8, certainty []float64) string {
 	noun := map[Kind]string{Links: "link", Wins: "game"}[sum.kind]
 	amount := sum.met
 	if sum.kind == Wins {
@@ -143,14 +143,18 @@ func (sum *summary) finding(certainty []float64) string {
 	if sum.groups == 1 {
 		return subject + " form one group."
 	}
-	unsure := 0
-	for _, p := range certainty {
-		if p < doubtful {
+	unsure, sizes := 0, make([]float64, sum.groups)
+	for item, p := range certainty {
+		if sizes[labels[item]]++; p < doubtful {
 			unsure++
 		}
 	}
+	found := count(sum.groups, "group")
+	if spare := sum.groups - occupied(sizes); spare > 0 {
+		found += fmt.Sprintf(", with %d that no item is likeliest to be in", spare)
+	}
 	return fmt.Sprintf("%s fall into %s. Expect %.1f%% of them to be placed rightly; for %d the group's probability is under %g.",
-		subject, count(occupied(sum.tally.sizes), "group"), 100*floats.Sum(certainty)/float64(sum.items), unsure, doubtful)
+		subject, found, 100*floats.Sum(certainty)/float64(sum.items), unsure, doubtful)
 }
 
 // between gives, for games, the probability that an item of one group beats one of another;

@@ -47,7 +47,9 @@ func run(t testing.TB, d Data, o fit.Options) *ondo.Result {
 	return result
 }
 
-func withGroups(groups int) ondo.Settings { return ondo.Settings{"groups": ondo.Number(float64(groups))} }
+func withGroups(groups int) ondo.Settings {
+	return ondo.Settings{"groups": ondo.Number(float64(groups))}
+}
 
 func chosen(result *ondo.Result) int { return int(result.Hyper.Number("groups", 0)) }
 

@@ -2,6 +2,7 @@ package groups
 
 import (
 	"math"
+	"sync"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mathext"
@@ -98,7 +99,7 @@ type variant struct {
 }
 
 // masses gives the groups' sums of the items' masses and of their squares.
-func (v variant) masses(t *tally) (sums, squares []float64) {
+func (v *variant) masses(t *tally) (sums, squares []float64) {
 	if v.corrected {
 		return t.degrees, t.squares
 	}
@@ -106,7 +107,7 @@ func (v variant) masses(t *tally) (sums, squares []float64) {
 }
 
 // exposure is the number of links that two groups would have if groups did not matter.
-func (v variant) exposure(t *tally, r, s int) float64 {
+func (v *variant) exposure(t *tally, r, s int) float64 {
 	sums, squares := v.masses(t)
 	product, rate, own := sums[r]*sums[s], v.rate, squares[r]
 	if t.smooth {
@@ -121,9 +122,9 @@ func (v variant) exposure(t *tally, r, s int) float64 {
 // likelihood is the probability of the pairs given the labels, with the rates and chances
 // between groups integrated out.
 type likelihood struct {
-	links    bool
-	shape    float64
-	variants []variant
+	links           bool
+	shape, logShape float64
+	variants        []variant
 	// Extras are binomial, with a beta prior. Each link or decided game is misses failures.
 	hasExtra              bool
 	misses, hits, without float64
@@ -131,11 +132,13 @@ type likelihood struct {
 	empty [2]float64
 	// Tables of the log gamma function, from the shape, twice it, hits, without and their sum.
 	ofShape, ofBoth, ofHits, ofWithout, ofTrials logGammas
+	// exposures gives a table of log(shape + rate i) for each variant of links.
+	exposures func() [2][]float64
 }
 
 func newLikelihood(m *model, degrees string, shape float64) *likelihood {
 	n := m.network
-	l := &likelihood{links: n.kind == Links, shape: shape, hasExtra: n.extra > 0, misses: 1}
+	l := &likelihood{links: n.kind == Links, shape: shape, logShape: math.Log(shape), hasExtra: n.extra > 0, misses: 1}
 	l.ofShape, l.ofBoth = newLogGammas(shape, 1, n.met), newLogGammas(2*shape, 1, n.met)
 	constant := 0.0
 	if l.hasExtra {
@@ -152,6 +155,15 @@ func newLikelihood(m *model, degrees string, shape float64) *likelihood {
 	if l.variants = []variant{{constant: constant}}; l.links {
 		l.variants = linkVariants(m, degrees, constant)
 	}
+	l.exposures = sync.OnceValue(func() (tables [2][]float64) {
+		for v := 0; l.links && v < len(l.variants); v++ {
+			tables[v] = make([]float64, int(min(1<<17, n.met/l.variants[v].rate+1)))
+			for i := range tables[v] {
+				tables[v][i] = math.Log(shape + l.variants[v].rate*float64(i))
+			}
+		}
+		return tables
+	})
 	return l
 }
 
@@ -198,7 +210,7 @@ func (l *likelihood) cell(o outcome, within bool) (log float64) {
 
 // exposed is the part of two groups' log-likelihood that depends on their exposure.
 func (l *likelihood) exposed(met, exposure float64) float64 {
-	return l.shape*math.Log(l.shape) - (l.shape+met)*math.Log(l.shape+exposure)
+	return l.shape*l.logShape - (l.shape+met)*math.Log(l.shape+exposure)
 }
 
 // under is the log-likelihood in one variant, times that variant's prior probability.

@@ -127,6 +127,10 @@ func (s *system) LogLikelihood(draw []float64) float64 {
 
 func (s *system) logLikelihood(labels []uint8, t *tally) float64 {
 	total, _ := s.lik.log(t)
+	return total + s.evidenceFor(labels)
+}
+
+func (s *system) evidenceFor(labels []uint8) (total float64) {
 	if local := s.local(); local != nil {
 		for item, r := range labels {
 			total += local[item*s.groups+int(r)]

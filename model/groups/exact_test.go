@@ -1,0 +1,236 @@
+package groups
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"os"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mathext"
+	"pgregory.net/rapid"
+
+	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/engine/exact"
+	"github.com/ondo-bayes/ondo/engine/exchange"
+	"github.com/ondo-bayes/ondo/field"
+	"github.com/ondo-bayes/ondo/fit"
+)
+
+// reference sums over the labellings of two groups, straight from Iba's equations 19 to 26
+// with each rate or chance integrated out. It gives the free energy, each item's probability
+// of the first group, and the probability that the first item beats the last.
+func reference(d Data, sizes string, h float64) (energy float64, first []float64, beats float64) {
+	n := len(d.Names)
+	first = make([]float64, n)
+	total := 0.0
+	for code := range 1 << n {
+		group := func(item int32) int { return code >> item & 1 }
+		var between [2][2]float64
+		var members [2]float64
+		log := 0.0
+		for _, p := range d.Pairs {
+			between[group(p.A)][group(p.B)]++
+		}
+		for item := range int32(n) {
+			members[group(item)]++
+			log += d.Evidence.Columns[group(item)][item]
+		}
+		up, down := between[0][1], between[1][0]
+		if d.Kind == Wins {
+			log += mathext.Lbeta(1+up, 1+down) - math.Ln2*(between[0][0]+between[1][1])
+		} else {
+			rate := float64(len(d.Pairs)) / float64(n*(n-1)/2)
+			for _, cell := range [][2]float64{
+				{between[0][0], members[0] * (members[0] - 1) / 2}, {between[1][1], members[1] * (members[1] - 1) / 2}, {up + down, members[0] * members[1]},
+			} {
+				log += cell[0]*math.Log(rate) + logGamma(1+cell[0]) - (1+cell[0])*math.Log(1+rate*cell[1])
+			}
+		}
+		weight := math.Exp(log + map[string]float64{
+			Equal:   -float64(n) * math.Ln2,
+			Biased:  h*(members[0]-members[1]) - float64(n)*math.Log(2*math.Cosh(h)),
+			Unknown: logGamma(1+members[0]) + logGamma(1+members[1]) - logGamma(2+float64(n)),
+		}[sizes])
+		total += weight
+		for item := range int32(n) {
+			first[item] += weight * float64(1-group(item))
+		}
+		beats += weight * []float64{0.5, (1 + down) / (2 + up + down), (1 + up) / (2 + up + down), 0.5}[group(0)+2*group(int32(n-1))]
+	}
+	floats.Scale(1/total, first)
+	return -math.Log(total), first, beats / total
+}
+
+// small is ten items, some with evidence of their own. Its links do not repeat.
+func small(t *testing.T, kind Kind) Data {
+	d, _ := simulated(t, "tiers,items=10", 2, 30, 3)
+	if kind == Links {
+		d, _ = simulated(t, "planted,items=10", 2, 24, 3)
+		d.Pairs, _, _ = d.merged()
+	}
+	f := []float64{0.8, 0, 0, -0.5, 0, 0, 0.2, 0, 0, 0}
+	d.Evidence = ondo.Matrix{Names: []string{"up", "down"}, Columns: [][]float64{f, floats.ScaleTo(slices.Clone(f), -1, f)}}
+	return d
+}
+
+func TestEnginesMatchEnumerationUnderEachSizePrior(t *testing.T) {
+	for _, kind := range []Kind{Links, Wins} {
+		for _, sizes := range []string{Equal, Biased, Unknown} {
+			d, settings := small(t, kind), withGroups(2).With("sizes", ondo.Word(sizes))
+			if sizes == Biased {
+				settings["bias"] = ondo.Number(0.4)
+			}
+			if kind == Links {
+				settings["degrees"] = ondo.Word(Plain)
+			}
+			energy, first, _ := reference(d, sizes, 0.4)
+			for _, engine := range []ondo.Engine{exact.Engine{}, exchange.Engine{}} {
+				result := run(t, d, fit.Options{Settings: settings, Engine: engine})
+				within := 1e-6
+				if engine != (exact.Engine{}) {
+					within = 0.04
+				}
+				if f := result.FreeEnergy; math.Abs(f.Value-energy) > 4*f.SE+1e-9 || !result.Trusted {
+					t.Errorf("%s, %s, %s: free energy %v, want %v; %v", kind, sizes, engine.Name(), *f, energy, result.Warnings)
+				}
+				for item, name := range d.Names {
+					if got := result.Estimate["probabilities"].(map[string][]float64)[name][0]; math.Abs(got-first[item]) > within {
+						t.Errorf("%s, %s, %s: %s has probability %v, want %v", kind, sizes, engine.Name(), name, got, first[item])
+					}
+				}
+			}
+		}
+	}
+}
+
+func TestForecastsAreThePosteriorMean(t *testing.T) {
+	d := small(t, Wins)
+	d.Pairs = slices.DeleteFunc(d.Pairs, func(p Pair) bool { return min(p.A, p.B) == 0 && max(p.A, p.B) == 9 })
+	s := at(t, newModel(t, d), 2, nil)
+	e, _ := s.enumerated(context.Background())
+	_, _, want := reference(d, Unknown, 0)
+	if got := s.summarise(e, ondo.Options{}.Stream("test", 0)).beats[9]; math.Abs(got-want) > 1e-9 {
+		t.Errorf("a pair that never met: %v, want %v", got, want)
+	}
+}
+
+func TestBiasIsLearntByEvidence(t *testing.T) {
+	d := small(t, Wins)
+	best, least := 0.0, math.Inf(1)
+	for h := -3.0; h < 3; h += 0.01 {
+		if energy, _, _ := reference(d, Biased, h); energy < least {
+			best, least = h, energy
+		}
+	}
+	if got := run(t, d, fit.Options{Settings: withGroups(2).With("sizes", ondo.Word(Biased))}).Hyper.Number("bias", 9); math.Abs(got-best) > 0.02 {
+		t.Errorf("bias %v, want %v", got, best)
+	}
+}
+
+func TestSizePriorsAreTheFields(t *testing.T) {
+	graph, _ := field.NewGraph(6, nil)
+	labels, sizes := []uint8{0, 2, 2, 1, 2, 0}, []float64{2, 1, 3}
+	total := math.Exp(0.7) + 1 + math.Exp(-0.7)
+	for name, spec := range map[string]field.Spec{
+		Equal:   {Shares: []float64{1.0 / 3, 1.0 / 3, 1.0 / 3}},
+		Biased:  {Shares: []float64{math.Exp(0.7) / total, 1 / total, math.Exp(-0.7) / total}},
+		Unknown: {Shares: []float64{1.0 / 3, 1.0 / 3, 1.0 / 3}, Concentration: 3},
+	} {
+		spec.Graph, spec.States = graph, 3
+		f, _ := field.New(spec)
+		if got, want := newSizePrior(name, 3, 0.7).log(sizes), f.LogPrior(labels); math.Abs(got-want) > 1e-12 {
+			t.Errorf("%s: %v, want %v", name, got, want)
+		}
+	}
+}
+
+// varied is small data with counts or draws, whose degrees may need correction.
+func varied(t *testing.T, kind Kind, seed uint64) Data {
+	d, _ := simulated(t, map[Kind]string{Links: "hubs,items=8", Wins: "cycle,items=8,draw=0.2"}[kind], 3, 40, seed)
+	d.Counted = true
+	return d
+}
+
+func TestCalibrationOfFreeEnergies(t *testing.T) {
+	seeds := uint64(2)
+	if os.Getenv("ONDO_TEST_LONG") != "" {
+		seeds = 100
+	}
+	covered := 0
+	for seed := range seeds {
+		for _, kind := range []Kind{Links, Wins} {
+			d, settings := varied(t, kind, seed), withGroups(3).With("sizes", ondo.Word([]string{Unknown, Equal}[seed%2]))
+			want := run(t, d, fit.Options{Settings: settings})
+			got := run(t, d, fit.Options{Settings: settings, Engine: exchange.Engine{}, Options: ondo.Options{Seed: seed}})
+			off := math.Abs(got.FreeEnergy.Value-want.FreeEnergy.Value) / got.FreeEnergy.SE
+			if off < 2 {
+				covered++
+			}
+			if want.Engine != "exact" || off > 5 {
+				t.Errorf("%s, seed %d: %v, want %v by %s", kind, seed, *got.FreeEnergy, want.FreeEnergy.Value, want.Engine)
+			}
+			if a, b := got.Estimate["expected_accuracy"].(float64), want.Estimate["expected_accuracy"].(float64); math.Abs(a-b) > 0.04 {
+				t.Errorf("%s, seed %d: mean certainty %v, want %v", kind, seed, a, b)
+			}
+		}
+	}
+	if t.Logf("two standard errors cover %d of %d free energies", covered, 2*seeds); seeds > 50 && float64(covered) < 0.89*float64(2*seeds) {
+		t.Error("too few are covered")
+	}
+}
+
+// The weights of one item's groups must be in the ratios of the whole posterior.
+func TestHeatBathFollowsTheLikelihood(t *testing.T) {
+	rapid.Check(t, func(rt *rapid.T) {
+		kind, groups := rapid.SampledFrom([]Kind{Links, Wins}).Draw(rt, "kind"), rapid.IntRange(2, 5).Draw(rt, "groups")
+		d := varied(t, kind, rapid.Uint64().Draw(rt, "seed"))
+		if rapid.Bool().Draw(rt, "plain") {
+			d.Counted, d.Pairs = false, slices.DeleteFunc(d.Pairs, func(p Pair) bool { return p.Draws > 0 })
+		}
+		s := at(t, newModel(t, d), groups, ondo.Settings{
+			"sizes": ondo.Word(rapid.SampledFrom([]string{Equal, Biased, Unknown}).Draw(rt, "sizes")), "shape": ondo.Number(rapid.Float64Range(0.1, 9).Draw(rt, "shape")),
+		})
+		c, item := s.NewReplica(ondo.Options{}.Stream("test", 0), nil).(*chain), 0
+		c.sweep(0.6, func() int {
+			labels, want := slices.Clone(c.labels), make([]float64, groups)
+			for r := range want {
+				labels[item] = uint8(r)
+				draw := s.labellings.Pack(labels)
+				want[r] = s.LogPrior(draw) + 0.6*s.LogLikelihood(draw) - math.Log(c.weights[r])
+			}
+			if item++; floats.Max(want)-floats.Min(want) > 1e-5 {
+				rt.Fatalf("item %d: the log weights are off by %v", item, want)
+			}
+			return pick(c.weights[:groups], c.rng)
+		})
+	})
+}
+
+// Games in one order have probabilities that sum to one, draws included.
+func TestLikelihoodOfGamesIsNormalised(t *testing.T) {
+	d := Data{Kind: Wins, Names: []string{"a", "b", "c"}, Pairs: []Pair{{0, 1, 1, 0, 1}, {1, 2, 1, 0, 0}}}
+	l, total := at(t, newModel(t, d), 2, nil).lik, 0.0
+	for code := range 81 {
+		var o outcome
+		for game := code; o.won+o.lost+o.extra < 4; game /= 3 {
+			o.add([]outcome{{won: 1}, {lost: 1}, {extra: 1}}[game%3], 1)
+		}
+		total += math.Exp(l.cell(o, false))
+	}
+	if math.Abs(total-1) > 1e-12 {
+		t.Errorf("the probabilities sum to %v", total)
+	}
+}
+
+func ExampleNew() {
+	d := Data{Kind: Wins, Names: []string{"rock", "paper", "scissors"}, Pairs: []Pair{
+		{A: 1, B: 0, Count: 19, Losses: 1}, {A: 2, B: 1, Count: 18, Losses: 2}, {A: 0, B: 2, Count: 20},
+	}}
+	m, _ := New(d)
+	result, _ := fit.Run(context.Background(), m, fit.Options{})
+	fmt.Println(result.Hyper["groups"], result.Estimate["cycle"].(map[string]any)["supported"])
+	// Output: 3 true
+}
