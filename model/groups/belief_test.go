@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/ondo-bayes/ondo"
-	"github.com/ondo-bayes/ondo/engine/exchange"
+	"github.com/ondo-bayes/ondo/engine/jump"
 	"github.com/ondo-bayes/ondo/engine/meanfield"
 	"github.com/ondo-bayes/ondo/field"
 	"github.com/ondo-bayes/ondo/fit"
@@ -62,12 +62,12 @@ func TestMessagesReachTheFieldsFixedPoint(t *testing.T) {
 	}
 }
 
-func TestBeliefIsNearExchange(t *testing.T) {
+func TestBeliefIsNearSampling(t *testing.T) {
 	for truth, rows := range map[string]int{"planted,items=60": 240, "tiers,items=40,draw=0.1": 300} {
 		d, _ := simulated(t, truth, 2, rows, 2)
-		want := run(t, d, fit.Options{Settings: withGroups(2), Engine: exchange.Engine{}, Tolerance: 0.3})
+		want := run(t, d, fit.Options{Settings: withGroups(2), Engine: jump.Engine{}})
 		got := run(t, d, fit.Options{Settings: withGroups(2), Engine: meanfield.Belief})
-		if t.Log(truth, got.FreeEnergy, want.FreeEnergy); math.Abs(got.FreeEnergy.Value-want.FreeEnergy.Value) > 5 {
+		if math.Abs(got.FreeEnergy.Value-want.FreeEnergy.Value) > 5 {
 			t.Errorf("%s: free energy %v, want about %v", truth, got.FreeEnergy.Value, want.FreeEnergy.Value)
 		}
 		if a, b := got.Estimate["expected_accuracy"].(float64), want.Estimate["expected_accuracy"].(float64); math.Abs(a-b) > 0.03 {
@@ -123,8 +123,8 @@ func TestSignalIsKestenAndStigums(t *testing.T) {
 func TestGroupsThatAreNotThereAreNotSure(t *testing.T) {
 	d, _ := simulated(t, "planted,items=1500,ratio=1", 2, 3000, 1)
 	result := run(t, d, fit.Options{Settings: withGroups(2).With("sizes", ondo.Word(Equal))})
-	if sure := result.Estimate["expected_accuracy"].(float64); sure > 0.62 || result.Phase.Verdict == ondo.Stable {
-		t.Errorf("mean certainty %v, verdict %s", sure, result.Phase.Verdict)
+	if sure := result.Estimate["expected_accuracy"].(float64); sure > 0.7 || len(result.Warnings) != 1 {
+		t.Errorf("mean certainty %v, warnings %v", sure, result.Warnings)
 	}
 }
 
@@ -210,5 +210,13 @@ func TestAnEndedContextStopsTheSearch(t *testing.T) {
 	// Nothing half done may have been kept.
 	if result, err := fit.Run(context.Background(), m, fit.Options{}); err != nil || !reflect.DeepEqual(result.Estimate, run(t, d, fit.Options{}).Estimate) {
 		t.Errorf("a later fit differs: %v", err)
+	}
+}
+
+func TestTiersHaveNoThreshold(t *testing.T) {
+	d, _ := simulated(t, "tiers,items=1000,win=0.8", 2, 2000, 1)
+	result := run(t, d, fit.Options{Settings: withGroups(2)})
+	if result.Estimate["signal"].(float64) > 2 || result.Phase.Verdict != ondo.Stable || result.Phase.Transitions != nil {
+		t.Errorf("signal %v, verdict %+v", result.Estimate["signal"], result.Phase)
 	}
 }

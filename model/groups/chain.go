@@ -88,8 +88,8 @@ func (c *chain) HeatBath(beta float64) {
 	if c.groups == 1 {
 		return
 	}
-	c.sweep(beta, func() int { return pick(c.weights[:c.groups], c.rng) })
-	if c.local() != nil || c.settings["sizes"].Word == Biased {
+	c.sweep(beta, func(int, int) int { return pick(c.weights[:c.groups], c.rng) })
+	if !c.symmetric() {
 		c.swapNames(beta)
 	}
 }
@@ -98,33 +98,41 @@ func (c *chain) HeatBath(beta float64) {
 func (c *chain) climb() {
 	for range 50 {
 		before := c.prior.log(c.tally.sizes) + c.beta*c.logLik
-		c.sweep(c.beta, func() int { return floats.MaxIdx(c.weights[:c.groups]) })
+		c.sweep(c.beta, func(int, int) int { return floats.MaxIdx(c.weights[:c.groups]) })
 		if c.prior.log(c.tally.sizes)+c.beta*c.logLik < before+1e-9 {
 			return
 		}
 	}
 }
 
-func (c *chain) sweep(beta float64, choose func() int) {
-	for item, old := range c.labels {
-		clear(c.with)
-		for end := c.start[item]; end < c.start[item+1]; end++ {
-			c.with[c.labels[c.other[end]]].add(c.outcome(end), 1)
-		}
-		from, degree := int(old), c.degree(item)
-		c.weigh(from, degree, -1)
-		c.move(from, degree, -1)
-		for r := range c.groups {
-			if r != from {
-				c.weigh(r, degree, 1)
-			}
-		}
-		c.odds(item, beta)
-		to := choose()
-		c.move(to, degree, 1)
-		c.labels[item] = uint8(to)
+// sweep offers each item every group. choose is told where the item was.
+func (c *chain) sweep(beta float64, choose func(item, from int) int) {
+	for item := range c.labels {
+		c.offer(item, beta, math.MaxUint64, choose)
 	}
 	c.total()
+}
+
+// offer takes an item out, weighs the groups that are in a set of bits, and puts it in one.
+func (c *chain) offer(item int, beta float64, groups uint64, choose func(item, from int) int) {
+	clear(c.with)
+	for end := c.start[item]; end < c.start[item+1]; end++ {
+		c.with[c.labels[c.other[end]]].add(c.outcome(end), 1)
+	}
+	from, degree := int(c.labels[item]), c.degree(item)
+	c.weigh(from, degree, -1)
+	c.move(from, degree, -1)
+	for r := range c.groups {
+		if groups>>r&1 == 0 {
+			c.gains[r] = [2]float64{-1e300, -1e300}
+		} else if r != from {
+			c.weigh(r, degree, 1)
+		}
+	}
+	c.odds(item, beta)
+	to := choose(item, from)
+	c.move(to, degree, 1)
+	c.labels[item] = uint8(to)
 }
 
 // weigh fills a row of joined, and its gain, for the item joining (sign 1) or leaving (-1).

@@ -37,6 +37,10 @@ func (f *solution) Describe(result *ondo.Result, _ [][][]float64, r ondo.Request
 		result.Warnings = append(result.Warnings, fmt.Sprintf("The items' probabilities have not settled: they still move by %.2g a sweep. "+
 			"Try fewer groups, or --engine exchange.", polished.moved))
 	}
+	if f.excess > 3 {
+		result.Warnings = append(result.Warnings, fmt.Sprintf("Fewer groups have a free energy %.0f nats lower. Belief propagation takes the rates "+
+			"that it has fitted as known, so here its probabilities are too sure: leave out --groups.", f.excess))
+	}
 	polished.summary(r.Stream("cycles", 0)).describe(result, r)
 }
 
@@ -87,8 +91,8 @@ func (sum *summary) describe(result *ondo.Result, r ondo.Request) {
 		}
 		result.Estimate["probabilities"] = listed
 	}
-	if signal, ok := sum.signal(); ok {
-		result.Estimate["signal"] = signal
+	if signal, sharp := sum.signal(); !math.IsInf(signal, 1) {
+		result.Estimate["signal"], result.Estimate["threshold_applies"] = signal, sharp
 	}
 	result.Findings = append(result.Findings, sum.finding(labels, certainty))
 	between := sum.between()
@@ -151,10 +155,10 @@ func (sum *summary) finding(labels []uint8, certainty []float64) string {
 	}
 	found := count(sum.groups, "group")
 	if spare := sum.groups - occupied(sizes); spare > 0 {
-		found += fmt.Sprintf(", with %d that no item is likeliest to be in", spare)
+		found += fmt.Sprintf(" (no item is likeliest to be in %d of them)", spare)
 	}
-	return fmt.Sprintf("%s fall into %s. Expect %.1f%% of them to be placed rightly; for %d the group's probability is under %g.",
-		subject, found, 100*floats.Sum(certainty)/float64(sum.items), unsure, doubtful)
+	return fmt.Sprintf("%s fall into %s. Expect %.1f%% of them to be placed rightly, with %d in doubt (under %g%% sure).",
+		subject, found, 100*floats.Sum(certainty)/float64(sum.items), unsure, 100*doubtful)
 }
 
 // between gives, for games, the probability that an item of one group beats one of another;

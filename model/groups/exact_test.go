@@ -15,14 +15,15 @@ import (
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/engine/exact"
 	"github.com/ondo-bayes/ondo/engine/exchange"
+	"github.com/ondo-bayes/ondo/engine/jump"
 	"github.com/ondo-bayes/ondo/field"
 	"github.com/ondo-bayes/ondo/fit"
 )
 
-// reference sums over the labellings of two groups, straight from Iba's equations 19 to 26
+// enumerateByHand sums over the labellings of two groups, straight from Iba's equations 19 to 26
 // with each rate or chance integrated out. It gives the free energy, each item's probability
 // of the first group, and the probability that the first item beats the last.
-func reference(d Data, sizes string, h float64) (energy float64, first []float64, beats float64) {
+func enumerateByHand(d Data, sizes string, h float64) (energy float64, first []float64, beats float64) {
 	n := len(d.Names)
 	first = make([]float64, n)
 	total := 0.0
@@ -86,7 +87,7 @@ func TestEnginesMatchEnumerationUnderEachSizePrior(t *testing.T) {
 			if kind == Links {
 				settings["degrees"] = ondo.Word(Plain)
 			}
-			energy, first, _ := reference(d, sizes, 0.4)
+			energy, first, _ := enumerateByHand(d, sizes, 0.4)
 			for _, engine := range []ondo.Engine{exact.Engine{}, exchange.Engine{}} {
 				result := run(t, d, fit.Options{Settings: settings, Engine: engine})
 				within := 1e-6
@@ -109,9 +110,9 @@ func TestEnginesMatchEnumerationUnderEachSizePrior(t *testing.T) {
 func TestForecastsAreThePosteriorMean(t *testing.T) {
 	d := small(t, Wins)
 	d.Pairs = slices.DeleteFunc(d.Pairs, func(p Pair) bool { return min(p.A, p.B) == 0 && max(p.A, p.B) == 9 })
-	s := at(t, newModel(t, d), 2, nil)
+	s := at(t, newModel(t, d), 2, ondo.Settings{"sizes": ondo.Word(Unknown)})
 	e, _ := s.enumerated(context.Background())
-	_, _, want := reference(d, Unknown, 0)
+	_, _, want := enumerateByHand(d, Unknown, 0)
 	if got := s.summarise(e, ondo.Options{}.Stream("test", 0)).beats[9]; math.Abs(got-want) > 1e-9 {
 		t.Errorf("a pair that never met: %v, want %v", got, want)
 	}
@@ -121,7 +122,7 @@ func TestBiasIsLearntByEvidence(t *testing.T) {
 	d := small(t, Wins)
 	best, least := 0.0, math.Inf(1)
 	for h := -3.0; h < 3; h += 0.01 {
-		if energy, _, _ := reference(d, Biased, h); energy < least {
+		if energy, _, _ := enumerateByHand(d, Biased, h); energy < least {
 			best, least = h, energy
 		}
 	}
@@ -138,6 +139,7 @@ func TestSizePriorsAreTheFields(t *testing.T) {
 		Equal:   {Shares: []float64{1.0 / 3, 1.0 / 3, 1.0 / 3}},
 		Biased:  {Shares: []float64{math.Exp(0.7) / total, 1 / total, math.Exp(-0.7) / total}},
 		Unknown: {Shares: []float64{1.0 / 3, 1.0 / 3, 1.0 / 3}, Concentration: 3},
+		Similar: {Shares: []float64{1.0 / 3, 1.0 / 3, 1.0 / 3}, Concentration: 12},
 	} {
 		spec.Graph, spec.States = graph, 3
 		f, _ := field.New(spec)
@@ -159,26 +161,42 @@ func TestCalibrationOfFreeEnergies(t *testing.T) {
 	if os.Getenv("ONDO_TEST_LONG") != "" {
 		seeds = 100
 	}
-	covered := 0
+	covered := map[string]int{}
 	for seed := range seeds {
 		for _, kind := range []Kind{Links, Wins} {
-			d, settings := varied(t, kind, seed), withGroups(3).With("sizes", ondo.Word([]string{Unknown, Equal}[seed%2]))
+			d, settings := varied(t, kind, seed), withGroups(3).With("sizes", ondo.Word([]string{Unknown, Equal, Similar}[seed%3]))
 			want := run(t, d, fit.Options{Settings: settings})
-			got := run(t, d, fit.Options{Settings: settings, Engine: exchange.Engine{}, Options: ondo.Options{Seed: seed}})
-			off := math.Abs(got.FreeEnergy.Value-want.FreeEnergy.Value) / got.FreeEnergy.SE
-			if off < 2 {
-				covered++
-			}
-			if want.Engine != "exact" || off > 5 {
-				t.Errorf("%s, seed %d: %v, want %v by %s", kind, seed, *got.FreeEnergy, want.FreeEnergy.Value, want.Engine)
-			}
-			if a, b := got.Estimate["expected_accuracy"].(float64), want.Estimate["expected_accuracy"].(float64); math.Abs(a-b) > 0.04 {
-				t.Errorf("%s, seed %d: mean certainty %v, want %v", kind, seed, a, b)
+			for _, engine := range []ondo.Engine{exchange.Engine{}, jump.Engine{}} {
+				got := run(t, d, fit.Options{Settings: settings, Engine: engine, Options: ondo.Options{Seed: seed}})
+				off := math.Abs(got.FreeEnergy.Value-want.FreeEnergy.Value) / got.FreeEnergy.SE
+				if off < 2 {
+					covered[engine.Name()]++
+				}
+				if want.Engine != "exact" || off > 5 {
+					t.Errorf("%s, seed %d: %v by %s, want %v by %s", kind, seed, *got.FreeEnergy, got.Engine, want.FreeEnergy.Value, want.Engine)
+				}
+				if a, b := got.Estimate["expected_accuracy"].(float64), want.Estimate["expected_accuracy"].(float64); math.Abs(a-b) > 0.04 {
+					t.Errorf("%s, seed %d: mean certainty %v by %s, want %v", kind, seed, a, got.Engine, b)
+				}
 			}
 		}
 	}
-	if t.Logf("two standard errors cover %d of %d free energies", covered, 2*seeds); seeds > 50 && float64(covered) < 0.89*float64(2*seeds) {
-		t.Error("too few are covered")
+	for engine, count := range covered {
+		if t.Logf("%s: two standard errors cover %d of %d free energies", engine, count, 2*seeds); seeds > 50 && float64(count) < 0.89*float64(2*seeds) {
+			t.Error("too few are covered")
+		}
+	}
+}
+
+func TestOneRunOfJumpsWeighsEveryNumberOfGroups(t *testing.T) {
+	for _, sizes := range []string{Equal, Unknown, Similar} {
+		d, settings := varied(t, Links, 5), ondo.Settings{"groups": ondo.Range(1, 3), "sizes": ondo.Word(sizes)}
+		want := run(t, d, fit.Options{Settings: settings, Engine: exact.Engine{}})
+		for i, c := range run(t, d, fit.Options{Settings: settings, Engine: jump.Engine{}}).Candidates {
+			if exact := want.Candidates[i].FreeEnergy.Value; math.Abs(c.FreeEnergy.Value-exact) > 4*c.FreeEnergy.SE+1e-6 {
+				t.Errorf("%s, %d groups: %v, want %v", sizes, i+1, c.FreeEnergy, exact)
+			}
+		}
 	}
 }
 
@@ -191,17 +209,17 @@ func TestHeatBathFollowsTheLikelihood(t *testing.T) {
 			d.Counted, d.Pairs = false, slices.DeleteFunc(d.Pairs, func(p Pair) bool { return p.Draws > 0 })
 		}
 		s := at(t, newModel(t, d), groups, ondo.Settings{
-			"sizes": ondo.Word(rapid.SampledFrom([]string{Equal, Biased, Unknown}).Draw(rt, "sizes")), "shape": ondo.Number(rapid.Float64Range(0.1, 9).Draw(rt, "shape")),
+			"sizes": ondo.Word(rapid.SampledFrom([]string{Equal, Biased, Unknown, Similar}).Draw(rt, "sizes")), "shape": ondo.Number(rapid.Float64Range(0.1, 9).Draw(rt, "shape")),
 		})
-		c, item := s.NewReplica(ondo.Options{}.Stream("test", 0), nil).(*chain), 0
-		c.sweep(0.6, func() int {
+		c := s.NewReplica(ondo.Options{}.Stream("test", 0), nil).(*chain)
+		c.sweep(0.6, func(item, _ int) int {
 			labels, want := slices.Clone(c.labels), make([]float64, groups)
 			for r := range want {
 				labels[item] = uint8(r)
 				draw := s.labellings.Pack(labels)
 				want[r] = s.LogPrior(draw) + 0.6*s.LogLikelihood(draw) - math.Log(c.weights[r])
 			}
-			if item++; floats.Max(want)-floats.Min(want) > 1e-5 {
+			if floats.Max(want)-floats.Min(want) > 1e-5 {
 				rt.Fatalf("item %d: the log weights are off by %v", item, want)
 			}
 			return pick(c.weights[:groups], c.rng)

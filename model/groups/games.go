@@ -8,6 +8,7 @@ import (
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/engine/exact"
 	"github.com/ondo-bayes/ondo/engine/exchange"
+	"github.com/ondo-bayes/ondo/engine/jump"
 )
 
 // contest is groups against a plain ranking, which are equally likely beforehand.
@@ -44,13 +45,16 @@ func (sum *summary) contest(r ondo.Request, logGroups float64) (*contest, error)
 // glance is a short fit: its summary, and its log marginal likelihood.
 func (s *system) glance(ctx context.Context, o ondo.Options) (*summary, float64, error) {
 	rng := o.Stream("cycles", 0)
-	switch s.Engine() {
-	case exact.Engine{}.Name():
+	if s.Engine() == (exact.Engine{}).Name() {
 		weights, _ := s.Solve(ctx)
 		e, err := s.enumerated(ctx)
 		return s.summarise(e, rng), weights.LogTotal(), err
-	case exchange.Engine{}.Name():
-		sampler, err := exchange.Engine{}.Start(ctx, s, o)
+	}
+	for _, engine := range []ondo.Engine{exchange.Engine{}, jump.Engine{}} {
+		if engine.Name() != s.Engine() {
+			continue
+		}
+		sampler, err := engine.Start(ctx, s, o)
 		if err != nil {
 			return nil, 0, err
 		}

@@ -33,7 +33,7 @@ func hypers() []ondo.Hyper {
 	return []ondo.Hyper{
 		{Name: "pairs", Kind: ondo.Choice, Choices: []string{string(Links), string(Wins)}, Doc: "what the table holds: links or wins (default: worked out)"},
 		{Name: "groups", Kind: ondo.Size, Doc: "number of groups, or a range (default: by free energy)"},
-		{Name: "sizes", Kind: ondo.Choice, Choices: []string{Unknown, Equal, Biased}, Doc: "prior on the groups' sizes: unknown, equal or biased (default unknown)"},
+		{Name: "sizes", Kind: ondo.Choice, Choices: []string{Similar, Unknown, Equal, Biased}, Doc: "prior on the groups' sizes: similar, unknown, equal or biased (default similar)"},
 		{Name: "bias", Kind: ondo.Real, Learnt: true, Doc: "h of biased sizes, whose shares run from exp(h) to exp(-h) (default auto)"},
 		{Name: "degrees", Kind: ondo.Choice, Choices: []string{Either, Plain, Corrected}, Doc: "degree correction for links: auto, plain or corrected (default auto)"},
 		{Name: "shape", Kind: ondo.Scale, Below: 1e6, Doc: "shape of the priors between groups; a larger one expects less contrast (default 1)"},
@@ -161,7 +161,7 @@ const usualBias = 0.5
 const mostMessages = 1e9
 
 func (m *model) At(given ondo.Settings) (ondo.System, error) {
-	groups, sizes := int(given.Number("groups", 1)), cmp.Or(given["sizes"].Word, Unknown)
+	groups, sizes := int(given.Number("groups", 1)), cmp.Or(given["sizes"].Word, Similar)
 	switch pairs := Kind(given["pairs"].Word); {
 	case pairs != "" && pairs != m.kind:
 		return nil, ondo.Invalid("pairs cannot be %s: these data are %s", pairs, m.kind)

@@ -21,6 +21,8 @@ type solution struct {
 	// moved is the mean change of the beliefs in the last sweep.
 	moved  float64
 	rounds int
+	// excess is how far the free energy is above that of some smaller number of groups.
+	excess float64
 }
 
 // Approximation implements [ondo.Approximate].
@@ -124,6 +126,7 @@ func (s *system) search(ctx context.Context, v variant, smaller []*solution, o o
 	if s.large() {
 		together = 1
 	}
+	fewer := rival
 	for some := range slices.Chunk(starts, min(together, len(starts))) {
 		found, _, err := meanfield.Belief.Solve(ctx, race{s, &meanfield.Problem{
 			Starts: len(some), Trial: trialRounds, Finalists: max(1, len(some)/3), Limit: mostRounds, Precision: 1,
@@ -137,6 +140,7 @@ func (s *system) search(ctx context.Context, v variant, smaller []*solution, o o
 			rival = min(rival, best.energy)
 		}
 	}
+	best.excess = best.energy - fewer
 	return best, nil
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mathext"
+	"gonum.org/v1/gonum/stat/distuv"
 )
 
 // The priors on the groups' sizes.
@@ -17,18 +18,22 @@ const (
 	Biased = "biased"
 	// Unknown gives every list of sizes one probability (equation 24).
 	Unknown = "unknown"
+	// Similar is Unknown with less weight on groups of an item or two, which cost so little
+	// there that they leave the number of groups in doubt however clear the data.
+	Similar = "similar"
 )
 
 // sizePrior is a prior on labellings that depends only on the groups' sizes.
 type sizePrior struct {
 	groups int
-	// logShares is nil if they are unknown.
-	logShares []float64
+	// logShares is nil if they are unknown, and Dirichlet with the concentration.
+	logShares     []float64
+	concentration float64
 }
 
 func newSizePrior(name string, groups int, bias float64) sizePrior {
-	p := sizePrior{groups: groups}
-	if name != Unknown {
+	p := sizePrior{groups: groups, concentration: map[string]float64{Unknown: 1, Similar: 4}[name]}
+	if p.concentration == 0 {
 		p.logShares = make([]float64, groups)
 		if name == Biased && groups > 1 {
 			floats.Span(p.logShares, bias, -bias)
@@ -43,9 +48,10 @@ func (p sizePrior) log(sizes []float64) float64 {
 	if p.logShares != nil {
 		return floats.Dot(p.logShares, sizes)
 	}
-	total := logGamma(float64(p.groups)) - logGamma(float64(p.groups)+floats.Sum(sizes))
+	all := p.concentration * float64(p.groups)
+	total := logGamma(all) - logGamma(all+floats.Sum(sizes)) - float64(p.groups)*logGamma(p.concentration)
 	for _, size := range sizes {
-		total += logGamma(1 + size)
+		total += logGamma(p.concentration + size)
 	}
 	return total
 }
@@ -55,7 +61,7 @@ func (p sizePrior) slope(group int, size float64) float64 {
 	if p.logShares != nil {
 		return p.logShares[group]
 	}
-	return mathext.Digamma(1 + max(0, size))
+	return mathext.Digamma(p.concentration + max(0, size))
 }
 
 // split gives the odds that an item joins a group, as exp(log) times (1 + size*perItem).
@@ -63,7 +69,7 @@ func (p sizePrior) split(group int) (log, perItem float64) {
 	if p.logShares != nil {
 		return p.logShares[group], 0
 	}
-	return 0, 1
+	return 0, 1 / p.concentration
 }
 
 // logRenamings is the log of the prior's sum over all renamings of the groups from first
@@ -86,7 +92,7 @@ func (p sizePrior) draw(labels []uint8, rng *rand.Rand) []float64 {
 		if p.logShares != nil {
 			shares[r] = math.Exp(p.logShares[r])
 		} else {
-			shares[r] = rng.ExpFloat64()
+			shares[r] = distuv.Gamma{Alpha: p.concentration, Beta: 1, Src: rng}.Rand()
 		}
 	}
 	for item := range labels {

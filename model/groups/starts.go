@@ -55,7 +55,7 @@ func (s *system) starts(v variant, previous *solution, o ondo.Options) (starts [
 // arrange gives the groups the names that suit the prior's shares and the items' evidence.
 func (s *system) arrange(labels []uint8) {
 	k, local := s.groups, s.local()
-	if local == nil && s.settings["sizes"].Word != Biased {
+	if s.symmetric() {
 		return
 	}
 	scores, to := make([]float64, k*k), make([]int, k)
@@ -170,7 +170,7 @@ func (s *system) splits(v variant, labels []uint8, vectors *spectrum, dimensions
 			to := slices.Concat(identity(old), identity(old))
 			to[old+r] = old
 			t := newTally(s.groups).addRenamed(all, to, 1)
-			splits = append(splits, split{halves, r, s.beta*s.lik.under(v, t) + sizePrior{groups: s.groups}.log(t.sizes)})
+			splits = append(splits, split{halves, r, s.beta*s.lik.under(v, t) + newSizePrior(Unknown, s.groups, 0).log(t.sizes)})
 			if t.sizes[old] == 0 {
 				splits = splits[:len(splits)-1]
 			}

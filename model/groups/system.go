@@ -7,7 +7,9 @@ import (
 	"sync"
 
 	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/engine/exact"
 	"github.com/ondo-bayes/ondo/engine/exchange"
+	"github.com/ondo-bayes/ondo/engine/jump"
 	"github.com/ondo-bayes/ondo/engine/meanfield"
 	"github.com/ondo-bayes/ondo/field"
 )
@@ -29,16 +31,23 @@ type system struct {
 
 func (m *model) newSystem(settings ondo.Settings, groups int) *system {
 	key := likelihoodKey{settings["degrees"].Word, settings.Number("shape", 1)}
-	// Neither can fail, since the data and the number of groups have been checked.
-	graph, _ := field.NewGraph(m.items, nil)
-	labellings, _ := field.New(field.Spec{Graph: graph, States: groups})
 	return &system{
 		model: m, settings: settings.With("groups", ondo.Number(float64(groups))), groups: groups, beta: 1 / settings.Number(ondo.Temperature, 1),
 		lik:   m.likelihoods.get(key, func() *likelihood { return newLikelihood(m, key.degrees, key.shape) }),
 		prior: newSizePrior(settings["sizes"].Word, groups, settings.Number("bias", 0)),
-		local: sync.OnceValue(func() []float64 { return m.evidence(groups) }), labellings: labellings,
+		local: sync.OnceValue(func() []float64 { return m.evidence(groups) }), labellings: m.space(groups),
 	}
 }
+
+// space is a field with no terms. It cannot fail, since the data have been checked.
+func (m *model) space(groups int) *field.Field {
+	graph, _ := field.NewGraph(m.items, nil)
+	labellings, _ := field.New(field.Spec{Graph: graph, States: groups})
+	return labellings
+}
+
+// symmetric reports whether renaming the groups changes no weight.
+func (s *system) symmetric() bool { return s.named() == 0 && s.settings["sizes"].Word != Biased }
 
 func (s *system) resized(groups int) *system { return s.newSystem(s.settings, groups) }
 
@@ -49,18 +58,17 @@ func (s *system) Cost() float64 {
 	return float64(len(s.other)) + float64(s.items*(40+6*s.groups*s.groups))
 }
 
-// Replica exchange is preferred up to these sizes: beyond them, it takes minutes.
-const (
-	mostSampledItems = 120
-	mostSampledCost  = 20_000
-)
-
-// Engine implements [ondo.Preferrer].
+// Engine implements [ondo.Preferrer]. On the way from the prior, clear groups among a few dozen
+// items appear in a first-order transition, which replica exchange hardly crosses.
 func (s *system) Engine() string {
 	switch {
-	case s.Solvable() && s.labellings.Configurations() <= quickEnumeration:
-		return "exact"
-	case s.items <= mostSampledItems && s.Cost() <= mostSampledCost:
+	case s.labellings.Configurations() <= quickEnumeration:
+		return exact.Engine{}.Name()
+	case s.items <= 12:
+		return exchange.Engine{}.Name()
+	case s.canJump() && s.beta == 1 && s.items <= 150 && s.Cost() <= 60_000:
+		return jump.Engine{}.Name()
+	case s.items <= 40 && s.met <= 300 && s.groups <= 8:
 		return exchange.Engine{}.Name()
 	}
 	return meanfield.Belief.Name()

@@ -16,10 +16,15 @@ import (
 // for the threshold to matter. Small groups with many links can be sure below it.
 const confusable = 0.03
 
+// mostDirect is the share of two groups' contrast that may show in an item's own degree or
+// record. With more, the groups are told apart gradually, with no threshold.
+const mostDirect = 0.1
+
 // signal is the least, over pairs of groups, of the strength with which they are told apart.
 // The detectability threshold is 1 (Kesten and Stigum's bound). For two equal groups it is
-// (c_in - c_out)^2 / 2(c_in + c_out).
-func (sum *summary) signal() (least float64, ok bool) {
+// (c_in - c_out)^2 / 2(c_in + c_out). Pairs to which the threshold applies come first, and
+// sharp says whether there is one.
+func (sum *summary) signal() (least float64, sharp bool) {
 	k, t := sum.groups, sum.tally
 	confusion := make([]float64, k*k)
 	for item := range sum.items {
@@ -29,27 +34,23 @@ func (sum *summary) signal() (least float64, ok bool) {
 			}
 		}
 	}
-	// Pairs that are in doubt come first.
-	leasts := [2]float64{math.Inf(1), math.Inf(1)}
+	least = math.Inf(1)
 	for r := range k {
 		for s := range r {
-			if smaller, sure := min(t.sizes[r], t.sizes[s]), 0; smaller >= 0.5 {
-				if confusion[r*k+s] < confusable*smaller {
-					sure = 1
+			if smaller := min(t.sizes[r], t.sizes[s]); smaller >= 0.5 {
+				signal, direct := sum.pairSignal(r, s)
+				if applies := confusion[r*k+s] >= confusable*smaller && direct < mostDirect; applies && !sharp || applies == sharp && signal < least {
+					least, sharp = signal, applies
 				}
-				leasts[sure] = min(leasts[sure], sum.pairSignal(r, s))
 			}
 		}
 	}
-	if !math.IsInf(leasts[0], 1) {
-		return leasts[0], true
-	}
-	return leasts[1], !math.IsInf(leasts[1], 1)
+	return least, sharp
 }
 
 // pairSignal is the growth of the difference between two groups along the pairs, squared,
-// over the growth of noise.
-func (sum *summary) pairSignal(r, s int) float64 {
+// over the growth of noise. direct is the share that shows in one item's own totals.
+func (sum *summary) pairSignal(r, s int) (signal, direct float64) {
 	t, l, v := sum.tally, sum.lik, sum.lik.variants[0]
 	if sum.corrected > 0.5 {
 		v = l.variants[len(l.variants)-1]
@@ -57,7 +58,8 @@ func (sum *summary) pairSignal(r, s int) float64 {
 	shares, _ := v.masses(t)
 	shares = floats.ScaleTo(make([]float64, sum.groups), 1/floats.Sum(shares), shares)
 	own := shares[r] / (shares[r] + shares[s])
-	var signal, reach float64
+	var reach float64
+	var means [2]float64
 	for other, share := range shares {
 		a, b := t.between(r, other), t.between(s, other)
 		// weight is how much more often than on average the two meet the other.
@@ -69,14 +71,16 @@ func (sum *summary) pairSignal(r, s int) float64 {
 		} else {
 			contrast = 2 * (l.winShare(t, r, other) - l.winShare(t, s, other)) * math.Sqrt(sum.met/float64(len(sum.other)/2))
 		}
-		if signal, reach = signal+share*contrast*contrast, reach+share*weight; l.hasExtra {
+		signal, reach, means[0] = signal+share*contrast*contrast, reach+share*weight, means[0]+share*contrast
+		if l.hasExtra {
 			// The arcsine root makes a share's variance one for each trial.
 			angle := func(o outcome) float64 { return 2 * math.Asin(math.Sqrt(l.extraShare(o))) }
 			trials := (sum.extra + l.misses*sum.met) / float64(len(sum.other)/2)
-			signal += share * trials * math.Pow(weight*(angle(a)-angle(b)), 2)
+			contrast = math.Sqrt(trials) * weight * (angle(a) - angle(b))
+			signal, means[1] = signal+share*contrast*contrast, means[1]+share*contrast
 		}
 	}
-	return sum.branching(v.corrected || !l.links) * signal / reach * shares[r] * (1 - own)
+	return sum.branching(v.corrected || !l.links) * signal / reach * shares[r] * (1 - own), floats.Dot(means[:], means[:]) / signal
 }
 
 // branching is the number of further pairs that a pair leads to.
@@ -95,22 +99,22 @@ func (n *network) branching(uneven bool) float64 {
 func (s *system) Judge(r ondo.Request) *ondo.Phase {
 	p, rows := &ondo.Phase{Verdict: ondo.Stable}, float64(s.Len())
 	signal, found := r.Result.Estimate["signal"].(float64)
-	accuracy, _ := r.Result.Estimate["expected_accuracy"].(float64)
+	applies, _ := r.Result.Estimate["threshold_applies"].(bool)
 	switch {
 	case !found:
 		p.Verdict, p.Summary = ondo.Unknown, s.blindness()
 	case signal >= 2:
 		p.Summary = fmt.Sprintf("The groups' signal is %.1f times the detectability threshold: they would still be seen with half the data.", signal)
-	case accuracy > 0.97:
-		p.Summary = "Nearly every item's group is sure, so the detectability threshold of sparse data does not matter here."
+	case !applies:
+		p.Summary = "There is no sharp detectability threshold here: the groups are sure, or they show in each item's own record."
 	case signal >= 1:
 		p.Verdict, p.Summary = ondo.NearTransition, fmt.Sprintf("The data are near the detectability threshold: the weakest difference between groups "+
 			"is %.2f times it, and would vanish with %.0f%% of the data.", signal, 100/signal)
 	default:
 		p.Verdict, p.Summary = ondo.NearTransition, fmt.Sprintf("The weakest difference between groups is below the detectability threshold, at %.2f of it: "+
-			"those groups are told apart only by what each item does itself, or by chance.", signal)
+			"the pairs alone hardly tell those two groups apart.", signal)
 	}
-	if at := rows / signal; found && accuracy <= 0.97 && signal > 0.1 {
+	if at := rows / signal; applies && signal > 0.1 {
 		p.Transitions = []ondo.Transition{{
 			Along: ondo.Rows, At: map[string]float64{ondo.Rows: math.Round(at)}, Interval: [2]float64{math.Floor(at), math.Ceil(at)},
 			Kind: "gradual", Below: "undetectable", Above: "detectable", Extrapolated: true,

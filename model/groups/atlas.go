@@ -1,0 +1,234 @@
+package groups
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"math/bits"
+	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/engine/jump"
+	"github.com/ondo-bayes/ondo/field"
+	"github.com/ondo-bayes/ondo/internal/parallel"
+)
+
+// mostJumped bounds the groups, since a reference sums over subsets of them.
+const mostJumped = 12
+
+func (s *system) canJump() bool { return s.symmetric() && s.groups <= min(mostJumped, s.items) }
+
+// Idle implements [jump.System].
+func (*system) Idle(int) float64 { return 0 }
+
+// Against implements [jump.System]. Walkers weigh a partition as the system with just that
+// many groups does, and more groups only add ways to name it.
+func (s *system) Against(other ondo.System) *jump.Reweighting {
+	base, ok := other.(*system)
+	if !ok || base.model != s.model || s.groups > base.groups ||
+		s.settings["sizes"].Word != base.settings["sizes"].Word || s.settings["degrees"].Word != base.settings["degrees"].Word {
+		return nil
+	}
+	r := &jump.Reweighting{Phases: slices.Repeat([]float64{math.Inf(-1)}, base.groups), Record: func([]float64) float64 { return 0 }}
+	sizes, k := make([]float64, s.groups), float64(s.groups)
+	sizes[0] = float64(s.items)
+	for phase := range s.groups {
+		used := float64(phase + 1)
+		own := newSizePrior(s.settings["sizes"].Word, phase+1, 0)
+		r.Phases[phase] = logGamma(k+1) - logGamma(used+1) - logGamma(k-used+1) + s.prior.log(sizes) - own.log(sizes[:phase+1])
+	}
+	if records, labels, t := s.space(mostJumped), make([]uint8, s.items), newTally(s.groups); s.lik.shape != base.lik.shape {
+		r.Key, r.Record = fmt.Sprint(s.lik.shape), func(record []float64) float64 {
+			t.count(s.network, records.Unpack(labels, record))
+			return s.logLikelihood(labels, t) - base.logLikelihood(labels, t)
+		}
+	}
+	return r
+}
+
+// Completer implements [jump.System]. The groups' names mean nothing, so they are not drawn.
+func (s *system) Completer(*rand.Rand) func([]float64) []float64 {
+	records, labels := s.space(mostJumped), make([]uint8, s.items)
+	return func(record []float64) []float64 { return s.labellings.Pack(records.Unpack(labels, record)) }
+}
+
+// atlas has, for each phase, a mixture of references.
+type atlas struct {
+	systems    []*system
+	references [][]reference
+	records    *field.Field
+}
+
+// reference draws each item's group on its own.
+type reference struct {
+	// probabilities and logs are laid out as beliefs.
+	probabilities, logs []float64
+	// guess is the log weight of the part of the phase that it covers.
+	guess float64
+}
+
+const (
+	surveyStarts   = 6
+	mostReferences = 6
+)
+
+// Survey implements [jump.System]. Its chains start from belief propagation and at random.
+func (s *system) Survey(ctx context.Context, o ondo.Options) (jump.Atlas, error) {
+	if !s.canJump() {
+		return nil, ondo.Invalid("the engine jump needs sizes that are not biased, no evidence about items, and at most %d groups", min(mostJumped, s.items))
+	}
+	a := &atlas{records: s.space(mostJumped), references: make([][]reference, s.groups)}
+	var starts [][]uint8
+	for phase := range s.groups {
+		a.systems = append(a.systems, s.resized(phase+1))
+		found, err := a.systems[phase].propagate(ctx, o)
+		if err != nil {
+			return nil, err
+		}
+		starts = append(starts, found.labels())
+	}
+	parallel.For(o.Threads, s.groups, func(_, phase int) {
+		rng, labels := o.Stream("survey", phase), starts[phase]
+		for start := 0; start < surveyStarts && (start == 0 || phase > 0 && ctx.Err() == nil); start++ {
+			if start > 0 {
+				newSizePrior(Unknown, phase+1, 0).draw(labels, rng)
+			}
+			a.chart(a.systems[phase].newChain(rng, fill(labels, phase+1, rng)), 25)
+		}
+	})
+	return a, ctx.Err()
+}
+
+// fill moves items until every group has one.
+func fill(labels []uint8, groups int, rng *rand.Rand) []uint8 {
+	sizes := make([]int, groups)
+	for _, r := range labels {
+		sizes[r]++
+	}
+	for r := range sizes {
+		for sizes[r] == 0 {
+			if item := rng.IntN(len(labels)); sizes[labels[item]] > 1 {
+				sizes[labels[item]]--
+				labels[item], sizes[r] = uint8(r), 1
+			}
+		}
+	}
+	return labels
+}
+
+// chart makes a reference from the mean conditional probabilities around a chain, and keeps
+// it if it covers something new that matters.
+func (a *atlas) chart(c *chain, warmUp int) bool {
+	const sweeps, tries, least = 16, 24, 1e-5
+	k, phase := c.groups, c.groups-1
+	for range warmUp {
+		c.sweep(1, c.keeping)
+	}
+	fresh := reference{probabilities: slices.Repeat([]float64{least}, c.items*k)}
+	for range sweeps {
+		c.sweep(1, func(item, from int) int {
+			row := fresh.probabilities[item*k:][:k]
+			if c.tally.sizes[from] == 0 {
+				row[from]++
+			} else {
+				floats.AddScaled(row, 1/floats.Sum(c.weights[:k]), c.weights[:k])
+			}
+			return c.keeping(item, from)
+		})
+	}
+	for row := range slices.Chunk(fresh.probabilities, k) {
+		floats.Scale(1/floats.Sum(row), row)
+		for _, p := range row {
+			fresh.logs = append(fresh.logs, math.Log(p))
+		}
+	}
+	old := a.references[phase]
+	if old != nil && a.logDensity(phase, c.labels) > fresh.logDensity(c.labels)-4 {
+		return false
+	}
+	fresh.guess = c.logPartitionWeight()
+	var logs []float64
+	for range tries {
+		if fresh.draw(c) {
+			logs = append(logs, c.logPartitionWeight()-fresh.logDensity(c.labels))
+		}
+	}
+	if logs != nil {
+		fresh.guess = max(fresh.guess, floats.LogSumExp(logs)-math.Log(tries))
+	}
+	if old != nil && (fresh.guess < old[0].guess-8 || len(old) == mostReferences && fresh.guess < old[len(old)-1].guess+2) {
+		return false
+	}
+	all := append(old, fresh) //nolint:gocritic // It replaces the old list below.
+	slices.SortStableFunc(all, func(a, b reference) int { return cmp.Compare(b.guess, a.guess) })
+	best := all[0].guess
+	a.references[phase] = slices.DeleteFunc(all[:min(len(all), mostReferences)], func(r reference) bool { return r.guess < best-8 })
+	return true
+}
+
+// draw sets a chain's labels, and reports whether every group is occupied.
+func (r reference) draw(c *chain) bool {
+	k, seen := c.groups, 0
+	for item := range c.labels {
+		c.labels[item] = uint8(pick(r.probabilities[item*k:][:k], c.rng))
+		seen |= 1 << c.labels[item]
+	}
+	if seen != 1<<k-1 {
+		return false
+	}
+	c.recount()
+	return true
+}
+
+// logDensity is that of a partition: the sum over its namings, which is a permanent.
+func (r reference) logDensity(labels []uint8) (total float64) {
+	k := len(r.logs) / len(labels)
+	matrix := make([]float64, k*k)
+	for item, group := range labels {
+		row := matrix[int(group)*k:][:k]
+		for name, log := range r.logs[item*k:][:k] {
+			row[name] += log
+		}
+	}
+	for row := range slices.Chunk(matrix, k) {
+		peak := floats.Max(row)
+		for name, log := range row {
+			row[name] = math.Exp(log - peak)
+		}
+		total += peak
+	}
+	// sums[used] gives the first groups the names in a set of bits.
+	sums := make([]float64, 1<<k)
+	sums[0] = 1
+	for used := uint(1); used < 1<<k; used++ {
+		row := matrix[(bits.OnesCount(used)-1)*k:]
+		for left := used; left != 0; left &= left - 1 {
+			sums[used] += sums[used&^(left&-left)] * row[bits.TrailingZeros(left)]
+		}
+	}
+	return total + math.Log(sums[1<<k-1])
+}
+
+func (a *atlas) logDensity(phase int, labels []uint8) float64 {
+	var logs []float64
+	for _, r := range a.references[phase] {
+		logs = append(logs, r.logDensity(labels))
+	}
+	return floats.LogSumExp(logs) - math.Log(float64(len(logs)))
+}
+
+func (a *atlas) Guess(phase int) (float64, bool) { return a.references[phase][0].guess, true }
+func (*atlas) Hops() []float64                   { return []float64{single: 1, halves: 1} }
+
+func (a *atlas) Learn(_ context.Context, stuck []jump.Walker) (changed []int) {
+	for _, w := range stuck {
+		if here := w.(*walker).here; here != nil && a.chart(here.newChain(here.rng, slices.Clone(here.labels)), 0) {
+			changed = append(changed, here.groups-1)
+		}
+	}
+	return changed
+}
