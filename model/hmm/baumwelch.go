@@ -232,14 +232,3 @@ func (e *estimate) Solution() meanfield.Solution {
 	order := e.sorted(func(state int) float64 { return e.outputs[0].level(e.outputBlock(state, 0).sumsAt.of(e.sums)) })
 	return &mode{e.system, meanfield.Variational, e.permuted(e.sums, order), e.FreeEnergy()}
 }
-
-// mode is where Baum-Welch ended.
-type mode struct {
-	*system
-	meanfield.Method
-	sums   []float64
-	energy float64
-}
-
-// Weights implements [meanfield.Weighed].
-func (m *mode) Weights() ondo.Weights { return meanfield.InPhase(m.states-1, m.states, m.energy) }

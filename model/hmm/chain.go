@@ -134,9 +134,13 @@ func (c *chain) marginals(ctx context.Context, dst []float64, add bool) (logLik 
 	k, size := c.states, 2*c.kernel.Width
 	return c.solver.Marginals(ctx, c, func(b transfer.Block) {
 		for at, sums := 0, dst[b.From*k:b.To*k]; len(sums) > 0; at, sums = at+size, sums[k:] {
-			if add {
+			switch {
+			case add:
 				floats.Add(sums[:k], b.Rows[at:at+k])
-			} else {
+			case k <= 4 && len(sums) >= 4:
+				// A fixed length spares a call, and the next row overwrites the excess.
+				sums[0], sums[1], sums[2], sums[3] = b.Rows[at], b.Rows[at+1], b.Rows[at+2], b.Rows[at+3]
+			default:
 				copy(sums, b.Rows[at:at+k])
 			}
 		}
