@@ -93,7 +93,7 @@ type rows struct {
 }
 
 // slack is the room that vectors need after a row.
-const slack = 40
+const slack = 72
 
 // newRows is nil if the field is not of that kind.
 func (f *Field) newRows() *rows {
@@ -101,9 +101,12 @@ func (f *Field) newRows() *rows {
 		return nil
 	}
 	width := f.Graph.width
-	r := &rows{stride: simd.RowSites((width + 1) / 2), outside: slices.Repeat([]uint8{simd.RowStates}, width+slack)}
-	if len(f.Local) > 0 {
-		r.block = f.States * r.stride
+	r := &rows{stride: simd.RowSites((width + 1) / 2), outside: slices.Repeat([]uint8{simd.NoNeighbour}, width+slack)}
+	if f.States == 2 {
+		clear(r.outside)
+	}
+	if len(f.Local) > 0 || f.States == 2 && !f.Graph.periodic {
+		r.block = simd.RowPlanes(f.States) * r.stride
 	}
 	r.logs = sync.OnceValue(func() []float32 { return r.layOut(f) })
 	r.weights = sync.OnceValue(func() []float32 {
@@ -121,14 +124,29 @@ func (r *rows) layOut(f *Field) []float32 {
 	local := make([]float32, 2*f.Graph.height*r.block)
 	for row := range f.Graph.height {
 		for column := range f.Graph.width {
-			logs, at := f.Site(row*f.Graph.width+column), (2*row+column%2)*r.block+column/2
+			logs, at := f.Site(row*f.Graph.width+column), (2*row+column%2)*r.block
+			if f.States == 2 {
+				// The zeros beyond an edge are no neighbours, so their pull is taken back.
+				local[at+simd.RowPlace(column/2, 0, 2, r.stride)] = float32(logs[1] - logs[0] + f.Strength[0]*f.Graph.missing(row, column))
+				continue
+			}
 			peak := slices.Max(logs)
 			for x, log := range logs {
-				local[at+x*r.stride] = float32(log - peak)
+				local[at+simd.RowPlace(column/2, x, f.States, r.stride)] = float32(log - peak)
 			}
 		}
 	}
 	return local
+}
+
+// missing counts the neighbours that a site of a lattice lacks.
+func (g *Graph) missing(row, column int) (count float64) {
+	for _, atEdge := range [...]bool{row == 0, row == g.height-1, column == 0, column == g.width-1} {
+		if atEdge && !g.periodic {
+			count++
+		}
+	}
+	return count
 }
 
 // localAt gives the function that returns a block of local weights at a beta.

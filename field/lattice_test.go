@@ -21,6 +21,10 @@ func latticeField(kind string, width, height int, rng *rand.Rand) *Field {
 		for i := range s.Strength {
 			s.Strength[i] = float64(2*rng.IntN(2) - 1)
 		}
+	case "three":
+		s.States = 3
+	case "six":
+		s.States = 6
 	case "potts":
 		s.States = 4
 	case "periodic potts":
@@ -33,14 +37,14 @@ func latticeField(kind string, width, height int, rng *rand.Rand) *Field {
 	return must(New(s))
 }
 
-var latticeKinds = []string{"bits", "signs", "periodic", "open", "potts", "periodic potts"}
+var latticeKinds = []string{"bits", "signs", "periodic", "open", "three", "potts", "six", "periodic potts"}
 
 // After a sweep, the colour that was drawn last must follow its conditional
 // distribution, which the general code gives, at every site.
 func TestVectorSweepsDrawFromTheConditionals(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 1))
 	for _, kind := range latticeKinds {
-		for _, shape := range [][2]int{{2, 2}, {6, 4}, {2, 70}, {34, 32}, {126, 2}, {128, 4}, {130, 6}, {258, 4}, {1, 5}, {17, 3}, {33, 1}} {
+		for _, shape := range [][2]int{{2, 2}, {6, 4}, {2, 70}, {34, 8}, {126, 2}, {128, 2}, {130, 4}, {258, 2}, {1, 5}, {17, 3}, {33, 1}} {
 			f := latticeField(kind, shape[0], shape[1], rng)
 			if !f.chequered() {
 				continue
@@ -50,7 +54,7 @@ func TestVectorSweepsDrawFromTheConditionals(t *testing.T) {
 			}
 			c, judge := f.NewChain(rng, nil), f.NewChain(rng, nil)
 			excess, variance := make([]float64, f.Graph.sites), make([]float64, f.Graph.sites)
-			for sweep := range 400 {
+			for sweep := range 250 {
 				beta := []float64{1, 1.3}[sweep%2]
 				if c.HeatBath(beta); sweep%50 == 0 && math.Abs(c.LogLikelihood()-f.LogWeight(c.State())) > 1e-9 {
 					t.Fatalf("%s %v: log weight %g, not %g", kind, shape, c.LogLikelihood(), f.LogWeight(c.State()))

@@ -16,6 +16,8 @@ type pass struct {
 	bonds  *bonds
 	beta   float64
 	planes int
+	// tolerance is the difference below which two log weights are tied.
+	tolerance float64
 	// last is each plane of the last message.
 	last [3]float64
 	// A batch is some configurations of the slots that stay. These have an entry for each:
@@ -30,8 +32,6 @@ const (
 	batch = 256
 	// impossible is a log weight that can be added and subtracted.
 	impossible = -1e250
-	// tied is the relative difference below which two log weights are equal.
-	tied = 1e-12
 )
 
 func (t *Transfer) newPass(beta float64, planes int) *pass {
@@ -151,7 +151,7 @@ func (p *pass) keepBest(dst, src, local []float64, stride int) {
 	for i, index := range p.indices[:n] {
 		logCount := impossible
 		for y := range p.field.States {
-			if p.shares[y*n+i] >= -tied*math.Abs(p.peaks[i]) {
+			if p.shares[y*n+i] >= -p.tolerance {
 				other := src[width+index+y*stride]
 				if logCount, other = max(logCount, other), min(logCount, other); other > impossible {
 					logCount += math.Log1p(math.Exp(other - logCount))

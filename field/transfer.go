@@ -5,6 +5,8 @@ import (
 	"math"
 	"math/rand/v2"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/engine/transfer"
 )
@@ -55,6 +57,9 @@ func (t *Transfer) Weigh(ctx context.Context, beta float64) (ondo.Weight, error)
 // Ground gives a configuration of greatest weight, and the logarithm of their number.
 func (t *Transfer) Ground(ctx context.Context) (state []uint8, logCount float64, err error) {
 	p := t.newPass(1, 2)
+	for _, terms := range append([][]float64{t.field.Local, t.field.Strength}, t.field.Couplings...) {
+		p.tolerance = max(p.tolerance, 1e-13*float64(len(t.stages))*floats.Norm(terms, math.Inf(1)))
+	}
 	path, _, err := new(transfer.Solver).Best(ctx, p)
 	if err != nil {
 		return nil, 0, err

@@ -14,12 +14,12 @@ static int side;
 static double coupling;
 static uint8_t *pixels, *state;
 
-static uint64_t seed[4] = {0x243f6a8885a308d3, 0x13198a2e03707344, 0xa4093822299f31d0, 0x082efa98ec4e6c89};
+static uint64_t seed0 = 0x243f6a8885a308d3, seed1 = 0x13198a2e03707344, seed2 = 0xa4093822299f31d0, seed3 = 0x082efa98ec4e6c89;
 
 static inline uint32_t next(void) { // xoshiro256+
-  uint64_t out = seed[0] + seed[3], shifted = seed[1] << 17;
-  seed[2] ^= seed[0], seed[3] ^= seed[1], seed[1] ^= seed[2], seed[0] ^= seed[3], seed[2] ^= shifted;
-  seed[3] = seed[3] << 45 | seed[3] >> 19;
+  uint64_t out = seed0 + seed3, shifted = seed1 << 17;
+  seed2 ^= seed0, seed3 ^= seed1, seed1 ^= seed2, seed0 ^= seed3, seed2 ^= shifted;
+  seed3 = seed3 << 45 | seed3 >> 19;
   return out >> 32;
 }
 
@@ -43,8 +43,10 @@ static inline __attribute__((always_inline)) void sweep(uint8_t draw(uint8_t, in
   for (int colour = 0; colour < 2; colour++)
     for (int y = 0; y < n; y++) {
       uint8_t *restrict own = state + y * n, *above = state + (y + n - 1) % n * n, *below = state + (y + 1) % n * n, *seen = pixels + y * n;
-      for (int x = (y + colour) & 1; x < n; x += 2)
-        own[x] = draw(seen[x], own[x ? x - 1 : n - 1], own[x + 1 < n ? x + 1 : 0], above[x], below[x]);
+      int x = (y + colour) & 1;
+      if (x == 0) own[0] = draw(seen[0], own[n - 1], own[1], above[0], below[0]), x = 2;
+      for (; x < n - 1; x += 2) own[x] = draw(seen[x], own[x - 1], own[x + 1], above[x], below[x]);
+      if (x < n) own[x] = draw(seen[x], own[x - 1], own[0], above[x], below[x]);
     }
 }
 

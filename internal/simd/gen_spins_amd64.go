@@ -53,6 +53,57 @@ func roughExp2AVX2(dst []float32, src []float32, scale float64, n int)
 //go:noescape
 func roughExp2AVX512(dst []float32, src []float32, scale float64, n int)
 
+func twoStateRow(dst []uint8, own []uint8, above []uint8, below []uint8, local []float32, powers []float32, state []float64, stride int, n int) {
+	switch path {
+	case AVX2:
+		twoStateRowAVX2(dst, own, above, below, local, powers, state, stride, n)
+	case AVX512:
+		twoStateRowAVX512(dst, own, above, below, local, powers, state, stride, n)
+	default:
+		twoStateRowGo(dst, own, above, below, local, powers, state, stride, n)
+	}
+}
+
+//go:noescape
+func twoStateRowAVX2(dst []uint8, own []uint8, above []uint8, below []uint8, local []float32, powers []float32, state []float64, stride int, n int)
+
+//go:noescape
+func twoStateRowAVX512(dst []uint8, own []uint8, above []uint8, below []uint8, local []float32, powers []float32, state []float64, stride int, n int)
+
+func threeStateRow(dst []uint8, own []uint8, above []uint8, below []uint8, local []float32, powers []float32, state []float64, stride int, n int) {
+	switch path {
+	case AVX2:
+		threeStateRowAVX2(dst, own, above, below, local, powers, state, stride, n)
+	case AVX512:
+		threeStateRowAVX512(dst, own, above, below, local, powers, state, stride, n)
+	default:
+		threeStateRowGo(dst, own, above, below, local, powers, state, stride, n)
+	}
+}
+
+//go:noescape
+func threeStateRowAVX2(dst []uint8, own []uint8, above []uint8, below []uint8, local []float32, powers []float32, state []float64, stride int, n int)
+
+//go:noescape
+func threeStateRowAVX512(dst []uint8, own []uint8, above []uint8, below []uint8, local []float32, powers []float32, state []float64, stride int, n int)
+
+func fourStateRow(dst []uint8, own []uint8, above []uint8, below []uint8, local []float32, powers []float32, state []float64, stride int, n int) {
+	switch path {
+	case AVX2:
+		fourStateRowAVX2(dst, own, above, below, local, powers, state, stride, n)
+	case AVX512:
+		fourStateRowAVX512(dst, own, above, below, local, powers, state, stride, n)
+	default:
+		fourStateRowGo(dst, own, above, below, local, powers, state, stride, n)
+	}
+}
+
+//go:noescape
+func fourStateRowAVX2(dst []uint8, own []uint8, above []uint8, below []uint8, local []float32, powers []float32, state []float64, stride int, n int)
+
+//go:noescape
+func fourStateRowAVX512(dst []uint8, own []uint8, above []uint8, below []uint8, local []float32, powers []float32, state []float64, stride int, n int)
+
 func pottsRow(dst []uint8, own []uint8, above []uint8, below []uint8, local []float32, powers []float32, state []float64, sums []float64, states int, stride int, n int) {
 	switch path {
 	case AVX2:

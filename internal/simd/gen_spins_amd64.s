@@ -514,6 +514,7 @@ loop9:
 	VMULPS      Y0, Y1, Y1
 	VMOVUPD     x3aaf84483aaf8448<>+0(SB), Y2
 	VMAXPS      xc2f00000c2f00000<>+0(SB), Y1, Y1
+	VMINPS      x42f0000042f00000<>+0(SB), Y1, Y1
 	VADDPS      x4b4000004b400000<>+0(SB), Y1, Y3
 	VSUBPS      x4b4000004b400000<>+0(SB), Y3, Y4
 	VPSLLD      $0x17, Y3, Y3
@@ -543,6 +544,16 @@ DATA xc2f00000c2f00000<>+40(SB)/8, $0xc2f00000c2f00000
 DATA xc2f00000c2f00000<>+48(SB)/8, $0xc2f00000c2f00000
 DATA xc2f00000c2f00000<>+56(SB)/8, $0xc2f00000c2f00000
 GLOBL xc2f00000c2f00000<>(SB), RODATA|NOPTR, $64
+
+DATA x42f0000042f00000<>+0(SB)/8, $0x42f0000042f00000
+DATA x42f0000042f00000<>+8(SB)/8, $0x42f0000042f00000
+DATA x42f0000042f00000<>+16(SB)/8, $0x42f0000042f00000
+DATA x42f0000042f00000<>+24(SB)/8, $0x42f0000042f00000
+DATA x42f0000042f00000<>+32(SB)/8, $0x42f0000042f00000
+DATA x42f0000042f00000<>+40(SB)/8, $0x42f0000042f00000
+DATA x42f0000042f00000<>+48(SB)/8, $0x42f0000042f00000
+DATA x42f0000042f00000<>+56(SB)/8, $0x42f0000042f00000
+GLOBL x42f0000042f00000<>(SB), RODATA|NOPTR, $64
 
 DATA x4b4000004b400000<>+0(SB)/8, $0x4b4000004b400000
 DATA x4b4000004b400000<>+8(SB)/8, $0x4b4000004b400000
@@ -632,6 +643,7 @@ loop10:
 	VMULPS      Z0, Z1, Z1
 	VMOVUPD     x3aaf84483aaf8448<>+0(SB), Z2
 	VMAXPS      xc2f00000c2f00000<>+0(SB), Z1, Z1
+	VMINPS      x42f0000042f00000<>+0(SB), Z1, Z1
 	VADDPS      x4b4000004b400000<>+0(SB), Z1, Z3
 	VSUBPS      x4b4000004b400000<>+0(SB), Z3, Z4
 	VPSLLD      $0x17, Z3, Z3
@@ -652,6 +664,844 @@ check10:
 	VZEROUPPER
 	RET
 
+// func twoStateRowAVX2(dst []uint8, own []uint8, above []uint8, below []uint8, local []float32, powers []float32, state []float64, stride int, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·twoStateRowAVX2(SB), NOSPLIT, $8-184
+	MOVQ dst_base+0(FP), AX
+	MOVQ own_base+24(FP), CX
+	MOVQ above_base+48(FP), DX
+	MOVQ below_base+72(FP), BX
+	MOVQ local_base+96(FP), SI
+	MOVQ powers_base+120(FP), DI
+	MOVQ stride+168(FP), R8
+	MOVQ state_base+144(FP), R9
+	MOVQ n+176(FP), R10
+	MOVQ $+8, R11
+	MOVQ $+0, R12
+	LEAQ (R12), R12
+	JMP  check11
+
+loop11:
+	LEAQ    (R9)(R12*8), R13
+	VMOVUPD (R13), Y0
+	VMOVUPD 64(R13), Y1
+	VMOVUPD 128(R13), Y2
+	VMOVUPD 192(R13), Y3
+	IMUL3Q  $0x00000002, R12, R14
+	LEAQ    15(R10), R15
+	LEAQ    (R14), R14
+	JMP     check12
+
+loop12:
+	VMOVUPD     (CX)(R14*4), Y4
+	VPADDD      2(CX)(R14*4), Y4, Y4
+	VPADDD      (DX)(R14*4), Y4, Y4
+	VPADDD      (BX)(R14*4), Y4, Y4
+	LEAQ        (R14), BP
+	VMOVUPD     1(CX)(R14*4), Y5
+	VANDPD      xff00ff00ff00ff00<>+0(SB), Y5, Y5
+	VPERMPS     (DI), Y4, Y6
+	VPADDQ      Y3, Y0, Y7
+	VXORPD      Y0, Y2, Y2
+	VXORPD      Y1, Y3, Y3
+	VPSLLQ      $0x11, Y1, Y8
+	VMULPS      (SI)(BP*4), Y6, Y6
+	VPSRLD      $0x09, Y7, Y7
+	VXORPD      Y2, Y1, Y1
+	VXORPD      Y3, Y0, Y0
+	VXORPD      Y8, Y2, Y2
+	VPSLLQ      $0x2d, Y3, Y8
+	VPSRLQ      $0x13, Y3, Y3
+	VORPD       x3f8000003f800000<>+0(SB), Y7, Y7
+	VORPD       Y3, Y8, Y3
+	VSUBPS      x3f7fffff3f7fffff<>+0(SB), Y7, Y7
+	ADDQ        R8, BP
+	VSUBPS      x3f8000003f800000<>+0(SB), Y7, Y8
+	VPSRLD      $0x10, Y4, Y4
+	VPADDQ      Y3, Y0, Y9
+	VXORPD      Y0, Y2, Y2
+	VXORPD      Y1, Y3, Y3
+	VPSLLQ      $0x11, Y1, Y10
+	VFMADD213PS Y7, Y6, Y8
+	VPERMPS     (DI), Y4, Y4
+	VPSRLD      $0x09, Y9, Y6
+	VXORPD      Y2, Y1, Y1
+	VXORPD      Y3, Y0, Y0
+	VXORPD      Y10, Y2, Y2
+	VPSLLQ      $0x2d, Y3, Y7
+	VPSRLQ      $0x13, Y3, Y3
+	VPSRLD      $0x1f, Y8, Y8
+	VMULPS      (SI)(BP*4), Y4, Y4
+	VORPD       x3f8000003f800000<>+0(SB), Y6, Y6
+	VORPD       Y3, Y7, Y3
+	VORPD       Y8, Y5, Y5
+	VSUBPS      x3f7fffff3f7fffff<>+0(SB), Y6, Y6
+	ADDQ        R8, BP
+	VSUBPS      x3f8000003f800000<>+0(SB), Y6, Y7
+	VFMADD213PS Y6, Y4, Y7
+	VPSRLD      $0x1f, Y7, Y4
+	VPSLLD      $0x10, Y4, Y4
+	VORPD       Y4, Y5, Y4
+	VMOVUPS     Y4, (AX)(R14*4)
+	ADDQ        $+16, R14
+
+check12:
+	LEAQ    16(R14), BP
+	CMPQ    BP, R15
+	JLE     loop12
+	VMOVUPD Y0, (R13)
+	VMOVUPD Y1, 64(R13)
+	VMOVUPD Y2, 128(R13)
+	VMOVUPD Y3, 192(R13)
+	ADDQ    $+4, R12
+
+check11:
+	LEAQ 4(R12), R13
+	CMPQ R13, R11
+	JLE  loop11
+	VZEROUPPER
+	RET
+
+DATA xff00ff00ff00ff00<>+0(SB)/8, $0xff00ff00ff00ff00
+DATA xff00ff00ff00ff00<>+8(SB)/8, $0xff00ff00ff00ff00
+DATA xff00ff00ff00ff00<>+16(SB)/8, $0xff00ff00ff00ff00
+DATA xff00ff00ff00ff00<>+24(SB)/8, $0xff00ff00ff00ff00
+DATA xff00ff00ff00ff00<>+32(SB)/8, $0xff00ff00ff00ff00
+DATA xff00ff00ff00ff00<>+40(SB)/8, $0xff00ff00ff00ff00
+DATA xff00ff00ff00ff00<>+48(SB)/8, $0xff00ff00ff00ff00
+DATA xff00ff00ff00ff00<>+56(SB)/8, $0xff00ff00ff00ff00
+GLOBL xff00ff00ff00ff00<>(SB), RODATA|NOPTR, $64
+
+DATA x3f8000003f800000<>+0(SB)/8, $0x3f8000003f800000
+DATA x3f8000003f800000<>+8(SB)/8, $0x3f8000003f800000
+DATA x3f8000003f800000<>+16(SB)/8, $0x3f8000003f800000
+DATA x3f8000003f800000<>+24(SB)/8, $0x3f8000003f800000
+DATA x3f8000003f800000<>+32(SB)/8, $0x3f8000003f800000
+DATA x3f8000003f800000<>+40(SB)/8, $0x3f8000003f800000
+DATA x3f8000003f800000<>+48(SB)/8, $0x3f8000003f800000
+DATA x3f8000003f800000<>+56(SB)/8, $0x3f8000003f800000
+GLOBL x3f8000003f800000<>(SB), RODATA|NOPTR, $64
+
+DATA x3f7fffff3f7fffff<>+0(SB)/8, $0x3f7fffff3f7fffff
+DATA x3f7fffff3f7fffff<>+8(SB)/8, $0x3f7fffff3f7fffff
+DATA x3f7fffff3f7fffff<>+16(SB)/8, $0x3f7fffff3f7fffff
+DATA x3f7fffff3f7fffff<>+24(SB)/8, $0x3f7fffff3f7fffff
+DATA x3f7fffff3f7fffff<>+32(SB)/8, $0x3f7fffff3f7fffff
+DATA x3f7fffff3f7fffff<>+40(SB)/8, $0x3f7fffff3f7fffff
+DATA x3f7fffff3f7fffff<>+48(SB)/8, $0x3f7fffff3f7fffff
+DATA x3f7fffff3f7fffff<>+56(SB)/8, $0x3f7fffff3f7fffff
+GLOBL x3f7fffff3f7fffff<>(SB), RODATA|NOPTR, $64
+
+// func twoStateRowAVX512(dst []uint8, own []uint8, above []uint8, below []uint8, local []float32, powers []float32, state []float64, stride int, n int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·twoStateRowAVX512(SB), NOSPLIT, $8-184
+	MOVQ dst_base+0(FP), AX
+	MOVQ own_base+24(FP), CX
+	MOVQ above_base+48(FP), DX
+	MOVQ below_base+72(FP), BX
+	MOVQ local_base+96(FP), SI
+	MOVQ powers_base+120(FP), DI
+	MOVQ stride+168(FP), R8
+	MOVQ state_base+144(FP), R9
+	MOVQ n+176(FP), R10
+	MOVQ $+8, R11
+	MOVQ $+0, R12
+	LEAQ (R12), R12
+	JMP  check13
+
+loop13:
+	LEAQ    (R9)(R12*8), R13
+	VMOVUPD (R13), Z0
+	VMOVUPD 64(R13), Z1
+	VMOVUPD 128(R13), Z2
+	VMOVUPD 192(R13), Z3
+	IMUL3Q  $0x00000002, R12, R14
+	LEAQ    15(R10), R15
+	LEAQ    (R14), R14
+	JMP     check14
+
+loop14:
+	VMOVUPD     (CX)(R14*4), Z4
+	VPADDD      2(CX)(R14*4), Z4, Z4
+	VPADDD      (DX)(R14*4), Z4, Z4
+	VPADDD      (BX)(R14*4), Z4, Z4
+	LEAQ        (R14), BP
+	VMOVUPD     1(CX)(R14*4), Z5
+	VANDPD      xff00ff00ff00ff00<>+0(SB), Z5, Z5
+	VPERMPS     (DI), Z4, Z6
+	VPADDQ      Z3, Z0, Z7
+	VXORPD      Z0, Z2, Z2
+	VXORPD      Z1, Z3, Z3
+	VPSLLQ      $0x11, Z1, Z8
+	VMULPS      (SI)(BP*4), Z6, Z6
+	VPSRLD      $0x09, Z7, Z7
+	VXORPD      Z2, Z1, Z1
+	VXORPD      Z3, Z0, Z0
+	VXORPD      Z8, Z2, Z2
+	VPROLQ      $0x2d, Z3, Z3
+	VORPD       x3f8000003f800000<>+0(SB), Z7, Z7
+	VSUBPS      x3f7fffff3f7fffff<>+0(SB), Z7, Z7
+	ADDQ        R8, BP
+	VSUBPS      x3f8000003f800000<>+0(SB), Z7, Z8
+	VPSRLD      $0x10, Z4, Z4
+	VPADDQ      Z3, Z0, Z9
+	VXORPD      Z0, Z2, Z2
+	VXORPD      Z1, Z3, Z3
+	VPSLLQ      $0x11, Z1, Z10
+	VFMADD213PS Z7, Z6, Z8
+	VPERMPS     (DI), Z4, Z4
+	VPSRLD      $0x09, Z9, Z6
+	VXORPD      Z2, Z1, Z1
+	VXORPD      Z3, Z0, Z0
+	VXORPD      Z10, Z2, Z2
+	VPROLQ      $0x2d, Z3, Z3
+	VPSRLD      $0x1f, Z8, Z7
+	VMULPS      (SI)(BP*4), Z4, Z4
+	VORPD       x3f8000003f800000<>+0(SB), Z6, Z6
+	VORPD       Z7, Z5, Z5
+	VSUBPS      x3f7fffff3f7fffff<>+0(SB), Z6, Z6
+	ADDQ        R8, BP
+	VSUBPS      x3f8000003f800000<>+0(SB), Z6, Z7
+	VFMADD213PS Z6, Z4, Z7
+	VPSRLD      $0x1f, Z7, Z4
+	VPSLLD      $0x10, Z4, Z4
+	VORPD       Z4, Z5, Z4
+	VMOVUPS     Z4, (AX)(R14*4)
+	ADDQ        $+16, R14
+
+check14:
+	LEAQ    16(R14), BP
+	CMPQ    BP, R15
+	JLE     loop14
+	VMOVUPD Z0, (R13)
+	VMOVUPD Z1, 64(R13)
+	VMOVUPD Z2, 128(R13)
+	VMOVUPD Z3, 192(R13)
+	ADDQ    $+8, R12
+
+check13:
+	LEAQ 8(R12), R13
+	CMPQ R13, R11
+	JLE  loop13
+	VZEROUPPER
+	RET
+
+// func threeStateRowAVX2(dst []uint8, own []uint8, above []uint8, below []uint8, local []float32, powers []float32, state []float64, stride int, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·threeStateRowAVX2(SB), NOSPLIT, $0-184
+	MOVQ own_base+24(FP), AX
+	MOVQ local_base+96(FP), CX
+	MOVQ powers_base+120(FP), DX
+	MOVQ stride+168(FP), BX
+	MOVQ state_base+144(FP), SI
+	MOVQ n+176(FP), DI
+	MOVQ $+8, R8
+	MOVQ $+0, R9
+	LEAQ (R9), R9
+	JMP  check15
+
+loop15:
+	LEAQ    (SI)(R9*8), R10
+	VMOVUPD (R10), Y0
+	VMOVUPD 64(R10), Y1
+	VMOVUPD 128(R10), Y2
+	VMOVUPD 192(R10), Y3
+	IMUL3Q  $0x00000002, R9, R11
+	LEAQ    15(DI), R12
+	LEAQ    (R11), R11
+	JMP     check16
+
+loop16:
+	VMOVUPD     x0000000000001001<>+0(SB), Y4
+	VPSHUFB     (AX)(R11*4), Y4, Y4
+	VMOVUPD     x0000000000001001<>+0(SB), Y5
+	VPSHUFB     2(AX)(R11*4), Y5, Y5
+	VPADDD      Y5, Y4, Y4
+	MOVQ        above_base+48(FP), R13
+	VMOVUPD     x0000000000001001<>+0(SB), Y5
+	VPSHUFB     (R13)(R11*4), Y5, Y5
+	VPADDD      Y5, Y4, Y4
+	MOVQ        below_base+72(FP), R13
+	VMOVUPD     x0000000000001001<>+0(SB), Y5
+	VPSHUFB     (R13)(R11*4), Y5, Y5
+	VMOVUPD     x0000000010010000<>+0(SB), Y6
+	VPSHUFB     (AX)(R11*4), Y6, Y6
+	VMOVUPD     x0000000010010000<>+0(SB), Y7
+	VPSHUFB     2(AX)(R11*4), Y7, Y7
+	VPADDD      Y5, Y4, Y4
+	VPADDD      Y7, Y6, Y5
+	MOVQ        above_base+48(FP), R13
+	VMOVUPD     x0000000010010000<>+0(SB), Y6
+	VPSHUFB     (R13)(R11*4), Y6, Y6
+	VPADDD      Y6, Y5, Y5
+	MOVQ        below_base+72(FP), R13
+	VMOVUPD     x0000000010010000<>+0(SB), Y6
+	VPSHUFB     (R13)(R11*4), Y6, Y6
+	VMOVUPD     1(AX)(R11*4), Y7
+	VANDPD      xff00ff00ff00ff00<>+0(SB), Y7, Y7
+	VPADDD      Y6, Y5, Y5
+	LEAQ        (R11), R13
+	VPERMPS     (DX), Y4, Y6
+	VMULPS      (CX)(R13*4), Y6, Y6
+	ADDQ        BX, R13
+	VPSRLD      $0x04, Y4, Y8
+	VMOVUPD     (CX)(R13*4), Y9
+	VPERMPS     (DX), Y8, Y8
+	VFMADD213PS Y6, Y9, Y8
+	ADDQ        BX, R13
+	VPERMPS     (DX), Y5, Y9
+	VMOVUPD     (CX)(R13*4), Y10
+	VFMADD213PS Y8, Y10, Y9
+	ADDQ        BX, R13
+	VPADDQ      Y3, Y0, Y10
+	VXORPD      Y0, Y2, Y2
+	VXORPD      Y1, Y3, Y12
+	VPSLLQ      $0x11, Y1, Y3
+	VPSRLD      $0x10, Y4, Y11
+	VPSRLD      $0x09, Y10, Y10
+	VXORPD      Y2, Y1, Y1
+	VXORPD      Y12, Y0, Y0
+	VXORPD      Y3, Y2, Y2
+	VPSLLQ      $0x2d, Y12, Y3
+	VPSRLQ      $0x13, Y12, Y12
+	VPERMPS     (DX), Y11, Y11
+	VORPD       x3f8000003f800000<>+0(SB), Y10, Y10
+	VORPD       Y12, Y3, Y3
+	VMULPS      (CX)(R13*4), Y11, Y11
+	VSUBPS      x3f7fffff3f7fffff<>+0(SB), Y10, Y10
+	VMULPS      Y10, Y9, Y9
+	VSUBPS      Y9, Y6, Y6
+	VSUBPS      Y9, Y8, Y8
+	VPSRLD      $0x1f, Y6, Y6
+	VPSRLD      $0x1f, Y8, Y8
+	VPADDD      Y8, Y6, Y6
+	VORPD       Y6, Y7, Y6
+	ADDQ        BX, R13
+	VPSRLD      $0x14, Y4, Y4
+	VMOVUPD     (CX)(R13*4), Y7
+	VPERMPS     (DX), Y4, Y4
+	VFMADD213PS Y11, Y7, Y4
+	ADDQ        BX, R13
+	VPSRLD      $0x10, Y5, Y5
+	VMOVUPD     (CX)(R13*4), Y7
+	VPERMPS     (DX), Y5, Y5
+	VFMADD213PS Y4, Y7, Y5
+	ADDQ        BX, R13
+	VPADDQ      Y3, Y0, Y7
+	VXORPD      Y0, Y2, Y2
+	VXORPD      Y1, Y3, Y3
+	VPSLLQ      $0x11, Y1, Y8
+	VPSRLD      $0x09, Y7, Y7
+	VXORPD      Y2, Y1, Y1
+	VXORPD      Y3, Y0, Y0
+	VXORPD      Y8, Y2, Y2
+	VPSLLQ      $0x2d, Y3, Y8
+	VPSRLQ      $0x13, Y3, Y3
+	VORPD       x3f8000003f800000<>+0(SB), Y7, Y7
+	VORPD       Y3, Y8, Y3
+	VSUBPS      x3f7fffff3f7fffff<>+0(SB), Y7, Y7
+	VMULPS      Y7, Y5, Y5
+	VSUBPS      Y5, Y11, Y7
+	VSUBPS      Y5, Y4, Y4
+	VPSRLD      $0x1f, Y7, Y5
+	VPSRLD      $0x1f, Y4, Y4
+	VPADDD      Y4, Y5, Y4
+	VPSLLD      $0x10, Y4, Y4
+	VORPD       Y4, Y6, Y4
+	MOVQ        dst_base+0(FP), R13
+	VMOVUPS     Y4, (R13)(R11*4)
+	ADDQ        $+16, R11
+
+check16:
+	LEAQ    16(R11), R13
+	CMPQ    R13, R12
+	JLE     loop16
+	VMOVUPD Y0, (R10)
+	VMOVUPD Y1, 64(R10)
+	VMOVUPD Y2, 128(R10)
+	VMOVUPD Y3, 192(R10)
+	ADDQ    $+4, R9
+
+check15:
+	LEAQ 4(R9), R10
+	CMPQ R10, R8
+	JLE  loop15
+	VZEROUPPER
+	RET
+
+DATA x0000000000001001<>+0(SB)/8, $0x0000000000001001
+DATA x0000000000001001<>+8(SB)/8, $0x0000000000001001
+DATA x0000000000001001<>+16(SB)/8, $0x0000000000001001
+DATA x0000000000001001<>+24(SB)/8, $0x0000000000001001
+DATA x0000000000001001<>+32(SB)/8, $0x0000000000001001
+DATA x0000000000001001<>+40(SB)/8, $0x0000000000001001
+DATA x0000000000001001<>+48(SB)/8, $0x0000000000001001
+DATA x0000000000001001<>+56(SB)/8, $0x0000000000001001
+GLOBL x0000000000001001<>(SB), RODATA|NOPTR, $64
+
+DATA x0000000010010000<>+0(SB)/8, $0x0000000010010000
+DATA x0000000010010000<>+8(SB)/8, $0x0000000010010000
+DATA x0000000010010000<>+16(SB)/8, $0x0000000010010000
+DATA x0000000010010000<>+24(SB)/8, $0x0000000010010000
+DATA x0000000010010000<>+32(SB)/8, $0x0000000010010000
+DATA x0000000010010000<>+40(SB)/8, $0x0000000010010000
+DATA x0000000010010000<>+48(SB)/8, $0x0000000010010000
+DATA x0000000010010000<>+56(SB)/8, $0x0000000010010000
+GLOBL x0000000010010000<>(SB), RODATA|NOPTR, $64
+
+// func threeStateRowAVX512(dst []uint8, own []uint8, above []uint8, below []uint8, local []float32, powers []float32, state []float64, stride int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·threeStateRowAVX512(SB), NOSPLIT, $0-184
+	MOVQ own_base+24(FP), AX
+	MOVQ local_base+96(FP), CX
+	MOVQ powers_base+120(FP), DX
+	MOVQ stride+168(FP), BX
+	MOVQ state_base+144(FP), SI
+	MOVQ n+176(FP), DI
+	MOVQ $+8, R8
+	MOVQ $+0, R9
+	LEAQ (R9), R9
+	JMP  check17
+
+loop17:
+	LEAQ    (SI)(R9*8), R10
+	VMOVUPD (R10), Z0
+	VMOVUPD 64(R10), Z1
+	VMOVUPD 128(R10), Z2
+	VMOVUPD 192(R10), Z3
+	IMUL3Q  $0x00000002, R9, R11
+	LEAQ    15(DI), R12
+	LEAQ    (R11), R11
+	JMP     check18
+
+loop18:
+	VMOVUPD     x0000000000001001<>+0(SB), Z4
+	VPSHUFB     (AX)(R11*4), Z4, Z4
+	VMOVUPD     x0000000000001001<>+0(SB), Z5
+	VPSHUFB     2(AX)(R11*4), Z5, Z5
+	VPADDD      Z5, Z4, Z4
+	MOVQ        above_base+48(FP), R13
+	VMOVUPD     x0000000000001001<>+0(SB), Z5
+	VPSHUFB     (R13)(R11*4), Z5, Z5
+	VPADDD      Z5, Z4, Z4
+	MOVQ        below_base+72(FP), R13
+	VMOVUPD     x0000000000001001<>+0(SB), Z5
+	VPSHUFB     (R13)(R11*4), Z5, Z5
+	VMOVUPD     x0000000010010000<>+0(SB), Z6
+	VPSHUFB     (AX)(R11*4), Z6, Z6
+	VMOVUPD     x0000000010010000<>+0(SB), Z7
+	VPSHUFB     2(AX)(R11*4), Z7, Z7
+	VPADDD      Z5, Z4, Z4
+	VPADDD      Z7, Z6, Z5
+	MOVQ        above_base+48(FP), R13
+	VMOVUPD     x0000000010010000<>+0(SB), Z6
+	VPSHUFB     (R13)(R11*4), Z6, Z6
+	VPADDD      Z6, Z5, Z5
+	MOVQ        below_base+72(FP), R13
+	VMOVUPD     x0000000010010000<>+0(SB), Z6
+	VPSHUFB     (R13)(R11*4), Z6, Z6
+	VMOVUPD     1(AX)(R11*4), Z7
+	VANDPD      xff00ff00ff00ff00<>+0(SB), Z7, Z7
+	VPADDD      Z6, Z5, Z5
+	LEAQ        (R11), R13
+	VPERMPS     (DX), Z4, Z6
+	VMULPS      (CX)(R13*4), Z6, Z6
+	ADDQ        BX, R13
+	VPSRLD      $0x04, Z4, Z8
+	VMOVUPD     (CX)(R13*4), Z9
+	VPERMPS     (DX), Z8, Z8
+	VFMADD213PS Z6, Z9, Z8
+	ADDQ        BX, R13
+	VPERMPS     (DX), Z5, Z9
+	VMOVUPD     (CX)(R13*4), Z10
+	VFMADD213PS Z8, Z10, Z9
+	ADDQ        BX, R13
+	VPADDQ      Z3, Z0, Z10
+	VXORPD      Z0, Z2, Z2
+	VXORPD      Z1, Z3, Z3
+	VPSLLQ      $0x11, Z1, Z12
+	VPSRLD      $0x10, Z4, Z11
+	VPSRLD      $0x09, Z10, Z10
+	VXORPD      Z2, Z1, Z1
+	VXORPD      Z3, Z0, Z0
+	VXORPD      Z12, Z2, Z2
+	VPROLQ      $0x2d, Z3, Z3
+	VPERMPS     (DX), Z11, Z11
+	VORPD       x3f8000003f800000<>+0(SB), Z10, Z10
+	VMULPS      (CX)(R13*4), Z11, Z11
+	VSUBPS      x3f7fffff3f7fffff<>+0(SB), Z10, Z10
+	VMULPS      Z10, Z9, Z9
+	VSUBPS      Z9, Z6, Z6
+	VSUBPS      Z9, Z8, Z8
+	VPSRLD      $0x1f, Z6, Z6
+	VPSRLD      $0x1f, Z8, Z8
+	VPADDD      Z8, Z6, Z6
+	VORPD       Z6, Z7, Z6
+	ADDQ        BX, R13
+	VPSRLD      $0x14, Z4, Z4
+	VMOVUPD     (CX)(R13*4), Z7
+	VPERMPS     (DX), Z4, Z4
+	VFMADD213PS Z11, Z7, Z4
+	ADDQ        BX, R13
+	VPSRLD      $0x10, Z5, Z5
+	VMOVUPD     (CX)(R13*4), Z7
+	VPERMPS     (DX), Z5, Z5
+	VFMADD213PS Z4, Z7, Z5
+	ADDQ        BX, R13
+	VPADDQ      Z3, Z0, Z7
+	VXORPD      Z0, Z2, Z2
+	VXORPD      Z1, Z3, Z3
+	VPSLLQ      $0x11, Z1, Z8
+	VPSRLD      $0x09, Z7, Z7
+	VXORPD      Z2, Z1, Z1
+	VXORPD      Z3, Z0, Z0
+	VXORPD      Z8, Z2, Z2
+	VPROLQ      $0x2d, Z3, Z3
+	VORPD       x3f8000003f800000<>+0(SB), Z7, Z7
+	VSUBPS      x3f7fffff3f7fffff<>+0(SB), Z7, Z7
+	VMULPS      Z7, Z5, Z5
+	VSUBPS      Z5, Z11, Z7
+	VSUBPS      Z5, Z4, Z4
+	VPSRLD      $0x1f, Z7, Z5
+	VPSRLD      $0x1f, Z4, Z4
+	VPADDD      Z4, Z5, Z4
+	VPSLLD      $0x10, Z4, Z4
+	VORPD       Z4, Z6, Z4
+	MOVQ        dst_base+0(FP), R13
+	VMOVUPS     Z4, (R13)(R11*4)
+	ADDQ        $+16, R11
+
+check18:
+	LEAQ    16(R11), R13
+	CMPQ    R13, R12
+	JLE     loop18
+	VMOVUPD Z0, (R10)
+	VMOVUPD Z1, 64(R10)
+	VMOVUPD Z2, 128(R10)
+	VMOVUPD Z3, 192(R10)
+	ADDQ    $+8, R9
+
+check17:
+	LEAQ 8(R9), R10
+	CMPQ R10, R8
+	JLE  loop17
+	VZEROUPPER
+	RET
+
+// func fourStateRowAVX2(dst []uint8, own []uint8, above []uint8, below []uint8, local []float32, powers []float32, state []float64, stride int, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·fourStateRowAVX2(SB), NOSPLIT, $0-184
+	MOVQ own_base+24(FP), AX
+	MOVQ local_base+96(FP), CX
+	MOVQ powers_base+120(FP), DX
+	MOVQ stride+168(FP), BX
+	MOVQ state_base+144(FP), SI
+	MOVQ n+176(FP), DI
+	MOVQ $+8, R8
+	MOVQ $+0, R9
+	LEAQ (R9), R9
+	JMP  check19
+
+loop19:
+	LEAQ    (SI)(R9*8), R10
+	VMOVUPD (R10), Y0
+	VMOVUPD 64(R10), Y1
+	VMOVUPD 128(R10), Y2
+	VMOVUPD 192(R10), Y3
+	IMUL3Q  $0x00000002, R9, R11
+	LEAQ    15(DI), R12
+	LEAQ    (R11), R11
+	JMP     check20
+
+loop20:
+	VMOVUPD     x0000000000001001<>+0(SB), Y4
+	VPSHUFB     (AX)(R11*4), Y4, Y4
+	VMOVUPD     x0000000000001001<>+0(SB), Y5
+	VPSHUFB     2(AX)(R11*4), Y5, Y5
+	VPADDD      Y5, Y4, Y4
+	MOVQ        above_base+48(FP), R13
+	VMOVUPD     x0000000000001001<>+0(SB), Y5
+	VPSHUFB     (R13)(R11*4), Y5, Y5
+	VPADDD      Y5, Y4, Y4
+	MOVQ        below_base+72(FP), R13
+	VMOVUPD     x0000000000001001<>+0(SB), Y5
+	VPSHUFB     (R13)(R11*4), Y5, Y5
+	VMOVUPD     x0000000010010000<>+0(SB), Y6
+	VPSHUFB     (AX)(R11*4), Y6, Y6
+	VMOVUPD     x0000000010010000<>+0(SB), Y7
+	VPSHUFB     2(AX)(R11*4), Y7, Y7
+	VPADDD      Y5, Y4, Y4
+	VPADDD      Y7, Y6, Y5
+	MOVQ        above_base+48(FP), R13
+	VMOVUPD     x0000000010010000<>+0(SB), Y6
+	VPSHUFB     (R13)(R11*4), Y6, Y6
+	VPADDD      Y6, Y5, Y5
+	MOVQ        below_base+72(FP), R13
+	VMOVUPD     x0000000010010000<>+0(SB), Y6
+	VPSHUFB     (R13)(R11*4), Y6, Y6
+	VMOVUPD     1(AX)(R11*4), Y7
+	VANDPD      xff00ff00ff00ff00<>+0(SB), Y7, Y7
+	VPADDD      Y6, Y5, Y5
+	LEAQ        (R11), R13
+	VPERMPS     (DX), Y4, Y6
+	VMULPS      (CX)(R13*4), Y6, Y6
+	ADDQ        BX, R13
+	VPSRLD      $0x04, Y4, Y8
+	VMOVUPD     (CX)(R13*4), Y9
+	VPERMPS     (DX), Y8, Y8
+	VFMADD213PS Y6, Y9, Y8
+	ADDQ        BX, R13
+	VPERMPS     (DX), Y5, Y9
+	VMOVUPD     (CX)(R13*4), Y10
+	VFMADD213PS Y8, Y10, Y9
+	ADDQ        BX, R13
+	VPSRLD      $0x04, Y5, Y10
+	VMOVUPD     (CX)(R13*4), Y11
+	VPERMPS     (DX), Y10, Y10
+	VFMADD213PS Y9, Y11, Y10
+	ADDQ        BX, R13
+	VPADDQ      Y3, Y0, Y11
+	VXORPD      Y0, Y2, Y2
+	VXORPD      Y1, Y3, Y3
+	VPSLLQ      $0x11, Y1, Y12
+	VPSRLD      $0x09, Y11, Y11
+	VXORPD      Y2, Y1, Y1
+	VXORPD      Y3, Y0, Y0
+	VXORPD      Y12, Y2, Y2
+	VPSLLQ      $0x2d, Y3, Y12
+	VPSRLQ      $0x13, Y3, Y3
+	VORPD       x3f8000003f800000<>+0(SB), Y11, Y11
+	VORPD       Y3, Y12, Y3
+	VSUBPS      x3f7fffff3f7fffff<>+0(SB), Y11, Y11
+	VPSRLD      $0x10, Y4, Y12
+	VMULPS      Y11, Y10, Y10
+	VPERMPS     (DX), Y12, Y11
+	VSUBPS      Y10, Y6, Y6
+	VSUBPS      Y10, Y8, Y8
+	VSUBPS      Y10, Y9, Y9
+	VMULPS      (CX)(R13*4), Y11, Y10
+	VPSRLD      $0x1f, Y6, Y6
+	VPSRLD      $0x1f, Y8, Y8
+	VPSRLD      $0x1f, Y9, Y9
+	VPADDD      Y8, Y6, Y6
+	VPADDD      Y9, Y6, Y6
+	VORPD       Y6, Y7, Y6
+	ADDQ        BX, R13
+	VPSRLD      $0x14, Y4, Y4
+	VMOVUPD     (CX)(R13*4), Y7
+	VPERMPS     (DX), Y4, Y4
+	VFMADD213PS Y10, Y7, Y4
+	ADDQ        BX, R13
+	VPSRLD      $0x10, Y5, Y7
+	VMOVUPD     (CX)(R13*4), Y8
+	VPERMPS     (DX), Y7, Y7
+	VFMADD213PS Y4, Y8, Y7
+	ADDQ        BX, R13
+	VPSRLD      $0x14, Y5, Y5
+	VMOVUPD     (CX)(R13*4), Y8
+	VPERMPS     (DX), Y5, Y5
+	VFMADD213PS Y7, Y8, Y5
+	ADDQ        BX, R13
+	VPADDQ      Y3, Y0, Y8
+	VXORPD      Y0, Y2, Y2
+	VXORPD      Y1, Y3, Y3
+	VPSLLQ      $0x11, Y1, Y9
+	VPSRLD      $0x09, Y8, Y8
+	VXORPD      Y2, Y1, Y1
+	VXORPD      Y3, Y0, Y0
+	VXORPD      Y9, Y2, Y2
+	VPSLLQ      $0x2d, Y3, Y9
+	VPSRLQ      $0x13, Y3, Y3
+	VORPD       x3f8000003f800000<>+0(SB), Y8, Y8
+	VORPD       Y3, Y9, Y3
+	VSUBPS      x3f7fffff3f7fffff<>+0(SB), Y8, Y8
+	VMULPS      Y8, Y5, Y5
+	VSUBPS      Y5, Y10, Y8
+	VSUBPS      Y5, Y4, Y4
+	VSUBPS      Y5, Y7, Y5
+	VPSRLD      $0x1f, Y8, Y7
+	VPSRLD      $0x1f, Y4, Y4
+	VPSRLD      $0x1f, Y5, Y5
+	VPADDD      Y4, Y7, Y4
+	VPADDD      Y5, Y4, Y4
+	VPSLLD      $0x10, Y4, Y4
+	VORPD       Y4, Y6, Y4
+	MOVQ        dst_base+0(FP), R13
+	VMOVUPS     Y4, (R13)(R11*4)
+	ADDQ        $+16, R11
+
+check20:
+	LEAQ    16(R11), R13
+	CMPQ    R13, R12
+	JLE     loop20
+	VMOVUPD Y0, (R10)
+	VMOVUPD Y1, 64(R10)
+	VMOVUPD Y2, 128(R10)
+	VMOVUPD Y3, 192(R10)
+	ADDQ    $+4, R9
+
+check19:
+	LEAQ 4(R9), R10
+	CMPQ R10, R8
+	JLE  loop19
+	VZEROUPPER
+	RET
+
+// func fourStateRowAVX512(dst []uint8, own []uint8, above []uint8, below []uint8, local []float32, powers []float32, state []float64, stride int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·fourStateRowAVX512(SB), NOSPLIT, $0-184
+	MOVQ own_base+24(FP), AX
+	MOVQ local_base+96(FP), CX
+	MOVQ powers_base+120(FP), DX
+	MOVQ stride+168(FP), BX
+	MOVQ state_base+144(FP), SI
+	MOVQ n+176(FP), DI
+	MOVQ $+8, R8
+	MOVQ $+0, R9
+	LEAQ (R9), R9
+	JMP  check21
+
+loop21:
+	LEAQ    (SI)(R9*8), R10
+	VMOVUPD (R10), Z0
+	VMOVUPD 64(R10), Z1
+	VMOVUPD 128(R10), Z2
+	VMOVUPD 192(R10), Z3
+	IMUL3Q  $0x00000002, R9, R11
+	LEAQ    15(DI), R12
+	LEAQ    (R11), R11
+	JMP     check22
+
+loop22:
+	VMOVUPD     x0000000000001001<>+0(SB), Z4
+	VPSHUFB     (AX)(R11*4), Z4, Z4
+	VMOVUPD     x0000000000001001<>+0(SB), Z5
+	VPSHUFB     2(AX)(R11*4), Z5, Z5
+	VPADDD      Z5, Z4, Z4
+	MOVQ        above_base+48(FP), R13
+	VMOVUPD     x0000000000001001<>+0(SB), Z5
+	VPSHUFB     (R13)(R11*4), Z5, Z5
+	VPADDD      Z5, Z4, Z4
+	MOVQ        below_base+72(FP), R13
+	VMOVUPD     x0000000000001001<>+0(SB), Z5
+	VPSHUFB     (R13)(R11*4), Z5, Z5
+	VMOVUPD     x0000000010010000<>+0(SB), Z6
+	VPSHUFB     (AX)(R11*4), Z6, Z6
+	VMOVUPD     x0000000010010000<>+0(SB), Z7
+	VPSHUFB     2(AX)(R11*4), Z7, Z7
+	VPADDD      Z5, Z4, Z4
+	VPADDD      Z7, Z6, Z5
+	MOVQ        above_base+48(FP), R13
+	VMOVUPD     x0000000010010000<>+0(SB), Z6
+	VPSHUFB     (R13)(R11*4), Z6, Z6
+	VPADDD      Z6, Z5, Z5
+	MOVQ        below_base+72(FP), R13
+	VMOVUPD     x0000000010010000<>+0(SB), Z6
+	VPSHUFB     (R13)(R11*4), Z6, Z6
+	VMOVUPD     1(AX)(R11*4), Z7
+	VANDPD      xff00ff00ff00ff00<>+0(SB), Z7, Z7
+	VPADDD      Z6, Z5, Z5
+	LEAQ        (R11), R13
+	VPERMPS     (DX), Z4, Z6
+	VMULPS      (CX)(R13*4), Z6, Z6
+	ADDQ        BX, R13
+	VPSRLD      $0x04, Z4, Z8
+	VMOVUPD     (CX)(R13*4), Z9
+	VPERMPS     (DX), Z8, Z8
+	VFMADD213PS Z6, Z9, Z8
+	ADDQ        BX, R13
+	VPERMPS     (DX), Z5, Z9
+	VMOVUPD     (CX)(R13*4), Z10
+	VFMADD213PS Z8, Z10, Z9
+	ADDQ        BX, R13
+	VPSRLD      $0x04, Z5, Z10
+	VMOVUPD     (CX)(R13*4), Z11
+	VPERMPS     (DX), Z10, Z10
+	VFMADD213PS Z9, Z11, Z10
+	ADDQ        BX, R13
+	VPADDQ      Z3, Z0, Z11
+	VXORPD      Z0, Z2, Z2
+	VXORPD      Z1, Z3, Z3
+	VPSLLQ      $0x11, Z1, Z13
+	VPSRLD      $0x10, Z4, Z12
+	VPSRLD      $0x09, Z11, Z11
+	VXORPD      Z2, Z1, Z1
+	VXORPD      Z3, Z0, Z0
+	VXORPD      Z13, Z2, Z2
+	VPROLQ      $0x2d, Z3, Z3
+	VPERMPS     (DX), Z12, Z12
+	VORPD       x3f8000003f800000<>+0(SB), Z11, Z11
+	VMULPS      (CX)(R13*4), Z12, Z12
+	VSUBPS      x3f7fffff3f7fffff<>+0(SB), Z11, Z11
+	VMULPS      Z11, Z10, Z10
+	VSUBPS      Z10, Z6, Z6
+	VSUBPS      Z10, Z8, Z8
+	VSUBPS      Z10, Z9, Z9
+	VPSRLD      $0x1f, Z6, Z6
+	VPSRLD      $0x1f, Z8, Z8
+	VPSRLD      $0x1f, Z9, Z9
+	VPADDD      Z8, Z6, Z6
+	VPADDD      Z9, Z6, Z6
+	VORPD       Z6, Z7, Z6
+	ADDQ        BX, R13
+	VPSRLD      $0x14, Z4, Z4
+	VMOVUPD     (CX)(R13*4), Z7
+	VPERMPS     (DX), Z4, Z4
+	VFMADD213PS Z12, Z7, Z4
+	ADDQ        BX, R13
+	VPSRLD      $0x10, Z5, Z7
+	VMOVUPD     (CX)(R13*4), Z8
+	VPERMPS     (DX), Z7, Z7
+	VFMADD213PS Z4, Z8, Z7
+	ADDQ        BX, R13
+	VPSRLD      $0x14, Z5, Z5
+	VMOVUPD     (CX)(R13*4), Z8
+	VPERMPS     (DX), Z5, Z5
+	VFMADD213PS Z7, Z8, Z5
+	ADDQ        BX, R13
+	VPADDQ      Z3, Z0, Z8
+	VXORPD      Z0, Z2, Z2
+	VXORPD      Z1, Z3, Z3
+	VPSLLQ      $0x11, Z1, Z9
+	VPSRLD      $0x09, Z8, Z8
+	VXORPD      Z2, Z1, Z1
+	VXORPD      Z3, Z0, Z0
+	VXORPD      Z9, Z2, Z2
+	VPROLQ      $0x2d, Z3, Z3
+	VORPD       x3f8000003f800000<>+0(SB), Z8, Z8
+	VSUBPS      x3f7fffff3f7fffff<>+0(SB), Z8, Z8
+	VMULPS      Z8, Z5, Z5
+	VSUBPS      Z5, Z12, Z8
+	VSUBPS      Z5, Z4, Z4
+	VSUBPS      Z5, Z7, Z5
+	VPSRLD      $0x1f, Z8, Z7
+	VPSRLD      $0x1f, Z4, Z4
+	VPSRLD      $0x1f, Z5, Z5
+	VPADDD      Z4, Z7, Z4
+	VPADDD      Z5, Z4, Z4
+	VPSLLD      $0x10, Z4, Z4
+	VORPD       Z4, Z6, Z4
+	MOVQ        dst_base+0(FP), R13
+	VMOVUPS     Z4, (R13)(R11*4)
+	ADDQ        $+16, R11
+
+check22:
+	LEAQ    16(R11), R13
+	CMPQ    R13, R12
+	JLE     loop22
+	VMOVUPD Z0, (R10)
+	VMOVUPD Z1, 64(R10)
+	VMOVUPD Z2, 128(R10)
+	VMOVUPD Z3, 192(R10)
+	ADDQ    $+8, R9
+
+check21:
+	LEAQ 8(R9), R10
+	CMPQ R10, R8
+	JLE  loop21
+	VZEROUPPER
+	RET
+
 // func pottsRowAVX2(dst []uint8, own []uint8, above []uint8, below []uint8, local []float32, powers []float32, state []float64, sums []float64, states int, stride int, n int)
 // Requires: AVX, AVX2, FMA3
 TEXT ·pottsRowAVX2(SB), NOSPLIT, $0-216
@@ -661,9 +1511,9 @@ TEXT ·pottsRowAVX2(SB), NOSPLIT, $0-216
 	MOVQ $+8, BX
 	MOVQ $+0, SI
 	LEAQ (SI), SI
-	JMP  check11
+	JMP  check23
 
-loop11:
+loop23:
 	LEAQ    (CX)(SI*8), DI
 	VMOVUPD (DI), Y0
 	VMOVUPD 64(DI), Y1
@@ -672,9 +1522,9 @@ loop11:
 	IMUL3Q  $0x00000002, SI, R8
 	LEAQ    15(DX), R9
 	LEAQ    (R8), R8
-	JMP     check12
+	JMP     check24
 
-loop12:
+loop24:
 	VMOVUPD   x0000000000000000<>+0(SB), Y4
 	LEAQ      (R8), R10
 	MOVQ      sums_base+168(FP), R11
@@ -709,9 +1559,9 @@ loop12:
 	VPADDD    Y5, Y6, Y5
 	MOVQ      $+0, R12
 	LEAQ      (R12), R12
-	JMP       check13
+	JMP       check25
 
-loop13:
+loop25:
 	MOVQ        powers_base+120(FP), R13
 	VPERMPS     (R13), Y5, Y6
 	MOVQ        local_base+96(FP), R13
@@ -723,10 +1573,10 @@ loop13:
 	ADDQ        R13, R10
 	ADDQ        $+1, R12
 
-check13:
+check25:
 	LEAQ      1(R12), R13
 	CMPQ      R13, AX
-	JLE       loop13
+	JLE       loop25
 	VPADDQ    Y3, Y0, Y5
 	VXORPD    Y0, Y2, Y2
 	VXORPD    Y1, Y3, Y6
@@ -753,9 +1603,9 @@ check13:
 	ADDQ      $-64, R11
 	MOVQ      $+1, R10
 	LEAQ      (R10), R10
-	JMP       check14
+	JMP       check26
 
-loop14:
+loop26:
 	ADDQ    $-64, R11
 	VMOVUPD (R11), Y6
 	VSUBPS  Y4, Y6, Y6
@@ -763,30 +1613,30 @@ loop14:
 	VPADDD  Y6, Y5, Y5
 	ADDQ    $+1, R10
 
-check14:
+check26:
 	LEAQ         1(R10), R12
 	CMPQ         R12, AX
-	JLE          loop14
+	JLE          loop26
 	MOVQ         dst_base+0(FP), R10
 	VEXTRACTI128 $0x01, Y5, X4
 	VPACKUSDW    X4, X5, X4
 	VMOVDQU      X4, (R10)(R8*2)
 	ADDQ         $+16, R8
 
-check12:
+check24:
 	LEAQ    16(R8), R10
 	CMPQ    R10, R9
-	JLE     loop12
+	JLE     loop24
 	VMOVUPD Y0, (DI)
 	VMOVUPD Y1, 64(DI)
 	VMOVUPD Y2, 128(DI)
 	VMOVUPD Y3, 192(DI)
 	ADDQ    $+4, SI
 
-check11:
+check23:
 	LEAQ 4(SI), DI
 	CMPQ DI, BX
-	JLE  loop11
+	JLE  loop23
 	VZEROUPPER
 	RET
 
@@ -810,26 +1660,6 @@ DATA x0000000100000001<>+48(SB)/8, $0x0000000100000001
 DATA x0000000100000001<>+56(SB)/8, $0x0000000100000001
 GLOBL x0000000100000001<>(SB), RODATA|NOPTR, $64
 
-DATA x3f8000003f800000<>+0(SB)/8, $0x3f8000003f800000
-DATA x3f8000003f800000<>+8(SB)/8, $0x3f8000003f800000
-DATA x3f8000003f800000<>+16(SB)/8, $0x3f8000003f800000
-DATA x3f8000003f800000<>+24(SB)/8, $0x3f8000003f800000
-DATA x3f8000003f800000<>+32(SB)/8, $0x3f8000003f800000
-DATA x3f8000003f800000<>+40(SB)/8, $0x3f8000003f800000
-DATA x3f8000003f800000<>+48(SB)/8, $0x3f8000003f800000
-DATA x3f8000003f800000<>+56(SB)/8, $0x3f8000003f800000
-GLOBL x3f8000003f800000<>(SB), RODATA|NOPTR, $64
-
-DATA x3f7fffff3f7fffff<>+0(SB)/8, $0x3f7fffff3f7fffff
-DATA x3f7fffff3f7fffff<>+8(SB)/8, $0x3f7fffff3f7fffff
-DATA x3f7fffff3f7fffff<>+16(SB)/8, $0x3f7fffff3f7fffff
-DATA x3f7fffff3f7fffff<>+24(SB)/8, $0x3f7fffff3f7fffff
-DATA x3f7fffff3f7fffff<>+32(SB)/8, $0x3f7fffff3f7fffff
-DATA x3f7fffff3f7fffff<>+40(SB)/8, $0x3f7fffff3f7fffff
-DATA x3f7fffff3f7fffff<>+48(SB)/8, $0x3f7fffff3f7fffff
-DATA x3f7fffff3f7fffff<>+56(SB)/8, $0x3f7fffff3f7fffff
-GLOBL x3f7fffff3f7fffff<>(SB), RODATA|NOPTR, $64
-
 DATA x0000ff000000ff00<>+0(SB)/8, $0x0000ff000000ff00
 DATA x0000ff000000ff00<>+8(SB)/8, $0x0000ff000000ff00
 DATA x0000ff000000ff00<>+16(SB)/8, $0x0000ff000000ff00
@@ -849,9 +1679,9 @@ TEXT ·pottsRowAVX512(SB), NOSPLIT, $0-216
 	MOVQ $+8, BX
 	MOVQ $+0, SI
 	LEAQ (SI), SI
-	JMP  check15
+	JMP  check27
 
-loop15:
+loop27:
 	LEAQ    (CX)(SI*8), DI
 	VMOVUPD (DI), Z0
 	VMOVUPD 64(DI), Z1
@@ -860,9 +1690,9 @@ loop15:
 	IMUL3Q  $0x00000002, SI, R8
 	LEAQ    15(DX), R9
 	LEAQ    (R8), R8
-	JMP     check16
+	JMP     check28
 
-loop16:
+loop28:
 	VMOVUPD   x0000000000000000<>+0(SB), Z4
 	LEAQ      (R8), R10
 	MOVQ      sums_base+168(FP), R11
@@ -897,9 +1727,9 @@ loop16:
 	VPADDD    Z5, Z6, Z5
 	MOVQ      $+0, R12
 	LEAQ      (R12), R12
-	JMP       check17
+	JMP       check29
 
-loop17:
+loop29:
 	MOVQ        powers_base+120(FP), R13
 	VPERMPS     (R13), Z5, Z6
 	MOVQ        local_base+96(FP), R13
@@ -911,10 +1741,10 @@ loop17:
 	ADDQ        R13, R10
 	ADDQ        $+1, R12
 
-check17:
+check29:
 	LEAQ      1(R12), R13
 	CMPQ      R13, AX
-	JLE       loop17
+	JLE       loop29
 	VPADDQ    Z3, Z0, Z5
 	VXORPD    Z0, Z2, Z2
 	VXORPD    Z1, Z3, Z3
@@ -936,9 +1766,9 @@ check17:
 	ADDQ      $-64, R11
 	MOVQ      $+1, R10
 	LEAQ      (R10), R10
-	JMP       check18
+	JMP       check30
 
-loop18:
+loop30:
 	ADDQ    $-64, R11
 	VMOVUPD (R11), Z6
 	VSUBPS  Z4, Z6, Z6
@@ -946,28 +1776,28 @@ loop18:
 	VPADDD  Z6, Z5, Z5
 	ADDQ    $+1, R10
 
-check18:
+check30:
 	LEAQ    1(R10), R12
 	CMPQ    R12, AX
-	JLE     loop18
+	JLE     loop30
 	MOVQ    dst_base+0(FP), R10
 	VPMOVDW Z5, (R10)(R8*2)
 	ADDQ    $+16, R8
 
-check16:
+check28:
 	LEAQ    16(R8), R10
 	CMPQ    R10, R9
-	JLE     loop16
+	JLE     loop28
 	VMOVUPD Z0, (DI)
 	VMOVUPD Z1, 64(DI)
 	VMOVUPD Z2, 128(DI)
 	VMOVUPD Z3, 192(DI)
 	ADDQ    $+8, SI
 
-check15:
+check27:
 	LEAQ 8(SI), DI
 	CMPQ DI, BX
-	JLE  loop15
+	JLE  loop27
 	VZEROUPPER
 	RET
 
@@ -980,9 +1810,9 @@ TEXT ·widePottsRowAVX2(SB), NOSPLIT, $0-216
 	MOVQ $+8, BX
 	MOVQ $+0, SI
 	LEAQ (SI), SI
-	JMP  check19
+	JMP  check31
 
-loop19:
+loop31:
 	LEAQ    (CX)(SI*8), DI
 	VMOVUPD (DI), Y0
 	VMOVUPD 64(DI), Y1
@@ -991,9 +1821,9 @@ loop19:
 	IMUL3Q  $0x00000002, SI, R8
 	LEAQ    15(DX), R9
 	LEAQ    (R8), R8
-	JMP     check20
+	JMP     check32
 
-loop20:
+loop32:
 	VMOVUPD   x0000000000000000<>+0(SB), Y4
 	LEAQ      (R8), R10
 	MOVQ      sums_base+168(FP), R11
@@ -1029,9 +1859,9 @@ loop20:
 	MOVQ      $+8, R12
 	MOVQ      $+0, R13
 	LEAQ      (R13), R13
-	JMP       check21
+	JMP       check33
 
-loop21:
+loop33:
 	MOVQ        powers_base+120(FP), R14
 	VPERMPS     (R14), Y5, Y6
 	MOVQ        local_base+96(FP), R14
@@ -1043,10 +1873,10 @@ loop21:
 	ADDQ        R14, R10
 	ADDQ        $+1, R13
 
-check21:
+check33:
 	LEAQ      1(R13), R14
 	CMPQ      R14, R12
-	JLE       loop21
+	JLE       loop33
 	MOVQ      own_base+24(FP), R12
 	VPMOVZXWD (R12)(R8*2), Y5
 	VMOVUPD   x0000000100000001<>+0(SB), Y6
@@ -1080,9 +1910,9 @@ check21:
 	VPADDD    Y5, Y6, Y5
 	MOVQ      $+8, R12
 	LEAQ      (R12), R12
-	JMP       check22
+	JMP       check34
 
-loop22:
+loop34:
 	MOVQ        powers_base+120(FP), R13
 	VPERMPS     (R13), Y5, Y6
 	MOVQ        local_base+96(FP), R13
@@ -1094,10 +1924,10 @@ loop22:
 	ADDQ        R13, R10
 	ADDQ        $+1, R12
 
-check22:
+check34:
 	LEAQ      1(R12), R13
 	CMPQ      R13, AX
-	JLE       loop22
+	JLE       loop34
 	VPADDQ    Y3, Y0, Y5
 	VXORPD    Y0, Y2, Y2
 	VXORPD    Y1, Y3, Y6
@@ -1124,9 +1954,9 @@ check22:
 	ADDQ      $-64, R11
 	MOVQ      $+1, R10
 	LEAQ      (R10), R10
-	JMP       check23
+	JMP       check35
 
-loop23:
+loop35:
 	ADDQ    $-64, R11
 	VMOVUPD (R11), Y6
 	VSUBPS  Y4, Y6, Y6
@@ -1134,30 +1964,30 @@ loop23:
 	VPADDD  Y6, Y5, Y5
 	ADDQ    $+1, R10
 
-check23:
+check35:
 	LEAQ         1(R10), R12
 	CMPQ         R12, AX
-	JLE          loop23
+	JLE          loop35
 	MOVQ         dst_base+0(FP), R10
 	VEXTRACTI128 $0x01, Y5, X4
 	VPACKUSDW    X4, X5, X4
 	VMOVDQU      X4, (R10)(R8*2)
 	ADDQ         $+16, R8
 
-check20:
+check32:
 	LEAQ    16(R8), R10
 	CMPQ    R10, R9
-	JLE     loop20
+	JLE     loop32
 	VMOVUPD Y0, (DI)
 	VMOVUPD Y1, 64(DI)
 	VMOVUPD Y2, 128(DI)
 	VMOVUPD Y3, 192(DI)
 	ADDQ    $+4, SI
 
-check19:
+check31:
 	LEAQ 4(SI), DI
 	CMPQ DI, BX
-	JLE  loop19
+	JLE  loop31
 	VZEROUPPER
 	RET
 
@@ -1180,9 +2010,9 @@ TEXT ·widePottsRowAVX512(SB), NOSPLIT, $0-216
 	MOVQ $+8, BX
 	MOVQ $+0, SI
 	LEAQ (SI), SI
-	JMP  check24
+	JMP  check36
 
-loop24:
+loop36:
 	LEAQ    (CX)(SI*8), DI
 	VMOVUPD (DI), Z0
 	VMOVUPD 64(DI), Z1
@@ -1191,9 +2021,9 @@ loop24:
 	IMUL3Q  $0x00000002, SI, R8
 	LEAQ    15(DX), R9
 	LEAQ    (R8), R8
-	JMP     check25
+	JMP     check37
 
-loop25:
+loop37:
 	VMOVUPD   x0000000000000000<>+0(SB), Z4
 	LEAQ      (R8), R10
 	MOVQ      sums_base+168(FP), R11
@@ -1229,9 +2059,9 @@ loop25:
 	MOVQ      $+8, R12
 	MOVQ      $+0, R13
 	LEAQ      (R13), R13
-	JMP       check26
+	JMP       check38
 
-loop26:
+loop38:
 	MOVQ        powers_base+120(FP), R14
 	VPERMPS     (R14), Z5, Z6
 	MOVQ        local_base+96(FP), R14
@@ -1243,10 +2073,10 @@ loop26:
 	ADDQ        R14, R10
 	ADDQ        $+1, R13
 
-check26:
+check38:
 	LEAQ      1(R13), R14
 	CMPQ      R14, R12
-	JLE       loop26
+	JLE       loop38
 	MOVQ      own_base+24(FP), R12
 	VPMOVZXWD (R12)(R8*2), Z5
 	VMOVUPD   x0000000100000001<>+0(SB), Z6
@@ -1280,9 +2110,9 @@ check26:
 	VPADDD    Z5, Z6, Z5
 	MOVQ      $+8, R12
 	LEAQ      (R12), R12
-	JMP       check27
+	JMP       check39
 
-loop27:
+loop39:
 	MOVQ        powers_base+120(FP), R13
 	VPERMPS     (R13), Z5, Z6
 	MOVQ        local_base+96(FP), R13
@@ -1294,10 +2124,10 @@ loop27:
 	ADDQ        R13, R10
 	ADDQ        $+1, R12
 
-check27:
+check39:
 	LEAQ      1(R12), R13
 	CMPQ      R13, AX
-	JLE       loop27
+	JLE       loop39
 	VPADDQ    Z3, Z0, Z5
 	VXORPD    Z0, Z2, Z2
 	VXORPD    Z1, Z3, Z3
@@ -1319,9 +2149,9 @@ check27:
 	ADDQ      $-64, R11
 	MOVQ      $+1, R10
 	LEAQ      (R10), R10
-	JMP       check28
+	JMP       check40
 
-loop28:
+loop40:
 	ADDQ    $-64, R11
 	VMOVUPD (R11), Z6
 	VSUBPS  Z4, Z6, Z6
@@ -1329,27 +2159,27 @@ loop28:
 	VPADDD  Z6, Z5, Z5
 	ADDQ    $+1, R10
 
-check28:
+check40:
 	LEAQ    1(R10), R12
 	CMPQ    R12, AX
-	JLE     loop28
+	JLE     loop40
 	MOVQ    dst_base+0(FP), R10
 	VPMOVDW Z5, (R10)(R8*2)
 	ADDQ    $+16, R8
 
-check25:
+check37:
 	LEAQ    16(R8), R10
 	CMPQ    R10, R9
-	JLE     loop25
+	JLE     loop37
 	VMOVUPD Z0, (DI)
 	VMOVUPD Z1, 64(DI)
 	VMOVUPD Z2, 128(DI)
 	VMOVUPD Z3, 192(DI)
 	ADDQ    $+8, SI
 
-check24:
+check36:
 	LEAQ 8(SI), DI
 	CMPQ DI, BX
-	JLE  loop24
+	JLE  loop36
 	VZEROUPPER
 	RET

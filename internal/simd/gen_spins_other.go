@@ -16,6 +16,18 @@ func roughExp2(dst []float32, src []float32, scale float64, n int) {
 	roughExp2Go(dst, src, scale, n)
 }
 
+func twoStateRow(dst []uint8, own []uint8, above []uint8, below []uint8, local []float32, powers []float32, state []float64, stride int, n int) {
+	twoStateRowGo(dst, own, above, below, local, powers, state, stride, n)
+}
+
+func threeStateRow(dst []uint8, own []uint8, above []uint8, below []uint8, local []float32, powers []float32, state []float64, stride int, n int) {
+	threeStateRowGo(dst, own, above, below, local, powers, state, stride, n)
+}
+
+func fourStateRow(dst []uint8, own []uint8, above []uint8, below []uint8, local []float32, powers []float32, state []float64, stride int, n int) {
+	fourStateRowGo(dst, own, above, below, local, powers, state, stride, n)
+}
+
 func pottsRow(dst []uint8, own []uint8, above []uint8, below []uint8, local []float32, powers []float32, state []float64, sums []float64, states int, stride int, n int) {
 	pottsRowGo(dst, own, above, below, local, powers, state, sums, states, stride, n)
 }

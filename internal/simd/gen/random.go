@@ -29,12 +29,16 @@ func uniforms(m Machine) {
 // xoshiro steps the generators' variables, and returns their output.
 func xoshiro(m Machine, s []Vec) Vec {
 	bits := m.Do(AddInt, m.Rotate(m.Do(AddInt, s[0], s[3]), 23), s[0])
+	xoshiroStep(m, s)
+	return bits
+}
+
+func xoshiroStep(m Machine, s []Vec) {
 	s2, s3 := m.Do(Xor, s[2], s[0]), m.Do(Xor, s[3], s[1])
 	next := []Vec{m.Do(Xor, s[0], s3), m.Do(Xor, s[1], s2), m.Do(Xor, s2, m.Shift(s[1], 17)), m.Rotate(s3, 45)}
 	for j := range s {
 		m.Set(s[j], next[j])
 	}
-	return bits
 }
 
 // uniformOf is the middle of one of 2^52 equal cells, so neither 0 nor 1.

@@ -24,6 +24,12 @@ type Rough interface {
 	// StorePairs writes each one's lowest two, which must be all that it has.
 	LoadPairs(slice Ptr, i Int, offset int) Vec
 	StorePairs(slice Ptr, i Int, v Vec)
+	// LoadQuads and StoreQuads are the same for four bytes, from byte 4i+offset on.
+	LoadQuads(slice Ptr, i Int, offset int) Vec
+	StoreQuads(slice Ptr, i Int, v Vec)
+	// Marks turns each even byte into 1 if it is first, 16 if it is the next, and else 0.
+	// Bytes are below 8 or above 127; odd ones become one of those three.
+	Marks(bytes Vec, first int) Vec
 	// LoadSingles and StoreSingles are for a []float32, from element i on.
 	LoadSingles(slice Ptr, i Int) Vec
 	StoreSingles(slice Ptr, i Int, v Vec)
@@ -114,6 +120,13 @@ func (m singles) StorePairs(slice Ptr, i Int, v Vec) {
 	m.asm.VMOVDQU(high, indexed(slice, i, 2, 0))
 }
 
+func (m singles) LoadQuads(slice Ptr, i Int, offset int) Vec { return indexed(slice, i, 4, offset) }
+func (m singles) StoreQuads(slice Ptr, i Int, v Vec)         { m.StoreSingles(slice, i, v) }
+
+func (m singles) Marks(bytes Vec, first int) Vec {
+	return m.apply(m.asm.VPSHUFB, bytes.(operand.Op), m.register(m.Bits(0x1001<<(8*first))))
+}
+
 func (m singles) LoadSingles(slice Ptr, i Int) Vec { return indexed(slice, i, 4, 0) }
 
 func (m singles) StoreSingles(slice Ptr, i Int, v Vec) {
@@ -141,6 +154,21 @@ func (m doubles) LoadPairs(slice Ptr, i Int, offset int) Vec {
 
 func (m doubles) StorePairs(slice Ptr, i Int, v Vec) {
 	m.line("%[1]s[2*%[2]s], %[1]s[2*%[2]s+1] = uint8(%[3]s), uint8(%[3]s>>8)", slice.(pointer).slice, i, asBits(v))
+}
+
+func (m doubles) LoadQuads(slice Ptr, i Int, offset int) Vec {
+	return m.integer("uint64(%[1]s[4*%[2]s+%[3]d]) | uint64(%[1]s[4*%[2]s+%[3]d+1])<<8 | uint64(%[1]s[4*%[2]s+%[3]d+2])<<16 | uint64(%[1]s[4*%[2]s+%[3]d+3])<<24",
+		slice.(pointer).slice, i, offset)
+}
+
+func (m doubles) StoreQuads(slice Ptr, i Int, v Vec) {
+	for j := range 4 {
+		m.line("%s[4*%s+%d] = uint8(%s >> %d)", slice.(pointer).slice, i, j, asBits(v), 8*j)
+	}
+}
+
+func (m doubles) Marks(bytes Vec, first int) Vec {
+	return m.integer("uint64(%[1]d)>>(%[2]s&0xff*8)&0xff | uint64(%[1]d)>>(%[2]s>>16&0xff*8)&0xff<<16", 0x1001<<(8*first), asBits(bytes))
 }
 
 func (m doubles) LoadSingles(slice Ptr, i Int) Vec {

@@ -1,17 +1,17 @@
 package main
 
-import (
-	"math"
-	"slices"
-)
+import "math"
 
 func init() {
-	const potts = "dst []uint8, own []uint8, above []uint8, below []uint8, local []float32, powers []float32, " +
-		"state []float64, sums []float64, states int, stride int, n int"
+	const row = "dst []uint8, own []uint8, above []uint8, below []uint8, local []float32, powers []float32, state []float64, "
+	const few, potts = row + "stride int, n int", row + "sums []float64, states int, stride int, n int"
 	groups["spins"] = []Kernel{
 		{"countBits", "counts []float64, other []float64, masks []float64, shifts []float64, before int, after int, n int", countBits},
 		{"drawBits", "dst []float64, open []float64, counts []float64, classes []float64, planes []float64, state []float64, n int", drawBits},
 		{"roughExp2", "dst []float32, src []float32, scale float64, n int", roughExp2},
+		{"twoStateRow", few, twoStateRow},
+		{"threeStateRow", few, func(m Machine) { fewStateRow(m, 3) }},
+		{"fourStateRow", few, func(m Machine) { fewStateRow(m, 4) }},
 		{"pottsRow", potts, func(m Machine) { pottsRow(m, 1) }},
 		{"widePottsRow", potts, func(m Machine) { pottsRow(m, 2) }},
 	}
@@ -20,13 +20,17 @@ func init() {
 // eachRandom calls body for every vector below n, with a source of random bits. A lane
 // serves the given number of elements, and has a generator of its own.
 func eachRandom(m Machine, elements int, body func(i Int, next func() Vec)) {
+	eachGenerator(m, elements, func(i Int, s []Vec) { body(i, func() Vec { return xoshiro(m, s) }) })
+}
+
+func eachGenerator(m Machine, elements int, body func(i Int, s []Vec)) {
 	state, n := m.Slice("state"), m.Count("n")
 	each(m, literal(m, lanes), m.Width(), func(lane Int) {
 		words := m.At(state, lane)
 		s := several(4, func(j int) Vec { return m.Load(words, j*lanes) })
 		// The last vector of a lane starts less than a whole step below n.
 		m.For(m.Index(lane, elements, 0), m.Index(n, 1, elements*lanes-1), []int{elements * lanes}, func(i Int, _ int) {
-			body(i, func() Vec { return xoshiro(m, s) })
+			body(i, s)
 		})
 		for j := range s {
 			m.Store(words, j*lanes, s[j])
@@ -104,84 +108,5 @@ func drawBits(machine Machine) {
 		})
 		m.Store(m.At(m.Slice("dst"), i), 0, below)
 		m.Store(m.At(m.Slice("open"), i), 0, m.Do(Xor, differ, m.Bits(math.MaxUint64)))
-	})
-}
-
-// roughExp2 sets dst to 2^(scale src), to seven digits and never below 2^-120.
-func roughExp2(machine Machine) {
-	m := rough(machine)
-	size, digits := m.Format()
-	dst, src, scale := m.Slice("dst"), m.Slice("src"), m.Scalar("scale")
-	each(m, m.Count("n"), m.Width()*64/size, func(i Int) {
-		x := m.Do(Max, m.Do(Mul, m.LoadSingles(src, i), scale), m.Float(-120))
-		whole := m.Float(math.Ldexp(1.5, digits))
-		shifted := m.Do(Add, x, whole)
-		rest, c := m.Do(Sub, x, m.Do(Sub, shifted, whole)), chebyshevFit(6, 0.5, math.Exp2)
-		power := m.Float(c[len(c)-1])
-		for _, coefficient := range slices.Backward(c[:len(c)-1]) {
-			power = m.MulAdd(power, rest, m.Float(coefficient))
-		}
-		m.StoreSingles(dst, i, m.Do(AddInt, power, m.Shift(shifted, digits)))
-	})
-}
-
-// roughUniform is the middle of one of many equal cells.
-func roughUniform(m Rough, bits Vec) Vec {
-	size, digits := m.Format()
-	return m.Do(Sub, m.Do(Or, m.Shift(bits, digits-size), m.Float(1)), m.Float(1-math.Ldexp(1, -digits-1)))
-}
-
-// isBelow is the integer 1 where a < b.
-func isBelow(m Rough, a, b Vec) Vec {
-	size, _ := m.Format()
-	return m.Shift(m.Do(Sub, a, b), 1-size)
-}
-
-// neighbourhood counts the neighbours of every other site of a row in each of the eight
-// states from first on, four bits to a state.
-func neighbourhood(m Rough, i Int, first int32) (counts Vec) {
-	for j, name := range []string{"own", "own", "above", "below"} {
-		place := m.Do(And, m.Shift(m.LoadPairs(m.Slice(name), i, []int{0, 2, 0, 0}[j]), 2), m.Word(0x3fc))
-		if first > 0 {
-			place = m.Do(AddInt, place, m.Word(-4*first))
-		}
-		mark := m.Left(m.Word(1), place)
-		if j > 0 {
-			mark = m.Do(AddInt, mark, counts)
-		}
-		counts = mark
-	}
-	return counts
-}
-
-// pottsRow draws every other site of a row, for one or two groups of eight states; see
-// simd.Row. powers holds the weight of each number of neighbours that agree.
-func pottsRow(machine Machine, octets int) {
-	m := rough(machine)
-	size, _ := m.Format()
-	states := m.Count("states")
-	eachRandom(machine, 64/size, func(i Int, next func() Vec) {
-		total, at, sum := m.Var(m.Float(0)), m.Index(i, 1, 0), m.At(m.Slice("sums"), literal(m, 0))
-		for octet := range octets {
-			counts, end := m.Var(neighbourhood(m, i, int32(8*octet))), states
-			if octet < octets-1 {
-				end = literal(m, 8)
-			}
-			m.For(literal(m, 8*octet), end, []int{1}, func(Int, int) {
-				m.Accumulate(total, m.Lookup(m.Slice("powers"), counts), m.LoadSingles(m.Slice("local"), at))
-				m.Store(sum, 0, total)
-				m.Set(counts, m.Shift(counts, -4))
-				m.Advance(sum, lanes)
-				m.Increase(at, m.Count("stride"))
-			})
-		}
-		threshold := m.Do(Mul, total, roughUniform(m, next()))
-		chosen := m.Var(m.Do(And, m.LoadPairs(m.Slice("own"), i, 1), m.Word(0xff00)))
-		m.Advance(sum, -lanes)
-		m.For(literal(m, 1), states, []int{1}, func(Int, int) {
-			m.Advance(sum, -lanes)
-			m.Set(chosen, m.Do(AddInt, chosen, isBelow(m, m.Load(sum, 0), threshold)))
-		})
-		m.StorePairs(m.Slice("dst"), i, chosen)
 	})
 }
