@@ -116,10 +116,18 @@ func (h held) Sweep() float64 {
 	return h.LogLikelihood()
 }
 
-// heldBy makes chains that start from the prior and use one move of a system's replicas.
+// Ordered is a system that knows a draw from its cold phase, or else gives nil. Every other
+// chain starts there, so that a phase which is only metastable shows as disagreement.
+type Ordered interface{ OrderedDraw() []float64 }
+
+// heldBy makes chains that use one move of a system's replicas.
 func heldBy[T any](s ondo.System, move func(replica T, beta float64)) func(*rand.Rand, int) Chain {
-	return func(rng *rand.Rand, _ int) Chain {
-		replica, beta := exchange.Replicas(s)(rng, nil), ondo.InverseTemperature(s)
+	var starts [2][]float64
+	if ordered, ok := s.(Ordered); ok {
+		starts[1] = ordered.OrderedDraw()
+	}
+	return func(rng *rand.Rand, index int) Chain {
+		replica, beta := exchange.Replicas(s)(rng, starts[index%2]), ondo.InverseTemperature(s)
 		mover := replica.(T)
 		return held{replica, func() { move(mover, beta) }}
 	}

@@ -150,10 +150,16 @@ func (g *magnet) solvableIn(cost float64) bool {
 	return g.transfer() != nil && g.transfer().Cost() <= cost
 }
 
+// mostLaddered is the most spins whose free energy is worth its cost, if clusters can do without.
+const mostLaddered = 2500
+
 // Engine implements [ondo.Preferrer].
 func (s *system) Engine() string {
 	if s.solvableIn(cheapTransfer) {
 		return "exact"
+	}
+	if s.Len() > mostLaddered && s.Clusterable() && !s.Frustrated() {
+		return "cluster"
 	}
 	return "exchange"
 }
@@ -176,6 +182,14 @@ func (s *system) Sample(rng *rand.Rand, count int) [][]float64 {
 // NewReplica implements [exchange.System].
 func (s *system) NewReplica(rng *rand.Rand, start []float64) exchange.Replica {
 	return s.Resume(rng, start)
+}
+
+// OrderedDraw implements gibbs.Ordered.
+func (s *system) OrderedDraw() []float64 {
+	if s.Frustrated() {
+		return nil
+	}
+	return s.Pack(s.greedy())
 }
 
 // Sharpness implements [ondo.Elusive]. Even independent bonds have a peak, but their

@@ -144,10 +144,16 @@ func (r *Runner) Posterior(target ondo.System) *ondo.Posterior {
 	for _, trips := range r.Trips {
 		p.Sampling.RoundTrips += trips
 	}
-	if trips := p.Sampling.RoundTrips; trips < r.TripsEach*r.Runs() {
+	if trips := p.Sampling.RoundTrips; trips < r.TripsEach*r.Runs() && !r.flat() {
 		p.Doubts = append(p.Doubts, fmt.Sprintf("The %d runs made only %d round trips between prior and posterior.", r.Runs(), trips))
 	}
 	return p
+}
+
+// flat reports whether the likelihood has had one value only, so that there is nowhere to go.
+func (r *Runner) flat() bool {
+	prior, top := r.Scheme.At(0), r.Scheme.At(ondo.InverseTemperature(r.System))
+	return prior != nil && top != nil && prior[0].Variance == 0 && top[0].Variance == 0 && prior[0].Mean == top[0].Mean
 }
 
 // Weigh gives a target's posterior from [Scheme.At] if it is the system at a

@@ -1,0 +1,208 @@
+package spins
+
+import (
+	"encoding/json"
+	"errors"
+	"math"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"testing"
+
+	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/engine/gibbs"
+	"github.com/ondo-bayes/ondo/engine/meanfield"
+	"github.com/ondo-bayes/ondo/field"
+	"github.com/ondo-bayes/ondo/fit"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func simulated(truth string, sites int) Data {
+	return must(Truth(truth, nil, ondo.Options{}))(sites, rand.New(rand.NewPCG(1, 2))).Data
+}
+
+func at(temperature float64) ondo.Settings {
+	return ondo.Settings{ondo.Temperature: ondo.Number(temperature)}
+}
+
+func weighed(t *testing.T, d Data, o fit.Options) *ondo.Result {
+	t.Helper()
+	result := must(fit.Weigh(t.Context(), must(New(d)), o)).Result(t.Context())
+	must(json.Marshal(result))
+	return result
+}
+
+// kaufman is the log partition function of a periodic square ferromagnet.
+func kaufman(side int, k float64) float64 {
+	terms, n := [4]float64{1, 1, 1, 1}, float64(side)
+	for r := range 2 * side {
+		gamma := math.Acosh(math.Cosh(2*k)/math.Tanh(2*k) - math.Cos(math.Pi*float64(r)/n))
+		if r == 0 {
+			gamma = 2*k + math.Log(math.Tanh(k))
+		}
+		scale := math.Pow(2*math.Sinh(2*k), n/2) / math.Exp(n*2*k)
+		terms[2*(r%2)] *= 2 * math.Cosh(n*gamma/2) * scale
+		terms[2*(r%2)+1] *= 2 * math.Sinh(n*gamma/2) * scale
+	}
+	return math.Log((terms[0]+terms[1]+terms[2]+terms[3])/2) + 2*k*n*n
+}
+
+func TestFerromagnetHasKaufmansFreeEnergy(t *testing.T) {
+	for side, engine := range map[int]string{6: "exact", 12: "exchange"} {
+		r := weighed(t, must(Ferromagnet(side, side)), fit.Options{Settings: at(2.2)})
+		if want := -kaufman(side, 1/2.2); r.Engine != engine || !r.Trusted || math.Abs(r.FreeEnergy.Value-want) > 4*r.FreeEnergy.SE+1e-9 {
+			t.Errorf("side %d: %v by %s, not %g", side, r.FreeEnergy, r.Engine, want)
+		}
+	}
+}
+
+// enumerated takes the definitions literally, for Ising spins.
+func enumerated(d Data, beta float64) map[string]float64 {
+	n := d.Graph.Sites()
+	spin := func(state, site int) float64 { return float64(1 - 2*(state>>site&1)) }
+	weights, sums, total := make([]float64, 1<<n), map[string]float64{}, 0.0
+	mean := func(state int) (m float64) {
+		for site := range n {
+			m += spin(state, site) / float64(n)
+		}
+		if d.Fields == nil {
+			return math.Abs(m)
+		}
+		return m
+	}
+	for state := range weights {
+		energy := 0.0
+		for i, e := range d.Graph.Edges() {
+			energy -= d.coupling(i) * spin(state, int(e.A)) * spin(state, int(e.B))
+		}
+		for site, h := range d.Fields {
+			energy -= h * spin(state, site)
+		}
+		weights[state] = math.Exp(-beta * energy)
+		total += weights[state]
+		sums[energyName] += weights[state] * energy
+		sums[magnetisationName] += weights[state] * mean(state)
+	}
+	for a, first := range weights {
+		for b, second := range weights {
+			sums[overlapName] += first * second * mean(a^b) / total
+		}
+	}
+	for name := range sums {
+		sums[name] /= total
+	}
+	return sums
+}
+
+func TestCalibrationOfEverySamplersEstimates(t *testing.T) {
+	seeds := 1
+	if os.Getenv("ONDO_TEST_LONG") == "1" {
+		seeds = 20
+	}
+	pulled := simulated("gaussian", 9)
+	pulled.Fields = []float64{0.5, -0.2, 0, 0.3, 0.9, -0.4, 0, 0.1, 0.2}
+	covered, count := 0, 0
+	for _, d := range []Data{simulated("glass", 9), pulled} {
+		want, system := enumerated(d, 0.6), must(must(New(d)).At(at(1/0.6)))
+		for _, engine := range fit.Engines() {
+			if _, approximate := engine.(meanfield.Method); approximate || !engine.Suits(system) {
+				continue
+			}
+			for seed := range seeds {
+				r := weighed(t, d, fit.Options{Options: ondo.Options{Seed: uint64(seed)}, Settings: at(1 / 0.6), Engine: engine, Sweeps: 200})
+				for name, value := range want {
+					got := r.Estimate[name].(ondo.Estimate)
+					if count++; math.Abs(got.Value-value) <= 2*got.SE+1e-9 {
+						covered++
+					} else if !(math.Abs(got.Value-value) < 5*got.SE) {
+						t.Errorf("%s by %s is %v, not %g", name, engine.Name(), got, value)
+					}
+				}
+			}
+		}
+	}
+	if t.Logf("two standard errors cover %d of %d", covered, count); 100*covered < 85*count {
+		t.Fail()
+	}
+}
+
+func TestApproximationsOnAPottsChain(t *testing.T) {
+	d, settings := Data{Graph: must(field.NewLattice(20, 1, false)), Couplings: []float64{1}}, at(0.8).With(statesName, ondo.Number(3))
+	want := -math.Log(3) - 19*math.Log(math.Exp(1.25)+2)
+	exact := weighed(t, d, fit.Options{Settings: settings})
+	belief, naive := weighed(t, d, fit.Options{Settings: settings, Engine: meanfield.Belief}), weighed(t, d, fit.Options{Settings: settings, Engine: meanfield.Variational})
+	if math.Abs(exact.FreeEnergy.Value-want)+math.Abs(belief.FreeEnergy.Value-want) > 1e-6 || naive.FreeEnergy.Value < want || !naive.Approximation.Bound {
+		t.Errorf("exact %v, belief %v and mean field %v; want %g", exact.FreeEnergy, belief.FreeEnergy, naive.FreeEnergy, want)
+	}
+	if math.Abs(belief.Phase.SpecificHeat.Value/exact.Phase.SpecificHeat.Value-1) > 1e-3 {
+		t.Errorf("specific heat %v, not %v", belief.Phase.SpecificHeat, exact.Phase.SpecificHeat)
+	}
+}
+
+func TestVerdicts(t *testing.T) {
+	for name, c := range map[string]struct {
+		data        Data
+		temperature float64
+		want        ondo.Verdict
+	}{
+		"critical": {must(Ferromagnet(6, 6)), 2.3, ondo.NearTransition},
+		"cold":     {must(Ferromagnet(6, 6)), 1, ondo.Stable},
+		"ring":     {must(Ferromagnet(200, 1)), 0.9, ondo.Stable},
+		"glass":    {simulated("glass", 25), 1.2, ondo.Unknown},
+		"one spin": {must(Ferromagnet(1, 1)), 1, ondo.Stable},
+	} {
+		r := must(fit.Run(t.Context(), must(New(c.data)), fit.Options{Settings: at(c.temperature), Detail: true}))
+		if must(json.Marshal(r)); r.Phase.Verdict != c.want || r.Phase.OrderParameter == nil {
+			t.Errorf("%s: %+v", name, r.Phase)
+		}
+	}
+}
+
+func TestAMetastablePhaseIsNotTrusted(t *testing.T) {
+	settings := at(1/math.Log(1+math.Sqrt(40))).With(statesName, ondo.Number(40))
+	if r := weighed(t, must(Ferromagnet(12, 12)), fit.Options{Settings: settings, Engine: gibbs.Cluster{}, Sweeps: 100}); r.Trusted {
+		t.Errorf("trusted: %v", r.Estimate)
+	}
+}
+
+func TestGroundStates(t *testing.T) {
+	g := must(must(New(simulated("gaussian", 49))).magnet(2, 0))
+	exact := g.lowest(t.Context(), 0)
+	g.ground, g.transfer = nil, func() *field.Transfer { return nil }
+	if found := g.lowest(t.Context(), 0); !exact.proven || found.proven || found.hits == 0 || math.Abs(found.energy-exact.energy) > 1e-9 {
+		t.Errorf("annealing gives %+v, not %+v", found, exact)
+	}
+	planted := must(Truth("planted", at(1e-3), ondo.Options{}))(900, rand.New(rand.NewPCG(1, 2))).Data
+	if found := must(must(New(planted)).magnet(2, 0)).lowest(t.Context(), 0); !found.proven || found.energy != -1800 {
+		t.Errorf("unfrustrated couplings give %g", found.energy)
+	}
+}
+
+func TestALatticeIsRecognisedInAnyOrder(t *testing.T) {
+	d := simulated("gaussian", 16)
+	edges, couplings := slices.Clone(d.Graph.Edges()), slices.Clone(d.Couplings)
+	slices.Reverse(edges)
+	slices.Reverse(couplings)
+	got := Data{Graph: must(field.NewGraph(16, edges)), Couplings: couplings}.onLattice()
+	if width, _, periodic := got.Graph.Lattice(); width != 4 || !periodic || !slices.Equal(got.Couplings, d.Couplings) {
+		t.Errorf("got %+v", got)
+	}
+	if width, _, _ := simulated("cubic", 27).onLattice().Graph.Lattice(); width != 0 {
+		t.Error("a cube is taken for a square")
+	}
+}
+
+func TestBadSettingsAreRefused(t *testing.T) {
+	for _, settings := range []ondo.Settings{{statesName: ondo.Auto()}, {statesName: ondo.Number(1)}, {fieldName: ondo.Auto()}, at(1e-300)} {
+		_, err := fit.Run(t.Context(), must(New(simulated("glass", 9))), fit.Options{Settings: settings})
+		if _, ok := errors.AsType[*ondo.InputError](err); !ok {
+			t.Errorf("%v: %v", settings, err)
+		}
+	}
+}
