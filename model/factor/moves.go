@@ -14,16 +14,20 @@ import (
 
 const (
 	// searchWork is spent on starts, and again on moves, in rough nanoseconds.
-	searchWork = 6e7
+	searchWork = 3e6
 	// The numbers of passes by the means that a random start and a split component get.
 	firstWarmUp, splitWarmUp = 24, 6
 )
 
-func (g *gamma) problem() *meanfield.Problem {
+// affordable is the number of starts that can have a trial.
+func (g *gamma) affordable() int {
 	pass := g.tallies.work*float64(8+g.rank)/16 + float64(10*g.rank*len(g.floor)+3*g.rank*len(g.tallies.gaps)) + 2000
-	affordable := int(searchWork / (50 * pass))
+	return int(searchWork / (50 * pass))
+}
+
+func (g *gamma) problem() *meanfield.Problem {
 	return &meanfield.Problem{
-		Starts: max(1, min(12, affordable)), Trial: 3, Rounds: max(3, min(30, affordable/2)), Limit: 1000,
+		Starts: max(1, min(12, g.affordable())), Trial: 3, Patience: 2 + g.affordable()/2, Rounds: 30, Limit: 1000,
 		Precision: 1e-4 + 1e-5*float64(g.rank*len(g.floor))*min(30, 1+g.tallies.work/1e5),
 		Start: func(_ int, o ondo.Options) meanfield.State {
 			return g.begin(g.random(simd.NewRand(o.Stream("start", 0))), math.Sqrt(g.scales[0]), firstWarmUp, o.Threads)
@@ -75,9 +79,14 @@ func (f *gammaFit) Moves() (moves []meanfield.Move) {
 	}
 	if len(used) > 1 {
 		alike, cosine := f.mostAlike(used)
-		freed = append(freed, alike, [2]int{used[len(used)-1], -1})
-		for _, pair := range freed[len(freed)-2:] {
-			offer(pair[0], pair[1], -1, 0, 0)
+		least, counts := used[len(used)-1], f.taken(f.at.next)
+		// Freeing a component that is both distinct and large loses more than a split is likely to
+		// gain, so it is tried only where that is cheap.
+		for i, suspect := range []bool{cosine > suspectCosine, counts[least] < suspectShare*floats.Sum(counts)/float64(len(used))} {
+			if pair := [][2]int{alike, {least, -1}}[i]; suspect || f.affordable() > 3 {
+				freed = append(freed, pair)
+				offer(pair[0], pair[1], -1, 0, 0)
+			}
 		}
 		// The bound is nearly flat in how a merged pair divides its counts.
 		for share := 0.5; cosine > mergedCosine && share > 0.02; share /= 2 {
@@ -106,8 +115,12 @@ func (g *gamma) transfer(shapes []float64, from, to int, share func() float64) {
 	}
 }
 
-// mergedCosine is the likeness above which two components may be one.
-const mergedCosine = 0.98
+const (
+	// Two components may be one above mergedCosine, and parts of one above suspectCosine.
+	mergedCosine, suspectCosine = 0.98, 0.6
+	// suspectShare is of the mean component's counts.
+	suspectShare = 0.3
+)
 
 // mostAlike gives the pair that is nearest to proportional on either side, for which one
 // component would do as well.

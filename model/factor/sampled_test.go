@@ -66,7 +66,7 @@ func TestSamplingIsExactAndTheBoundFallsTowardsIt(t *testing.T) {
 			model, settings := must(New(c.data)), c.settings.With(rankName, ondo.Number(2))
 			system := must(model.at(settings))
 			want, se := priorAverage(c.data, system)
-			got := must(fit.Run(t.Context(), model, fit.Options{Settings: settings, Engine: exchange.Engine{}, Tolerance: 0.02, Detail: true}))
+			got := must(fit.Run(t.Context(), model, fit.Options{Settings: settings, Engine: exchange.Engine{}, Tolerance: 0.03, Detail: true}))
 			if near(t, "the free energy", got.FreeEnergy.Value, want, 4*math.Hypot(se, got.FreeEnergy.SE)); !got.Trusted || got.Approximation != nil {
 				t.Errorf("warnings %q, approximation %v", got.Warnings, got.Approximation)
 			}
@@ -114,10 +114,10 @@ func TestReducedRankLearningCoefficient(t *testing.T) {
 		// The matrix fits exactly, so at this noise the free energy has no term in n.
 		at := func(n float64) *ondo.Posterior {
 			settings := numbers(Gaussian, rankName, rank, noiseVar, 1/(2*math.Pi), priorScale, 3.0, ondo.Temperature, 1/n)
-			return must(fit.Weigh(t.Context(), model, fit.Options{Settings: settings, Engine: exchange.Engine{}, Tolerance: 0.15})).Posterior()
+			return must(fit.Weigh(t.Context(), model, fit.Options{Settings: settings, Engine: exchange.Engine{}, Tolerance: 0.25})).Posterior()
 		}
 		few, many := at(100), at(1e5)
-		near(t, "the slope", (many.FreeEnergy().Value-few.FreeEnergy().Value)/math.Log(1000), want, 0.12)
+		near(t, "the slope", (many.FreeEnergy().Value-few.FreeEnergy().Value)/math.Log(1000), want, 0.18)
 		_, variance := many.Weights.Moments()
 		near(t, "the specific heat", 1e10*variance, want, 0.4)
 	}

@@ -43,11 +43,14 @@ func (m *Model) chooseScale() float64 {
 	}
 	pilot := &Model{columns: pickRows(m.columns, rows)}
 	s := &system{data: full.holding(pilot.columns), model: pilot, alpha: []float64{1}}
-	chosen, evidence := usualScale, math.Inf(-1)
+	chosen, evidence, e := usualScale, math.Inf(-1), thorough
+	if len(rows) < m.Len() {
+		e = brisk
+	}
 	for power := 1; power <= 13; power++ {
 		scale := 5 / math.Pow10(power)
 		s.prior = prior{meanPrecision: scale / scalePerPrecision, df: float64(full.columns + 2), scale: scale}
-		modes, _ := s.findModes(context.Background(), pilotSize, ondo.Options{Threads: 1}) // fails only if cancelled
+		modes, _ := s.findTemperedModes(context.Background(), pilotSize, 1, e, ondo.Options{Threads: 1}) // fails only if cancelled
 		best := modes[s.bestSize(modes)-1][0]
 		if s.evidence(best) < evidence+worthLowering {
 			break

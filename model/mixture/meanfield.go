@@ -28,7 +28,10 @@ type variational struct {
 }
 
 // searchWork is spent on random starts, and again on moves, in the units of [ondo.Coster].
-const searchWork = 1e8
+const searchWork = 1e6
+
+// affordable is the number of starts, or of moves, that can have a trial.
+func (s *system) affordable() int { return int(searchWork / (18 * s.Cost())) }
 
 // Iterable implements meanfield.System.
 func (*system) Iterable(m meanfield.Method) bool { return m == meanfield.Variational }
@@ -39,7 +42,11 @@ func (s *system) newVariational(ctx context.Context, o ondo.Options) (v *variati
 		return nil, ondo.Invalid("variational Bayes needs the rows over the temperature to be from 1 to 1e12")
 	}
 	if v.modes == nil || v.beta != 1 {
-		if v.modes, err = s.findTemperedModes(ctx, s.components(), v.beta, o); err != nil {
+		e := brisk
+		if s.affordable() > 12 {
+			e = thorough
+		}
+		if v.modes, err = s.findTemperedModes(ctx, s.components(), v.beta, e, o); err != nil {
 			return nil, err
 		}
 	}
@@ -54,11 +61,9 @@ func (s *system) Problem(ctx context.Context, _ meanfield.Method, o ondo.Options
 	if err != nil {
 		return nil, err
 	}
-	const trial = 3
-	affordable := int(searchWork / (6 * trial * s.Cost()))
-	starts := v.starts(min(8, affordable/2))
+	starts := v.starts(min(8, s.affordable()/4))
 	return &meanfield.Problem{
-		Starts: len(starts), Trial: trial, Finalists: 3, Rounds: max(2, min(40, affordable/4)),
+		Starts: len(starts), Trial: 2 + min(1, s.affordable()/12), Finalists: 3, Patience: 2 + s.affordable()/10,
 		Precision: min(1e-3, 1e-7*float64(s.rows)) + 1e-13*v.beta*float64(s.rows),
 		Start:     func(i int, o ondo.Options) meanfield.State { return v.move(starts[i])(o) },
 	}, nil
@@ -67,12 +72,14 @@ func (s *system) Problem(ctx context.Context, _ meanfield.Method, o ondo.Options
 // starts are the modes near the best, with each number of their spare components
 // merged and the rest empty, and then some at random.
 func (v *variational) starts(random int) (starts []start) {
+	// Far below the boundary, one merged component is enough to show that none is wanted.
+	mergeable := v.affordable() > 12 || v.fateOf(v.truth, 8*v.alphas[0], v.prior.shape) != emptied
 	for k := max(1, v.truth.clusters-1); k <= len(v.modes); k++ {
 		for rank, m := range v.modes[k-1] {
 			if rank > 0 && k != v.truth.clusters {
 				break
 			}
-			for merged := 0; merged <= v.components()-k && (merged == 0 || rank == 0); merged++ {
+			for merged := 0; merged <= v.components()-k && (merged == 0 || rank == 0) && (mergeable || merged < 2); merged++ {
 				// Only the best mode is worth every mix of merged and empty.
 				if merged == 0 || merged == v.components()-k || k == v.truth.clusters {
 					starts = append(starts, func(*simd.Rand) []float64 { return v.duplicated(m.stats, merged) })
@@ -172,11 +179,16 @@ func (p *fixedPoint) Rival() meanfield.Rival {
 }
 
 // inUse counts the components that are not empty, and so come first. An empty one
-// still holds a few rows' worth, the more the larger its alpha.
+// still holds a few rows' worth: the more the larger its alpha, and the narrower the
+// prior of the means. But it does not grow with the data.
 func (v *variational) inUse(stats []float64) int {
-	share, used := v.beta*float64(v.rows)/float64(4*v.components()), 1
-	for used < v.components() && stats[used*v.size] >= max(0.5, min(v.alphas[used]-0.5, share)) {
-		used++
+	rows, used := v.beta*float64(v.rows), 1
+	few := min(math.Cbrt(rows), v.truth.smallest/2)
+	for ; used < v.components(); used++ {
+		excess := v.alphas[used] - 0.5
+		if !(stats[used*v.size] >= max(0.5, min(max(excess, min(few, 10*excess)), rows/float64(4*v.components())))) {
+			break
+		}
 	}
 	return used
 }

@@ -236,7 +236,7 @@ func (m *Model) Largest(ctx context.Context, settings ondo.Settings, o ondo.Opti
 		return nil, err
 	}
 	// With many rows each spare component costs much, in evidence and in time.
-	spare := patience
+	spare := thorough.patience
 	if m.Len() > 2000 {
 		spare = 2
 	}

@@ -14,8 +14,6 @@ import (
 )
 
 const (
-	// patience is how many sizes past the best are searched.
-	patience = 3
 	// A phase keeps up to modesKept modes, within modeGap nats of its best.
 	modesKept = 4
 	modeGap   = 8
@@ -31,7 +29,25 @@ type search struct {
 	exact climber
 	// modes is indexed by phase; the best comes first.
 	modes [][]*mode
+	effort
 }
+
+// effort is how hard a search tries.
+type effort struct {
+	// patience is how many sizes past the best are searched, and fresh the starts of each
+	// that owe nothing to the size below.
+	patience, fresh int
+	// Every start climbs for trial cycles, and then some leaders for more. Of those, the
+	// finalists go on to all the rows.
+	trial, leaders, cycles, finalists int
+}
+
+// A sampler needs every mode of every phase that has any weight. Variational Bayes needs only
+// the best, and has moves of its own to follow.
+var (
+	thorough = effort{patience: 3, fresh: 4, trial: 2, leaders: modesKept, cycles: 30, finalists: 2}
+	brisk    = effort{patience: 2, fresh: 2, trial: 1, leaders: 2, cycles: 5, finalists: 1}
+)
 
 func (s *system) newSearch(limit int, o ondo.Options) *search {
 	sample := s.data
@@ -54,19 +70,19 @@ func (s *system) newSearch(limit int, o ondo.Options) *search {
 
 // findModes searches the phases of up to limit clusters, until more stop helping.
 func (s *system) findModes(ctx context.Context, limit int, o ondo.Options) ([][]*mode, error) {
-	return s.findTemperedModes(ctx, limit, 1, o)
+	return s.findTemperedModes(ctx, limit, 1, thorough, o)
 }
 
 // findTemperedModes counts each row beta times.
-func (s *system) findTemperedModes(ctx context.Context, limit int, beta float64, o ondo.Options) ([][]*mode, error) {
+func (s *system) findTemperedModes(ctx context.Context, limit int, beta float64, e effort, o ondo.Options) ([][]*mode, error) {
 	limit = min(limit, s.rows)
 	f := s.newSearch(limit, o)
-	f.exact.scale = beta
+	f.exact.scale, f.effort = beta, e
 	for i := range f.rough {
 		f.rough[i].scale *= beta
 	}
 	f.modes = [][]*mode{{f.exact.climb(s.seedParts(allRows(s.rows), 1, simd.NewRand(o.Stream("seed", 0))), 50, math.Inf(-1))}}
-	for len(f.modes) < min(limit, f.bestSize(f.modes)+patience) && ctx.Err() == nil {
+	for len(f.modes) < min(limit, f.bestSize(f.modes)+e.patience) && ctx.Err() == nil {
 		f.modes = append(f.modes, nil)
 		f.try(ctx, f.growths())
 		if below := f.modes[len(f.modes)-2]; len(below) > 0 {
@@ -120,7 +136,7 @@ func (f *search) growths() []start {
 		return stats
 	}
 	rows := allRows(w.rows)
-	starts := slices.Repeat([]start{func(rng *simd.Rand) []float64 { return scaled(w.seedParts(rows, k, rng)) }}, 4)
+	starts := slices.Repeat([]start{func(rng *simd.Rand) []float64 { return scaled(w.seedParts(rows, k, rng)) }}, f.fresh)
 	if len(f.modes[k-2]) == 0 {
 		return starts
 	}
@@ -136,7 +152,7 @@ func (f *search) growths() []start {
 		}
 		byDistance := func(rng *simd.Rand) []float64 { return replacing(j, scaled(w.seedParts(rows, 2, rng))) }
 		byPull := func(rng *simd.Rand) []float64 { return replacing(j, w.pullApart(f.part(parent, j), rows, rng)) }
-		starts = append(starts, slices.Repeat([]start{byDistance, byPull}, max(1, 4/len(members)))...)
+		starts = append(starts, slices.Repeat([]start{byDistance, byPull}, max(1, f.fresh/len(members)))...)
 	}
 	return starts
 }
@@ -201,14 +217,14 @@ func (f *search) try(ctx context.Context, starts []start) {
 		})
 		return distinct(found)
 	}
-	leaders := race(len(starts), 2, func(i int) []float64 { return starts[i](simd.NewRand(o.Stream("start", i))) })
-	leaders = race(min(len(leaders), modesKept), 30, func(i int) []float64 { return leaders[i].stats })
+	leaders := race(len(starts), f.trial, func(i int) []float64 { return starts[i](simd.NewRand(o.Stream("start", i))) })
+	leaders = race(min(len(leaders), f.leaders), f.cycles, func(i int) []float64 { return leaders[i].stats })
 	sampled := f.rough[0].scale > f.exact.scale
 	for rank, leader := range leaders {
 		switch known := f.modes[f.count(leader.stats)-1]; {
 		case !sampled:
 			f.keep(leader)
-		case rank < 2 && ctx.Err() == nil && !f.beaten(leader, known):
+		case rank < f.finalists && ctx.Err() == nil && !f.beaten(leader, known):
 			f.finish(leader.stats)
 		}
 	}
@@ -220,7 +236,7 @@ func (f *search) beaten(leader *mode, known []*mode) bool {
 	if len(known) == 0 {
 		return false
 	}
-	rival := f.rough[0].climb(known[0].stats, 10, math.Inf(-1))
+	rival := f.rough[0].climb(known[0].stats, min(10, f.cycles), math.Inf(-1))
 	return rival != nil && leader.bound < rival.bound+f.rough[0].scale
 }
 

@@ -133,3 +133,6 @@ func (s *solution) Judge(ondo.Request) *ondo.Phase {
 	phase.OrderParameter = &ondo.Estimate{Value: names[s.PhaseOf(nil)].Order}
 	return phase
 }
+
+// Observations implements [ondo.Observer].
+func (s *solution) Observations() []float64 { return s.at.Observations() }

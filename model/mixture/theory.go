@@ -12,10 +12,14 @@ import (
 
 // truth is what theory needs to know of the distribution behind the data: its
 // number of clusters, and how many of those are deterministic.
-type truth struct{ clusters, deterministic int }
+type truth struct {
+	clusters, deterministic int
+	// smallest is the size of the smallest cluster.
+	smallest float64
+}
 
 func (d *data) truthOf(stats []float64) truth {
-	t := truth{clusters: d.count(stats)}
+	t := truth{clusters: d.count(stats), smallest: smallest(stats, d.size)}
 	for part := range slices.Chunk(stats, d.size) {
 		if d.family == Bernoulli && part[0] >= 4 && d.deterministic(part) {
 			t.deterministic++
