@@ -1,0 +1,46 @@
+package demo
+
+import (
+	"math"
+	"os"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/ondo-bayes/ondo"
+)
+
+func TestExactBayesHasItsOwnCoefficientOnBothSides(t *testing.T) {
+	for alpha, want := range map[float64]float64{0.5: 1.25, 2: 1.5} {
+		got, err := averageMixture{alpha}.coefficient(t.Context(), ondo.Options{Seed: 1})
+		if err != nil || math.Abs(got.Value-want) > 0.1 {
+			t.Errorf("alpha %g: %v, %v; want %g", alpha, got, err, want)
+		}
+	}
+}
+
+// Every titled table of these experiments has a first column, and then measurement and theory in pairs.
+func TestCalibrationOfTheVariationalExperiments(t *testing.T) {
+	within := map[string]float64{"vb-asymmetric": 0.05}
+	if os.Getenv("ONDO_TEST_LONG") != "" {
+		within = map[string]float64{"vb-gaussian": 0.05, "vb-asymmetric": 0.05, "vb-bernoulli": 0.06, "vb-poisson": 0.06, "vb-exact": 0.1, "vb-matrix": 2}
+	}
+	for name, most := range within {
+		page, err := experiments[name].Run(t.Context(), Options{Options: ondo.Options{Seed: 1}, Report: func(string, int, int) {}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		worst := math.NaN()
+		for _, section := range page.Sections {
+			if table := section.Tables[0]; table.Name == "coefficients" || table.Name == "threshold" {
+				worst = 0
+				for j := 1; j < len(table.Columns); j += 2 {
+					worst = max(worst, floats.Distance(table.Columns[j].Numbers, table.Columns[j+1].Numbers, math.Inf(1)))
+				}
+			}
+		}
+		if t.Logf("%s: within %.3f of the theory", name, worst); !(worst <= most) {
+			t.Errorf("%s is further than %g", name, most)
+		}
+	}
+}
