@@ -189,6 +189,57 @@ func mapDigammaAVX2(dst []float64, a []float64, b []float64, n int, stepA int, s
 //go:noescape
 func mapDigammaAVX512(dst []float64, a []float64, b []float64, n int, stepA int, stepB int)
 
+func mapSin(dst []float64, a []float64, b []float64, n int, stepA int, stepB int) {
+	switch path {
+	case AVX2:
+		mapSinAVX2(dst, a, b, n, stepA, stepB)
+	case AVX512:
+		mapSinAVX512(dst, a, b, n, stepA, stepB)
+	default:
+		mapSinGo(dst, a, b, n, stepA, stepB)
+	}
+}
+
+//go:noescape
+func mapSinAVX2(dst []float64, a []float64, b []float64, n int, stepA int, stepB int)
+
+//go:noescape
+func mapSinAVX512(dst []float64, a []float64, b []float64, n int, stepA int, stepB int)
+
+func mapCos(dst []float64, a []float64, b []float64, n int, stepA int, stepB int) {
+	switch path {
+	case AVX2:
+		mapCosAVX2(dst, a, b, n, stepA, stepB)
+	case AVX512:
+		mapCosAVX512(dst, a, b, n, stepA, stepB)
+	default:
+		mapCosGo(dst, a, b, n, stepA, stepB)
+	}
+}
+
+//go:noescape
+func mapCosAVX2(dst []float64, a []float64, b []float64, n int, stepA int, stepB int)
+
+//go:noescape
+func mapCosAVX512(dst []float64, a []float64, b []float64, n int, stepA int, stepB int)
+
+func mapLogPhi(dst []float64, a []float64, b []float64, n int, stepA int, stepB int) {
+	switch path {
+	case AVX2:
+		mapLogPhiAVX2(dst, a, b, n, stepA, stepB)
+	case AVX512:
+		mapLogPhiAVX512(dst, a, b, n, stepA, stepB)
+	default:
+		mapLogPhiGo(dst, a, b, n, stepA, stepB)
+	}
+}
+
+//go:noescape
+func mapLogPhiAVX2(dst []float64, a []float64, b []float64, n int, stepA int, stepB int)
+
+//go:noescape
+func mapLogPhiAVX512(dst []float64, a []float64, b []float64, n int, stepA int, stepB int)
+
 func mapShare(dst []float64, a []float64, b []float64, n int, stepA int, stepB int) {
 	switch path {
 	case AVX2:

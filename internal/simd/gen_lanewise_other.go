@@ -48,6 +48,18 @@ func mapDigamma(dst []float64, a []float64, b []float64, n int, stepA int, stepB
 	mapDigammaGo(dst, a, b, n, stepA, stepB)
 }
 
+func mapSin(dst []float64, a []float64, b []float64, n int, stepA int, stepB int) {
+	mapSinGo(dst, a, b, n, stepA, stepB)
+}
+
+func mapCos(dst []float64, a []float64, b []float64, n int, stepA int, stepB int) {
+	mapCosGo(dst, a, b, n, stepA, stepB)
+}
+
+func mapLogPhi(dst []float64, a []float64, b []float64, n int, stepA int, stepB int) {
+	mapLogPhiGo(dst, a, b, n, stepA, stepB)
+}
+
 func mapShare(dst []float64, a []float64, b []float64, n int, stepA int, stepB int) {
 	mapShareGo(dst, a, b, n, stepA, stepB)
 }

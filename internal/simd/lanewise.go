@@ -25,6 +25,11 @@ const (
 	// is absolute, and under 1e-13.
 	MapLogGamma
 	MapDigamma
+	// MapSin and MapCos have an absolute error of an ulp of 1, or of their operand if that is larger.
+	MapSin
+	MapCos
+	// MapLogPhi is the logarithm of the normal distribution function, to a relative 1e-9.
+	MapLogPhi
 	// MapShare is exp(a - b), or 0 if that is NaN.
 	MapShare
 	// MapRequire is 0 if a is at least 0, and otherwise -Inf.
@@ -44,7 +49,8 @@ const (
 )
 
 var mapKernels = [...]func(dst, a, b []float64, n, stepA, stepB int){
-	mapNeg, mapSquare, mapSqrt, mapExp, mapLog, mapLog1p, mapSoftplus, mapLogistic, mapTanh, mapLogGamma, mapDigamma, mapShare, mapRequire,
+	mapNeg, mapSquare, mapSqrt, mapExp, mapLog, mapLog1p, mapSoftplus, mapLogistic, mapTanh, mapLogGamma, mapDigamma,
+	mapSin, mapCos, mapLogPhi, mapShare, mapRequire,
 	mapAdd, mapSub, mapMul, mapDiv, mapMin, mapMax, mapLess, mapAtMost, mapEqual, mapMulAdd,
 }
 

@@ -19,9 +19,14 @@ func plainMap(op MapOp, a, b, before float64) float64 {
 	if a > 0 {
 		digamma = mathext.Digamma(a)
 	}
+	logPhi := pick(a > 0, math.Log1p(-math.Erfc(a/math.Sqrt2)/2), math.Log(math.Erfc(-a/math.Sqrt2)/2))
+	if a < -35 {
+		logPhi = -a*a/2 - math.Log(-a*math.Sqrt(2*math.Pi)) - 1/(a*a) + 2.5/(a*a*a*a)
+	}
 	return [...]float64{
 		-a, a * a, math.Sqrt(a), math.Exp(a), math.Log(a), math.Log1p(a), max(a, 0) + math.Log1p(math.Exp(-math.Abs(a))), 1 / (1 + math.Exp(-a)),
-		math.Tanh(a), pick(a <= 0, math.Inf(1), logGamma), digamma, pick(math.IsNaN(a-b), 0, math.Exp(a-b)), pick(a >= 0, 0, math.Inf(-1)),
+		math.Tanh(a), pick(a <= 0, math.Inf(1), logGamma), digamma, math.Sin(a), math.Cos(a), logPhi,
+		pick(math.IsNaN(a-b), 0, math.Exp(a-b)), pick(a >= 0, 0, math.Inf(-1)),
 		a + b, a - b, product, a / b, pick(a < b, a, b), pick(a > b, a, b), truth[a < b], truth[a <= b], truth[a == b], before + product,
 	}[op]
 }
@@ -45,8 +50,13 @@ func TestMapMatchesPlainArithmetic(t *testing.T) {
 				Map(op, got, Operand{Values: a}, right)
 				for i := range a {
 					want, tolerance := plainMap(op, a[i], right.At(i), b[i]), 1e-13
-					if op == MapDigamma {
+					switch op {
+					case MapDigamma:
 						tolerance = 1e-10 // gonum's own error
+					case MapLogPhi:
+						tolerance = 1e-9 * max(1e-280, min(1, math.Abs(want)))
+					case MapSin, MapCos:
+						tolerance = 1e-15 * max(1, math.Abs(a[i]))
 					}
 					if got[i] != want && !(math.IsNaN(got[i]) && math.IsNaN(want)) && !(math.Abs(got[i]-want) <= tolerance*min(1e300, max(1, math.Abs(want)))) {
 						t.Fatalf("operation %d of %v and %v is %v, want %v", op, a[i], right.At(i), got[i], want)

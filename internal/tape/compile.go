@@ -14,7 +14,8 @@ var kernels = map[Op]simd.MapOp{
 	Neg: simd.MapNeg, Square: simd.MapSquare, Sqrt: simd.MapSqrt, Exp: simd.MapExp, Log: simd.MapLog, Log1p: simd.MapLog1p,
 	Softplus: simd.MapSoftplus, Logistic: simd.MapLogistic, Tanh: simd.MapTanh, Require: simd.MapRequire,
 	Add: simd.MapAdd, Sub: simd.MapSub, Mul: simd.MapMul, Div: simd.MapDiv, Min: simd.MapMin, Max: simd.MapMax, Peak: simd.MapMax,
-	LogGamma: simd.MapLogGamma, Digamma: simd.MapDigamma, Share: simd.MapShare, Less: simd.MapLess, AtMost: simd.MapAtMost, Equal: simd.MapEqual,
+	LogGamma: simd.MapLogGamma, Digamma: simd.MapDigamma, Sin: simd.MapSin, Cos: simd.MapCos, LogPhi: simd.MapLogPhi, Share: simd.MapShare,
+	Less: simd.MapLess, AtMost: simd.MapAtMost, Equal: simd.MapEqual,
 }
 
 // Program computes some nodes of a graph from its inputs. Memory is counted in

@@ -83,6 +83,8 @@ func (d *differentiator) product(a, b ID) ID {
 		return b
 	case b == One:
 		return a
+	case d.Is(a, exponential) && d.Is(b, exponential):
+		return d.intern(Mul, 0, a, b) // no logarithm will be taken, so a second exp is not needed
 	}
 	return d.Mul(a, b)
 }
@@ -208,6 +210,15 @@ func (d *differentiator) pass(id ID, g adjoint) {
 		d.give(a, g, d.Mul(id, d.Sub(One, id)))
 	case LogGamma:
 		d.give(a, g, d.Unary(Digamma, a))
+	case Sin:
+		d.give(a, g, d.Unary(Cos, a))
+	case Cos:
+		d.give(a, d.scaled(-1, g), d.Unary(Sin, a))
+	case LogPhi:
+		// Far into the tail the difference is lost to rounding, and the slope is -a.
+		ratio := d.Exp(d.Sub(d.Shift(-halfLog2Pi, d.Scale(-0.5, d.Square(a))), id))
+		floor := d.Binary(Max, d.Neg(a), Zero)
+		d.give(a, g, d.Binary(Min, d.Binary(Max, ratio, floor), d.Shift(1, floor)))
 	case Tanh:
 		d.give(a, g, d.Sub(One, d.Square(id)))
 	default:

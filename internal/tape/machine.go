@@ -17,12 +17,14 @@ func (in instruction) cost(lanes int) float64 {
 	switch {
 	case in.form == scalar && in.op == Call:
 		each = 40
+	case in.form == scalar && (in.op >= Exp && in.op < Require || in.op == Pow || in.op == Share):
+		each = 15
 	case in.form == scalar:
 		each = 2 * float64(len(in.index)) / float64(in.count)
 	case in.form == gathered:
 		each = 0.6
 	case in.form == mapped && in.kernel >= simd.MapSqrt && in.kernel <= simd.MapShare:
-		each = 0.7
+		each = 1.5
 	}
 	return 6 + each*float64(int(in.count)*lanes)
 }

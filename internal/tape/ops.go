@@ -28,6 +28,10 @@ const (
 	// range. Digamma is its derivative, and has none itself.
 	LogGamma
 	Digamma
+	Sin
+	Cos
+	// LogPhi is [NormalLogCDF].
+	LogPhi
 	// Require is 0 if its operand is at least 0, and otherwise -Inf.
 	Require
 
@@ -64,6 +68,20 @@ type Function struct {
 	Partial func(g *Graph, args []ID, by int) ID
 	// Jumps marks a function that is flat between its jumps.
 	Jumps bool
+}
+
+var halfLog2Pi = 0.5 * math.Log(2*math.Pi)
+
+// NormalLogCDF is the logarithm of the standard normal distribution function.
+func NormalLogCDF(x float64) float64 {
+	switch {
+	case x > 0:
+		return math.Log1p(-math.Erfc(x/math.Sqrt2) / 2)
+	case x < -36:
+		r := 1 / (x * x)
+		return -x*x/2 - math.Log(-x) - halfLog2Pi + math.Log1p(r*(-1+r*(3+r*(-15+r*105))))
+	}
+	return math.Log(math.Erfc(-x/math.Sqrt2) / 2)
 }
 
 func truth(b bool) float64 {
@@ -112,6 +130,12 @@ func apply(op Op, a, b float64) float64 {
 			return math.NaN()
 		}
 		return mathext.Digamma(a)
+	case Sin:
+		return math.Sin(a)
+	case Cos:
+		return math.Cos(a)
+	case LogPhi:
+		return NormalLogCDF(a)
 	case Share:
 		if share := math.Exp(a - b); share == share {
 			return share

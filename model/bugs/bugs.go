@@ -62,7 +62,7 @@ func New(source *Source, data Data, o Options) (*Model, error) {
 		return nil, err
 	}
 	for _, name := range o.Monitor {
-		if u := source.uses[name]; u == nil || !u.defined && !u.stochastic {
+		if u := source.uses[name]; (u == nil || !u.defined && !u.stochastic) && name != deviance {
 			return nil, ondo.Invalid("%s cannot be monitored, since %s does not define it%s", name, source.name, network.Meant(name, source.Names()))
 		}
 	}

@@ -68,7 +68,7 @@ type compiled struct {
 	start []float64
 
 	values, gradients func() *programs
-	blankets          func() []blanket
+	moves             func() *moves
 	scalars           sync.Pool
 }
 
@@ -105,9 +105,9 @@ func compile(net *network.Network, keep []int, monitor []string) *compiled {
 	c.addCoordinates(sorted, smooth)
 	c.smooth = len(c.inputs)
 	c.addCoordinates(sorted, rough)
-	c.monitors = chooseMonitors(l, monitor)
+	c.monitors = chooseMonitors(l, monitor, c.totals[observed])
 	c.predicted = l.latents[len(c.latents):]
-	c.values, c.gradients, c.blankets = sync.OnceValue(c.valuePrograms), sync.OnceValue(c.gradientPrograms), sync.OnceValue(c.findBlankets)
+	c.values, c.gradients, c.moves = sync.OnceValue(c.valuePrograms), sync.OnceValue(c.gradientPrograms), sync.OnceValue(c.planMoves)
 	c.scalars.New = func() any { return &state{compiled: c, Scalar: c.graph.NewScalar(c.graph.Len())} }
 	return c
 }

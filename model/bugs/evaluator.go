@@ -60,6 +60,7 @@ func (m *machines) of(p *tape.Program) *tape.Machine {
 type evaluator struct {
 	*compiled
 	machines machines
+	sites    []site
 }
 
 // Evaluate implements [hmc.Evaluator].

@@ -145,6 +145,27 @@ func spikeAndSlab() solved {
 	return w.solve("spike and slab", `model { g ~ dbern(0.5); b ~ dnorm(0, ifelse(g, 1/9, 4)); y ~ dnorm(b, 1) }`, Data{"y": Vector(2)}, 0)
 }
 
+// abundance has many counts with no upper bound, which are moved side by side.
+func abundance() solved {
+	var w weigher
+	y := []float64{3, 0, 5, 2, 2, 4, 1, 3, 6, 2, 0, 3}
+	grid(0, 1, func(p, weight float64) {
+		for _, seen := range y {
+			weight *= poisson(seen, 8*p)
+		}
+		w.add(weight, map[string]float64{"p": p, "size[3]": 5 + 8*(1-p)})
+	})
+	return w.solve("abundance", `model { for (i in 1:12) { size[i] ~ dpois(8); y[i] ~ dbin(p, size[i]) } p ~ dunif(0, 1) }`, Data{"y": Vector(y...)}, 12)
+}
+
+func sample() solved {
+	var w weigher
+	for left, weight := range []float64{6, 3, 2} {
+		w.add(weight/11*normal(3.2, float64(5-left)), map[string]float64{"in[1]": indicator(left != 0)})
+	}
+	return w.solve("sample", `model { in ~ dsample(v, 2); y ~ dnorm(inprod(in, v), 1) }`, Data{"y": Vector(3.2), "v": Vector(1, 2, 3)}, 3)
+}
+
 func observedSum() solved {
 	var w weigher
 	grid(0, 1, func(p, weight float64) {
@@ -172,7 +193,7 @@ func solvedModels() []solved {
 	const determinant = 3*5.25 - 1.5*1.5
 	return []solved{
 		occupancy(), changePoint("dcat(rep(3, 10))", 0), changePoint("dunif(1, 11)", 1), hiddenChain(), unknownSize(), selection(),
-		spikeAndSlab(), observedSum(), truncatedAndRounded(),
+		spikeAndSlab(), abundance(), sample(), observedSum(), truncatedAndRounded(),
 		{
 			"censored", `model { for (i in 1:4) { late[i] ~ dinterval(t[i], 3); t[i] ~ dexp(rate) } rate ~ dgamma(2, 1) }`,
 			Data{"t": Vector(1, nan, 2, 0.5), "late": Vector(0, 1, 0, 0)}, 24 / math.Pow(7.5, 5), map[string]float64{"rate": 5 / 7.5, "t[2]": 3 + 7.5/4}, 0,

@@ -123,3 +123,13 @@ func BenchmarkGradient(b *testing.B) {
 		}
 	}
 }
+
+// A search for modes climbs to any point at which a mean and its logarithm disagree.
+func TestAProductOfExtremesIsNotAMode(t *testing.T) {
+	c := newModel(t, `model { for (i in 1:8) { y[i] ~ dpois(2 * exp(b * i) * rate) } b ~ dnorm(0, 1e-6); rate ~ dgamma(1e-4, 1e-3) }`,
+		Data{"y": Vector(1, 1, 1, 1, 1, 1, 1, 1)}).given
+	p := &hmc.Point{X: []float64{1000, -800}}
+	if c.NewEvaluator().Evaluate([]*hmc.Point{p}); p.Logs.Likelihood > 0 {
+		t.Errorf("counts have the log probability %g", p.Logs.Likelihood)
+	}
+}

@@ -114,6 +114,10 @@ func (l *lowering) latent(node *network.Node) *latent {
 			v.value = append(v.value, input(i))
 		}
 		v.density = family.LogDensity(l.Builder, v.value, v.params, restriction)
+		// The traits drop the checks of the support. Other counts are ruled out by their factorials.
+		if x := v.value[0]; traits == tape.Unit {
+			v.density = l.Add(v.density, l.Unary(tape.Require, l.Sub(x, l.Square(x))))
+		}
 	} else {
 		v.value, v.density = family.Free(l.Builder, v.params, restriction, input)
 	}

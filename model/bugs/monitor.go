@@ -16,6 +16,9 @@ const (
 	mostWorking  = 16
 )
 
+// deviance names minus twice the log-likelihood, which can be asked for as in JAGS.
+const deviance = "deviance"
+
 // monitors are the elements that a result reports.
 type monitors struct {
 	names []string
@@ -27,7 +30,7 @@ type monitors struct {
 }
 
 // chooseMonitors takes the variables that are asked for, or else the default ones.
-func chooseMonitors(l *lowering, asked []string) (m monitors) {
+func chooseMonitors(l *lowering, asked []string, likelihood tape.ID) (m monitors) {
 	working, needed := workingValues(l.net), len(l.latents)
 	for _, v := range l.net.Variables {
 		var unknown []int
@@ -50,6 +53,9 @@ func chooseMonitors(l *lowering, asked []string) (m monitors) {
 		for _, element := range unknown {
 			m.names, m.ids = append(m.names, v.ElementName(element)), append(m.ids, l.Rewrite(v.Values[element]))
 		}
+	}
+	if slices.Contains(asked, deviance) && !slices.Contains(m.names, deviance) {
+		m.names, m.ids = append(m.names, deviance), append(m.ids, l.Scale(-2, likelihood))
 	}
 	// A predicted node may have a label among its parents.
 	roots := slices.Clone(m.ids)

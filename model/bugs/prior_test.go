@@ -77,3 +77,20 @@ func TestSimulate(t *testing.T) {
 		t.Errorf("the leaves of an autoregression are %v", leaves)
 	}
 }
+
+// An engine may propose any whole number for a discrete coordinate.
+func TestValuesOutsideASupportAreImpossible(t *testing.T) {
+	for prior, outside := range map[string][]float64{
+		"dbern(0.3)": {-1, 2}, "dbern(ilogit(u))": {-1, 2}, "dbin(0.3, 4)": {-1, 5}, "dcat(c(1, 2))": {0, 3}, "dpois(3)": {-1}, "dnegbin(0.3, 2)": {-1, -3},
+		"dhyper(3, 4, 2, 1)": {-1, 3}, "dbetabin(2, 2, 4)": {-1, 5}, "dordered.logit(u, c(0, 1))": {0, 4}, "dpois(3) T(2, 4)": {1, 5},
+	} {
+		c := newModel(t, "model { u ~ dnorm(0, 1); for (i in 1:13) { x[i] ~ "+prior+" } y ~ dnorm(sum(x), 1) }", Data{"y": Vector(0)}).given
+		for _, value := range outside {
+			p := &hmc.Point{X: c.Start()}
+			p.X[c.smooth] = value
+			if c.NewEvaluator().Evaluate([]*hmc.Point{p}); !math.IsInf(p.Logs.Rough, -1) {
+				t.Errorf("%s gives %g the log probability %g", prior, value, p.Logs.Rough)
+			}
+		}
+	}
+}

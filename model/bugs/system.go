@@ -38,8 +38,8 @@ func (c *compiled) Observations() []float64 { return c.observations }
 func (c *compiled) Cost() float64 {
 	cost := 20 + c.gradients().best(tape.Width).Cost() + float64(len(c.inputs))
 	if len(c.inputs) > c.smooth {
-		for _, b := range c.blankets() {
-			cost += 4 * float64(len(b.nodes))
+		for _, b := range c.moves().batches {
+			cost += 2 * (b.cost + 15*float64(len(b.blankets)))
 		}
 	}
 	return cost

@@ -151,7 +151,6 @@ func (f *File) number(name string, text []string) []float64 {
 	for i, level := range text {
 		numbers[i] = codes[level]
 	}
-	f.Levels[name] = len(levels)
 	f.note("%s is text, and is numbered in alphabetical order%s.", name, shown)
 	return numbers
 }

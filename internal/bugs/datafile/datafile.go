@@ -41,14 +41,12 @@ type File struct {
 	Notes []string
 	// Tabular is true if the variables are columns, which come without their sizes.
 	Tabular bool
-	// Levels counts the values of each variable of text, which are numbered from 1.
-	Levels map[string]int
 }
 
 // Read reads the file at path, or stdin if that is "-". A variable that the model does
 // not mention may be left empty. The options are for a table.
 func Read(path string, stdin io.Reader, model *bugs.Source, o table.Options) (*File, error) {
-	f := &File{Name: path, Data: bugs.Data{}, Levels: map[string]int{}}
+	f := &File{Name: path, Data: bugs.Data{}}
 	if slices.Contains([]string{".csv", ".tsv", ".xlsx"}, strings.ToLower(filepath.Ext(path))) {
 		return f, f.readTable(path, stdin, model, o)
 	}

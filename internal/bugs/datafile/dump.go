@@ -21,13 +21,13 @@ func (p *parser) dump() {
 				p.Expect("<-", "after the name "+name)
 			}
 		}
-		p.define(name, p.rValue(name == ""))
+		p.define(name, p.rValue(false, name == ""))
 		p.Skip(";")
 	}
 }
 
-// rValue reads an expression. Within a list that stands alone, it may be WinBUGS's.
-func (p *parser) rValue(inList bool) (v value) {
+// rValue reads an expression, which may be in a list, and that list in no assignment.
+func (p *parser) rValue(inList, bare bool) (v value) {
 	defer p.nest()()
 	v.line = p.Line
 	if p.Class != syntax.Name || p.Peek().Text != "(" {
@@ -38,14 +38,14 @@ func (p *parser) rValue(inList bool) (v value) {
 	name := p.Next().Text
 	p.Next()
 	if name == "c" {
-		p.combine(&v, inList)
+		p.combine(&v)
 		return v
 	}
 	args, byR := []entry{}, false
 	for more := !p.Is(")"); more; more = p.Skip(",") && !p.Is(")") {
 		label := p.label()
 		byR = byR || label == "dim" || label == ".Dim" && p.wholeByR()
-		args = append(args, entry{label, p.rValue(inList)})
+		args = append(args, entry{label, p.rValue(inList || name == "list", bare)})
 	}
 	p.Expect(")", "to end "+name)
 	call := arguments{name, v.line, args}
@@ -57,10 +57,10 @@ func (p *parser) rValue(inList bool) (v value) {
 		if dims, ok := call.find(-1, ".Dim", "dim"); ok {
 			p.shape(&v, dims.numbers)
 			// Only WinBUGS names the first argument, and only R writes 2L or 2:3.
-			v.rowMajor = inList && (args[0].name == ".Data" || !byR)
-			if inList && len(v.dims) > 1 {
+			v.rowMajor = inList && (args[0].name == ".Data" || bare && !byR)
+			if (v.rowMajor || bare) && len(v.dims) > 1 {
 				p.file.note("The arrays of %s are read %s.", p.file.Name,
-					map[bool]string{true: "row by row, as in WinBUGS", false: "column by column, as R's dput writes them"}[v.rowMajor])
+					map[bool]string{true: "row by row, as in WinBUGS", false: "column by column, as in R"}[v.rowMajor])
 			}
 		}
 		p.nameEntries(&v, call)
@@ -125,10 +125,10 @@ func (p *parser) appendPlain(v *value) {
 }
 
 // combine reads the arguments of c.
-func (p *parser) combine(v *value, inList bool) {
+func (p *parser) combine(v *value) {
 	for more := !p.Is(")"); more; more = p.Skip(",") && !p.Is(")") {
 		if p.label(); p.Class == syntax.Name && p.Peek().Text == "(" {
-			v.numbers = append(v.numbers, p.rValue(inList).numbers...)
+			v.numbers = append(v.numbers, p.rValue(false, false).numbers...)
 		} else {
 			p.appendPlain(v)
 		}

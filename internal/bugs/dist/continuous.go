@@ -34,7 +34,7 @@ func normalDensity(b *Builder, x ID, p []ID) ID {
 
 func normalTails(x float64, p []float64) (lower, upper float64) {
 	z := (x - p[0]) * math.Sqrt(p[1])
-	return logPhi(z), logPhi(-z)
+	return tape.NormalLogCDF(z), tape.NormalLogCDF(-z)
 }
 
 func normalDraw(rng *rand.Rand, p []float64) float64 { return p[0] + rng.NormFloat64()/math.Sqrt(p[1]) }
@@ -67,7 +67,7 @@ func betaLogit(rng *rand.Rand, p []float64) float64 {
 var continuous = []*Family{
 	{
 		Name: "dnorm", Params: []Param{location, precision}, density: normalDensity, tails: normalTails, draw: normalDraw,
-		survival: func(b *Builder, x ID, p []ID) ID { return b.Call(logPhiFunction, b.Mul(b.Sub(p[0], x), b.Sqrt(p[1]))) },
+		survival: func(b *Builder, x ID, p []ID) ID { return b.Unary(tape.LogPhi, b.Mul(b.Sub(p[0], x), b.Sqrt(p[1]))) },
 	},
 	logScaled(&Family{
 		Name: "dlnorm", Params: []Param{location, precision}, drawFree: normalDraw,

@@ -31,6 +31,9 @@ func trials(b *Builder, x, p, n ID) ID {
 		}
 		return b.Sub(b.Mul(x, logit), normaliser)
 	}
+	if z, ok := b.probit(p); ok && n == tape.None {
+		return b.Unary(tape.LogPhi, b.Mul(b.Shift(-1, b.Scale(2, x)), z))
+	}
 	if n == tape.None {
 		n = tape.One
 	}

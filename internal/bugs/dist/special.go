@@ -21,15 +21,7 @@ func Smooth(value, slope func(float64) float64) *tape.Function {
 	}
 }
 
-var (
-	logPhiFunction = Smooth(logPhi, func(x float64) float64 {
-		if x < -1e4 {
-			return -x - 1/x
-		}
-		return math.Exp(-x*x/2 - halfLog2Pi - logPhi(x))
-	})
-	logComplementFunction = Smooth(logComplement, func(x float64) float64 { return -1 / math.Expm1(-x) })
-)
+var logComplementFunction = Smooth(logComplement, func(x float64) float64 { return -1 / math.Expm1(-x) })
 
 // logGamma is +Inf at 0 and below, which makes the binomial coefficient 0 beyond its range.
 func logGamma(x float64) float64 {
@@ -40,18 +32,6 @@ func logGamma(x float64) float64 {
 	return y
 }
 
-// logPhi is the logarithm of the standard normal distribution function.
-func logPhi(x float64) float64 {
-	switch {
-	case x > 0:
-		return math.Log1p(-math.Erfc(x/math.Sqrt2) / 2)
-	case x < -36:
-		r := 1 / (x * x)
-		return -x*x/2 - math.Log(-x) - halfLog2Pi + math.Log1p(r*(-1+r*(3+r*(-15+r*105))))
-	}
-	return math.Log(math.Erfc(-x/math.Sqrt2) / 2)
-}
-
 // LogGamma is the logarithm of the gamma function.
 func (b *Builder) LogGamma(x ID) ID { return b.Unary(tape.LogGamma, x) }
 
@@ -60,22 +40,28 @@ func (b *Builder) LogFactorial(x ID) ID { return b.LogGamma(b.Shift(1, x)) }
 
 // Phi is the standard normal distribution function. Like InverseCloglog, it is built
 // so that a density can take its logarithm, or its complement's, far into the tails.
-func (b *Builder) Phi(x ID) ID { return b.Exp(b.Call(logPhiFunction, x)) }
+func (b *Builder) Phi(x ID) ID { return b.Exp(b.Unary(tape.LogPhi, x)) }
 
 // InverseCloglog is 1 - exp(-exp(x)).
 func (b *Builder) InverseCloglog(x ID) ID {
 	return b.Exp(b.Call(logComplementFunction, b.Neg(b.Exp(x))))
 }
 
+// probit gives x if p is Phi(x).
+func (b *Builder) probit(p ID) (x ID, ok bool) {
+	if b.Op(p) != tape.Exp || b.Op(b.Operands(p)[0]) != tape.LogPhi {
+		return tape.None, false
+	}
+	return b.Operands(b.Operands(p)[0])[0], true
+}
+
 // logOneMinus is log(1 - p).
 func (b *Builder) logOneMinus(p ID) ID {
-	if b.Op(p) == tape.Exp {
-		switch inner := b.Operands(p)[0]; b.Function(inner) {
-		case logPhiFunction:
-			return b.Call(logPhiFunction, b.Neg(b.Operands(inner)[0]))
-		case logComplementFunction:
-			return b.Operands(inner)[0]
-		}
+	if x, ok := b.probit(p); ok {
+		return b.Unary(tape.LogPhi, b.Neg(x))
+	}
+	if b.Op(p) == tape.Exp && b.Function(b.Operands(p)[0]) == logComplementFunction {
+		return b.Operands(b.Operands(p)[0])[0]
 	}
 	return b.Log(b.Sub(tape.One, p))
 }

@@ -85,7 +85,7 @@ var scalarFunctions = map[string]elementwise{
 	"cloglog": ofOne(func(b builder, p ID) ID { return b.Log(b.Neg(b.Unary(tape.Log1p, b.Neg(p)))) }),
 	"probit":  smooth(probit, func(p float64) float64 { return math.Sqrt(2*math.Pi) * math.Exp(probit(p)*probit(p)/2) }),
 
-	"sin": smooth(math.Sin, math.Cos), "cos": smooth(math.Cos, func(x float64) float64 { return -math.Sin(x) }),
+	"sin": unary(tape.Sin), "cos": unary(tape.Cos),
 	"tan":  smooth(math.Tan, func(x float64) float64 { return 1 / (math.Cos(x) * math.Cos(x)) }),
 	"sinh": smooth(math.Sinh, math.Cosh), "cosh": smooth(math.Cosh, math.Sinh), "tanh": unary(tape.Tanh),
 	"arcsin":  smooth(math.Asin, func(x float64) float64 { return 1 / math.Sqrt(1-x*x) }),

@@ -132,6 +132,9 @@ func (u *unroller) resolve(v *Variable, line int) {
 	case finished:
 		return
 	case started:
+		if !v.indexed && !u.shaping {
+			u.fail(line, "%s depends on itself", v.Name)
+		}
 		u.fail(line, "the size of %s depends on %[1]s itself; declare its size with var, or give ranges for its indices", v.Name)
 	}
 	v.state = started

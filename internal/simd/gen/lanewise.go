@@ -31,6 +31,38 @@ func raised(m Machine, x Vec) (z, u, product Vec) {
 	return ifSmall(m, x, m.Do(Add, x, constant(m, 8)), x), u, ifSmall(m, x, product, constant(m, 1))
 }
 
+// sine is sin(x + pi turn). The last bit of the nearest multiple of pi is its sign.
+func sine(m Machine, x Vec, turn float64) Vec {
+	const piHigh = 0x1.921fb5p1
+	whole := m.Do(Add, m.MulAdd(x, constant(m, 1/math.Pi), constant(m, turn)), constant(m, magic))
+	k := m.Do(Sub, m.Do(Sub, whole, constant(m, magic)), constant(m, turn))
+	r := m.MulAdd(k, constant(m, piHigh-math.Pi), m.MulAdd(k, constant(m, -piHigh), x))
+	// Past 2^51 there is no phase left, but the value must stay bounded.
+	r = m.Do(Min, constant(m, 1.6), m.Do(Max, constant(m, -1.6), r))
+	odd := polynomial(m, m.Do(Mul, r, r), series(11, func(i float64) float64 { return math.Pow(-1, i) / factorial(2*i+1) }))
+	return m.Do(Xor, m.Do(Mul, r, odd), m.Shift(whole, 63))
+}
+
+// logPhi writes erfc(z) as t exp(P(t) - z^2), where t = 2/(2+z) and P is smooth on (0, 1].
+func logPhi(m Machine, x Vec) Vec {
+	fitted := chebyshevFit(18, 1, func(u float64) float64 {
+		t := (u + 1) / 2
+		z := 2/t - 2
+		if r := 1 / (2 * z * z); z > 25 {
+			return math.Log((1 + r*(-1+r*(3+r*(-15+r*105)))) / (2 * t * z * math.SqrtPi))
+		}
+		return math.Log(math.Erfc(z)/(2*t)) + z*z
+	})
+	z := m.Do(Mul, m.Do(And, x, m.Bits(1<<63-1)), constant(m, 1/math.Sqrt2))
+	t := m.Do(Div, constant(m, 2), m.Do(Add, z, constant(m, 2)))
+	exponent := m.Do(Sub, polynomial(m, m.MulAdd(t, constant(m, 2), constant(m, -1)), fitted), m.Do(Mul, z, z))
+	tail := m.Do(Mul, m.Do(Xor, t, m.Bits(1<<63)), exp(m, m.Do(Max, constant(m, -690), exponent)))
+	u := m.Do(Add, tail, constant(m, 1))
+	below := func(then, otherwise Vec) Vec { return m.Select(Less, x, constant(m, 0), then, otherwise) }
+	rest := below(exponent, lostByAdding(m, tail, u))
+	return m.Do(Add, logarithm(m, below(t, u)), rest)
+}
+
 func indicator(m Machine, test Test, a, b Vec) Vec {
 	return m.Select(test, a, b, constant(m, 1), constant(m, 0))
 }
@@ -82,6 +114,9 @@ var lanewise = []struct {
 		less := m.Do(Add, m.Do(Mul, r, m.Do(Add, constant(m, 0.5), m.Do(Mul, r, tail))), m.Do(Div, slope, product))
 		return m.Select(Less, constant(m, 0), a, m.Do(Sub, logarithm(m, z), less), constant(m, math.NaN()))
 	})},
+	{"Sin", ofOne(func(m Machine, a Vec) Vec { return sine(m, a, 0) })},
+	{"Cos", ofOne(func(m Machine, a Vec) Vec { return sine(m, a, 0.5) })},
+	{"LogPhi", ofOne(logPhi)},
 	{"Share", ofTwo(func(m Machine, a, b Vec) Vec {
 		least, difference := constant(m, -708), m.Do(Sub, a, b)
 		return m.Select(Less, least, difference, exp(m, m.Do(Max, difference, least)), constant(m, 0))
