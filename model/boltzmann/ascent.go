@@ -84,11 +84,37 @@ func (a *ascent) moveTo(m machine) {
 	}
 }
 
+// covariance is that of the products. On the way up, walkers may lack a pattern that the
+// data have, and would call for a vast step towards it; so the data's patterns join them.
+func (a *ascent) covariance(thorough bool) *mat.SymDense {
+	p, sampled := a.free.(*population)
+	if !sampled {
+		return a.free.(*enumeration).covariance(a.ctx)
+	}
+	terms := len(a.terms)
+	most := 1000 + 2*terms
+	if thorough {
+		most = max(4*most, int(4e9)/terms/terms)
+	}
+	all := p.tally(most)
+	if !thorough {
+		var shares []float64
+		for _, i := range head(a.rng.Perm(len(a.kinds)), most) {
+			c := a.completions[i]
+			all.patterns, shares = append(all.patterns, c.patterns[floats.MaxIdx(c.shares)]), append(shares, a.counts[i])
+		}
+		floats.Scale(1/floats.Sum(shares), shares)
+		all.shares = append(all.shares, shares...)
+		floats.Scale(0.5, all.shares)
+	}
+	return a.scatter(a.ctx, []completion{all}, []float64{1}, a.wish.Threads)
+}
+
 // measureCurvature takes off what the missing cells would have told. Away from the top,
 // or by Monte Carlo error, that can be more than there is; it then takes off less, and
 // reports false.
 func (a *ascent) measureCurvature(thorough bool) (whole bool) {
-	full, precisions := a.free.covariance(a.ctx, thorough), a.precisions(a.machine)
+	full, precisions := a.covariance(thorough), a.precisions(a.machine)
 	if a.travelled = 0; a.ctx.Err() != nil {
 		full.Zero() // it is unfinished, and might not factorise
 	}
@@ -131,20 +157,37 @@ func (a *ascent) noise(runs [][]float64) (square float64) {
 
 // advance takes as much of a step as gains, and returns that share.
 func (a *ascent) advance(step []float64, square, longest float64) float64 {
-	for length := longest; length > 1e-6 && a.ctx.Err() == nil; length /= 2 {
+	for length := longest; length > 1e-4*longest && a.ctx.Err() == nil; length /= 2 {
 		next := a.moved(length, step)
 		ratio := a.free.logRatio(next)
 		if math.IsNaN(ratio) {
 			continue
 		}
 		likelihood := a.clamp(next, a.completions, nil) - a.clamped - a.rowCount()*ratio
-		if a.wish.beta*likelihood+a.logDensity(next)-a.logDensity(a.machine) > 0.2*length*square {
-			a.moveTo(next)
+		gain := a.wish.beta*likelihood + a.logDensity(next) - a.logDensity(a.machine)
+		if gain > 0.2*length*square && a.venture(next, step, square) {
 			return length
 		}
 	}
 	a.moveTo(a.machine)
 	return 0
+}
+
+// venture moves, and comes back if the slope there is far steeper the other way. Walkers
+// cannot foresee a mode that a step creates, until their sweeps fall into it.
+func (a *ascent) venture(next machine, step []float64, square float64) bool {
+	p, sampled := a.free.(*population)
+	if !sampled {
+		a.moveTo(next)
+		return true
+	}
+	before, back := *a, p.mark()
+	if a.moveTo(next); floats.Dot(a.slope, step) > -2*square {
+		return true
+	}
+	*a = before
+	back()
+	return false
 }
 
 // climb stops when the square of the step that is left is below enough, or is lost in noise.
@@ -181,13 +224,13 @@ const (
 // top nears, and its last steps shrink so as to average their noise.
 func (a *ascent) learn() (noise float64) {
 	if a.wish.enumerates {
-		a.climb(1e-6, 300)
+		a.climb(1e-3, 200)
 		a.peaked = a.measureCurvature(true)
 		return 0
 	}
-	a.climb(1, 40)
-	a.enlarge(func() { a.climb(1, 8) })
-	a.peaked = a.measureCurvature(true)
+	a.climb(1, 60)
+	a.enlarge(func() { a.climb(1, 12) })
+	a.measureCurvature(false)
 	const steps = 10
 	averages := make([][]float64, len(a.runs))
 	for i := range averages {
@@ -200,6 +243,7 @@ func (a *ascent) learn() (noise float64) {
 		step, square := a.newton(a.slope)
 		a.advance(step, square, 1.4/float64(i+2))
 	}
+	a.peaked = a.measureCurvature(true)
 	return a.noise(averages)
 }
 

@@ -88,7 +88,7 @@ func randomMachine(visible, hidden int, coupled bool, scale float64, seed uint64
 
 func TestEnumerationMatchesTheField(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		m := randomMachine(rapid.IntRange(2, 5).Draw(t, "visible"), rapid.IntRange(0, 2).Draw(t, "hidden"), rapid.Bool().Draw(t, "coupled"), 1, rapid.Uint64().Draw(t, "seed"))
+		m := randomMachine(rapid.IntRange(2, 7).Draw(t, "visible"), rapid.IntRange(0, 2).Draw(t, "hidden"), rapid.Bool().Draw(t, "coupled"), 1, rapid.Uint64().Draw(t, "seed"))
 		var edges []field.Edge
 		var couplings []float64
 		m.links(func(term, unit, other int) {
@@ -108,14 +108,18 @@ func TestEnumerationMatchesTheField(t *testing.T) {
 		if log := all.weigh(m, new(spins)); math.Abs(log-want.Log) > 1e-9 {
 			t.Fatalf("an empty row weighs %v, want %v", log, want.Log)
 		}
-		for term, mean := range e.means()[0] {
+		direct := make([]float64, len(m.terms))
+		if all.addProducts(direct, m, 1, new(spins)); !floats.EqualApprox(direct, e.means()[0], 1e-9) {
+			t.Fatalf("an empty row has the means %v, want %v", direct, e.means()[0])
+		}
+		for term, mean := range direct {
 			step := make([]float64, len(m.terms))
 			step[term] = 1
 			if slope := (e.logRatio(m.moved(1e-5, step)) - e.logRatio(m.moved(-1e-5, step))) / 2e-5; math.Abs(mean-slope) > 1e-7 {
 				t.Fatalf("mean product %d is %v, but the slope of log Z is %v", term, mean, slope)
 			}
 		}
-		if !mat.EqualApprox(e.covariance(t.Context(), true), m.scatter(t.Context(), []completion{all}, []float64{1}, 1), 1e-9) {
+		if !mat.EqualApprox(e.covariance(t.Context()), m.scatter(t.Context(), []completion{all}, []float64{1}, 1), 1e-9) {
 			t.Fatal("the transform's covariance is not the direct one")
 		}
 	})
@@ -150,6 +154,25 @@ func TestEnginesAgree(t *testing.T) {
 		if !got.Trusted || math.Abs(gap) > 0.5+3*got.FreeEnergy.SE || apart > 0.25 || math.Abs(sds-1) > 0.06 {
 			t.Errorf("%s differs from exact; warnings %q", got.Engine, got.Warnings)
 		}
+	}
+}
+
+// Rare bursts, as of neurons, put the best machine at the edge of having a second mode.
+func TestMonteCarloLearnsRareBursts(t *testing.T) {
+	rng, data := rand.New(rand.NewPCG(1, 1)), ondo.Matrix{Names: make([]string, 14), Columns: make([][]float64, 14)}
+	for range 5000 {
+		burst := rng.Float64() < 0.03
+		for j := range data.Columns {
+			rate := 0.01
+			if burst && j < 9 {
+				rate = 0.4
+			}
+			data.Columns[j] = append(data.Columns[j], math.Floor(rate+rng.Float64()))
+		}
+	}
+	got := run(t, data, fit.Options{Engine: montecarlo.Engine{}})
+	if apart := rms(misses(run(t, data, fit.Options{}), got.Estimate["couplings"])); !got.Trusted || apart > 0.35 {
+		t.Errorf("%.2f standard deviations from the exact couplings; warnings %q", apart, got.Warnings)
 	}
 }
 

@@ -26,6 +26,9 @@ const (
 	drawnWays  = 1 << fewMissing
 )
 
+// manyWays are worth weighing a tile at a time.
+const manyWays = 128
+
 // listable reports whether every way to complete every row can be summed.
 func (m *model) listable() bool {
 	var ways float64
@@ -106,8 +109,10 @@ func propose(r row, couplings [][]float64, fields, means []float64, rng *rand.Ra
 
 // weigh sets the shares, and returns the row's log weight.
 func (c *completion) weigh(m machine, x *spins) float64 {
-	c.shares = c.shares[:0]
-	for _, p := range c.patterns {
+	if c.shares = c.shares[:0]; len(c.patterns) >= manyWays {
+		c.shares = m.logWeights(c.patterns)
+	}
+	for _, p := range c.patterns[len(c.shares):] {
 		x.set(p, m.visible)
 		c.shares = append(c.shares, m.logWeight(x))
 	}
@@ -133,6 +138,10 @@ func (m *model) thinRows(completions []completion) (rows float64) {
 
 // addProducts adds a multiple of the weighed patterns' mean products.
 func (c *completion) addProducts(dst []float64, m machine, weight float64, x *spins) {
+	if len(c.patterns) >= manyWays {
+		floats.AddScaled(dst, weight, m.meanProducts(c.patterns, c.shares))
+		return
+	}
 	for i, p := range c.patterns {
 		x.set(p, m.visible)
 		m.addProducts(dst, weight*c.shares[i], x)

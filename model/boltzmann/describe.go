@@ -41,7 +41,7 @@ func (p *peak) doubts() (doubts []string) {
 	case p.gap > 1:
 		doubts = append(doubts, fmt.Sprintf("Learning stopped about %.1f standard deviations short of the most probable terms. Try another seed, fewer hidden units or narrower scales.", p.gap))
 	}
-	if !p.peaked && p.hidden() == 0 {
+	if !p.peaked && p.hidden() == 0 && doubts == nil {
 		doubts = append(doubts, "The missing cells leave some terms almost undetermined, and their standard deviations are too small. Leave out the emptiest columns.")
 	}
 	if thin := p.thinRows(p.completions); thin > 0.05*p.rowCount() {

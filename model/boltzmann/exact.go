@@ -17,9 +17,6 @@ type freePhase interface {
 	logRatio(machine) float64
 	// means has each independent run's mean products; an exact one is one run.
 	means() [][]float64
-	// covariance is that of the products, which is one row's Fisher information.
-	// A thorough one costs more, and has less noise.
-	covariance(ctx context.Context, thorough bool) *mat.SymDense
 	// each visits patterns whose shares add up to 1.
 	each(visit func(p pattern, share float64))
 }
@@ -133,7 +130,8 @@ func (e *enumeration) means() [][]float64 {
 	return [][]float64{mean}
 }
 
-func (e *enumeration) covariance(ctx context.Context, _ bool) *mat.SymDense {
+// covariance is that of the products, which is one row's Fisher information.
+func (e *enumeration) covariance(ctx context.Context) *mat.SymDense {
 	mean, hidden, products := e.means()[0], e.hiddenMeans(), e.products()
 	covariance, bounds := mat.NewSymDense(len(mean), nil), append([]int{0}, e.starts[e.visible:]...)
 	for high := 0; high <= e.hidden() && ctx.Err() == nil; high++ {

@@ -13,14 +13,14 @@ import (
 func (c *candidate) grow() *candidate {
 	starts, best, most := 3, (*ascent)(nil), math.Inf(-1)
 	if c.wish.enumerates {
-		starts = 6
+		starts = 4
 	}
 	for i, direction := range c.directions(starts) {
 		a := c.newAscent(c.ctx, c.wish, c.prior, c.withUnit(direction), c.wish.Derive("hidden", c.hidden()*starts+i))
 		if c.wish.approximates() {
 			return a.finish(c)
 		}
-		a.climb(0.01, 20)
+		a.climb(0.1, 15)
 		if height := c.wish.beta*(a.clamped-a.rowCount()*a.logZBeside(c)) + a.logDensity(a.machine); best == nil || height > most {
 			best, most = a, height
 		}

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
 
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/internal/parallel"
@@ -130,6 +129,20 @@ func (p *population) follow(ctx context.Context, target machine) {
 	}
 }
 
+// mark returns a function that goes back to the present machine and walkers.
+func (p *population) mark() func() {
+	machine, saved := p.machine, make([]flock, len(p.flocks))
+	for i, f := range p.flocks {
+		saved[i] = *f
+	}
+	return func() {
+		p.machine = machine
+		for i, f := range p.flocks {
+			*f = saved[i]
+		}
+	}
+}
+
 // multiply repeats every walker. The next sweeps part the copies.
 func (p *population) multiply(times int) {
 	for _, f := range p.flocks {
@@ -154,17 +167,13 @@ func (f *flock) resample(shares []float64) {
 func (p *population) means() [][]float64 {
 	means := make([][]float64, len(p.flocks))
 	p.inParallel(func(i int, f *flock) {
-		means[i] = p.meanProducts(f.walkers)
+		means[i] = p.meanProducts(f.walkers, nil)
 	})
 	return means
 }
 
-// covariance takes walkers until it has some distinct patterns for each term.
-func (p *population) covariance(ctx context.Context, thorough bool) *mat.SymDense {
-	most := 1000 + 4*len(p.terms)
-	if thorough {
-		most = max(2*most, int(4e9)/len(p.terms)/len(p.terms))
-	}
+// tally takes walkers until it has so many distinct patterns.
+func (p *population) tally(most int) completion {
 	all, places := completion{}, map[pattern]int{}
 	for i := 0; i < p.size() && len(places) < most; i++ {
 		walker := p.flocks[i%len(p.flocks)].walkers[i/len(p.flocks)]
@@ -174,7 +183,7 @@ func (p *population) covariance(ctx context.Context, thorough bool) *mat.SymDens
 		all.shares[places[walker]]++
 	}
 	floats.Scale(1/floats.Sum(all.shares), all.shares)
-	return p.scatter(ctx, []completion{all}, []float64{1}, p.threads)
+	return all
 }
 
 func (p *population) each(visit func(pattern, float64)) {

@@ -78,17 +78,27 @@ func tanh(x []float64) {
 	}
 }
 
-// meanProducts is the mean of addProducts over many patterns.
-func (m machine) meanProducts(patterns []pattern) []float64 {
+// meanProducts is the mean of addProducts over many patterns, with equal shares if they are nil.
+func (m machine) meanProducts(patterns []pattern, shares []float64) []float64 {
 	width := 1 + m.visible
 	sums, all, means := simd.NewSums(m.units()*width), make([]float64, m.units()*width), make([]float64, len(m.terms))
-	m.eachTile(patterns, func(_ int, x, values []float64) {
+	total := 1.0
+	if shares == nil {
+		total = float64(len(patterns))
+	}
+	m.eachTile(patterns, func(count int, x, values []float64) {
 		copy(values, x[simd.Tile:])
 		tanh(values[m.visible*simd.Tile:])
+		if shares != nil {
+			for i := range m.units() {
+				floats.Mul(line(values, i)[:count], shares[:count])
+			}
+			shares = shares[count:]
+		}
 		sums.Add(values, x, m.units(), width, simd.Tile)
 	})
 	sums.Drain(all)
-	m.links(func(term, unit, other int) { means[term] = all[unit*width+1+other] / float64(len(patterns)) })
+	m.links(func(term, unit, other int) { means[term] = all[unit*width+1+other] / total })
 	return means
 }
 

@@ -169,14 +169,13 @@ func (s *study) merge(counts []float64) {
 	})
 }
 
-// simplest is the index of the first candidate that no later one clearly beats: by two
-// standard errors, after paying BIC's price for each further level.
+// simplest is the index of the first candidate that no later one clearly beats: by twice
+// what chance would give, after paying BIC's price for each further level.
 func simplest(candidates []candidate, pixels int) int {
 	return slices.IndexFunc(candidates, func(c candidate) bool {
 		return !slices.ContainsFunc(candidates, func(other candidate) bool {
-			lead := other.score.lead(c.score)
 			price := float64(other.noise.parameters()-c.noise.parameters()) / 2 * math.Log(float64(pixels))
-			return price > 0 && lead.Value > price+2*lead.SE
+			return price > 0 && other.score.lead(c.score).Value > price+2*other.score.chance(c.score)
 		})
 	})
 }

@@ -107,6 +107,16 @@ func (a score) lead(b score) ondo.Estimate {
 	return ondo.Estimate{Value: floats.Sum(gaps), SE: math.Sqrt(float64(len(gaps)) * stat.Variance(gaps, nil))}
 }
 
+// chance is the standard deviation of the lead if the two were equally good. It goes by the
+// cells that are behind, since a small object makes a few cells lead by a great deal.
+func (a score) chance(b score) float64 {
+	var squares float64
+	for i := range a {
+		squares += math.Pow(min(0, a[i]-b[i]), 2)
+	}
+	return math.Sqrt(2 * squares)
+}
+
 // score averages some runs, which start afresh or, if there are none, from the patches' labels.
 func (s *study) score(prior field.Stencil, runs, sweeps int) score {
 	parts := make([]score, len(s.patches))

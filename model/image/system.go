@@ -63,6 +63,16 @@ type system struct {
 	beta float64
 }
 
+// Observations implements [ondo.Observer].
+func (s *system) Observations() (samples []float64) {
+	for i := range s.noise.whole().area() {
+		if c := colourOf(s.noise.pixel(i)); !s.noise.missing(i) {
+			samples = append(samples, c[:s.noise.Channels]...)
+		}
+	}
+	return samples
+}
+
 // Estimators implements [ondo.Estimating].
 func (*system) Estimators() []ondo.Estimator {
 	return []ondo.Estimator{ondo.Mode, ondo.MAP, ondo.Mean, ondo.Median}
