@@ -32,8 +32,9 @@ func (s *sampler) Describe(result *ondo.Result, chains [][][]float64, _ ondo.Req
 		result.Findings = append(result.Findings, fmt.Sprintf("The posterior is the same under %.6g relabellings of %s. The free energy counts them all, "+
 			"and those parameters' summaries average over them: look at sorted or other label-free quantities.", report.Labellings, some(r.symmetry.arrays(r.space.coordinates))))
 	}
-	if report.Modes > 1 {
-		result.Findings = append(result.Findings, fmt.Sprintf("The posterior has %d separate parts, each drawn in proportion to its probability. A mean may lie between them.", report.Modes))
+	if share := 1 / (1 + v.rivals); share < 0.9 && !r.fromPrior() {
+		result.Findings = append(result.Findings, fmt.Sprintf("The posterior has several modes, of which the heaviest holds about %.0f%%. "+
+			"Each is drawn in proportion to its probability, so a mean may lie between them.", 10*math.Ceil(10*share-0.5)))
 	}
 	if result.Sampling != nil {
 		result.Sampling.Gradient = report
@@ -45,7 +46,7 @@ func (s *sampler) Describe(result *ondo.Result, chains [][][]float64, _ ondo.Req
 	}
 	switch {
 	case r.fromPrior() || v.modes == nil:
-	case v.missed > 0:
+	case v.uncharted > mostUncharted:
 		distrust("The posterior has more modes than could be charted, and no ladder from the prior was there to visit the rest. Try narrower priors, with the engine hmc.")
 	case !v.search.settled:
 		distrust(fmt.Sprintf("Few of %d searches found the highest mode, so there may be a higher one, and no ladder from the prior was there to find it. Try narrower priors, with the engine hmc.", report.Climbs))

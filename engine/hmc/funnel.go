@@ -21,6 +21,8 @@ type funnel struct {
 	// means and logPrecisions are linear in coordinates that are no leaves.
 	means, logPrecisions linear
 	a, b                 []float64
+	// links act first, on the scores of leaves and on other coordinates alike.
+	links []link
 }
 
 // marks says of each of so many coordinates whether it is a leaf.
@@ -92,6 +94,9 @@ func (n *neck) logVolume() float64 {
 
 // expand turns the leaves' scores into coordinates, in place.
 func (f *funnel) expand(n *neck, x []float64) {
+	for _, l := range f.links {
+		x[l.leaf] += l.slope * x[l.parent]
+	}
 	f.condition(n, x)
 	for i, j := range f.leaves {
 		x[j] = n.mean[i] + n.sd[i]*x[j]
@@ -103,6 +108,9 @@ func (f *funnel) standardise(n *neck, x []float64) {
 	f.condition(n, x)
 	for i, j := range f.leaves {
 		x[j] = (x[j] - n.mean[i]) / n.sd[i]
+	}
+	for _, l := range slices.Backward(f.links) {
+		x[l.leaf] -= l.slope * x[l.parent]
 	}
 }
 
@@ -117,6 +125,9 @@ func (f *funnel) pull(n *neck, x, gradient []float64) {
 	}
 	f.means.addGradient(gradient, byMean)
 	f.logPrecisions.addGradient(gradient, byLogPrecision)
+	for _, l := range slices.Backward(f.links) {
+		gradient[l.parent] += l.slope * gradient[l.leaf]
+	}
 }
 
 // informed is the funnel with a and b measured at some points, for a power of the

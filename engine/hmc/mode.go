@@ -12,9 +12,10 @@ import (
 type mode struct {
 	*reference
 	draws []state
-	// The log ratio of the posterior to the reference has this mean, standard deviation
-	// and maximum among the draws. The mean is a little above the mode's log mass.
-	logMass, misfit, highest float64
+	// The log ratio of the posterior to the reference has the standard deviation misfit
+	// among the draws, and seldom passes highest. The mode's log mass is about logMass,
+	// and hardly more than mostMass.
+	misfit, highest, logMass, mostMass float64
 	// level is the mean log density.
 	level float64
 }
@@ -25,14 +26,10 @@ const (
 	tuningWork = 2e6
 )
 
-// leastMass allows for a poor fit, which overstates a log mass by about half the
-// variance of the log ratio.
-func (m *mode) leastMass() float64 { return m.logMass - min(m.misfit*m.misfit/2, 2*m.misfit) }
-
 // explains reports whether a state is no more probable than the mode's reference expects.
 func (m *mode) explains(s *space, at state) bool {
 	p := newPlace(s.smooth)
-	return at.logs.Total(s.powers)-m.logDensity(&p, at.x) < m.highest+2+m.misfit
+	return at.logs.Total(s.powers)-m.logDensity(&p, at.x) < m.highest
 }
 
 // settle brings a troupe to equilibrium in a mode, in rehearsals that go on for as
@@ -91,7 +88,18 @@ func (t *troupe) weigh(r *reference) *mode {
 	for i, d := range m.draws {
 		ratios[i] = d.logs.Total(t.powers) - m.logDensity(&p, d.x)
 	}
-	m.logMass, m.misfit = stat.MeanStdDev(ratios, nil)
-	m.highest = floats.Max(ratios)
+	usual := quantile(ratios, 0.5)
+	m.highest = min(floats.Max(ratios), usual+3+5*spread(ratios)) + 2
+	for i, ratio := range ratios {
+		ratios[i] = min(ratio, m.highest+4)
+	}
+	m.mostMass, m.misfit = stat.MeanStdDev(ratios, nil)
+	m.highest += min(m.misfit, 2*spread(ratios))
+	// The geometric bridge between the draws and the reference's own.
+	halfway := func(ratios []float64, sign float64) float64 {
+		return floats.LogSumExp(floats.ScaleTo(make([]float64, len(ratios)), sign/2, ratios)) - math.Log(float64(len(ratios)))
+	}
+	m.logMass = halfway(s.referenceRatios(m.reference, 48), 1) - halfway(ratios, -1)
+	m.logMass = min(max(m.logMass, m.mostMass-3*m.misfit), m.mostMass)
 	return m
 }

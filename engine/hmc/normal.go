@@ -80,33 +80,46 @@ func (n *normal) slope(dst, scores []float64) {
 	}
 }
 
-// The core takes whole arrays, the smallest first. Leaves are nearly independent
-// given their parents, so few of them are worth the quadratic cost.
+// The core takes whole arrays, the smallest first. Leaves are nearly independent given
+// their parents, and so are most arrays that make up much of a large system; few of
+// those are worth the quadratic cost.
 const (
-	mostCore       = 160
-	mostCoreLeaves = 40
+	mostCore  = 160
+	smallCore = 40
 )
 
-func chooseCore(s *space, leaves []int) []int {
-	sizes, hasLeaves := map[string]int{}, map[string]bool{}
-	order := make([]int, s.smooth)
+func arraySizes(s *space) map[string]int {
+	sizes := map[string]int{}
+	for _, c := range s.coordinates[:s.smooth] {
+		sizes[c.Array]++
+	}
+	return sizes
+}
+
+// smallFirst lists the smooth coordinates, those of small arrays first.
+func smallFirst(s *space) []int {
+	order, sizes := make([]int, s.smooth), arraySizes(s)
 	for j := range order {
 		order[j] = j
-		sizes[s.coordinates[j].Array]++
-	}
-	for _, j := range leaves {
-		hasLeaves[s.coordinates[j].Array] = true
 	}
 	slices.SortStableFunc(order, func(a, b int) int {
 		return cmp.Compare(sizes[s.coordinates[a].Array], sizes[s.coordinates[b].Array])
 	})
-	var core []int
+	return order
+}
+
+func chooseCore(s *space, leaves []int) (core []int) {
+	sizes, hasLeaves := arraySizes(s), map[string]bool{}
+	for _, j := range leaves {
+		hasLeaves[s.coordinates[j].Array] = true
+	}
 	taken, count := map[string]bool{}, 0
-	for _, j := range order {
+	for _, j := range s.order {
 		name := s.coordinates[j].Array
 		if _, decided := taken[name]; !decided {
 			total := count + sizes[name]
-			if taken[name] = total <= mostCoreLeaves || total <= mostCore && !hasLeaves[name]; taken[name] {
+			dense := !hasLeaves[name] && (s.smooth <= mostCore || 4*sizes[name] <= s.smooth)
+			if taken[name] = total <= smallCore || total <= mostCore && dense; taken[name] {
 				count = total
 			}
 		}

@@ -15,6 +15,7 @@ const (
 	// plain is the misfit up to which one normal serves a mode.
 	plain       = 1.1
 	mostPatches = 16
+	spanWeight  = 0.08
 	// patchDraws bounds the draws spent on patches, for each unit of misfit: about half
 	// of what the ladder would spend on it.
 	patchDraws = 1500
@@ -27,25 +28,36 @@ type quilt struct {
 	core       []int
 	fitting    fitting
 	rng        *rand.Rand
+	// most bounds the number of patches.
+	most int
 }
 
 func (t *troupe) quilt() *quilt {
-	q := &quilt{logWeights: t.logWeights, core: chooseCore(t.space, t.charts[0].funnel.leaves), fitting: t.space.fitting(), rng: t.walkers[0].rng}
+	q := &quilt{most: mostPatches, logWeights: t.logWeights, core: chooseCore(t.space, t.charts[0].funnel.leaves), fitting: t.space.fitting(), rng: t.walkers[0].rng}
 	for _, c := range t.charts {
 		q.normals = append(q.normals, c.normal)
 	}
 	return q
 }
 
-// enough is the number of draws that a patch wants.
+// enough is the number of draws that a patch wants, and least the number that it needs.
 func (q *quilt) enough() int { return 3*len(q.core) + 32 }
+func (q *quilt) least() int  { return 2*len(q.core) + 8 }
+
+// afterCut is for the first fit of a new patch.
+var afterCut = fitting{widest: 2, cut: true}
 
 // adopt makes a quilt's normals the troupe's charts.
-func (t *troupe) adopt(q *quilt) {
+// A last one spans all the draws, since patches have thin tails.
+func (t *troupe) adopt(q *quilt, sights []sight) {
 	old := t.charts[0]
-	t.reference = &reference{logWeights: q.logWeights, rough: t.rough, symmetry: t.symmetry}
+	t.reference = &reference{logWeights: slices.Clone(q.logWeights), rough: t.rough, symmetry: t.symmetry}
 	for _, n := range q.normals {
 		t.charts = append(t.charts, old.around(old.funnel, n, true))
+	}
+	if whole := (fitting{}).fit(sights, q.core); whole != nil {
+		floats.AddConst(math.Log1p(-spanWeight), t.logWeights)
+		t.charts, t.logWeights = append(t.charts, old.around(old.funnel, whole, true)), append(t.logWeights, math.Log(spanWeight))
 	}
 }
 
@@ -70,7 +82,7 @@ func (t *troupe) patch(ctx context.Context, best *mode) *mode {
 		for range 3 {
 			q.improve(sights)
 		}
-		t.adopt(q)
+		t.adopt(q, sights)
 		t.rehearse(ctx, 16+4*len(q.normals), false)
 		sights = append(sights, funnel.sights(t.draws)...)
 		if next := t.weigh(t.reference); next.misfit < 0.9*t.weigh(best.reference).misfit {
@@ -90,7 +102,7 @@ func (t *troupe) refresh(ctx context.Context) *mode {
 	for range 2 {
 		q.improve(sights)
 	}
-	t.adopt(q)
+	t.adopt(q, sights)
 	t.rehearse(ctx, 8, false)
 	return t.weigh(t.reference)
 }
@@ -130,7 +142,7 @@ func (q *quilt) replace(hands [][]sight, f fitting) {
 	var normals []*normal
 	var logs []float64
 	for _, hand := range hands {
-		if len(hand) < 2*len(q.core)+8 {
+		if len(hand) < q.least() {
 			continue
 		}
 		if n := f.fit(hand, q.core); n != nil {
@@ -154,7 +166,7 @@ func (q *quilt) split(sights []sight) {
 		for i, seen := range hand {
 			logs[i] = seen.log
 		}
-		if len(hand) < 2*q.enough() || stat.StdDev(logs, nil) < plain/2 || len(hands)+len(q.normals)-k >= mostPatches {
+		if len(hand) < 2*q.enough() || stat.StdDev(logs, nil) < plain/2 || len(hands)+len(q.normals)-k >= q.most {
 			hands = append(hands, hand)
 			continue
 		}
@@ -162,7 +174,7 @@ func (q *quilt) split(sights []sight) {
 		slices.SortStableFunc(hand, func(a, b sight) int { return cmp.Compare(a.y[j], b.y[j]) })
 		hands = append(hands, hand[:len(hand)/2], hand[len(hand)/2:])
 	}
-	q.replace(hands, fitting{widest: 2, cut: true})
+	q.replace(hands, afterCut)
 }
 
 // seam picks the coordinate along which a normal fails most. What the normal leaves

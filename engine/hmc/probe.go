@@ -31,7 +31,7 @@ func (s *sampler) Probe(ctx context.Context, target ondo.System, o ondo.Options)
 		stages = append(stages, stage)
 	}
 	if stages == nil {
-		if v.inherit(ctx, s.survey, s.view(target)); v.modes == nil || v.missed > 0 {
+		if v.inherit(ctx, s.survey, s.view(target)); v.modes == nil || v.uncharted > mostUncharted {
 			return nil
 		}
 	}

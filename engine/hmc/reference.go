@@ -27,7 +27,7 @@ func newReference(modes []*mode) *reference {
 	}
 	logs, draws := make([]float64, len(modes)), []state{}
 	for k, m := range modes {
-		logs[k], draws = m.leastMass(), append(draws, m.draws...)
+		logs[k], draws = m.logMass, append(draws, m.draws...)
 	}
 	total := floats.LogSumExp(logs)
 	r := &reference{symmetry: modes[0].symmetry, rough: fitMarginals(draws, len(modes[0].rough))}
@@ -92,4 +92,29 @@ func pick(rng *rand.Rand, logs []float64, total float64) int {
 		}
 	}
 	return len(logs) - 1
+}
+
+// logRatio is that of the posterior in the reference's labelling to the reference.
+func (s *space) logRatio(r *reference, p *place, at state) float64 {
+	if !r.symmetry.holds(at.x) {
+		return math.Inf(-1)
+	}
+	return possible(at.logs.Total(s.powers) - r.logDensity(p, at.x))
+}
+
+// referenceRatios gives logRatio at draws from the reference.
+func (s *space) referenceRatios(r *reference, count int) []float64 {
+	points, ratios := make([]*Point, count), make([]float64, count)
+	s.share(count, 2, func(e Evaluator, from, to int) {
+		p := newPlace(s.smooth)
+		for i := from; i < to; i++ {
+			points[i] = &Point{X: make([]float64, len(s.coordinates)), Powers: s.powers}
+			r.draw(&p, s.options.Stream("ratios", i), points[i].X)
+		}
+		e.Evaluate(points[from:to])
+		for i := from; i < to; i++ {
+			ratios[i] = s.logRatio(r, &p, state{points[i].X, points[i].Logs})
+		}
+	})
+	return ratios
 }

@@ -144,10 +144,7 @@ func (p *replica) measure() {
 
 // logRatio is that of the posterior, gathered into one labelling, to the reference.
 func (r *route) logRatio(w *walker, at state) float64 {
-	if !r.symmetry.holds(at.x) {
-		return math.Inf(-1)
-	}
-	return possible(at.logs.Total(r.space.powers) + r.symmetry.logCount() - r.reference.logDensity(&w.flight.place, at.x))
+	return r.space.logRatio(r.reference, &w.flight.place, at) + r.symmetry.logCount()
 }
 
 // aim sets the walker's goal for a rung, and its start if it has none.
@@ -226,21 +223,4 @@ func (p *replica) ExploreAll(replicas []exchange.Replica, ladder []float64) {
 	for _, q := range replicas {
 		q.(*replica).measure()
 	}
-}
-
-// referenceRatios gives the log ratio of the posterior to the reference at draws
-// from the reference.
-func (r *route) referenceRatios(count int) []float64 {
-	const batch = 8
-	ratios := make([]float64, count/batch*batch)
-	r.space.share(count/batch, batch, func(e Evaluator, from, to int) {
-		for i := from; i < to; i++ {
-			p := r.NewReplica(r.space.options.Stream("ratios", i), nil).(*replica)
-			for k := range batch {
-				p.renew(e, false)
-				ratios[i*batch+k] = r.logRatio(p.walker, p.state)
-			}
-		}
-	})
-	return ratios
 }

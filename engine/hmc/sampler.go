@@ -24,6 +24,8 @@ type sampler struct {
 	ladder, wantsLadder bool
 	// floor is a lower bound on the log marginal likelihood, from the modes found.
 	floor float64
+	// rounds counts the calls of Advance. Of their sweeps, spent were on earlier references.
+	rounds, sweeps, spent int
 }
 
 func newSampler(ctx context.Context, v *survey, r *route, ladder bool) (_ *sampler, err error) {
@@ -36,10 +38,10 @@ func newSampler(ctx context.Context, v *survey, r *route, ladder bool) (_ *sampl
 	if r.fromPrior() && r.reference != nil {
 		// Importance sampling is seldom much too high, and nearly never in most of its batches.
 		var batches []float64
-		for ratios := range slices.Chunk(r.referenceRatios(512), 64) {
+		for ratios := range slices.Chunk(r.space.referenceRatios(r.reference, 512), 64) {
 			batches = append(batches, floats.LogSumExp(ratios)-math.Log(64))
 		}
-		s.floor = quantile(batches, 0.15) - 0.5
+		s.floor = quantile(batches, 0.15) + r.symmetry.logCount() - 0.5
 	}
 	s.inner, err = exchange.Engine{}.Start(ctx, r, o)
 	return s, err
@@ -71,7 +73,47 @@ func (s *sampler) sweepsFor(work float64) int {
 	return int(work / (2 * s.route.Cost() * runs * float64(len(s.route.FirstLadder()))))
 }
 
-func (s *sampler) Advance(ctx context.Context, sweeps int) { s.inner.Advance(ctx, sweeps) }
+// Advance mends a reference that has proved poor, and starts the runs anew from it.
+func (s *sampler) Advance(ctx context.Context, sweeps int) {
+	if sweeps <= s.sweeps {
+		return
+	}
+	// That loses the sweeps so far, so it waits for a sign that many more are wanted.
+	if s.rounds++; s.sweeps > 0 && s.sweeps >= 3*s.spent && (s.rounds > 2 || 2*sweeps >= 5*s.sweeps) && ctx.Err() == nil {
+		s.restart(ctx)
+	}
+	first, _ := s.Plan()
+	if s.spent > 0 {
+		sweeps = max(sweeps, s.spent+first)
+	}
+	s.inner.Advance(ctx, sweeps-s.spent)
+	if ctx.Err() == nil {
+		s.sweeps = sweeps
+	}
+}
+
+func (s *sampler) restart(ctx context.Context) {
+	old := s.route
+	if !s.ladder || old.fromPrior() || old.space.rough() || s.inner.Posterior(old) == nil {
+		return
+	}
+	m := s.survey.mend(ctx, old.reference, slices.Concat(s.inner.Draws(old, mendDraws)...), s.rounds)
+	if m == nil || !finite(m.misfit) {
+		return
+	}
+	v := *s.survey
+	v.modes = []*mode{m}
+	r := newRoute(&v, nil)
+	inner, err := exchange.Engine{}.Start(ctx, r, old.space.options.Derive("mended", s.rounds))
+	if err != nil {
+		return
+	}
+	// If time runs out now, the old runs are the better answer.
+	first, _ := s.Plan()
+	if inner.Advance(ctx, first); ctx.Err() == nil {
+		s.inner, s.route, s.survey, s.spent, s.rounds = inner, r, &v, s.sweeps, s.rounds+1
+	}
+}
 
 // hottest is the least ratio of inverse temperatures that reweighting reaches. Below
 // a half its weights have no variance, which their sample does not show.
@@ -93,7 +135,8 @@ func (s *sampler) Posterior(target ondo.System) *ondo.Posterior {
 	if p == nil {
 		return nil
 	}
-	if !r.fromPrior() {
+	if p.Sampling.Sweeps += s.spent; !r.fromPrior() {
+		widen(p, min(s.survey.uncharted, mostUncharted))
 		for i, doubt := range p.Doubts {
 			p.Doubts[i] = strings.Replace(doubt, "between prior and", "between the fitted reference and the", 1)
 		}
@@ -102,6 +145,15 @@ func (s *sampler) Posterior(target ondo.System) *ondo.Posterior {
 		p.Doubts = append(p.Doubts, fmt.Sprintf("The ladder from the prior has not weighed a narrow mode, which alone puts the free energy below %.2f.", -s.floor))
 	}
 	return p
+}
+
+// widen adds about so much, in quadrature, to the error of the free energy.
+func widen(p *ondo.Posterior, by float64) {
+	for run, weights := range p.Jackknife {
+		for phase := range weights {
+			weights[phase].Log += math.Copysign(by, float64(run%2)-0.5) / math.Sqrt(float64(len(p.Jackknife)))
+		}
+	}
 }
 
 func (s *sampler) Draws(target ondo.System, count int) [][][]float64 {

@@ -40,7 +40,7 @@ const (
 	mostSearchWork = 6e8
 	climbCost      = 100
 	mostClimbs     = 1500
-	mostBasins     = 48
+	mostBasins     = 256
 	// hitsWanted is how many fresh climbs should reach the best summit. Another with as
 	// wide a basin then has a chance of about exp(-hitsWanted) to be missed.
 	hitsWanted = 8

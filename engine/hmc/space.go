@@ -16,6 +16,8 @@ type space struct {
 	coordinates []Coordinate
 	// smooth counts the coordinates that have gradients.
 	smooth int
+	// order lists them, those of small arrays first.
+	order []int
 	// powers are those of the posterior.
 	powers Powers
 	// cost is that of one step of a trajectory, in the units of [ondo.Coster].
@@ -34,6 +36,7 @@ func newSpace(system System, o ondo.Options) *space {
 		s.smooth = len(s.coordinates)
 	}
 	s.cost = ondo.Cost(system) + 100 + 15*float64(s.smooth)
+	s.order = smallFirst(s)
 	s.idle = []Evaluator{system.NewEvaluator()}
 	_, s.moves = s.idle[0].(Mover)
 	_, s.tilts = s.idle[0].(Tilter)

@@ -18,8 +18,13 @@ type survey struct {
 	spares []spare
 	// anchor is a high point of the heaviest mode.
 	anchor state
-	// tried counts the troupes sent out, and missed the candidates that got none.
-	tried, missed int
+	// tried counts the troupes sent out, and effort their evaluations.
+	tried  int
+	effort float64
+	// uncharted is about the mass of the places that got none, over the heaviest mode's.
+	uncharted float64
+	// rivals is the mass of the other modes, on the same scale.
+	rivals float64
 }
 
 // spare is a place whose log mass is about lag behind that of the heaviest mode.
@@ -29,8 +34,13 @@ type spare struct {
 }
 
 const (
-	mostTroupes = 16
-	mostModes   = 8
+	// Troupes go out to leastTroupes places, and then for as long as troupeWork lasts.
+	leastTroupes = 8
+	troupeWork   = 5e8
+	mostModes    = 40
+	// mostUncharted is the share of the posterior that a reference may leave out. It is
+	// counted in the free energy's error.
+	mostUncharted = 0.03
 	// A mode whose log mass is this far behind the best is negligible.
 	negligible = 9
 )
@@ -54,7 +64,7 @@ func newSurvey(ctx context.Context, s *space) (_ *survey, err error) {
 		lag := v.search.basins[0].weight - basin.weight
 		v.consider(ctx, spare{basin.state, lag}, lag < negligible+doubt)
 	}
-	for round := 0; round == 0 || round < 3 && v.tried > 1+round && v.missed == 0; round++ {
+	for round := 0; round == 0 || round < 3 && v.tried > 1+round && v.uncharted < mostUncharted; round++ {
 		stages := cool(ctx, s, v.prior, v.search, s.options.Derive("scout", round), troupeSize, 2)
 		ends := stages[len(stages)-1].draws
 		for _, end := range ends[len(ends)-troupeSize:] {
@@ -79,14 +89,14 @@ func (v *survey) consider(ctx context.Context, p spare, promising bool) {
 		}
 		// The prior's whole mass is 1, so no mode weighs much more than its likelihood.
 		s := v.space
-		bound := v.modes[0].leastMass() - s.powers.Likelihood*p.logs.Likelihood - float64(len(s.coordinates))
+		bound := v.modes[0].logMass - s.powers.Likelihood*p.logs.Likelihood - float64(len(s.coordinates))
 		if !promising || bound > negligible {
 			v.spares = append(v.spares, spare{p.state, max(p.lag, bound, negligible)})
 			return
 		}
 	}
-	if v.tried == mostTroupes || len(v.modes) == mostModes || v.missed > 0 {
-		v.missed++
+	if v.tried >= leastTroupes && v.effort*v.space.cost > troupeWork || len(v.modes) == mostModes || v.tried > 2*mostModes {
+		v.uncharted += math.Exp(-max(0, p.lag))
 		return
 	}
 	v.visit(ctx, p.state)
@@ -99,6 +109,7 @@ func (v *survey) visit(ctx context.Context, start state) {
 	e := s.borrow()
 	t := newTroupe(s, o, troupeSize, []state{start}, only(s.localChart(e, o.Stream("chart", 0), v.search.funnel, start.x), v.search.symmetry))
 	s.giveBack(e)
+	defer func() { v.effort += t.effort }()
 	isNew := func() bool {
 		known := 0
 		for _, w := range t.walkers {
@@ -124,21 +135,26 @@ func (v *survey) visit(ctx context.Context, start state) {
 }
 
 func (v *survey) behind(m *mode, by float64) bool {
-	return v.modes != nil && m.logMass < v.modes[0].leastMass()-by
+	return v.modes != nil && m.mostMass < v.modes[0].logMass-by
 }
 
 // admit adds a mode, and makes spares of those that are negligible.
 func (v *survey) admit(m *mode) {
 	v.modes = append(v.modes, m)
-	slices.SortStableFunc(v.modes, func(a, b *mode) int { return cmp.Compare(b.leastMass(), a.leastMass()) })
+	slices.SortStableFunc(v.modes, func(a, b *mode) int { return cmp.Compare(b.logMass, a.logMass) })
 	v.modes = slices.DeleteFunc(v.modes, func(m *mode) bool {
 		if !v.behind(m, negligible) {
 			return false
 		}
-		v.spares = append(v.spares, spare{v.space.highest(m.draws), v.modes[0].leastMass() - m.logMass})
+		v.spares = append(v.spares, spare{v.space.highest(m.draws), v.modes[0].logMass - m.mostMass})
 		return true
 	})
-	v.anchor = v.space.highest(v.modes[0].draws)
+	v.anchor, v.rivals = v.space.highest(v.modes[0].draws), 0
+	for _, m := range v.modes[1:] {
+		if !v.modes[0].explains(v.space, v.space.highest(m.draws)) {
+			v.rivals += math.Exp(m.logMass - v.modes[0].logMass)
+		}
+	}
 }
 
 func (s *space) highest(states []state) state {
@@ -148,7 +164,7 @@ func (s *space) highest(states []state) state {
 // complete reports whether the modes can stand for the posterior: every place that could
 // matter has been visited, and the searches had stopped finding better ones.
 func (v *survey) complete() bool {
-	return v.modes != nil && v.missed == 0 && v.search.settled && !math.IsNaN(v.modes[0].misfit) && (len(v.modes) == 1 || !v.space.rough())
+	return v.modes != nil && v.uncharted < mostUncharted && v.search.settled && !math.IsNaN(v.modes[0].misfit) && (len(v.modes) == 1 || !v.space.rough())
 }
 
 // moved gives the spares with their lags in another system, given a state's log density there.

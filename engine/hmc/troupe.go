@@ -17,6 +17,9 @@ type troupe struct {
 	powers  Powers
 	// draws holds those of the last rehearsal, with their gradients.
 	draws []*Point
+	// fits counts the refits, and effort the evaluations.
+	fits   int
+	effort float64
 }
 
 const (
@@ -61,7 +64,7 @@ func (t *troupe) rehearse(ctx context.Context, moves int, hasty bool) {
 			}
 			e.Evaluate(points[from:to])
 		})
-		t.draws = append(t.draws, points...)
+		t.draws, t.effort = append(t.draws, points...), t.effort+float64(len(points))*(2+t.steps())
 		for part := range t.charts {
 			t.tuneStep(part, move)
 		}
@@ -110,7 +113,10 @@ func (t *troupe) refit(f fitting, oneMode bool) {
 	funnel := old.funnel.informed(s, e, t.walkers[0].rng, some, t.powers.Likelihood, oneMode)
 	var core []int
 	if oneMode {
-		core = chooseCore(s, funnel.leaves)
+		// Links are measured once the walkers have left the summit, and then now and again.
+		if core, t.fits = chooseCore(s, funnel.leaves), t.fits+1; t.fits%3 == 2 && !s.rough() {
+			funnel = funnel.linked(s, t.walkers[0].x, core)
+		}
 	}
 	if fitted := f.fit(funnel.sights(t.draws), core); fitted != nil {
 		t.reference = only(old.around(funnel, fitted, oneMode), t.symmetry)

@@ -1,5 +1,6 @@
 // Package custom makes a model from a few functions of real parameters. That is
 // enough for replica exchange, the free energy, the criteria, the verdict and scans.
+// With gradients too, it is run by Hamiltonian Monte Carlo, which is far faster.
 package custom
 
 import (
@@ -27,6 +28,17 @@ type Model struct {
 	LogPrior  func(theta []float64, hyper map[string]float64) float64
 	// LogLikelihood is that of one row, with every constant.
 	LogLikelihood func(theta []float64, hyper map[string]float64, row int) float64
+
+	// PriorGradient and LikelihoodGradient, which are optional, add the gradients of
+	// LogPrior and LogLikelihood to sum. They work best if every real theta is possible,
+	// so give a scale as its logarithm. Names such as mu[1] and mu[2] then let the
+	// engine find the labellings that make no difference.
+	PriorGradient      func(sum, theta []float64, hyper map[string]float64)
+	LikelihoodGradient func(sum, theta []float64, hyper map[string]float64, row int)
+
+	// Observed, which is optional, gives the numbers whose probability a row's likelihood
+	// is. It lets a comparison make sure that results are of the same data.
+	Observed func(row int) []float64
 }
 
 // Name implements [ondo.Model].
@@ -46,10 +58,18 @@ func (m Model) Len() int { return m.Rows }
 
 // Subset implements [ondo.Subsetter].
 func (m Model) Subset(rows []int) (ondo.Model, error) {
-	whole := m.LogLikelihood
+	whole := m
 	m.Rows = len(rows)
 	m.LogLikelihood = func(theta []float64, hyper map[string]float64, row int) float64 {
-		return whole(theta, hyper, rows[row])
+		return whole.LogLikelihood(theta, hyper, rows[row])
+	}
+	if m.LikelihoodGradient != nil {
+		m.LikelihoodGradient = func(sum, theta []float64, hyper map[string]float64, row int) {
+			whole.LikelihoodGradient(sum, theta, hyper, rows[row])
+		}
+	}
+	if m.Observed != nil {
+		m.Observed = func(row int) []float64 { return whole.Observed(rows[row]) }
 	}
 	return m, nil
 }
@@ -66,6 +86,9 @@ func (m Model) At(given ondo.Settings) (ondo.System, error) {
 	}
 	if drawn := len(s.DrawPrior(ondo.Options{}.Stream("trial", 0))); drawn != len(m.Parameters) {
 		return nil, ondo.Invalid("the model %s names %d parameters, but DrawPrior gives %d", m.Title, len(m.Parameters), drawn)
+	}
+	if m.PriorGradient != nil || m.LikelihoodGradient != nil {
+		return newSmooth(s)
 	}
 	return s, nil
 }
@@ -86,6 +109,13 @@ func (s *system) LogLikelihood(theta []float64) (total float64) {
 		total += s.model.LogLikelihood(theta, s.hyper, row)
 	}
 	return total
+}
+
+func (s *system) Observations() (values []float64) {
+	for row := 0; s.model.Observed != nil && row < s.model.Rows; row++ {
+		values = append(values, s.model.Observed(row)...)
+	}
+	return values
 }
 
 func (s *system) Parameters(chains [][][]float64) *ondo.Draws {
