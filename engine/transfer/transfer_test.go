@@ -105,7 +105,7 @@ func TestAgainstEnumeration(t *testing.T) {
 		streamed, _ := solver.LogTotal(t.Context(), chain, SumProduct)
 		path, logBest, _ := solver.Best(t.Context(), chain)
 		got = append(got, replayed, streamed, logBest, table.weight(path))
-		if want := append(marginals, math.Log(total), math.Log(total), math.Log(best), best); !floats.EqualApprox(got, want, 1e-12) {
+		if want := append(slices.Clip(marginals), math.Log(total), math.Log(total), math.Log(best), best); !floats.EqualApprox(got, want, 1e-12) {
 			t.Fatalf("%d steps of %d states: got %v, want %v", steps, states, got, want)
 		}
 	}

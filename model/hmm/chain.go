@@ -70,7 +70,8 @@ func (c *chain) messages(b transfer.Block, from, to int) (messages, features []f
 }
 
 func (c *chain) Forward(ring transfer.Semiring, b transfer.Block) (logShare float64) {
-	for from, to := b.From, 0; from < b.To; from = to {
+	var to int
+	for from := b.From; from < b.To; from = to {
 		first, end := c.sequence(from)
 		before, m := b.Row(from-1), c.links
 		if to = min(end, b.To); from == first {
@@ -94,7 +95,8 @@ func (c *chain) Forward(ring transfer.Semiring, b transfer.Block) (logShare floa
 
 func (c *chain) Backward(b transfer.Block, carry []float64) {
 	later := carry
-	for from, to := 0, b.To; to > b.From; to = from {
+	var from int
+	for to := b.To; to > b.From; to = from {
 		first, end := c.sequence(to - 1)
 		m, pairs := c.links, c.pairs
 		if from = max(first, b.From); to == end {
