@@ -126,4 +126,8 @@ func (s *solution) Describe(result *ondo.Result, _ [][][]float64, r ondo.Request
 	orders := map[string]ondo.Estimate{magnetisationName: {Value: g.magnetisation(counts)}, overlapName: {Value: g.overlap(pairs)}}
 	g.describe(result, r, orders, means, g.lowest(r.Context, r.Threads))
 	result.Findings = append(result.Findings, "The other figures are those of "+s.Approximation("").Method+", whose error is not measured.")
+	if entropy := s.weight.Log - g.beta*s.weight.Mean; entropy < -1e-6*(1+g.beta*g.scale) {
+		result.Trusted = false
+		result.Warnings = append(result.Warnings, "The entropy is negative, so the approximation has broken down, as it does in a cold spin glass. Use --engine exchange.")
+	}
 }
