@@ -191,8 +191,8 @@ func (s *scanner) diagram(r *Result, q quantity) ondo.Figure {
 		heat.Z = append(heat.Z, s.curve(r, q.measure, line, 0).Y...)
 	}
 	figure := ondo.Figure{Title: "Phase diagram", X: across.drawn(), Y: up.drawn(), Layers: []ondo.Layer{heat}, Caption: q.caption}
-	figure.Layers = append(figure.Layers, s.boundary(r.Transitions, ondo.Line, "transition")...)
-	figure.Layers = append(figure.Layers, s.boundary(r.Theory, ondo.Dashed, "theory")...)
+	figure.Layers = append(figure.Layers, s.boundary(r.Transitions)...)
+	figure.Layers = append(figure.Layers, s.theoryLine(r.Theory)...)
 	x, hasX := r.Here[across.Name]
 	y, hasY := r.Here[up.Name]
 	if hasX && hasY && across.covers(x) && up.covers(y) {
@@ -203,7 +203,8 @@ func (s *scanner) diagram(r *Result, q quantity) ondo.Figure {
 
 // boundary joins the transitions between the same two phases, in order along the
 // diagonal that they follow.
-func (s *scanner) boundary(transitions []ondo.Transition, mark ondo.Mark, label string) (layers []ondo.Layer) {
+func (s *scanner) boundary(transitions []ondo.Transition) (layers []ondo.Layer) {
+	label := "transition"
 	byPhases := map[string][]ondo.Transition{}
 	for _, t := range transitions {
 		key := min(t.Below, t.Above) + "|" + max(t.Below, t.Above)
@@ -222,13 +223,11 @@ func (s *scanner) boundary(transitions []ondo.Transition, mark ondo.Mark, label 
 		slices.SortStableFunc(byPhases[key], func(a, b ondo.Transition) int {
 			return cmp.Compare(place(a, 0)+slope*place(a, 1), place(b, 0)+slope*place(b, 1))
 		})
-		line := ondo.Layer{Mark: mark, Group: ondo.Neutral, Label: label}
+		line := ondo.Layer{Mark: ondo.Line, Group: ondo.Neutral, Label: label}
 		for _, t := range byPhases[key] {
 			line.X, line.Y = append(line.X, t.At[s.dimensions[0].Name]), append(line.Y, t.At[s.dimensions[1].Name])
 		}
-		if layers, label = append(layers, line), ""; mark == ondo.Line {
-			layers = append(layers, ondo.Layer{Mark: ondo.Points, Group: ondo.Neutral, X: line.X, Y: line.Y})
-		}
+		layers, label = append(layers, line, ondo.Layer{Mark: ondo.Points, Group: ondo.Neutral, X: line.X, Y: line.Y}), ""
 	}
 	return layers
 }

@@ -123,8 +123,8 @@ func spareBernoulli(ctx context.Context, o Options) (report.Page, error) {
 			"(Kaji and Watanabe, 2011). The spare class empties, merges with the random class, or merges with the deterministic one. "+
 			"The data have no sampling noise, and are repeated to make n large.",
 		func() (report.Section, error) {
-			return s.diagram(ctx, s.repeatedTo(1e7), "spare class: 2 empty, 3 random, 3.5 deterministic",
-				"At n = 10 million. In theory the three regions meet at alpha = (M+1)/2 = 2.5 and shape = 0.5.",
+			return s.diagram(ctx, s.repeatedTo(1e7), "classes in use",
+				"At n = 10 million. A spare class that is deterministic is drawn as 3.5. In theory the three regions meet at alpha = (M+1)/2 = 2.5 and shape = 0.5.",
 				logAxis("alpha", 0.4, 8, 9), scan.Axis{Name: "shape", Values: []float64{0.05, 0.1, 0.17, 0.27, 0.42, 0.7, 1.2, 2}})
 		},
 		func() (report.Section, error) {
