@@ -21,6 +21,13 @@ type Sizer interface {
 	Largest(context.Context, Settings, Options) (System, error)
 }
 
+// Parsimonious is a [Model] whose sizes are not equally likely beforehand, because one
+// too large costs it so little free energy that chance would often choose it.
+type Parsimonious interface {
+	// LogSizePrior is the log prior odds of a size against 1.
+	LogSizePrior(size int) float64
+}
+
 // Subsetter is a [Model] that can be fitted to some of its rows, which makes the
 // amount of data an axis.
 type Subsetter interface {

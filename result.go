@@ -118,8 +118,9 @@ type Parameter struct {
 type Candidate struct {
 	Hyper      Settings `json:"hyper"`
 	FreeEnergy Estimate `json:"free_energy"`
-	// Probability is its posterior share when all candidates are equally likely
-	// beforehand.
+	// LogPrior is zero unless the model is [Parsimonious].
+	LogPrior float64 `json:"log_prior,omitempty"`
+	// Probability is its posterior share.
 	Probability float64 `json:"probability"`
 }
 

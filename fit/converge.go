@@ -121,7 +121,7 @@ func (f *Fit) needs(all bool) []need {
 		}
 	}
 	for _, c := range f.candidates {
-		what, gap := "the free energy", best.posterior.Weights.LogTotal()-c.posterior.Weights.LogTotal()
+		what, gap := "the free energy", f.score(best)-f.score(c)
 		if f.size != "" {
 			what += " at " + f.size + " " + c.system.Settings()[f.size].String()
 		}

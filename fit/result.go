@@ -74,7 +74,8 @@ func (f *Fit) addCandidates(result *ondo.Result) {
 	for _, c := range f.candidates {
 		energy := freeEnergy(c.posterior)
 		result.Candidates = append(result.Candidates, ondo.Candidate{
-			Hyper: ondo.Settings{f.size: c.system.Settings()[f.size]}, FreeEnergy: energy, Probability: math.Exp(-energy.Value - total),
+			Hyper: ondo.Settings{f.size: c.system.Settings()[f.size]}, FreeEnergy: energy,
+			LogPrior: f.logPrior(c), Probability: math.Exp(f.score(c) - total),
 		})
 		// A scale that showed every candidate would hide the differences that matter.
 		if excess := energy.Value - least; excess < 40 {

@@ -191,7 +191,7 @@ func (f *Fit) measure() bool {
 func (f *Fit) best() candidate {
 	best := f.candidates[0]
 	for _, c := range f.candidates {
-		if c.posterior.Weights.LogTotal() > best.posterior.Weights.LogTotal() {
+		if f.score(c) > f.score(best) {
 			best = c
 		}
 	}
@@ -201,11 +201,12 @@ func (f *Fit) best() candidate {
 // Best is the candidate of least free energy.
 func (f *Fit) Best() ondo.System { return f.best().system }
 
-// Posterior is that of all the candidates together, each equally likely beforehand.
+// Posterior is that of all the candidates together, each equally likely beforehand
+// unless the model is [ondo.Parsimonious].
 func (f *Fit) Posterior() *ondo.Posterior {
 	posteriors := make([]*ondo.Posterior, len(f.candidates))
 	for i, c := range f.candidates {
-		posteriors[i] = c.posterior
+		posteriors[i] = f.weighted(c)
 	}
 	return phase.Sum(posteriors)
 }

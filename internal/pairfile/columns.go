@@ -36,9 +36,9 @@ var headers = []*regexp.Regexp{
 	linkEnd: regexp.MustCompile(`^(source|target|src|dst|from|to|node[12ab])(node)?(id)?$`),
 	result:  regexp.MustCompile(`^(result|outcome|res|ftr|score|結果)$`),
 	score:   regexp.MustCompile(`score|goal|point|pts|runs|^ft[ha]g$`),
-	draws:   regexp.MustCompile(`^(is|n|num)?(draws?|drawn|ties?|tied|引き?分け?)$`),
-	losses:  regexp.MustCompile(`loss|lost|defeats`),
-	wins:    regexp.MustCompile(`win(s|[12ab]?$)|won`),
+	draws:   regexp.MustCompile(`^(is|n|num)?(draws?|drawn|ties?|tied|d|引き?分け?)$`),
+	losses:  regexp.MustCompile(`loss|lost|defeats|^l$`),
+	wins:    regexp.MustCompile(`win(s|[12ab]?$)|won|^w$`),
 	count:   regexp.MustCompile(`^(weights?|counts?|n|value|times|links|games|freq|frequency)$`),
 }
 
@@ -164,6 +164,9 @@ func (r *reader) isIndex(j int) bool { return j == 0 && !r.IsNamed(0) && r.IsNam
 // findRest goes by the headers, or else takes the columns of numbers.
 func (r *reader) findRest(l *layout, others []int) []int {
 	others = slices.DeleteFunc(others, r.isIndex)
+	if len(others) == 1 && len(r.Names()[others[0]]) == 1 && r.IsNumeric(others[0]) {
+		return others
+	}
 	numbers := slices.DeleteFunc(slices.Clone(others), func(j int) bool { return !r.IsNumeric(j) })
 	if r.Kind == groups.Links || r.Kind == "" && l.roles[l.names[0]] == linkEnd && len(l.having(others, wins, result, score)) == 0 {
 		if counts := l.having(numbers, count); len(counts) > 0 {

@@ -129,6 +129,9 @@ func (r *reader) readThird(l *layout) error {
 	j, header := l.rest[0], table.Quoted(r.Names()[l.rest[0]])
 	values, _ := r.Numbers(j)
 	is := l.roles[j]
+	if len(r.Names()[j]) == 1 && is != count {
+		is = unknown // w may be a weight, and d a distance
+	}
 	if is == wins || is == draws {
 		r.Kind = cmp.Or(r.Kind, groups.Wins)
 	}
@@ -272,6 +275,8 @@ func (r *reader) readResults(l *layout) error {
 		switch side := named(row); {
 		case useNames && side >= 0:
 			sign = 1 - 2*side
+		case !r.IsNumeric(j) && slices.Contains(r.source.Columns[:2], cell):
+			sign = 1 - 2*slices.Index(r.source.Columns, cell)
 		case r.IsMissing(row, j) || cell == "*":
 			p.Count = skipped
 			continue

@@ -84,8 +84,16 @@ func candidateWords(c ondo.Candidate) string {
 // ranked lists the candidates from the best.
 func (a account) ranked() []ondo.Candidate {
 	return slices.SortedStableFunc(slices.Values(a.Candidates), func(x, y ondo.Candidate) int {
-		return cmp.Compare(x.FreeEnergy.Value, y.FreeEnergy.Value)
+		return cmp.Compare(cost(x), cost(y))
 	})
+}
+
+// cost is minus a candidate's log posterior probability, but for a constant.
+func cost(c ondo.Candidate) float64 { return c.FreeEnergy.Value - c.LogPrior }
+
+// Parsimonious reports whether the candidates' prior probabilities differ.
+func (a account) Parsimonious() bool {
+	return slices.ContainsFunc(a.Candidates, func(c ondo.Candidate) bool { return c.LogPrior != 0 })
 }
 
 // Choice names the best of several candidates.
@@ -103,7 +111,7 @@ func (a account) Odds() string {
 	}
 	ranked := a.ranked()
 	best, next := ranked[0].FreeEnergy, ranked[1].FreeEnergy
-	gap := next.Value - best.Value
+	gap := cost(ranked[1]) - cost(ranked[0])
 	odds := compact(math.Exp(gap), 2)
 	if gap > math.Log(1e6) {
 		odds = "over a million"
@@ -123,10 +131,14 @@ func (a account) CandidateGrid() *grid {
 	if len(a.Candidates) < 2 {
 		return nil
 	}
-	g, least := newGrid("Candidates", "candidate", "free energy", "behind", "probability"), a.ranked()[0].FreeEnergy.Value
+	lag := "behind"
+	if a.Parsimonious() {
+		lag = "behind, with prior"
+	}
+	g, least := newGrid("Candidates", "candidate", "free energy", lag, "probability"), cost(a.ranked()[0])
 	for _, c := range a.Candidates {
 		behind := "best"
-		if gap := c.FreeEnergy.Value - least; gap > 0 {
+		if gap := cost(c) - least; gap > 0 {
 			behind = fixed(gap, 2)
 		}
 		g.add(candidateWords(c), nats(c.FreeEnergy), behind, percent(c.Probability))

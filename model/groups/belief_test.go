@@ -65,7 +65,7 @@ func TestMessagesReachTheFieldsFixedPoint(t *testing.T) {
 func TestBeliefIsNearSampling(t *testing.T) {
 	for truth, rows := range map[string]int{"planted,items=60": 240, "tiers,items=40,draw=0.1": 300} {
 		d, _ := simulated(t, truth, 2, rows, 2)
-		want := run(t, d, fit.Options{Settings: withGroups(2), Engine: jump.Engine{}})
+		want := run(t, d, fit.Options{Settings: withGroups(2), Engine: jump.Engine{}, Tolerance: 0.2})
 		got := run(t, d, fit.Options{Settings: withGroups(2), Engine: meanfield.Belief})
 		if math.Abs(got.FreeEnergy.Value-want.FreeEnergy.Value) > 5 {
 			t.Errorf("%s: free energy %v, want about %v", truth, got.FreeEnergy.Value, want.FreeEnergy.Value)

@@ -143,6 +143,12 @@ func (m *model) Imply(s ondo.Settings) ondo.Settings {
 	return s
 }
 
+// LogSizePrior implements [ondo.Parsimonious] by a Poisson distribution with mean 1/2. Among
+// a few dozen items, a flat prior would split a true group about one time in five.
+func (*model) LogSizePrior(groups int) float64 {
+	return -float64(groups-1)*math.Ln2 - logGamma(float64(groups+1))
+}
+
 // Span implements [ondo.Spanner]. The bias's sign only renames the groups, unless they are named.
 func (m *model) Span(hyper string, _ ondo.Settings) (ondo.Span, bool) {
 	switch {
@@ -203,8 +209,8 @@ func (m *model) Largest(ctx context.Context, settings ondo.Settings, o ondo.Opti
 		if err != nil {
 			return nil, err
 		}
-		if found.energy < least {
-			best, least = s.groups, found.energy
+		if cost := found.energy - m.LogSizePrior(s.groups); cost < least {
+			best, least = s.groups, cost
 		}
 		if s.groups >= min(best+2, m.items, lookAhead, mostMessages/len(m.other)) {
 			return s, nil
