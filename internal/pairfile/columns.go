@@ -49,6 +49,22 @@ func roleOf(header string) role {
 	return role(max(0, slices.IndexFunc(headers, func(pattern *regexp.Regexp) bool { return pattern != nil && pattern.MatchString(word) })))
 }
 
+// findHeader knows a header by its words, which the table took for data because one of them
+// comes up again below.
+func findHeader(t *table.Table) (*table.Table, error) {
+	if len(t.Names()) < 2 || t.IsNamed(1) || t.Len() < 2 {
+		return t, nil
+	}
+	found := map[role]int{}
+	for _, cell := range t.FirstRow() {
+		found[roleOf(cell)]++
+	}
+	if found[winner]+found[result] > 0 || found[linkEnd] == 2 {
+		return t.WithHeader()
+	}
+	return t, nil
+}
+
 // layout is the columns of a list.
 type layout struct {
 	roles []role

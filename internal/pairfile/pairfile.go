@@ -38,8 +38,11 @@ type reader struct {
 
 // Read gives the data, and says which columns it used and how.
 func Read(t *table.Table, o Options) (groups.Data, *ondo.Source, error) {
+	t, err := findHeader(t)
+	if err != nil {
+		return groups.Data{}, nil, err
+	}
 	r := &reader{Table: t, Options: o, roster: newRoster(o.ExactNames), source: ondo.Source{Files: []string{t.File()}, Notes: t.Notes()}}
-	var err error
 	if square := r.findSquare(); square != nil {
 		err = r.readSquare(square)
 	} else {

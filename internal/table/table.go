@@ -60,6 +60,11 @@ func Read(path string, stdin io.Reader, o Options) (*Table, error) {
 	if err := t.load(path, stdin); err != nil {
 		return nil, err
 	}
+	return t.parse()
+}
+
+func (t *Table) parse() (*Table, error) {
+	o := t.options
 	if err := t.findLayout(); err != nil {
 		return nil, err
 	}
