@@ -12,7 +12,7 @@ func (g *magnet) drawFigures(draws *ondo.Draws, state []uint8) []ondo.Figure {
 	captions := []string{
 		"Two peaks mark a first-order transition.",
 		"The mean spin of each draw; with no field, its size.",
-		"How alike two independent draws are. A broad or many-peaked shape is the mark of a spin glass.",
+		"How alike two independent draws are. A broad or many-peaked shape at a low temperature marks a spin glass.",
 	}
 	for j, name := range draws.Names {
 		figures = append(figures, ondo.Figure{
@@ -54,7 +54,7 @@ func (g *magnet) siteFigures(means []float64, lowest *ground) (figures []ondo.Fi
 	} else if means != nil {
 		figures = g.picture("means", "Mean of each spin", "", means, false)
 	}
-	if lowest != nil {
+	if lowest != nil && slices.Min(lowest.state) != slices.Max(lowest.state) {
 		figures = append(figures, g.picture("ground-state", "Lowest state", lowest.finding(), g.values(lowest.state), true)...)
 	}
 	return figures

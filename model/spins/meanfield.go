@@ -100,6 +100,9 @@ func (s *solution) Approximation(engine string) *ondo.Approximation {
 	return approximation
 }
 
+// Judge implements [ondo.Judge].
+func (s *solution) Judge(r ondo.Request) *ondo.Phase { return s.spins.Judge(r) }
+
 // Weights implements [meanfield.Weighed].
 func (s *solution) Weights() ondo.Weights { return ondo.Weights{s.weight} }
 

@@ -7,7 +7,6 @@ package spins
 
 import (
 	"context"
-	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -190,26 +189,6 @@ func (s *system) OrderedDraw() []float64 {
 		return nil
 	}
 	return s.Pack(s.greedy())
-}
-
-// Sharpness implements [ondo.Elusive]. Even independent bonds have a peak, but their
-// specific heat grows no faster than 1/T^2.
-func (*system) Sharpness() float64 { return 4 }
-
-// Qualify implements [ondo.Elusive].
-func (s *system) Qualify(p *ondo.Phase) {
-	const none = "The specific heat has no sharp peak within a factor of two in temperature."
-	switch {
-	case p.Verdict == ondo.NearTransition:
-		p.Summary = fmt.Sprintf("The specific heat has a sharp peak at temperature %.3g (now %.3g).", p.Transitions[0].At[ondo.Temperature], 1/s.beta)
-	case p.Verdict == ondo.Stable && s.Frustrated():
-		p.Verdict = ondo.Unknown
-		p.Summary = none + " But the couplings are frustrated, and a spin glass freezes without one: scan the temperature and watch the overlap."
-	case p.Verdict == ondo.Stable:
-		p.Summary = none
-	default:
-		p.Summary = "This run could not measure the specific heat at half and at twice the temperature; a scan will."
-	}
 }
 
 // ferromagnetic reports whether the magnetisation is the order parameter.
