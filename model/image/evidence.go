@@ -39,6 +39,9 @@ func agreements(c *field.WideChain, coupling float64) (count float64) {
 	return count
 }
 
+// critical is the coupling above which one level of the Potts prior takes over the image.
+func critical(levels int) float64 { return math.Log(1 + math.Sqrt(float64(levels))) }
+
 // The range in which a coupling is learnt.
 const (
 	weakest   = 0.01
@@ -48,8 +51,9 @@ const (
 // matchAgreement finds the coupling of greatest evidence, as Iba does: the one at which
 // neighbours agree as often in the posterior as in the prior. If joint, the ground state
 // stands for the posterior.
-func (s *study) matchAgreement(joint bool, lesson *ondo.Lesson) float64 {
-	const steps, averaged, cutEvery, gain = 160, 60, 16, 0.1
+func (s *study) matchAgreement(joint bool, steps int) float64 {
+	const cutEvery, gain = 16, 0.1
+	averaged := steps / 3
 	levels, edges := len(s.noise.levels), 0.0
 	chains := make([]*field.Chain, len(s.patches))
 	posterior, prior := make([]float64, len(chains)), make([]float64, len(chains))
@@ -57,7 +61,7 @@ func (s *study) matchAgreement(joint bool, lesson *ondo.Lesson) float64 {
 		chains[i] = priorChain(p.region, levels, p.rng)
 		edges += float64(2*p.area() - p.width - p.height)
 	}
-	coupling, mean := math.Log(1+math.Sqrt(float64(levels))), 0.0
+	coupling, mean := critical(levels), 0.0
 	for step := range steps {
 		s.each(func(i int, p *patch) {
 			if joint && step%cutEvery == 0 {
@@ -73,19 +77,13 @@ func (s *study) matchAgreement(joint bool, lesson *ondo.Lesson) float64 {
 			chains[i].Cluster(coupling)
 			posterior[i], prior[i] = agreements(p.labels, coupling), chains[i].LogLikelihood()
 		})
-		if step%3 == 0 {
-			s.fitNoise()
-		}
+		s.fitNoise()
 		// The logarithm of the prior's disagreements is nearly linear in the coupling.
 		excess := math.Log((edges + 1 - floats.Sum(prior)) / (edges + 1 - floats.Sum(posterior)))
 		coupling = min(max(coupling+gain*excess, weakest), strongest)
 		if step >= steps-averaged {
-			mean += coupling / averaged
+			mean += coupling / float64(averaged)
 		}
-	}
-	if n := s.noise; joint && n.flips && !n.given && n.rate*float64(n.seen) < 10 {
-		lesson.Tuned.Degenerate = true
-		lesson.Warnings = append(lesson.Warnings, "Joint maximisation degenerates: it takes the image as it is, with no noise. Use --tune evidence or loo.")
 	}
 	return mean
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	stdimage "image"
 	"image/color"
 	"math"
 	"math/rand/v2"
@@ -48,16 +47,12 @@ func restore(t *testing.T, d Data, o fit.Options) *ondo.Result {
 	return result
 }
 
-func picture(pictures []ondo.Picture, name string) stdimage.Image {
-	return pictures[slices.IndexFunc(pictures, func(p ondo.Picture) bool { return p.Name == name })].Image
-}
-
 func labelsOf(pictures []ondo.Picture) []uint8 {
-	return picture(pictures, "labels").(*stdimage.Gray).Pix
+	return Labels(pictures).Pix
 }
 
 func doubtsOf(result *ondo.Result) (doubts []float64) {
-	errors := picture(result.Pictures, "error")
+	errors := result.Pictures[slices.IndexFunc(result.Pictures, func(p ondo.Picture) bool { return p.Name == "error" })].Image
 	for y := range errors.Bounds().Dy() {
 		for x := range errors.Bounds().Dx() {
 			doubts = append(doubts, float64(errors.At(x, y).(color.Gray16).Y)/math.MaxUint16)
@@ -87,7 +82,7 @@ func TestLevelsAndNoiseAreLearnt(t *testing.T) {
 	for _, settings := range []ondo.Settings{
 		{Levels: ondo.Number(2), Noise: ondo.Word(flipNoise)}, {Levels: ondo.Number(3), Noise: ondo.Word(flipNoise)}, gaussian(2), gaussian(4),
 	} {
-		s := simulate(t, "shapes", settings, 80, 1)
+		s := simulate(t, "shapes", settings, 80, 4)
 		got := restore(t, s.Data, fit.Options{Sweeps: quick})
 		if got.Hyper[Levels].String() != settings[Levels].String() || got.Hyper[Noise].Word != settings[Noise].Word || wrongShare(got, s) > 0.04 || len(got.Warnings) > 0 {
 			t.Errorf("%v: learnt %v, with %.3f wrong; warnings %q", settings, got.Hyper, wrongShare(got, s), got.Warnings)

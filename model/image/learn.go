@@ -140,15 +140,16 @@ func (s *study) learnPrior(w wishes, lesson *ondo.Lesson) []trial {
 	}
 	if w.coupling >= 0 {
 		s.restart(potts(w.coupling))
-		for range 12 {
-			s.sample(potts(w.coupling), 4)
-			s.fitNoise()
-		}
+		s.settleNoise(potts(w.coupling), 12)
 		return []trial{{name: pottsPrior, prior: potts(w.coupling), noise: s.noise}}
 	}
 	s.restart(potts(searchCoupling))
 	if w.Tuning != ondo.LOO {
-		prior := potts(s.matchAgreement(w.Tuning == ondo.Joint, lesson))
+		prior := potts(s.matchAgreement(w.Tuning == ondo.Joint, 160))
+		if n := s.noise; w.Tuning == ondo.Joint && n.flips && !n.given && n.rate*float64(n.seen) < 10 {
+			lesson.Tuned.Degenerate = true
+			lesson.Warnings = append(lesson.Warnings, "Joint maximisation degenerates: it takes the image as it is, with no noise. Use --tune evidence or loo.")
+		}
 		return []trial{{name: pottsPrior, prior: prior, noise: s.noise}}
 	}
 	var firsts []trial
@@ -175,7 +176,35 @@ func (s *study) learnPrior(w wishes, lesson *ondo.Lesson) []trial {
 			tried = append(tried, family...)
 		}
 	}
+	if w.prior != widePrior {
+		// It has the fewest parameters, so it wins a tie.
+		if rough, ok := s.tryRough(firsts[0]); ok && tried[0].score.lead(rough.score).Value < 2*rough.score.chance(tried[0].score) {
+			tried = slices.Insert(tried, 0, rough)
+		} else if ok {
+			tried = append(tried, rough)
+		}
+	}
 	return tried
+}
+
+// tryRough is for an image that is as ragged as the Potts prior's own draws. EM comes down
+// from a smooth start too slowly to reach it, but there the evidence is right, and quick.
+func (s *study) tryRough(smooth trial) (trial, bool) {
+	s.adopt(smooth.noise.clone())
+	weaker := potts(min(0.85*smooth.prior.Couplings[0], 1.1*critical(len(s.noise.levels))))
+	s.settleNoise(weaker, 5)
+	if behind := smooth.score.lead(s.score(weaker, 0, 6*measureEvery)); behind.Value > 2*behind.SE {
+		return trial{}, false
+	}
+	return s.try(pottsPrior, potts(s.matchAgreement(false, 96))), true
+}
+
+// settleNoise is stochastic EM at a fixed prior.
+func (s *study) settleNoise(prior field.Stencil, steps int) {
+	for range steps {
+		s.sample(prior, 4)
+		s.fitNoise()
+	}
 }
 
 // adopt goes back to an earlier noise.

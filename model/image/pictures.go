@@ -60,6 +60,17 @@ func (d *Data) labelPicture(labels []uint8, levels int) ondo.Picture {
 	return ondo.Picture{Name: "labels", Image: grey}
 }
 
+// Labels finds, among the pictures of a simulation or of a detailed result, the one that
+// shows level k of Q as the grey 255k/(Q-1). It is nil if there is none.
+func Labels(pictures []ondo.Picture) *stdimage.Gray {
+	for _, p := range pictures {
+		if grey, ok := p.Image.(*stdimage.Gray); ok && p.Name == "labels" {
+			return grey
+		}
+	}
+	return nil
+}
+
 // painted shows each label in its level's colour.
 func (d *Data) painted(labels []uint8, levels []colour) stdimage.Image {
 	var palette []color.Color

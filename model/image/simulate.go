@@ -19,7 +19,7 @@ const priorSweeps = 200
 func truth(name string, s ondo.Settings, _ ondo.Options) (ondo.Truth[Data], error) {
 	levels := int(s.Number(Levels, 2))
 	// Just short of the critical coupling, there are large regions of every level.
-	coupling := s.Number(Coupling, 0.98*math.Log(1+math.Sqrt(float64(levels))))
+	coupling := s.Number(Coupling, 0.98*critical(levels))
 	flips := s[Noise].Word == flipNoise || s[Noise].Word != gaussianNoise && s[NoiseVar].Numbers == nil
 	spacing := 255.0 / float64(levels-1)
 	if !flips {
