@@ -234,7 +234,7 @@ func TestUnitsChangeOnlyTheJacobian(t *testing.T) {
 
 func TestVerdictAndWarnings(t *testing.T) {
 	single := func(value float64) Data {
-		return filled(50, 80, func(i, j int) float64 { return value / math.Sqrt(50*80) })
+		return filled(50, 80, func(_, _ int) float64 { return value / math.Sqrt(50*80) })
 	}
 	threshold := math.Sqrt(newShrinkage(50, 80).learntThreshold)
 	for factor, want := range map[float64]ondo.Verdict{1.02: ondo.NearTransition, 0.98: ondo.NearTransition, 3: ondo.Stable} {

@@ -236,7 +236,7 @@ func (m *Model) Largest(ctx context.Context, settings ondo.Settings, o ondo.Opti
 	if err != nil {
 		return nil, err
 	}
-	needed := 0
+	var needed int
 	switch {
 	case l.family == Poisson:
 		needed, _, err = l.bestRank(ctx, settings)

@@ -124,7 +124,7 @@ func (l *lowRank) regime(scalesLearnt bool) meanfield.Regime {
 		squares = squares[:min(s.rank, len(squares))]
 	}
 	// Noise passes its edge by two of Tracy and Widom's units once in a hundred times.
-	clear := here.edge() + 2*math.Sqrt(here.edge())*math.Cbrt(1/math.Sqrt(here.short)+1/math.Sqrt(here.long))
+	aboveNoise := here.edge() + 2*math.Sqrt(here.edge())*math.Cbrt(1/math.Sqrt(here.short)+1/math.Sqrt(here.long))
 	return func(settings ondo.Settings) string {
 		more := settings.Number(ondo.Rows, float64(s.Len())) / float64(s.Len())
 		other, err := s.model.at(meanfield.Cooled(settings, s.Len()))
@@ -136,7 +136,7 @@ func (l *lowRank) regime(scalesLearnt bool) meanfield.Regime {
 			there, otherUnit, forecastUnit = newShrinkage(more*l.rows, columns), otherUnit*more, unit
 		}
 		for h, square := range squares {
-			if square > clear*unit && more != 1 {
+			if square > aboveNoise*unit && more != 1 {
 				square = forecastUnit * there.observed(max(more*here.signal(square/unit), math.Sqrt(there.short*there.long)))
 			} else {
 				square *= forecastUnit * there.edge() / (unit * here.edge())
