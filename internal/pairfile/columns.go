@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ondo-bayes/ondo/internal/spelling"
 	"github.com/ondo-bayes/ondo/internal/table"
 	"github.com/ondo-bayes/ondo/model/groups"
 )
@@ -45,7 +46,7 @@ var headers = []*regexp.Regexp{
 var punctuation = regexp.MustCompile(`[^\pL\pN]`)
 
 func roleOf(header string) role {
-	word := punctuation.ReplaceAllString(table.Fold(header), "")
+	word := punctuation.ReplaceAllString(spelling.Fold(header), "")
 	return role(max(0, slices.IndexFunc(headers, func(pattern *regexp.Regexp) bool { return pattern != nil && pattern.MatchString(word) })))
 }
 

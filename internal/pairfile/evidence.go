@@ -9,6 +9,7 @@ import (
 
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/internal/report"
+	"github.com/ondo-bayes/ondo/internal/spelling"
 	"github.com/ondo-bayes/ondo/internal/table"
 )
 
@@ -41,7 +42,7 @@ func (r *reader) readEvidence() error {
 		r.note("Added %s that only %s has, such as %s.", report.Count(len(strangers), "item"), t.File(), table.Quoted(strangers[0]))
 	}
 	read := r.readLogs
-	if !t.IsNumeric(1) || labelHeader.MatchString(table.Fold(headers[1])) && (len(headers) == 2 || !t.IsNumeric(2)) {
+	if !t.IsNumeric(1) || labelHeader.MatchString(spelling.Fold(headers[1])) && (len(headers) == 2 || !t.IsNumeric(2)) {
 		read = r.readLabels
 	}
 	names, rows, err := read(t)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/internal/report"
+	"github.com/ondo-bayes/ondo/internal/spelling"
 	"github.com/ondo-bayes/ondo/internal/table"
 	"github.com/ondo-bayes/ondo/model/groups"
 )
@@ -103,7 +104,7 @@ func fold(name string) string {
 	if whole := strings.TrimSuffix(name, ".0"); strings.Trim(whole, "0123456789") == "" {
 		return whole
 	}
-	return table.Fold(name)
+	return spelling.Fold(name)
 }
 
 // checkCount says why a number is not a count, or is empty.

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/ondo-bayes/ondo/internal/spelling"
 )
 
 // nameColumns gives every column a distinct name.
@@ -57,10 +59,10 @@ func find(what, name string, names []string) (int, error) {
 	if i := slices.Index(names, strings.TrimSpace(name)); i >= 0 {
 		return i, nil
 	}
-	wanted := fold(name)
+	wanted := spelling.Fold(name)
 	var matches []string
 	for _, candidate := range names {
-		if fold(candidate) == wanted {
+		if spelling.Fold(candidate) == wanted {
 			matches = append(matches, candidate)
 		}
 	}
@@ -73,50 +75,8 @@ func find(what, name string, names []string) (int, error) {
 	case err == nil && 1 <= number && number <= len(names):
 		return number - 1, nil
 	}
-	if meant := nearest(wanted, names); meant != "" && err != nil {
+	if meant := spelling.Nearest(wanted, names); meant != "" && err != nil {
 		return 0, fmt.Errorf("there is no %s %q: did you mean %q?", what, name, meant)
 	}
 	return 0, fmt.Errorf("there is no %s %q, only %s", what, name, list(names))
-}
-
-// fold removes differences of case, spacing and character width.
-func fold(name string) string {
-	return strings.ToLower(strings.Join(strings.Fields(norm.NFKC.String(name)), ""))
-}
-
-// nearest is the name that the folded one is a typo or the start of, or "".
-func nearest(wanted string, names []string) (meant string) {
-	letters := []rune(wanted)
-	allowed := (len(letters) + 1) / 3
-	best := allowed + 1
-	for _, name := range names {
-		folded := fold(name)
-		distance := editDistance(letters, []rune(folded))
-		if len(letters) >= 3 && strings.HasPrefix(folded, wanted) {
-			distance = min(distance, allowed)
-		}
-		if distance < best {
-			meant, best = name, distance
-		}
-	}
-	return meant
-}
-
-// editDistance is Levenshtein's.
-func editDistance(a, b []rune) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range a {
-		diagonal := row[0]
-		row[0] = i + 1
-		for j := range b {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }

@@ -44,8 +44,5 @@ func (t *Table) IsNamed(column int) bool { return !t.columns[column].unnamed }
 // IsMissing reports whether a cell is empty, or says NA in some way.
 func (t *Table) IsMissing(row, column int) bool { return t.columns[column].spellings[row] == missing }
 
-// Fold removes differences of case, spacing and character width from a name.
-func Fold(name string) string { return fold(name) }
-
 // Quoted lists the first few names for a message, and counts the rest.
 func Quoted(names ...string) string { return list(names) }

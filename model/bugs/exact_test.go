@@ -166,6 +166,21 @@ func sample() solved {
 	return w.solve("sample", `model { in ~ dsample(v, 2); y ~ dnorm(inprod(in, v), 1) }`, Data{"y": Vector(3.2), "v": Vector(1, 2, 3)}, 3)
 }
 
+// brokenLine has a step, but no jump.
+func brokenLine() solved {
+	var w weigher
+	y := []float64{0.2, -0.3, 1.1, 2.9}
+	for piece := range 4 {
+		grid(float64(piece), float64(piece+1), func(knot, weight float64) {
+			for i := range y {
+				weight *= normal(y[i], 2*max(0, float64(i+1)-knot))
+			}
+			w.add(weight/4, map[string]float64{"knot": knot})
+		})
+	}
+	return w.solve("broken line", `model { for (i in 1:4) { y[i] ~ dnorm(2 * step(i - knot) * (i - knot), 1) } knot ~ dunif(0, 4) }`, Data{"y": Vector(y...)}, 0)
+}
+
 func observedSum() solved {
 	var w weigher
 	grid(0, 1, func(p, weight float64) {
@@ -193,7 +208,7 @@ func solvedModels() []solved {
 	const determinant = 3*5.25 - 1.5*1.5
 	return []solved{
 		occupancy(), changePoint("dcat(rep(3, 10))", 0), changePoint("dunif(1, 11)", 1), hiddenChain(), unknownSize(), selection(),
-		spikeAndSlab(), abundance(), sample(), observedSum(), truncatedAndRounded(),
+		spikeAndSlab(), abundance(), sample(), brokenLine(), observedSum(), truncatedAndRounded(),
 		{
 			"censored", `model { for (i in 1:4) { late[i] ~ dinterval(t[i], 3); t[i] ~ dexp(rate) } rate ~ dgamma(2, 1) }`,
 			Data{"t": Vector(1, nan, 2, 0.5), "late": Vector(0, 1, 0, 0)}, 24 / math.Pow(7.5, 5), map[string]float64{"rate": 5 / 7.5, "t[2]": 3 + 7.5/4}, 0,

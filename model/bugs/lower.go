@@ -177,21 +177,6 @@ func (l *lowering) indicator(node *network.Node) tape.ID {
 	return l.Sum(terms...)
 }
 
-// markRough gives moves of their own to the nodes in which the density jumps.
-func (l *lowering) markRough(terms []term) {
-	var jumps []tape.ID
-	for _, id := range l.Reach(idsOf(terms)...) {
-		if l.Jumps(id) {
-			jumps = append(jumps, id)
-		}
-	}
-	for _, id := range l.Reach(jumps...) {
-		if l.Op(id) == tape.Input {
-			l.latentOf(id).role = rough
-		}
-	}
-}
-
 // total adds terms up. The part of each that depends only on its parameters is taken
 // out where a run of them share it.
 func total(g *tape.Graph, terms []term) tape.ID {
