@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/ondo-bayes/ondo/internal/spelling"
+	typo "github.com/ondo-bayes/ondo/internal/spelling"
 )
 
 // nameColumns gives every column a distinct name.
@@ -59,10 +59,10 @@ func find(what, name string, names []string) (int, error) {
 	if i := slices.Index(names, strings.TrimSpace(name)); i >= 0 {
 		return i, nil
 	}
-	wanted := spelling.Fold(name)
+	wanted := typo.Fold(name)
 	var matches []string
 	for _, candidate := range names {
-		if spelling.Fold(candidate) == wanted {
+		if typo.Fold(candidate) == wanted {
 			matches = append(matches, candidate)
 		}
 	}
@@ -75,7 +75,7 @@ func find(what, name string, names []string) (int, error) {
 	case err == nil && 1 <= number && number <= len(names):
 		return number - 1, nil
 	}
-	if meant := spelling.Nearest(wanted, names); meant != "" && err != nil {
+	if meant := typo.Nearest(wanted, names); meant != "" && err != nil {
 		return 0, fmt.Errorf("there is no %s %q: did you mean %q?", what, name, meant)
 	}
 	return 0, fmt.Errorf("there is no %s %q, only %s", what, name, list(names))

@@ -16,6 +16,7 @@ var faultData = Data{"N": Vector(3), "height": Vector(1, 2, 3), "gappy": Vector(
 // faults pairs the inside of a model block with the message that it should get.
 var faults = [][2]string{
 	{"for (i in 1:N) {\n y[i] ~ dnorm(heigth[i], 1) }", "test.bug:2: y[1]: heigth is neither in the data nor defined in the model; did you mean height?"},
+	{"y[1] ~ dnorm(a, b + d)", "a is neither in the data nor defined in the model (nor is b or d)"},
 	{"y[1] ~ dnrom(0, 1)", "did you mean dnorm?"},
 	{"y[1] ~ dnorm(sqr(2), 1)", "did you mean sqrt?"},
 	{"y[1] ~ dflat()", "an improper prior has no free energy"},
@@ -80,8 +81,8 @@ func TestAStartIsFound(t *testing.T) {
 
 // FuzzModel takes any text as far as it goes: to a gradient, a move and a report.
 func FuzzModel(f *testing.F) {
-	for _, fault := range faults[:26] {
-		f.Add("model {" + fault[0] + "}")
+	for _, fault := range faults {
+		f.Add("model {" + fault[0][:min(len(fault[0]), 200)] + "}")
 	}
 	for _, text := range []string{
 		"var a[N], b; data { z <- log(height) } model { for (i in 1:N) { logit(a[i]) <- b * z[i]; y[i] ~ dt(a[i], 1, 2) T(-5, ) } b ~ dbeta(1, 2) }",

@@ -30,6 +30,8 @@ type usage struct {
 	// number of elements it sets.
 	whole bool
 	sizes []string
+	// category is true if its values are indices, or those of a dcat.
+	category bool
 	// domains lists those of the parameters for which it stands alone.
 	domains []dist.Domain
 }
@@ -66,6 +68,7 @@ func (s *Source) use(name string) *usage {
 func (s *Source) noteRelation(r *syntax.Relation) {
 	target := s.use(r.Target.Name)
 	target.defined, target.stochastic = target.defined || !r.Stochastic, target.stochastic || r.Stochastic
+	target.category = target.category || r.Value.Name == "dcat"
 	for _, e := range []*syntax.Expr{r.Target, r.Value, r.Lower, r.Upper} {
 		s.note(e)
 	}
@@ -94,7 +97,8 @@ func (s *Source) note(e *syntax.Expr) {
 		}
 		for _, arg := range part.Args {
 			if arg != nil && arg.Kind == syntax.Variable && (part.Kind == syntax.Variable || part.Name == ":") {
-				s.use(arg.Name).whole = true
+				u := s.use(arg.Name)
+				u.whole, u.category = true, u.category || part.Kind == syntax.Variable
 			}
 		}
 	})
@@ -131,6 +135,9 @@ func (s *Source) IsScalar(name string) bool {
 	u := s.uses[name]
 	return u != nil && u.rank == 0 && !u.defined
 }
+
+// IsCategory reports whether a variable's values serve as labels, and so may be given as text.
+func (s *Source) IsCategory(name string) bool { return s.Mentions(name) && s.uses[name].category }
 
 // IsStochastic reports whether a variable has a distribution.
 func (s *Source) IsStochastic(name string) bool { return s.Mentions(name) && s.uses[name].stochastic }

@@ -76,7 +76,7 @@ func (f *File) readTable(path string, stdin io.Reader, model *bugs.Source, o tab
 			continue
 		}
 		if c.values, err = t.Numbers(j); err != nil {
-			if t.IsNumeric(j) || c.index != nil {
+			if t.IsNumeric(j) || c.index != nil || !model.IsCategory(c.name) {
 				return err
 			}
 			c.values = f.number(c.name, t.Text(j))
@@ -85,6 +85,10 @@ func (f *File) readTable(path string, stdin io.Reader, model *bugs.Source, o tab
 			c.values = c.values[:1]
 		}
 		columns = append(columns, c)
+	}
+	if columns == nil {
+		return ondo.Invalid("%s is read as a table, but none of its columns, such as %.40q, has a name that the model uses; "+
+			"--columns y=height gives a column one", f.Name, t.Names()[0])
 	}
 	if err := f.join(columns); err != nil {
 		return ondo.Invalid("%s: %w", f.Name, err)
@@ -146,6 +150,15 @@ func (f *File) number(name string, text []string) []float64 {
 		} else if i == 6 {
 			shown += fmt.Sprintf(", and so on to %d", len(levels))
 		}
+	}
+	alike := map[string]string{}
+	for _, level := range levels {
+		key := strings.TrimRight(spelling.Fold(level), ".")
+		if other, seen := alike[key]; seen {
+			f.note("%s has both %q and %q, which count as different values.", name, other, level)
+			break
+		}
+		alike[key] = level
 	}
 	numbers := make([]float64, len(text))
 	for i, level := range text {

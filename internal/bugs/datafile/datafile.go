@@ -68,7 +68,7 @@ func Read(path string, stdin io.Reader, model *bugs.Source, o table.Options) (*F
 	if o.Rows > 0 || o.Columns != nil {
 		return nil, ondo.Invalid("%s: --rows and --columns are for tables, and this is not one", f.Name)
 	}
-	return f, f.parse(text, read, model.Mentions)
+	return f, f.parse(text, read, model)
 }
 
 // Model reads a model's file.
@@ -137,22 +137,22 @@ func formatOf(text string) func(*parser) {
 // parser reads the formats that share the spelling of R.
 type parser struct {
 	*syntax.Scanner
-	file *File
-	// wanted tells the variables that the model mentions, and lines where each was given.
-	wanted func(name string) bool
-	lines  map[string]int
+	file  *File
+	model *bugs.Source
+	// lines holds where each variable was given.
+	lines map[string]int
 	// depth and values count the nesting and the numbers made so far.
 	depth, values int
 }
 
-func (f *File) parse(text string, read func(*parser), wanted func(string) bool) (err error) {
+func (f *File) parse(text string, read func(*parser), model *bugs.Source) (err error) {
 	defer func() {
 		if fault, ok := errors.AsType[*syntax.Error](err); ok {
 			err = ondo.Invalid("%s:%d: %s", f.Name, fault.Line, fault.Message)
 		}
 	}()
 	defer syntax.Catch(&err)
-	p := &parser{Scanner: syntax.NewScanner(text), file: f, wanted: wanted, lines: map[string]int{}}
+	p := &parser{Scanner: syntax.NewScanner(text), file: f, model: model, lines: map[string]int{}}
 	if read(p); p.Class != syntax.End {
 		syntax.Fail(p.Line, "the data have ended, but %s follows", p.Token)
 	}
@@ -205,16 +205,19 @@ func (p *parser) define(name string, v value) {
 		syntax.Fail(v.line, "%s is already given on line %d", name, line)
 	}
 	p.lines[name] = v.line
-	if v.text != nil && p.wanted(name) {
+	if v.text != nil && p.model.Mentions(name) {
 		if v.numbers != nil {
 			syntax.Fail(v.line, "%s mixes numbers with the text %q", name, v.text[0])
+		}
+		if !p.model.IsCategory(name) {
+			syntax.Fail(v.line, "%s is text, but the model needs numbers for it", name)
 		}
 		v.numbers = p.file.number(name, v.text)
 	}
 	if v.rowMajor {
 		v.numbers = byColumn(v.numbers, v.dims)
 	}
-	if v.text != nil && !p.wanted(name) {
+	if v.text != nil && !p.model.Mentions(name) {
 		v.dims = nil
 	}
 	p.file.Data[name] = bugs.Array{Dims: v.dims, Values: v.numbers}

@@ -63,6 +63,8 @@ func TestTextIsNumberedAsInR(t *testing.T) {
 }
 
 var faults = map[string]string{
+	`{"y": ["low", "high"]}`:                         "y is text, but the model needs numbers",
+	"y,g\n5%,1\n7%,2\n":                              `"y"`,
 	"{\"X\": [[1, 2],\n [3]]}":                       "standard input:2: entry 2 of this array differs in length",
 	`{"y": [1, "two"]}`:                              `y mixes numbers with the text "two"`,
 	`{"y": [1, 2}`:                                   `expected "]"`,

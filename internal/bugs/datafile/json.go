@@ -41,9 +41,9 @@ func (p *parser) json() {
 	v := p.jsonValue()
 	for _, e := range v.entries {
 		// An object within the object is something else's, such as a record of where the data came from.
-		if e.entries == nil || slices.ContainsFunc(e.entries, func(inner entry) bool { return p.wanted(inner.name) }) {
+		if e.entries == nil || slices.ContainsFunc(e.entries, func(inner entry) bool { return p.model.Mentions(inner.name) }) {
 			p.define(e.name, e.value)
-		} else if p.wanted(e.name) {
+		} else if p.model.Mentions(e.name) {
 			syntax.Fail(e.line, "%s is an object, but should be a number or an array", e.name)
 		}
 	}

@@ -116,14 +116,34 @@ func Meant(name string, names []string) string {
 
 func (u *unroller) variable(e *syntax.Expr) *Variable {
 	v := u.variables[e.Name]
-	if v == nil || v.data == nil && v.relations == nil {
+	if !v.known() {
 		names := slices.DeleteFunc(slices.Sorted(maps.Keys(u.variables)), func(name string) bool { return name == e.Name })
-		u.fail(e.Line, "%s is neither in the data nor defined in the model%s", e.Name, Meant(e.Name, names))
+		u.fail(e.Line, "%s is neither in the data nor defined in the model%s%s", e.Name, u.otherUnknowns(e.Name), Meant(e.Name, names))
 	}
 	if !u.shaping || v.data == nil {
 		u.resolve(v, e.Line)
 	}
 	return v
+}
+
+func (v *Variable) known() bool { return v != nil && (v.data != nil || v.relations != nil) }
+
+// otherUnknowns names a few more that are missing, since the first is often not the cause.
+func (u *unroller) otherUnknowns(first string) string {
+	var others []string
+	for _, v := range u.Variables {
+		for _, r := range v.relations {
+			r.Value.Walk(func(e *syntax.Expr) {
+				if e.Kind == syntax.Variable && !u.variables[e.Name].known() && e.Name != first && len(others) < 5 && !slices.Contains(others, e.Name) {
+					others = append(others, e.Name)
+				}
+			})
+		}
+	}
+	if others == nil {
+		return ""
+	}
+	return " (nor is " + strings.Join(others, " or ") + ")"
 }
 
 // resolve finds a variable's extents, and which instance defines each element.
