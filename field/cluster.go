@@ -124,8 +124,8 @@ func (c *Chain) Cluster(beta float64) {
 	c.changed()
 }
 
-// softmax turns log weights into probabilities, and returns the log of their total.
-func softmax(logs []float64) float64 {
+// softmax turns log weights into probabilities.
+func softmax(logs []float64) {
 	peak, total := floats.Max(logs), 0.0
 	for i, x := range logs {
 		logs[i] = math.Exp(x - peak)
@@ -134,5 +134,4 @@ func softmax(logs []float64) float64 {
 	for i := range logs {
 		logs[i] /= total
 	}
-	return peak + math.Log(total)
 }

@@ -53,7 +53,8 @@ func (c *Chain) Recombine(partner any, beta, partnerBeta float64) {
 		if c.seen[seed] || mine[seed] == theirs[seed] {
 			continue
 		}
-		cluster := append(c.clusters[:0], int32(seed))
+		c.clusters = append(c.clusters[:0], int32(seed))
+		cluster := c.clusters
 		c.seen[seed] = true
 		gain := 0.0
 		for at := 0; at < len(cluster); at++ {
