@@ -1,0 +1,134 @@
+package hmc_test
+
+import (
+	"context"
+	"errors"
+	"math"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/engine/hmc"
+	"github.com/ondo-bayes/ondo/fit"
+)
+
+func (k known) check(t *testing.T, r *ondo.Result) {
+	t.Helper()
+	if f := r.FreeEnergy; f == nil || !r.Trusted || math.Abs(f.Value+k.logTotal) > 0.002+4*f.SE {
+		t.Errorf("the free energy is %v, and exactly %.3f; warnings: %v", f, -k.logTotal, r.Warnings)
+	}
+}
+
+func TestFreeEnergyIsExact(t *testing.T) {
+	for _, k := range cases() {
+		t.Run(k.name, func(t *testing.T) { k.check(t, k.weigh(t, seeded(1))) })
+	}
+}
+
+func TestLadderFromThePrior(t *testing.T) {
+	o := fit.Options{Engine: hmc.Engine{Ladder: hmc.FromPrior}, Tolerance: 0.1}
+	for _, k := range []known{funnel(), wall(), labelled()} {
+		t.Run(k.name, func(t *testing.T) {
+			r := k.weigh(t, o)
+			if k.check(t, r); r.Sampling.Gradient.From != "prior" {
+				t.Errorf("the ladder starts from the %s", r.Sampling.Gradient.From)
+			}
+		})
+	}
+	absurd := vague()
+	absurd.text = "for (i in 1:N) { y[i] ~ dnorm(mu, 1) }; mu ~ dnorm(0, 1e-16)"
+	if _, err := fit.Run(context.Background(), absurd.model(t), o); !errors.As(err, new(*ondo.InputError)) {
+		t.Errorf("a vague prior gives the error %v", err)
+	}
+}
+
+func TestModesAreDrawnInProportion(t *testing.T) {
+	r := unequal().weigh(t, seeded(2))
+	// The modes are near 2 and -2, where the prior's odds are exp(1.2).
+	if x, want := r.Parameters["x"], 2*math.Tanh(0.6); math.Abs(x.Mean-want) > 0.15 {
+		t.Errorf("the mean is %.2f, and should be %.2f", x.Mean, want)
+	}
+	if !strings.Contains(strings.Join(r.Findings, " "), "several modes") {
+		t.Errorf("the findings are %q", r.Findings)
+	}
+	r = labelled().weigh(t, seeded(2))
+	if a, b := r.Parameters["mu[1]"], r.Parameters["mu[2]"]; math.Abs(a.Mean-b.Mean) > 0.6 || r.Sampling.Gradient.Labellings != 2 {
+		t.Errorf("the labels have the means %.2f and %.2f, in %g labellings", a.Mean, b.Mean, r.Sampling.Gradient.Labellings)
+	}
+}
+
+func TestOnlyAVaguePriorIsNamed(t *testing.T) {
+	r := vague().weigh(t, seeded(1))
+	if !slices.Contains(r.Sampling.Gradient.Vague, "tau") || !strings.Contains(strings.Join(r.Warnings, " "), "vague prior") {
+		t.Errorf("the vague priors are %v, with the warnings %q", r.Sampling.Gradient.Vague, r.Warnings)
+	}
+	for _, k := range []known{funnel(), chain()} {
+		if names := k.weigh(t, seeded(1)).Sampling.Gradient.Vague; names != nil {
+			t.Errorf("%s has vague priors for %v", k.name, names)
+		}
+	}
+}
+
+func TestPlainChainsGiveNoFreeEnergy(t *testing.T) {
+	r := vague().weigh(t, fit.Options{Engine: hmc.Engine{Ladder: hmc.None}})
+	if mu := r.Parameters["mu"]; r.FreeEnergy != nil || !r.Trusted || math.Abs(mu.Mean-300) > 3*mu.SD {
+		t.Errorf("the free energy is %v, and mu %+v", r.FreeEnergy, mu)
+	}
+}
+
+func run(t *testing.T, k known, o fit.Options) *ondo.Result {
+	t.Helper()
+	r, err := fit.Run(context.Background(), k.model(t), o)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return r
+}
+
+func TestThreadsChangeNothing(t *testing.T) {
+	one, many := run(t, cross(), fit.Options{Options: ondo.Options{Threads: 1}}), run(t, cross(), fit.Options{Options: ondo.Options{Threads: 5}})
+	if !reflect.DeepEqual(one, many) {
+		t.Errorf("the free energies are %v and %v", one.FreeEnergy, many.FreeEnergy)
+	}
+	// The cross has two parameters, and the learning coefficient 1/2.
+	if lambda := one.LearningCoefficient.Value; lambda < 0.25 || lambda > 0.7 {
+		t.Errorf("the learning coefficient is %.2f", lambda)
+	}
+}
+
+func TestRegularModelIsStable(t *testing.T) {
+	k := vague()
+	k.y = noise(200, 300, 40)
+	r := run(t, k, seeded(1))
+	if lambda := r.LearningCoefficient; r.Phase.Verdict != ondo.Stable || math.Abs(lambda.Value-1) > 0.1+3*lambda.SE {
+		t.Errorf("the verdict is %s, and the learning coefficient %v", r.Phase.Verdict, lambda)
+	}
+}
+
+// The prior favours one mode, and the data the other. At this temperature the second
+// has no weight to speak of, but it takes over with twice the data.
+func TestVerdictSeesAModeThatWillTakeOver(t *testing.T) {
+	k := known{name: "takeover", y: make([]float64, 40), text: `for (i in 1:N) { y[i] ~ dnorm(0, 1 / (1 + (x^2 - 4)^2 + 2.2 * (2 + x)^2 / 8)) }
+		x ~ dnorm(12, 1)`}
+	r := run(t, k, seeded(1))
+	if x := r.Parameters["x"]; x.Mean < 1 || r.Phase.Verdict != ondo.NearTransition {
+		t.Errorf("x is %+v, and the verdict: %s", x, r.Phase.Summary)
+	}
+}
+
+func TestTemperature(t *testing.T) {
+	y := noise(10, 1, 1)
+	k := known{"warm", `for (i in 1:N) { y[i] ~ dnorm(mu, 1) }
+		mu ~ dnorm(0, 1)`, y, logShared(y, 4, 1) + 5*math.Log(8*math.Pi) - 1.25*math.Log(2*math.Pi)}
+	k.check(t, k.weigh(t, fit.Options{Settings: ondo.Settings{ondo.Temperature: ondo.Number(4)}}))
+}
+
+func TestInterruption(t *testing.T) {
+	ctx, cancel := context.WithCancel(context.Background())
+	cancel()
+	if _, err := fit.Run(ctx, funnel().model(t), fit.Options{}); !errors.Is(err, context.Canceled) {
+		t.Errorf("the error is %v", err)
+	}
+}
