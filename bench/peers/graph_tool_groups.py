@@ -7,8 +7,7 @@ import time
 import warnings
 
 warnings.simplefilter("ignore")
-import graph_tool
-import graph_tool.inference
+import graph_tool.all as graph_tool
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
@@ -27,7 +26,7 @@ np.random.seed(1)
 graph_tool.openmp_set_num_threads(1)
 
 start = time.process_time()
-state = graph_tool.inference.minimize_blockmodel_dl(graph)
+state = graph_tool.minimize_blockmodel_dl(graph)
 cpu = time.process_time() - start
 
 found = np.unique(state.get_blocks().a, return_inverse=True)[1]

@@ -21,7 +21,7 @@ type solution struct {
 	// moved is the mean change of the beliefs in the last sweep.
 	moved  float64
 	rounds int
-	// excess is how far the free energy is above that of some smaller number of groups.
+	// excess is how far the free energy is above the least of the smaller numbers of groups.
 	excess float64
 }
 
@@ -101,59 +101,6 @@ func (p *path) worthGrowing(v int, degreeOdds float64) bool {
 	}
 	behind := func(at int) float64 { return own[at].energy - other[at].energy }
 	return behind(last) < 20+3*max(0, behind(last-2)-behind(last))
-}
-
-// search has the engine race the starts. On a large network they take turns, so that one
-// set of messages is held at a time.
-func (s *system) search(ctx context.Context, v variant, smaller []*solution, o ondo.Options) (best *solution, err error) {
-	if s.groups == 1 {
-		labels := make([]uint8, s.items)
-		one := &solution{system: s, variant: v, tally: newTally(1).count(s.network, labels), beliefs: slices.Repeat([]float32{1}, s.items)}
-		one.energy = -s.beta * s.lik.under(v, one.tally)
-		for _, log := range s.local() {
-			one.energy -= s.beta * log
-		}
-		return one, nil
-	}
-	previous := smaller[len(smaller)-1]
-	starts, rival, together := s.starts(v, previous, o), previous.energy, math.MaxInt
-	for _, found := range smaller[max(0, min(len(smaller), s.named())-1):] {
-		rival = min(rival, found.energy)
-	}
-	if s.groups <= s.named() {
-		rival = math.Inf(1)
-	}
-	if s.large() {
-		together = 1
-	}
-	fewer := rival
-	for some := range slices.Chunk(starts, min(together, len(starts))) {
-		found, _, err := meanfield.Belief.Solve(ctx, race{s, &meanfield.Problem{
-			Starts: len(some), Trial: trialRounds, Finalists: max(1, len(some)/3), Limit: mostRounds, Precision: 1,
-			Start: func(i int, _ ondo.Options) meanfield.State { return s.newLearner(v, some[i], rival, o.Threads) },
-		}}, o)
-		if err != nil {
-			return nil, err
-		}
-		if best == nil || found.(*solution).energy < best.energy {
-			best = found.(*solution)
-			rival = min(rival, best.energy)
-		}
-	}
-	best.excess = best.energy - fewer
-	return best, nil
-}
-
-// race is a system whose problem is given.
-type race struct {
-	ondo.System
-	problem *meanfield.Problem
-}
-
-func (race) Iterable(meanfield.Method) bool { return true }
-
-func (r race) Problem(context.Context, meanfield.Method, ondo.Options) (*meanfield.Problem, error) {
-	return r.problem, nil
 }
 
 // Iterable implements [meanfield.System].

@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/engine/meanfield"
 )
 
 // confusable is the share of the smaller of two groups that must be in doubt between them
@@ -128,7 +129,27 @@ func (s *system) Judge(r ondo.Request) *ondo.Phase {
 		p.Summary += fmt.Sprintf(" The number of occupied groups is in doubt: %s has probability %s, and %s has %s.",
 			keys[0], percent(shares[keys[0]]), keys[1], percent(shares[keys[1]]))
 	}
+	if r.Result.Engine == meanfield.Belief.Name() && isRough(r.Result.Candidates) {
+		p.Verdict = ondo.NearTransition
+		p.Summary += " The free energy goes up and down with the number of groups, as when there are many rival solutions: take that number as a rough guide."
+	}
 	return p
+}
+
+// isRough reports whether the free energy has a second minimum not far behind the best.
+func isRough(candidates []ondo.Candidate) bool {
+	const near = 50
+	least, minima := math.Inf(1), 0
+	for _, c := range candidates {
+		least = min(least, c.FreeEnergy.Value)
+	}
+	for i, c := range candidates {
+		before, after := candidates[max(0, i-1)].FreeEnergy.Value, candidates[min(len(candidates)-1, i+1)].FreeEnergy.Value
+		if energy := c.FreeEnergy.Value; energy <= min(before, after) && energy < least+near {
+			minima++
+		}
+	}
+	return minima > 1
 }
 
 // blindness says which groups the data could not show. Below the threshold their strength
