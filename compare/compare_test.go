@@ -17,7 +17,7 @@ import (
 func result(name string, freeEnergy float64, data, leftOut []float64) compare.Named {
 	return compare.Named{Name: name, Result: &ondo.Result{
 		N: len(leftOut), Trusted: true, Observed: compare.Stamp(data, leftOut),
-		FreeEnergy: &ondo.Estimate{Value: freeEnergy, SE: 0.03}, ElpdLOO: &ondo.Estimate{Value: floats.Sum(leftOut)},
+		FreeEnergy: &ondo.Estimate{Value: freeEnergy, SE: 0.03}, Criteria: ondo.Criteria{ElpdLOO: &ondo.Estimate{Value: floats.Sum(leftOut)}},
 	}}
 }
 
