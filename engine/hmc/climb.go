@@ -19,7 +19,7 @@ const (
 
 // climb goes uphill from a possible state to a mode. It works in a chart, where a
 // funnel's neck is no mode, and renews the chart as it goes.
-func climb(ctx context.Context, s *space, e Evaluator, rng *rand.Rand, f *funnel, start state) state {
+func climb(ctx context.Context, s *space, e Evaluator, rng *rand.Rand, f *funnel, start state) summit {
 	c := climber{e: e, point: s.request(start.x, s.powers), place: newPlace(s.smooth), at: state{slices.Clone(start.x), start.logs}}
 	for round := 0; round < climbRounds && ctx.Err() == nil; round++ {
 		if s.rough() {
@@ -31,12 +31,26 @@ func climb(ctx context.Context, s *space, e Evaluator, rng *rand.Rand, f *funnel
 			continue
 		}
 		c.chart = s.localChart(e, rng, f, c.at.x)
+		before := state{slices.Clone(c.at.x), c.at.logs}
 		gain, arrived := c.ascend(ctx, 15+15*round)
+		if s.noisy(e, c.at) {
+			return summit{state: before}
+		}
 		if !s.rough() && (gain < 0.1 || arrived && len(f.leaves) == 0 && gain < 100) {
-			break
+			return summit{state: c.at, arrived: true}
 		}
 	}
-	return c.at
+	return summit{state: c.at}
+}
+
+// noisy reports whether the density at a point is mostly rounding error. Far down a
+// funnel that can pass for a height of millions.
+func (s *space) noisy(e Evaluator, at state) bool {
+	x, here := slices.Clone(at.x), at.logs.Total(s.powers)
+	for j := range s.smooth {
+		x[j] *= 1 + float64(3+j%5)*0x1p-50
+	}
+	return math.Abs(s.logs(e, x).Total(s.powers)-here) > 0.05+1e-9*max(0, -here)
 }
 
 // climber is the limited-memory BFGS method. Unlike a library's it carries on from

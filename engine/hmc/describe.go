@@ -68,11 +68,11 @@ func (v *survey) vagueArrays(draws [][]float64) (names []string) {
 	if len(draws) < 8 {
 		return nil
 	}
-	isLeaf := v.search.funnel.marks(s.smooth)
+	hasLeaves := s.arraysOf(v.search.funnel.leaves)
 	column := make([]float64, min(200, len(draws)))
 	for j, prior := range v.prior.spreads {
 		name := s.coordinates[j].Array
-		if isLeaf[j] || slices.Contains(names, name) {
+		if hasLeaves[name] || slices.Contains(names, name) {
 			continue
 		}
 		for i := range column {

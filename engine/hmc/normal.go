@@ -96,6 +96,15 @@ func arraySizes(s *space) map[string]int {
 	return sizes
 }
 
+// arraysOf names the arrays to which some coordinates belong.
+func (s *space) arraysOf(indices []int) map[string]bool {
+	names := map[string]bool{}
+	for _, j := range indices {
+		names[s.coordinates[j].Array] = true
+	}
+	return names
+}
+
 // smallFirst lists the smooth coordinates, those of small arrays first.
 func smallFirst(s *space) []int {
 	order, sizes := make([]int, s.smooth), arraySizes(s)
@@ -109,10 +118,7 @@ func smallFirst(s *space) []int {
 }
 
 func chooseCore(s *space, leaves []int) (core []int) {
-	sizes, hasLeaves := arraySizes(s), map[string]bool{}
-	for _, j := range leaves {
-		hasLeaves[s.coordinates[j].Array] = true
-	}
+	sizes, hasLeaves := arraySizes(s), s.arraysOf(leaves)
 	taken, count := map[string]bool{}, 0
 	for _, j := range s.order {
 		name := s.coordinates[j].Array

@@ -31,6 +31,8 @@ type summit struct {
 	weight float64
 	// fresh is true if the climb owed nothing to an earlier one.
 	fresh bool
+	// arrived is false if it was still rising at its end.
+	arrived bool
 }
 
 const (
@@ -63,7 +65,7 @@ func newSearch(ctx context.Context, s *space, p *prior) (_ *search, err error) {
 	most := int(min(mostClimbs, max(4*float64(count), mostSearchWork/climbCost/s.cost)))
 	for round, tried := 1, count; ctx.Err() == nil && !s.rough() && tried < most; round++ {
 		// Any sign of a second mode buys one more round.
-		if hits, others := h.hits(); hits >= hitsWanted && (round > 1 || others == 0) {
+		if hits, others := h.hits(); hits >= hitsWanted && (round > 1 || others == 0) || h.misleading() && (round > 1 || s.cost > searchWork/climbCost/12) {
 			break
 		}
 		more := min(max(count, tried/2), most-tried)
@@ -72,7 +74,7 @@ func newSearch(ctx context.Context, s *space, p *prior) (_ *search, err error) {
 		tried += more
 	}
 	hits, _ := h.hits()
-	h.settled = s.rough() || hits >= hitsWanted/2
+	h.settled = s.rough() || h.misleading() || hits >= hitsWanted/2
 	h.funnel = h.hierarchy.funnel(s, h.summits[0].x, 2)
 	h.rank()
 	e := s.borrow()
@@ -82,6 +84,21 @@ func newSearch(ctx context.Context, s *space, p *prior) (_ *search, err error) {
 	}
 	h.gather(e, p)
 	return h, ctx.Err()
+}
+
+// mostTypical is the most coordinates for which a summit is taken to be near the draws.
+const mostTypical = 40
+
+// misleading reports whether the highest summits may be far from all the mass, in the
+// neck of a funnel. Annealed walkers are then the better guide.
+func (h *search) misleading() bool {
+	rising := 0
+	for _, s := range h.summits[:min(4, len(h.summits))] {
+		if !s.arrived {
+			rising++
+		}
+	}
+	return !h.space.rough() && (h.space.smooth > mostTypical || rising > 1)
 }
 
 // hits counts the fresh climbs that reached the best summit or a relabelling of it, and
@@ -105,7 +122,8 @@ func (h *search) climbFrom(ctx context.Context, starts []state, fresh bool) {
 	h.summits = append(h.summits, make([]summit, len(starts))...)
 	h.space.share(len(starts), climbCost, func(e Evaluator, from, to int) {
 		for i := from; i < to; i++ {
-			h.summits[first+i] = summit{state: climb(ctx, h.space, e, h.space.options.Stream("climb", first+i), h.funnel, starts[i]), fresh: fresh}
+			h.summits[first+i] = climb(ctx, h.space, e, h.space.options.Stream("climb", first+i), h.funnel, starts[i])
+			h.summits[first+i].fresh = fresh
 		}
 	})
 	h.rank()

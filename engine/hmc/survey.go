@@ -55,26 +55,51 @@ func newSurvey(ctx context.Context, s *space) (_ *survey, err error) {
 	if !s.tilts && s.rough() {
 		return v, nil
 	}
+	if v.search.misleading() {
+		v.scout(ctx, 0, 4)
+	}
+	v.tour(ctx)
+	for round := 1; round == 1 && !v.search.misleading() || round < 4 && len(v.modes) > 1 && v.uncharted < mostUncharted; round++ {
+		v.scout(ctx, round, 2)
+	}
+	v.spares = slices.DeleteFunc(v.spares, func(p spare) bool { return v.explained(p.state) })
+	return v, ctx.Err()
+}
+
+// tour considers each basin of the search.
+func (v *survey) tour(ctx context.Context) {
+	rising := 0
 	for _, basin := range v.search.basins {
+		// Climbs that were still rising end all along one neck.
+		if !basin.arrived && !v.space.rough() {
+			if rising++; rising > 2 {
+				continue
+			}
+		}
 		// A basin's volume is a rough guess, until some have been measured.
-		doubt := 5 + float64(min(s.smooth, 20))
+		doubt := 5 + float64(min(v.space.smooth, 20))
 		if v.tried >= 5 {
 			doubt = 0
 		}
 		lag := v.search.basins[0].weight - basin.weight
 		v.consider(ctx, spare{basin.state, lag}, lag < negligible+doubt)
 	}
-	for round := 0; round == 0 || round < 3 && v.tried > 1+round && v.uncharted < mostUncharted; round++ {
-		stages := cool(ctx, s, v.prior, v.search, s.options.Derive("scout", round), troupeSize, 2)
-		ends := stages[len(stages)-1].draws
-		for _, end := range ends[len(ends)-troupeSize:] {
-			v.search.symmetry.fold(end.x)
-			lag := v.modes[0].level - end.logs.Total(s.powers)
-			v.consider(ctx, spare{end, lag}, lag < s.window())
+}
+
+// scout considers where some annealed walkers end, with so many moves at each stage.
+func (v *survey) scout(ctx context.Context, round, moves int) {
+	s := v.space
+	stages := cool(ctx, s, v.prior, v.search, s.options.Derive("scout", round), troupeSize, moves)
+	ends := stages[len(stages)-1].draws
+	ends = ends[len(ends)-troupeSize:]
+	slices.SortStableFunc(ends, func(a, b state) int { return cmp.Compare(b.logs.Total(s.powers), a.logs.Total(s.powers)) })
+	for _, end := range ends {
+		lag := 0.0
+		if v.search.symmetry.fold(end.x); v.modes != nil {
+			lag = v.modes[0].level - end.logs.Total(s.powers)
 		}
+		v.consider(ctx, spare{end, lag}, lag < s.window())
 	}
-	v.spares = slices.DeleteFunc(v.spares, func(p spare) bool { return v.explained(p.state) })
-	return v, ctx.Err()
 }
 
 func (v *survey) explained(at state) bool {
@@ -119,7 +144,7 @@ func (v *survey) visit(ctx context.Context, start state) {
 		}
 		return 2*known < len(t.walkers)
 	}
-	if !t.settle(ctx, isNew) {
+	if !t.settle(ctx, func() bool { return isNew() && (v.modes == nil || !v.behind(t.weigh(t.reference), 30+float64(s.smooth)/4)) }) {
 		return
 	}
 	m := t.weigh(t.reference)
