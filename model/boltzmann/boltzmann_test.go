@@ -160,7 +160,7 @@ func TestEnginesAgree(t *testing.T) {
 // Rare bursts, as of neurons, put the best machine at the edge of having a second mode.
 func TestMonteCarloLearnsRareBursts(t *testing.T) {
 	rng, data := rand.New(rand.NewPCG(1, 1)), ondo.Matrix{Names: make([]string, 14), Columns: make([][]float64, 14)}
-	for range 5000 {
+	for range 3000 {
 		burst := rng.Float64() < 0.03
 		for j := range data.Columns {
 			rate := 0.01

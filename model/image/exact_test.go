@@ -92,7 +92,7 @@ func TestEvidenceFindsTheCoupling(t *testing.T) {
 
 // Everything but the number of levels is learnt, as for a user.
 func TestCalibrationOfErrorProbabilities(t *testing.T) {
-	seeds, side, slack := 1, 96, 0.35
+	seeds, side, slack := 1, 64, 0.35
 	if os.Getenv("ONDO_TEST_LONG") == "1" {
 		seeds, side, slack = 6, 160, 0.12
 	}

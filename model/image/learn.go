@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 
@@ -176,15 +177,31 @@ func (s *study) learnPrior(w wishes, lesson *ondo.Lesson) []trial {
 			tried = append(tried, family...)
 		}
 	}
-	if w.prior != widePrior {
-		// It has the fewest parameters, so it wins a tie.
-		if rough, ok := s.tryRough(firsts[0]); ok && tried[0].score.lead(rough.score).Value < 2*rough.score.chance(tried[0].score) {
-			tried = slices.Insert(tried, 0, rough)
-		} else if ok {
-			tried = append(tried, rough)
-		}
+	if w.prior == widePrior {
+		return tried
 	}
-	return tried
+	rough, ok := s.tryRough(firsts[0])
+	switch {
+	case !ok:
+		return tried
+	case s.outdoes(tried[0], rough):
+		return append(tried, rough)
+	}
+	return slices.Insert(tried, 0, rough)
+}
+
+// outdoes allows the first trial a nat for each further parameter. The two may differ much in
+// their errors and little in their scores, so a close contest is scored again with more care.
+func (s *study) outdoes(a, b trial) bool {
+	lead := a.score.lead(b.score)
+	if math.Abs(lead.Value) < 4*lead.SE {
+		sweeps := min(max(2e6/s.noise.whole().area(), 4*measureEvery), 150)
+		s.adopt(a.noise)
+		first := s.score(a.prior, 4, sweeps)
+		s.adopt(b.noise)
+		lead = first.lead(s.score(b.prior, 4, sweeps))
+	}
+	return lead.Value > float64(len(a.prior.Couplings)+len(a.prior.Bias)-1)
 }
 
 // tryRough is for an image that is as ragged as the Potts prior's own draws. EM comes down
