@@ -3,11 +3,11 @@
 //
 // It first surveys the posterior. Climbs from many draws of the prior, and a few
 // annealed walkers, find the modes. Trying relabellings finds those that change
-// nothing, and probing the prior finds its funnels. Each mode then gets a chart: a
-// change of variables in which it is nearly standard normal.
+// nothing, and probing the prior finds its funnels. Each mode then gets charts:
+// changes of variables in which it, or a patch of it, is nearly standard normal.
 //
-// If that leaves a few plain modes, the ladder runs to the posterior from the mixture
-// of their normals, in a few rungs however vague the prior. Otherwise it runs from the
+// If the survey seems complete, the ladder runs to the posterior from the mixture of
+// those normals, in a few rungs however vague the prior. Otherwise it runs from the
 // prior. Either way the free energy and its error are replica exchange's own.
 package hmc
 
@@ -26,7 +26,7 @@ type Engine struct{ Ladder Ladder }
 type Ladder int
 
 const (
-	// Chosen starts from a reference if the posterior is simple or the prior is too
+	// Chosen starts from a reference if the survey is complete or the prior is too
 	// vague to start from, and otherwise from the prior.
 	Chosen Ladder = iota
 	// FromPrior is slower, and does not rest on the search for modes.
