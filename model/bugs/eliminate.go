@@ -43,25 +43,25 @@ type eliminator struct {
 // its cluster has its entry in rows replaced by its marginal density.
 func (l *lowering) sumOut(terms []term, rows []tape.ID) (left []term, drawn []*label) {
 	e := &eliminator{lowering: l}
-	if e.findLabels(terms); e.labels == nil {
+	labels := e.findLabels()
+	if labels == nil {
 		return terms, nil
 	}
-	clusters, left := findClusters(terms, e.scopes, len(e.labels))
-	cost := 0.0
-	for _, c := range clusters {
-		if c.plan(e.scopes, func(i int32) float64 { return float64(e.labels[i].count) }); !math.IsInf(c.cost, 1) {
-			cost += c.cost
+	e.track(labels)
+	chained, counts := e.withRunningCounts(terms)
+	clusters, left := e.plan(chained, slices.Concat(labels, counts))
+	// A running count cannot be moved, so all are summed out or none is used.
+	if slices.ContainsFunc(counts, func(v *label) bool { return v.role != summed }) {
+		for _, v := range labels {
+			v.role = rough
 		}
+		clusters, left = e.plan(terms, labels)
 	}
 	e.turn, e.rewriter = make([]int, len(e.labels)), tape.Rewriter{From: l.Graph, To: l.Graph}
 	l.Prune = true
 	for _, c := range clusters {
-		if max(cost, c.cost) > affordable && c.cost > cheap*float64(len(c.terms)) {
-			left = append(left, c.terms...)
-			continue
-		}
 		for turn, i := range c.labels {
-			e.turn[i], e.labels[i].role = turn, summed
+			e.turn[i] = turn
 		}
 		left = append(left, e.split(c, rows)...)
 		for _, i := range slices.Backward(c.labels) {
@@ -72,21 +72,33 @@ func (l *lowering) sumOut(terms []term, rows []tape.ID) (left []term, drawn []*l
 	return left, drawn
 }
 
-// findLabels takes the discrete nodes with few values, unless a term joins too many of them.
-func (e *eliminator) findLabels(terms []term) {
+// findLabels takes the discrete nodes with few values.
+func (e *eliminator) findLabels() (labels []*label) {
 	for _, v := range e.latents {
 		low, fixedLow := e.bound(v.within.Low)
 		high, fixedHigh := e.bound(v.within.High)
 		if count := math.Floor(high) - math.Ceil(low) + 1; v.Family.Discrete && fixedLow && fixedHigh && count >= 1 && count <= mostValues {
-			e.labels = append(e.labels, &label{latent: v, first: math.Ceil(low), count: int(count)})
+			labels = append(labels, &label{latent: v, first: math.Ceil(low), count: int(count)})
 		}
 	}
-	for e.labels != nil {
-		numbers := slices.Repeat([]int32{-1}, len(e.byInput))
-		for i, v := range e.labels {
-			numbers[e.Position(v.inputs[0])] = int32(i)
-		}
-		e.scopes = newScopes(e.Graph, func(id tape.ID) int32 { return numbers[e.Position(id)] })
+	return labels
+}
+
+// track numbers some labels, and finds which of them each node depends on.
+func (e *eliminator) track(labels []*label) {
+	if slices.Equal(labels, e.labels) {
+		return
+	}
+	numbers := slices.Repeat([]int32{-1}, len(e.byInput))
+	for i, v := range labels {
+		numbers[e.Position(v.inputs[0])] = int32(i)
+	}
+	e.labels, e.scopes = labels, newScopes(e.Graph, func(id tape.ID) int32 { return numbers[e.Position(id)] })
+}
+
+// plan marks as summed the labels that can be afforded. It returns their clusters, and the other terms.
+func (e *eliminator) plan(terms []term, labels []*label) (clusters []*cluster, left []term) {
+	for e.track(labels); ; {
 		var wide []tape.ID
 		for _, t := range terms {
 			if e.scopes.index(t.id) == tooWide {
@@ -94,16 +106,32 @@ func (e *eliminator) findLabels(terms []term) {
 			}
 		}
 		if wide == nil {
-			return
+			break
 		}
 		joined := e.Reach(wide...)
-		if e.labels = slices.DeleteFunc(e.labels, func(v *label) bool {
+		e.track(slices.DeleteFunc(slices.Clone(e.labels), func(v *label) bool {
 			_, found := slices.BinarySearch(joined, v.inputs[0])
 			return found
-		}); len(e.labels) == 0 {
-			e.labels = nil
+		}))
+	}
+	all, left := findClusters(terms, e.scopes, len(e.labels))
+	cost := 0.0
+	for _, c := range all {
+		if c.plan(e.scopes, func(i int32) float64 { return float64(e.labels[i].count) }); !math.IsInf(c.cost, 1) {
+			cost += c.cost
 		}
 	}
+	for _, c := range all {
+		if max(cost, c.cost) > affordable && c.cost > cheap*float64(len(c.terms)) {
+			left = append(left, c.terms...)
+			continue
+		}
+		for _, i := range c.labels {
+			e.labels[i].role = summed
+		}
+		clusters = append(clusters, c)
+	}
+	return clusters, left
 }
 
 // split sums a cluster. Each of the three factors of the posterior is what its terms

@@ -2,6 +2,7 @@ package bugs
 
 import (
 	"math"
+	"slices"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
@@ -136,6 +137,18 @@ func selection() solved {
 	return w.solve("selection", `model { for (j in 1:14) { g[j] ~ dbern(0.3) } y ~ dnorm(sum(g), 1) }`, Data{"y": Vector(8.2)}, 14)
 }
 
+// constrainedCount joins as many, but only by comparing their count with small numbers.
+func constrainedCount() solved {
+	var w weigher
+	grid(0, 1, func(p, weight float64) {
+		for count := 2.0; count <= 4; count++ {
+			w.add(weight*p*binomial(count, p, 14), map[string]float64{"p": p, "g[2]": count / 14, "total": count + 1})
+		}
+	})
+	return w.solve("constrained count", `model { for (j in 1:15) { g[j] ~ dbern(p) } total <- sum(g); y ~ dinterval(total, c(2, 5)); p ~ dunif(0, 1) }`,
+		Data{"y": Vector(1), "g": Vector(append([]float64{1}, slices.Repeat([]float64{math.NaN()}, 14)...)...)}, 0)
+}
+
 // spikeAndSlab has a label that is the parent of a continuous node.
 func spikeAndSlab() solved {
 	var w weigher
@@ -207,7 +220,7 @@ func solvedModels() []solved {
 	// The observations (1, 0.5) and (-1, 2) add to the identity a matrix that makes [3 -1.5; -1.5 5.25].
 	const determinant = 3*5.25 - 1.5*1.5
 	return []solved{
-		occupancy(), changePoint("dcat(rep(3, 10))", 0), changePoint("dunif(1, 11)", 1), hiddenChain(), unknownSize(), selection(),
+		occupancy(), changePoint("dcat(rep(3, 10))", 0), changePoint("dunif(1, 11)", 1), hiddenChain(), unknownSize(), selection(), constrainedCount(),
 		spikeAndSlab(), abundance(), sample(), brokenLine(), observedSum(), truncatedAndRounded(),
 		{
 			"censored", `model { for (i in 1:4) { late[i] ~ dinterval(t[i], 3); t[i] ~ dexp(rate) } rate ~ dgamma(2, 1) }`,
