@@ -43,7 +43,7 @@ func (g *Graph) Binary(op Op, a, b ID) ID {
 	case op == Sub && a == One && g.Op(b) == Logistic:
 		return g.Unary(Logistic, g.Neg(g.Operands(b)[0]))
 	// One factor may overflow where the other underflows. Their product must still agree with its logarithm.
-	case (op == Mul || op == Div) && g.Is(a, exponential) && g.Is(b, exponential) && !(op == Mul && g.Is(a, Unit) && g.Is(b, Unit)):
+	case (op == Mul || op == Div) && g.Is(a, exponential) && g.Is(b, exponential) && (op == Div || !g.Is(a, Unit) || !g.Is(b, Unit)):
 		if op == Div {
 			return g.Exp(g.Sub(g.Log(a), g.Log(b)))
 		}

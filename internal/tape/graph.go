@@ -32,24 +32,12 @@ const None ID = -1
 // Limits of a graph. Past one, a method panics with ErrTooLarge, which the
 // builder of the graph recovers.
 const (
-	MaxNodes    = 20_000_000
-	maxOperands = 100_000_000
+	MaxNodes     = 20_000_000
+	operandsEach = 5
 )
 
 // ErrTooLarge is the panic of a graph that outgrows its limits.
 var ErrTooLarge = errors.New("the graph is too large")
-
-// Traits are what is known of a node's value without computing it.
-type Traits uint8
-
-// The traits. A Unit value lies between 0 and 1, and so is also NonNegative.
-const (
-	NonNegative Traits = 1 << iota
-	atMostOne
-	// exponential marks a product with a factor whose logarithm is at hand.
-	exponential
-	Unit = NonNegative | atMostOne
-)
 
 type node struct {
 	op     Op
@@ -71,6 +59,8 @@ type Graph struct {
 	constants []float64
 	functions []*Function
 	inputs    int
+	// most bounds the nodes.
+	most int
 	// otherOne, unless Zero, is a second node for 1; see dataOne.
 	otherOne ID
 	// A node is found again among the first few users of its latest operand, which is
@@ -94,7 +84,7 @@ type entry struct {
 
 // New makes a graph that holds only Zero and One.
 func New() *Graph {
-	g := &Graph{table: make([]entry, 1024)}
+	g := &Graph{most: MaxNodes, table: make([]entry, 1024)}
 	g.Const(0)
 	g.Const(1)
 	return g
@@ -197,7 +187,7 @@ func (g *Graph) intern(op Op, fn uint16, operands ...ID) ID {
 
 // operation stores the operands of a new node.
 func (g *Graph) operation(op Op, fn uint16, operands []ID) node {
-	if len(g.operands)+len(operands) > maxOperands {
+	if len(g.operands)+len(operands) > operandsEach*g.most {
 		panic(ErrTooLarge)
 	}
 	n := node{op: op, traits: g.traitsOf(op, operands), fn: fn, at: int32(len(g.operands)), count: int32(len(operands))}
@@ -230,7 +220,7 @@ func (g *Graph) probe(hash uint32, matches func(*node) bool) int {
 }
 
 func (g *Graph) push(n node) ID {
-	if len(g.nodes) >= MaxNodes {
+	if len(g.nodes) >= g.most {
 		panic(ErrTooLarge)
 	}
 	g.nodes, g.users = append(grown(g.nodes, 1), n), append(grown(g.users, 1), users{})
@@ -283,44 +273,6 @@ func (g *Graph) Reach(roots ...ID) []ID {
 	return reached
 }
 
-func (g *Graph) traitsOf(op Op, operands []ID) Traits {
-	all, some := Unit, Traits(0)
-	for i, id := range operands {
-		if op != Pick || i > 0 {
-			all, some = all&g.nodes[id].traits, some|g.nodes[id].traits
-		}
-	}
-	switch op {
-	case Exp:
-		return NonNegative | exponential
-	case Logistic:
-		return Unit | exponential
-	case Less, AtMost, Equal:
-		return Unit
-	case Square, Sqrt, Softplus, Share:
-		return NonNegative
-	case Mul, Div:
-		if op == Div {
-			all &= NonNegative
-		}
-		if all != 0 {
-			all |= some & exponential
-		}
-		return all
-	case Min, Pick:
-		return all
-	case Max:
-		return all | some&NonNegative
-	case Add, Sum, Dot:
-		return all & NonNegative
-	case Sub:
-		if operands[0] == One && all == Unit {
-			return Unit
-		}
-	}
-	return 0
-}
-
 // Function is the one that a node calls, or nil.
 func (g *Graph) Function(id ID) *Function {
 	if n := g.nodes[id]; n.op == Call {
@@ -330,8 +282,10 @@ func (g *Graph) Function(id ID) *Function {
 }
 
 // Clone is a graph with the same nodes, to which others can be added while this one is read.
+// Its limits leave room for any gradient.
 func (g *Graph) Clone() *Graph {
 	c := *g
+	c.most = math.MaxInt32 / operandsEach
 	c.nodes, c.operands, c.constants = slices.Clip(g.nodes), slices.Clip(g.operands), slices.Clip(g.constants)
 	c.nodes, c.users = grown(c.nodes, 1), grown(slices.Clip(g.users), 1)
 	c.functions, c.table = slices.Clip(g.functions), slices.Clone(g.table)

@@ -154,6 +154,8 @@ func (e *eliminator) split(c *cluster, rows []tape.ID) (marginal []term) {
 		joined.id, joined.joins, before = e.Sub(sum, before), added, sum
 		if marginal = append(marginal, joined); part == observed && len(added) == 1 {
 			rows[joined.row] = joined.id
+		} else if part == observed {
+			e.predictRows(c, rows)
 		}
 	}
 	if marginal == nil {
@@ -180,18 +182,24 @@ func (e *eliminator) sum(c *cluster, terms []tape.ID) tape.ID {
 		v := e.labels[i]
 		v.scores = make([]tape.ID, v.count)
 		for k := range v.scores {
-			e.rewriter.Forget()
-			e.rewriter.Replace = func(id tape.ID) tape.ID {
-				if id == v.inputs[0] {
-					return e.Const(v.first + float64(k))
-				} else if slices.Contains(e.scopes.of(id), i) {
-					return tape.None
-				}
-				return id
-			}
-			v.scores[k] = e.Sum(e.rewriter.All(buckets[turn])...)
+			v.scores[k] = e.Sum(e.given(i, k, buckets[turn])...)
 		}
 		file(e.LogSumExp(v.scores))
 	}
 	return e.Sum(buckets[len(c.labels)]...)
+}
+
+// given rewrites some terms for value k of a label.
+func (e *eliminator) given(label int32, k int, terms []tape.ID) []tape.ID {
+	v := e.labels[label]
+	e.rewriter.Forget()
+	e.rewriter.Replace = func(id tape.ID) tape.ID {
+		if id == v.inputs[0] {
+			return e.Const(v.first + float64(k))
+		} else if slices.Contains(e.scopes.of(id), label) {
+			return tape.None
+		}
+		return id
+	}
+	return e.rewriter.All(terms)
 }

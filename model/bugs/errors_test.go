@@ -92,7 +92,7 @@ func FuzzModel(f *testing.F) {
 	} {
 		f.Add(text)
 	}
-	f.Fuzz(func(t *testing.T, text string) {
+	f.Fuzz(func(_ *testing.T, text string) {
 		source, err := Parse("test.bug", text)
 		if err != nil || longNumber.MatchString(text) {
 			return

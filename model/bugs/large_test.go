@@ -73,7 +73,7 @@ func TestPlatesAgreeWithTheirGraph(t *testing.T) {
 				}
 			}
 		}
-		if c.rowsNeedLabels {
+		if plate.name == "chain" { // its rows are not factors of the likelihood
 			continue
 		}
 		read, rows, sum := c.RowReader([][]float64{points[0].X}), make([]float64, ondo.Block), 0.0

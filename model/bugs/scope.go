@@ -51,10 +51,10 @@ func (s *scopes) union(a, b int32) int32 {
 	if a > b {
 		a, b = b, a
 	}
-	switch {
-	case a == 0 || a == b:
+	switch a {
+	case 0, b:
 		return b
-	case a == tooWide:
+	case tooWide:
 		return tooWide
 	}
 	index, known := s.unions[[2]int32{a, b}]

@@ -35,7 +35,8 @@ func (s *Source) Spans() (spans []Span) {
 					axis := Axis{part.Name, i}
 					if index.Kind == syntax.Variable {
 						choosers[axis] = append(choosers[axis], index.Name)
-					} else if index.Kind == syntax.Counter {
+					}
+					if index.Kind == syntax.Counter {
 						index = r.Loops[index.Depth].Over
 					}
 					if index.Name == ":" && index.Args[1].Kind == syntax.Variable && index.Args[1].Args == nil {

@@ -45,60 +45,8 @@ func (c *compiled) Cost() float64 {
 	return cost
 }
 
-// RowReader implements [ondo.Pointwise].
-func (c *compiled) RowReader(draws [][]float64) func(first, count int, dst []float64) {
-	inputs := c.inputs
-	if c.rowsNeedLabels {
-		inputs, draws = c.withLabels(draws)
-	}
-	positions := make(map[tape.ID]int, len(inputs))
-	for i, id := range inputs {
-		positions[id] = i
-	}
-	return func(first, count int, dst []float64) {
-		// A block of rows mostly needs few of the inputs.
-		var used []tape.ID
-		var from []int
-		for _, id := range c.graph.Reach(c.rows[first:][:count]...) {
-			if c.graph.Op(id) == tape.Input {
-				used, from = append(used, id), append(from, positions[id])
-			}
-		}
-		m, x := c.graph.Compile(used, c.rows[first:][:count], tape.Width).NewMachine(), make([]float64, len(used))
-		for start := 0; start < len(draws); start += tape.Width {
-			batch := draws[start:min(start+tape.Width, len(draws))]
-			for lane, draw := range batch {
-				for i, at := range from {
-					x[i] = draw[at]
-				}
-				m.Set(lane, 0, x)
-			}
-			m.Run()
-			for lane := range batch {
-				m.Get(lane, 0, dst[(start+lane)*ondo.Block:][:count])
-			}
-		}
-	}
-}
-
-// withLabels extends draws by the nodes that were summed out.
-func (c *compiled) withLabels(draws [][]float64) (inputs []tape.ID, extended [][]float64) {
-	inputs = slices.Clone(c.inputs)
-	for _, v := range c.labels {
-		inputs = append(inputs, v.inputs[0])
-	}
-	s := c.borrow()
-	defer s.release()
-	for i, x := range draws {
-		s.load(x)
-		s.drawLabels(streamOf(x, i))
-		extended = append(extended, s.Values(make([]float64, 0, len(inputs)), inputs))
-	}
-	return inputs, extended
-}
-
 // Describe implements [ondo.Describer].
-func (c *compiled) Describe(result *ondo.Result, chains [][][]float64, r ondo.Request) {
+func (c *compiled) Describe(result *ondo.Result, chains [][][]float64, _ ondo.Request) {
 	if omitted := c.monitors.omitted; omitted != nil {
 		result.Findings = append(result.Findings, fmt.Sprintf("Variables with over %d unknown elements are not reported: %s. Name them in --monitor to have them.",
 			mostReported, someOf(omitted)))

@@ -81,7 +81,7 @@ func Fail(line int, format string, args ...any) {
 	panic(&Error{line, fmt.Sprintf(format, args...)})
 }
 
-// Catch, when deferred, turns the panic of [Fail] into an error.
+// Catch turns the panic of [Fail] into an error. It must be deferred.
 func Catch(err *error) {
 	switch cause := recover().(type) {
 	case nil:
