@@ -35,7 +35,7 @@ func logUniform(rng *rand.Rand, low, high float64) float64 {
 
 // The regular models here include priors that the data contradict, and that are far
 // too tight or too wide.
-func TestRegularModelsRaiseFewAlarms(t *testing.T) {
+func TestCalibrationOfAlarmsOnRegularModels(t *testing.T) {
 	lgamma := func(x float64) float64 { y, _ := math.Lgamma(x); return y }
 	models := map[string]func(*rand.Rand) func(beta, hyper float64) float64{
 		"normal means": func(rng *rand.Rand) func(beta, hyper float64) float64 {

@@ -26,6 +26,8 @@ type Options struct {
 	Replicates int
 	// KeepOrder uses the first rows in place of random subsamples.
 	KeepOrder bool
+	// SkipWBIC leaves out WBIC and the learning coefficient, which need runs of their own.
+	SkipWBIC bool
 	// Truth, if set, stands in for the model: each replicate draws its own data, and
 	// cells gain their generalisation error. Rows is the amount unless that is an axis.
 	Truth Truth

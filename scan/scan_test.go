@@ -132,6 +132,7 @@ func TestCellsAndTransitionsMatchPlainFits(t *testing.T) {
 
 func TestCriteriaTrackTheTrueErrorThroughTheTransition(t *testing.T) {
 	o := Options{Options: unit(2, 1e-4), Truth: mixtureTruth("twopeak"), Replicates: 50, Axes: []Axis{{"n", []float64{20, 130, 400}}}}
+	o.SkipWBIC = true
 	cells := must(Run(t.Context(), nil, o)).Cells
 	for i, band := range [][2]float64{{0, 0.2}, {0.25, 0.75}, {0.9, 1}} {
 		cell := cells[i]

@@ -121,7 +121,9 @@ func (s *scanner) compute(ctx context.Context, t task, threads int) ([]record, e
 
 func (s *scanner) describe(ctx context.Context, f *fit.Fit, data sample, r *record) error {
 	result := f.Result(ctx)
-	f.AddTempered(ctx, result, 0.15/float64(s.Replicates))
+	if !s.SkipWBIC {
+		f.AddTempered(ctx, result, 0.15)
+	}
 	result.Seed = s.Seed
 	for _, d := range s.dimensions {
 		if !d.continuous() || f.Settings().Number(d.Name, 0) <= d.hyper.Above && d.hyper.Kind == ondo.Scale {

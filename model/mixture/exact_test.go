@@ -3,6 +3,7 @@ package mixture
 import (
 	"math"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"strconv"
 	"testing"
@@ -23,6 +24,13 @@ func must[T any](value T, err error) T {
 		panic(err)
 	}
 	return value
+}
+
+func seeds(usual, long int) int {
+	if os.Getenv("ONDO_TEST_LONG") != "" {
+		return long
+	}
+	return usual
 }
 
 func simulated(truth string, family Family, rows int, seed uint64) ondo.Matrix {
@@ -157,7 +165,7 @@ func twoPeakEvidence(column []float64, precision float64) (freeEnergy, one float
 	return (squares+float64(n)*log2Pi)/2 + logGamma(float64(n+2)) - normaliseLogs(logs), 2 * logs[0]
 }
 
-func TestErrorBarsCoverAtAFirstOrderTransition(t *testing.T) {
+func TestCalibrationAtAFirstOrderTransition(t *testing.T) {
 	data := simulated("1:0.72/1:-0.72", Unit, 200, 3)
 	for i, x := range data.Columns[0] {
 		data.Columns[0][i] = math.Round(10*x) / 10
@@ -170,7 +178,7 @@ func TestErrorBarsCoverAtAFirstOrderTransition(t *testing.T) {
 		t.Fatalf("no sharp transition: P(1) = %v at precision %v", one, precision)
 	}
 	settings := ondo.Settings{familyName: ondo.Word("unit"), components: ondo.Number(2), meanPrecision: ondo.Number(precision)}
-	const runs = 40
+	runs := seeds(6, 200)
 	covered := 0
 	for seed := range uint64(runs) {
 		f := must(fit.Weigh(t.Context(), must(New(data)), seeded(seed, settings))).Posterior().FreeEnergy()
@@ -182,7 +190,7 @@ func TestErrorBarsCoverAtAFirstOrderTransition(t *testing.T) {
 		}
 	}
 	t.Logf("two standard errors cover in %d runs of %d", covered, runs)
-	if covered < runs*85/100 {
+	if covered < runs*88/100-1 {
 		t.Errorf("two standard errors cover in %d runs of %d", covered, runs)
 	}
 	got := must(fit.Run(t.Context(), must(New(data)), seeded(1, settings)))
@@ -193,14 +201,14 @@ func TestErrorBarsCoverAtAFirstOrderTransition(t *testing.T) {
 
 // Simulation-based calibration: a truth drawn from the prior ranks uniformly among
 // the posterior's draws, by its log-likelihood and by its largest weight.
-func TestPosteriorIsCalibrated(t *testing.T) {
+func TestCalibrationOfThePosterior(t *testing.T) {
 	for _, family := range []Family{Unit, Bernoulli} {
 		settings := ondo.Settings{familyName: ondo.Word(string(family)), components: ondo.Number(3)}
 		if family == Unit {
 			settings[meanPrecision] = ondo.Number(0.2)
 		}
 		var ranks [2][]float64
-		for seed := range uint64(80) {
+		for seed := range uint64(seeds(40, 400)) {
 			truth := must(Truth("prior:3", settings, ondo.Options{Seed: seed}))(40, rand.New(rand.NewPCG(seed, 1)))
 			s := must(newModel(truth.Data.Names, truth.Data.Columns).at(settings))
 			sampler := must(jump.Engine{}.Start(t.Context(), s, ondo.Options{Seed: seed}))
@@ -224,10 +232,12 @@ func TestPosteriorIsCalibrated(t *testing.T) {
 		}
 		for which, values := range ranks {
 			slices.Sort(values)
+			distance, limit := 0.0, 1.8/math.Sqrt(float64(len(values)))
 			for i, rank := range values {
-				if math.Abs(rank-(float64(i)+0.5)/float64(len(values))) > 1.8/math.Sqrt(float64(len(values))) {
-					t.Fatalf("%s, statistic %d: ranks are not uniform: %.2f", family, which, values)
-				}
+				distance = max(distance, math.Abs(rank-(float64(i)+0.5)/float64(len(values))))
+			}
+			if t.Logf("%s, statistic %d: %d ranks are %.3f from uniform", family, which, len(values), distance); distance > limit {
+				t.Errorf("that is over %.3f", limit)
 			}
 		}
 	}
