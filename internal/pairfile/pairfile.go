@@ -60,6 +60,14 @@ func Read(t *table.Table, o Options) (groups.Data, *ondo.Source, error) {
 		r.note("Took names that differ only in case or spacing as one item, as %s (%s in all); --exact-names keeps them apart.",
 			table.Quoted(spellings[0][:]...), report.Count(len(spellings), "spelling"))
 	}
+	for _, name := range r.roster.names {
+		if bare := strings.TrimRight(name, ".,;:*"); bare != name {
+			if other, ok := r.roster.numbers[bare]; ok {
+				r.note("Kept apart names that differ only in their last punctuation, such as %s.", table.Quoted(r.roster.names[other], name))
+				break
+			}
+		}
+	}
 	return r.data, &r.source, nil
 }
 

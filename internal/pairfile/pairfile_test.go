@@ -70,6 +70,8 @@ func TestFormsOfTable(t *testing.T) {
 		{"home,home_score,away,away_score|Al,2,Bo,0|Bo,1,Cy,3|Cy,1,Al,1", Options{}, games, ""},
 		{",Al,Bo,Cy|Al,-,3,1|Bo,1,-,0|Cy,0,2,-", Options{}, "wins Al-Bo:310 Al-Cy:100 Bo-Cy:020", "square"},
 		{"player,Cy,Al,Bo,Total|Al,½,X,1,1.5|Bo,0,0,X,0|Cy,X,½,1,1.5", Options{}, "wins Al-Bo:100 Al-Cy:001 Bo-Cy:010", "half"},
+		{"Al,Bo,,Cy|0,3,Al,1|1,0,Bo,0|0,2,Cy,0", Options{}, "wins Al-Bo:310 Al-Cy:100 Bo-Cy:020", "square"},
+		{"source,target|Al,Bo|Bo.,Al", Options{}, "links Al-Bo:100 Bo.-Al:100", "punctuation"},
 		{",Al,Bo,Cy|Al,0,1,0|Bo,1,0,1|Cy,0,1,0", Options{}, "links Al-Bo:100 Bo-Cy:100", ""},
 		{"Al,Bo,Cy|0,2,0|2,0,1|0,1,0", Options{}, "links Al-Bo:200 Bo-Cy:100", ""},
 	} {

@@ -17,7 +17,7 @@ type square struct {
 	columns []int
 }
 
-// findSquare is nil unless the headers repeat the first column's names, or there are as many
+// findSquare is nil unless the headers repeat one column's names, or there are as many
 // columns of numbers as rows, with nothing on the diagonal.
 func (r *reader) findSquare() *square {
 	headers := r.Names()
@@ -25,10 +25,18 @@ func (r *reader) findSquare() *square {
 		return nil
 	}
 	places := map[string]int{}
-	for j, header := range headers[1:] {
-		places[fold(header)] = j + 1
+	// The names are in the first column of text, or else in the first of all.
+	named := 0
+	for named < len(headers) && r.IsNumeric(named) {
+		named++
 	}
-	s := &square{names: r.Text(0)}
+	named %= len(headers)
+	for j, header := range headers {
+		if j != named {
+			places[fold(header)] = j
+		}
+	}
+	s := &square{names: r.Text(named)}
 	for _, name := range s.names {
 		// R writes New.York or X1 above the column of the row New York or 1.
 		for _, spelling := range []string{name, punctuation.ReplaceAllString(name, "."), "X" + name} {
@@ -89,6 +97,9 @@ func (r *reader) readSquare(s *square) error {
 		var err error
 		if against[row], err = r.cells(j, row); err != nil {
 			return err
+		}
+		if s.names[row] == "" {
+			return r.Invalid(row, "the row has no name: fill it in")
 		}
 		if int(r.roster.number(s.names[row])) != row {
 			return r.Invalid(row, "%s has a second row: give each item one", table.Quoted(s.names[row]))

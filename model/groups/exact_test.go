@@ -234,7 +234,7 @@ func TestLikelihoodOfGamesIsNormalised(t *testing.T) {
 	for code := range 81 {
 		var o outcome
 		for game := code; o.won+o.lost+o.extra < 4; game /= 3 {
-			o.add([]outcome{{won: 1}, {lost: 1}, {extra: 1}}[game%3], 1)
+			o.add([]outcome{{won: 1}, {lost: 1}, {extra: 1}}[game%3])
 		}
 		total += math.Exp(l.cell(o, false))
 	}

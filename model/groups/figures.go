@@ -60,7 +60,7 @@ func (sum *summary) sortedMatrix(order []int, labels []uint8) ondo.Figure {
 	}
 	for item, row := range cellOf {
 		for end := sum.start[item]; end < sum.start[item+1]; end++ {
-			sums[row*cells+cellOf[sum.other[end]]].add(sum.outcome(end), 1)
+			sums[row*cells+cellOf[sum.other[end]]].add(sum.outcome(end))
 		}
 	}
 	heat := ondo.Layer{Mark: ondo.Heat, Label: "links", X: places(cells, sum.items)}

@@ -228,7 +228,7 @@ func (m *messages) send(t tile, rows []float64) []float64 {
 	for _, back := range m.back[m.start[t.from]:m.start[t.to]] {
 		cavity := m.cavities[int(back)*k:][:k]
 		if kept == 0 {
-			for r, p := range rows[:k] {
+			for r, p := range rows[:k] { //nolint:staticcheck // A call of copy costs more than these few numbers.
 				cavity[r] = p
 			}
 		} else {

@@ -12,8 +12,8 @@ import (
 // or the count beyond one, is halved likewise.
 type outcome struct{ won, lost, extra float64 }
 
-func (o *outcome) add(more outcome, times float64) {
-	o.won, o.lost, o.extra = o.won+times*more.won, o.lost+times*more.lost, o.extra+times*more.extra
+func (o *outcome) add(more outcome) {
+	o.won, o.lost, o.extra = o.won+more.won, o.lost+more.lost, o.extra+more.extra
 }
 
 // network lists each item's ends of the pairs: those of item i are from start[i] below
@@ -92,7 +92,7 @@ func (n *network) degree(item int) float64 { return float64(n.start[item+1] - n.
 // total is the sum of an item's outcomes.
 func (n *network) total(item int) (sum outcome) {
 	for end := n.start[item]; end < n.start[item+1]; end++ {
-		sum.add(n.outcome(end), 1)
+		sum.add(n.outcome(end))
 	}
 	return sum
 }

@@ -3,6 +3,7 @@ package groups
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -154,9 +155,9 @@ func eigen(symmetric *mat.Dense) ([]float64, *mat.Dense) {
 	}
 	decomposition.VectorsTo(vectors)
 	values := decomposition.Values(nil)
-	floats.Reverse(values)
+	slices.Reverse(values)
 	for i := range size {
-		floats.Reverse(vectors.RawRowView(i))
+		slices.Reverse(vectors.RawRowView(i))
 	}
 	return values, vectors
 }

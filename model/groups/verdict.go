@@ -64,7 +64,8 @@ func (sum *summary) pairSignal(r, s int) (signal, direct float64) {
 	for other, share := range shares {
 		a, b := t.between(r, other), t.between(s, other)
 		// weight is how much more often than on average the two meet the other.
-		weight, contrast := 1.0, 0.0
+		weight := 1.0
+		var contrast float64
 		if l.links {
 			_, _, first := l.slopes(v, t, r, other)
 			_, _, second := l.slopes(v, t, s, other)

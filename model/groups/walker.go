@@ -105,8 +105,8 @@ func (w *walker) Hop(kind int, up bool) float64 {
 		}
 		w.there = w.spare(k + 1)
 		copy(w.there.labels, here.labels)
-		stays, leaves := w.anyOf(kept), 0
-		for leaves = stays; leaves == stays; {
+		stays, leaves := w.anyOf(kept), w.anyOf(kept)
+		for leaves == stays {
 			leaves = w.anyOf(kept)
 		}
 		if w.there.labels[leaves] = uint8(k); kind == halves {
