@@ -74,7 +74,7 @@ func chooseStates(b *bench) row {
 
 func decoders(b *bench) (rows []row) {
 	const frames, bits, noise = 200, 2048, 0.794 // Eb/N0 is 2 dB.
-	settings := ondo.Settings{"polynomials": ondo.Number(133, 171), "noise": ondo.Number(noise)}
+	settings := ondo.Settings{"polynomials": ondo.Number(133, 171), "noise_var": ondo.Number(noise * noise)}
 	s := must(code.Truth(fmt.Sprint("random:", bits), settings, ondo.Options{}))(frames*bits, rand.New(rand.NewPCG(1, 0)))
 	sent := s.Hidden[0].Columns[0].Numbers
 	peer := b.peer("decoders.cpp", b.file("symbols", func(w io.Writer) error {

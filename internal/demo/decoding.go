@@ -28,7 +28,7 @@ const frameBits, channelNoise = 64, 1.0
 type mistakes struct{ bits, foreseen, frames []float64 }
 
 func decoding(ctx context.Context, o Options, frames int) (report.Page, error) {
-	truth, err := code.Truth(fmt.Sprint("random:", frameBits), ondo.Settings{"noise": ondo.Number(channelNoise)}, o.Options)
+	truth, err := code.Truth(fmt.Sprint("random:", frameBits), ondo.Settings{"noise_var": ondo.Number(channelNoise * channelNoise)}, o.Options)
 	if err != nil {
 		return report.Page{}, err
 	}

@@ -20,7 +20,7 @@ func (m *Model) channelOf(settings ondo.Settings) (channel, error) {
 		return channel{}, ondo.Invalid("a binary channel gives only 0 and 1, or 1 and -1, and these symbols have other values")
 	}
 	c := channel{binary: word == binary, flip: settings.Number(flipName, 0.05), amplitude: settings.Number(amplitudeName, m.magnitudes/m.count)}
-	c.noise = settings.Number(noiseName, m.magnitudes/m.count/2)
+	c.noise = math.Sqrt(settings.Number(noiseVarName, math.Pow(m.magnitudes/m.count/2, 2)))
 	if !(c.gain()*m.magnitudes < 1e100) {
 		return c, ondo.Invalid("the noise is too small beside the amplitude and the symbols")
 	}
@@ -29,9 +29,9 @@ func (m *Model) channelOf(settings ondo.Settings) (channel, error) {
 
 func (c channel) refuseUnused(settings ondo.Settings) error {
 	used := c.settings()
-	for _, name := range []string{flipName, noiseName, amplitudeName} {
+	for _, name := range []string{flipName, noiseVarName, amplitudeName} {
 		if settings[name].Numbers != nil && used[name].Numbers == nil {
-			return ondo.Invalid("a %s channel has no %s: binary takes --flip, and gaussian --noise and --amplitude", used[channelName], name)
+			return ondo.Invalid("a %s channel has no %s: binary takes --flip, and gaussian --noise-var and --amplitude", used[channelName], name)
 		}
 	}
 	return nil
@@ -41,7 +41,7 @@ func (c channel) settings() ondo.Settings {
 	if c.binary {
 		return ondo.Settings{channelName: ondo.Word(binary), flipName: ondo.Number(c.flip)}
 	}
-	return ondo.Settings{channelName: ondo.Word(gaussian), noiseName: ondo.Number(c.noise), amplitudeName: ondo.Number(c.amplitude)}
+	return ondo.Settings{channelName: ondo.Word(gaussian), noiseVarName: ondo.Number(c.noise * c.noise), amplitudeName: ondo.Number(c.amplitude)}
 }
 
 // A codeword's log-likelihood is offset plus gain times its correlation with the symbols.

@@ -26,7 +26,7 @@ const (
 	channelName     = "channel"
 	tailName        = "tail"
 	flipName        = "flip"
-	noiseName       = "noise"
+	noiseVarName    = "noise_var"
 	amplitudeName   = "amplitude"
 
 	binary, gaussian = "binary", "gaussian"
@@ -40,7 +40,7 @@ func Hypers() []ondo.Hyper {
 		{Name: channelName, Kind: ondo.Choice, Choices: []string{binary, gaussian}, Doc: "the channel (default: binary if every symbol is 0 or 1, or -1 or 1)"},
 		{Name: tailName, Kind: ondo.Choice, Choices: []string{zeroTail, open}, Doc: "whether zeros empty the encoder after a frame (default: the more probable)"},
 		{Name: flipName, Below: 0.5, Learnt: true, Doc: "the binary channel's probability of error (default auto)"},
-		{Name: noiseName, Learnt: true, Doc: "the standard deviation of the Gaussian channel's noise (default auto)"},
+		{Name: noiseVarName, Learnt: true, Doc: "the variance of the Gaussian channel's noise (default auto)"},
 		{Name: amplitudeName, Learnt: true, Doc: "the Gaussian channel's level for a 0; a 1 is its negative (default auto)"},
 		{Name: ondo.Temperature, Zero: true, Above: 1e-12, Doc: "1 is BCJR decoding (the default), and 0 is Viterbi's"},
 	}

@@ -97,8 +97,8 @@ func TestAgainstEnumeration(t *testing.T) {
 
 func TestChannelIsLearntAndErrorsAreForeseen(t *testing.T) {
 	for name, settings := range map[string]ondo.Settings{
-		flipName:  {flipName: ondo.Number(0.08)},
-		noiseName: {noiseName: ondo.Number(900), amplitudeName: ondo.Number(1000), tailName: ondo.Word(open)},
+		flipName:     {flipName: ondo.Number(0.08)},
+		noiseVarName: {noiseVarName: ondo.Number(900 * 900), amplitudeName: ondo.Number(1000), tailName: ondo.Word(open)},
 	} {
 		s := simulate(t, "random:1000", settings, 30000, 2)
 		result := run(t, s.Data, fit.Options{Detail: true})
@@ -133,7 +133,7 @@ func TestCleanSymbolsAtEveryTemperature(t *testing.T) {
 }
 
 func TestWrongCodeIsNotTrusted(t *testing.T) {
-	for _, settings := range []ondo.Settings{{noiseName: ondo.Number(0.5)}, {flipName: ondo.Number(0.01)}} {
+	for _, settings := range []ondo.Settings{{noiseVarName: ondo.Number(0.5)}, {flipName: ondo.Number(0.01)}} {
 		data := simulate(t, "", settings, 2000, 3).Data
 		if run(t, data, fit.Options{Settings: ondo.Settings{polynomialsName: ondo.Number(133, 171)}}).Trusted {
 			t.Errorf("swapped polynomials are trusted with %v", settings)

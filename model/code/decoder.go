@@ -116,7 +116,7 @@ func (d *Decoder) Decode(ctx context.Context, symbols []float64, gain, temperatu
 func (c Code) fits(symbols int) error {
 	n := len(c.Polynomials)
 	if symbols%n != 0 {
-		return ondo.Invalid("a frame has %d symbols, which is not a multiple of the %d polynomials", symbols, n)
+		return ondo.Invalid("the number of symbols in a frame, %d, is not a multiple of the %d polynomials", symbols, n)
 	}
 	if symbols/n <= c.tail() {
 		return ondo.Invalid("a frame has %d symbols, too few to hold a message and a tail of %d", symbols, n*c.tail())

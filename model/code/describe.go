@@ -97,7 +97,7 @@ func (s *system) checkCode(result *ondo.Result, r ondo.Request) {
 	result.Estimate["log_odds_against_uncoded"] = odds
 	// Learning the channel gains a few nats even from noise.
 	if odds < 3 && r.Context.Err() == nil {
-		result.Trusted = result.Trusted && !slices.Contains(r.Learnt, noiseName) && !slices.Contains(r.Learnt, flipName)
+		result.Trusted = result.Trusted && !slices.Contains(r.Learnt, noiseVarName) && !slices.Contains(r.Learnt, flipName)
 		result.Warnings = append(result.Warnings, "The symbols fit this code and channel hardly better than independent bits, so the message may be nonsense. "+
 			"Check --polynomials, their order, the symbols' sign, where frames start and any noise that you gave; or the noise is too great, or the frame too short, to tell.")
 	}
@@ -108,7 +108,7 @@ func (s *system) logUncoded() float64 {
 	if s.hard && s.channel.binary {
 		return -s.count * math.Ln2
 	}
-	learnt := ondo.Settings{amplitudeName: ondo.Auto(), noiseName: ondo.Auto()}
+	learnt := ondo.Settings{amplitudeName: ondo.Auto(), noiseVarName: ondo.Auto()}
 	levels := slices.Concat(s.frames...)
 	c, stride := s.fitted(learnt, s.magnitudes), 1+len(levels)/2000
 	for range 50 {

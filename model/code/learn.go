@@ -37,7 +37,7 @@ func (s *system) fitted(settings ondo.Settings, correlation float64) channel {
 	if settings[amplitudeName].Auto {
 		c.amplitude = max(mean, leastAmplitude*math.Sqrt(power))
 	}
-	if settings[noiseName].Auto {
+	if settings[noiseVarName].Auto {
 		c.noise = math.Sqrt(max(power-2*c.amplitude*mean+c.amplitude*c.amplitude, leastNoise*leastNoise*power))
 	}
 	return c

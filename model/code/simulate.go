@@ -15,13 +15,14 @@ import (
 func Definition() ondo.Definition[Received] {
 	return ondo.Definition[Received]{
 		Name: Name, Doc: "Decode a convolutional code, with each bit's chance of error", Example: "received.csv --polynomials 171,133 --out decoded",
-		Hypers: Hypers(), New: func(data Received) (ondo.Model, error) { return New(data) }, Truth: Truth,
+		ScanExample: "received.csv --over noise-var=0.4..1.2:5 --out diagram",
+		Hypers:      Hypers(), New: func(data Received) (ondo.Model, error) { return New(data) }, Truth: Truth,
 		TruthDoc: "random (the default: one frame of random bits), or random:N for frames of N bits",
 	}
 }
 
 // Truth sends random bits, as many as there are rows. The channel is Gaussian with
-// noise 0.8, unless the settings name the binary one or give flip.
+// noise of variance 0.64, unless the settings name the binary one or give flip.
 func Truth(name string, settings ondo.Settings, _ ondo.Options) (ondo.Truth[Received], error) {
 	length := math.MaxInt32
 	if kind, count, framed := strings.Cut(cmp.Or(name, "random"), ":"); kind != "random" || framed {
@@ -34,7 +35,7 @@ func Truth(name string, settings ondo.Settings, _ ondo.Options) (ondo.Truth[Rece
 	word := settings[channelName].Word
 	c := channel{
 		binary: word == binary || word == "" && settings[flipName].Numbers != nil,
-		flip:   settings.Number(flipName, 0.05), noise: settings.Number(noiseName, 0.8), amplitude: settings.Number(amplitudeName, 1),
+		flip:   settings.Number(flipName, 0.05), noise: math.Sqrt(settings.Number(noiseVarName, 0.64)), amplitude: settings.Number(amplitudeName, 1),
 	}
 	if err = cmp.Or(err, c.refuseUnused(settings)); err != nil {
 		return nil, err
