@@ -7,8 +7,10 @@ import "math/rand/v2"
 type Definition[Data any] struct {
 	// Doc is one line of help, and Example the words after "ondo fit NAME".
 	Name, Doc, Example string
-	Hypers             []Hyper
-	New                func(Data) (Model, error)
+	// ScanExample, if not empty, is the words after "ondo scan NAME".
+	ScanExample string
+	Hypers      []Hyper
+	New         func(Data) (Model, error)
 	// Truth returns the distribution that a name stands for; "" is the model's
 	// default. TruthDoc lists the names, for help.
 	Truth    func(name string, settings Settings, o Options) (Truth[Data], error)

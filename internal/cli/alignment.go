@@ -4,13 +4,13 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 
 	"github.com/spf13/pflag"
 
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/internal/fasta"
+	"github.com/ondo-bayes/ondo/internal/infile"
 	"github.com/ondo-bayes/ondo/internal/outdir"
 	"github.com/ondo-bayes/ondo/internal/report"
 	"github.com/ondo-bayes/ondo/model/alignment"
@@ -24,30 +24,19 @@ func init() {
 	fileKinds = append(fileKinds, alignedFiles)
 }
 
-func readFasta(path string, stdin io.Reader) (name string, records []fasta.Record, err error) {
-	if name = "standard input"; path != "-" {
-		file, err := os.Open(path)
-		if err != nil {
-			return "", nil, ondo.Invalid("%w", err)
-		}
-		defer func() { _ = file.Close() }()
-		name, stdin = path, file
-	}
-	records, err = fasta.Read(name, stdin)
-	return name, records, err
-}
-
 func pairReader(flags *pflag.FlagSet) reader[alignment.Pair] {
 	names := flags.StringSlice("sequences", nil, "the two sequences to use among more, by name, as `A,B`")
+	var encoding string
+	encodingFlag(flags, &encoding)
 	return func(_ context.Context, in input) (pair alignment.Pair, source *ondo.Source, err error) {
 		source = &ondo.Source{}
 		var records []fasta.Record
 		for _, path := range in.files {
-			name, more, err := readFasta(path, in.stdin)
+			more, err := fasta.Read(path, in.stdin, encoding)
 			if err != nil {
 				return pair, nil, err
 			}
-			source.Files, records = append(source.Files, name), append(records, more...)
+			source.Files, records = append(source.Files, infile.Name(path)), append(records, more...)
 		}
 		if records, err = choosePair(records, *names); err != nil {
 			return pair, nil, inFiles(source, err)

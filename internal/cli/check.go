@@ -22,6 +22,7 @@ func checkCommand([]model) *cobra.Command {
 	flags.BoolVar(&options.Matrix, "matrix", false, "every column is an observation's log-likelihood, whatever its name")
 	countFlag(flags, &options.Chains, "chains", drawfile.MaxDraws, "the one file holds N chains, one after another")
 	flags.BoolVar(&options.Tempered, "tempered", false, "the likelihood was raised to 1/log n: give WBIC and the learning coefficient")
+	encodingFlag(flags, &options.Encoding)
 	threadsFlag(flags, &options.Threads)
 	out := outputFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, files []string) error {

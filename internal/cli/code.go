@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -21,8 +22,9 @@ func init() {
 func symbolReader(flags *pflag.FlagSet) reader[code.Received] {
 	options := tableFlags(flags)
 	by := flags.String("frame-column", "", "the `NAME` of the column that tells frames apart, or none (default: worked out)")
-	flags.StringVar(&options.TimeColumn, "time-column", "none", "the `NAME` of a column that orders the rows")
+	flags.StringVar(&options.TimeColumn, "time-column", "", "the `NAME` of a column that orders the rows (default: none)")
 	return func(_ context.Context, in input) (data code.Received, source *ondo.Source, err error) {
+		options.TimeColumn = cmp.Or(options.TimeColumn, "none")
 		panels, source, err := options.panels(in, *by, false)
 		if err != nil {
 			return data, nil, err

@@ -131,8 +131,8 @@ func addRepeats(data *factor.Data, t *table.Table, source *ondo.Source) error {
 		height = len(labels) / len(slices.Compact(slices.Clone(labels)))
 		for row, label := range labels {
 			if row > 0 && (label != labels[row-1]) != (row%height == 0) || height < 2 {
-				return ondo.Invalid("%s, line %d: the column %q must divide the rows into runs of one length, at least 2, each a repeat of the matrix; "+
-					"rename it if it holds data", t.File(), t.Lines()[row], names[marks])
+				return t.Invalid(row, "the column %q must divide the rows into runs of one length, at least 2, each a repeat of the matrix; "+
+					"rename it if it holds data", names[marks])
 			}
 		}
 		if len(data.Repeats) == 0 {
@@ -168,8 +168,8 @@ func matchRows(data *factor.Data, t *table.Table, height, marks int) error {
 	}
 	for row, label := range labels {
 		if len(data.RowNames) == height && label != data.RowNames[row%height] {
-			return ondo.Invalid("%s, line %d: this row is %q, where the first repeat has %q: put the rows of every repeat in one order",
-				t.File(), t.Lines()[row], label, data.RowNames[row%height])
+			return t.Invalid(row, "this row is %q, where the first repeat has %q: put the rows of every repeat in one order",
+				label, data.RowNames[row%height])
 		}
 	}
 	return nil

@@ -16,7 +16,7 @@ func fitCommand(offered []model) *cobra.Command {
 
 func fitModel(m model) *cobra.Command {
 	cmd := &cobra.Command{
-		Use: m.name + " " + m.usage, Args: m.check, Example: "  ondo fit " + m.name + " " + m.example,
+		Use: m.name + " " + m.usage, Args: m.check, Example: m.exampleOf("fit", m.example),
 		Long: m.doc + ".\n\nA number fixes a hyperparameter, and auto learns it from the data.",
 	}
 	options, load, out := fitFlags(cmd, m), m.loader(cmd.Flags()), outputFlags(cmd)

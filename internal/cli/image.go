@@ -4,12 +4,12 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/spf13/pflag"
 
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/internal/imagefile"
+	"github.com/ondo-bayes/ondo/internal/infile"
 	"github.com/ondo-bayes/ondo/internal/outdir"
 	"github.com/ondo-bayes/ondo/internal/report"
 	"github.com/ondo-bayes/ondo/model/image"
@@ -25,20 +25,20 @@ func init() {
 }
 
 func readImage(_ context.Context, in input) (image.Data, *ondo.Source, error) {
-	name, from := "standard input", in.stdin
-	if in.files[0] != "-" {
-		file, err := os.Open(in.files[0])
-		if err != nil {
-			return image.Data{}, nil, ondo.Invalid("%v", err)
-		}
-		defer func() { _ = file.Close() }() // it was only read
-		name, from = in.files[0], file
-	}
-	data, notes, err := imagefile.Read(from)
+	f, err := infile.Open(in.files[0], in.stdin)
 	if err != nil {
-		return data, nil, fmt.Errorf("%s: %w", name, err)
+		return image.Data{}, nil, err
 	}
-	return data, &ondo.Source{Files: []string{name}, Notes: notes}, nil
+	defer f.Close()
+	file, err := f.All(imagefile.MaxBytes)
+	if err != nil {
+		return image.Data{}, nil, err
+	}
+	data, notes, err := imagefile.Decode(file)
+	if err != nil {
+		return data, nil, fmt.Errorf("%s: %w", f.Name, err)
+	}
+	return data, &ondo.Source{Files: []string{f.Name}, Notes: notes}, nil
 }
 
 func pictureFiles(prefix string, pictures []ondo.Picture) (files []outdir.File) {

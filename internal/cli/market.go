@@ -3,17 +3,13 @@ package cli
 import (
 	"bufio"
 	"cmp"
-	"compress/gzip"
 	"io"
 	"math"
-	"os"
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/infile"
 	"github.com/ondo-bayes/ondo/internal/market"
 	"github.com/ondo-bayes/ondo/model/factor"
 )
@@ -26,24 +22,19 @@ func isMarket(in input, file int) bool {
 	if strings.HasSuffix(strings.TrimSuffix(strings.ToLower(path), ".gz"), ".mtx") {
 		return true
 	}
-	source, _ := in.stdin.(*bufio.Reader)
-	if path != "-" {
-		// A pipe cannot be read twice, and any failure is the table reader's to report.
-		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-			return false
-		}
-		opened, err := os.Open(path)
-		if err != nil {
-			return false
-		}
-		defer func() { _ = opened.Close() }()
-		source = bufio.NewReader(opened)
+	if source, ok := in.stdin.(*bufio.Reader); ok && path == "-" {
+		start, _ := source.Peek(64)
+		return market.Begins(start)
 	}
-	if source == nil {
+	if !rereadable(path) {
 		return false
 	}
-	start, _ := source.Peek(64)
-	return market.Begins(start)
+	f, err := infile.Open(path, nil)
+	if err != nil {
+		return false // the table reader reports it
+	}
+	defer f.Close()
+	return market.Begins([]byte(f.Start))
 }
 
 func (o *factorOptions) readMarkets(in input, source *ondo.Source) (data factor.Data, err error) {
@@ -62,21 +53,16 @@ func (o *factorOptions) readMarkets(in input, source *ondo.Source) (data factor.
 }
 
 func (o *factorOptions) readMarket(path string, from io.Reader, source *ondo.Source) (m factor.Matrix, err error) {
-	name := "standard input"
-	if path != "-" {
-		file, err := os.Open(path)
-		if err != nil {
-			return m, ondo.Invalid("%w", err)
-		}
-		defer func() { _ = file.Close() }()
-		name, from = path, file
+	f, err := infile.Open(path, from)
+	if err != nil {
+		return m, err
 	}
-	if strings.HasSuffix(strings.ToLower(path), ".gz") {
-		if from, err = gzip.NewReader(from); err != nil {
-			return m, ondo.Invalid("%s: %w", name, err)
-		}
+	defer f.Close()
+	if err := f.Decode(o.Encoding); err != nil {
+		return m, err
 	}
-	r, err := market.Open(name, transform.NewReader(from, unicode.BOMOverride(transform.Nop)))
+	name := f.Name
+	r, err := market.Open(name, f)
 	if err != nil {
 		return m, err
 	}

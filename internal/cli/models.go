@@ -55,8 +55,8 @@ type input struct {
 
 // model is a definition with its format, whatever the type of its data.
 type model struct {
-	name, doc, example, truthDoc string
-	hypers                       []ondo.Hyper
+	name, doc, example, scanExample, truthDoc string
+	hypers                                    []ondo.Hyper
 	operands
 	// loader declares the format's flags, and returns a function that obeys them.
 	loader func(*pflag.FlagSet) reader[ondo.Model]
@@ -78,7 +78,10 @@ type simulated struct {
 
 // offer pairs a model with the format of its data.
 func offer[Data any](d ondo.Definition[Data], f format[Data]) model {
-	m := model{name: d.Name, doc: d.Doc, example: d.Example, truthDoc: d.TruthDoc, hypers: d.Hypers, operands: f.operands, file: f.file, mostRows: d.MostRows}
+	m := model{
+		name: d.Name, doc: d.Doc, example: d.Example, scanExample: d.ScanExample, truthDoc: d.TruthDoc,
+		hypers: d.Hypers, operands: f.operands, file: f.file, mostRows: d.MostRows,
+	}
 	m.loader = func(flags *pflag.FlagSet) reader[ondo.Model] {
 		read := f.reader(flags)
 		return func(ctx context.Context, in input) (ondo.Model, *ondo.Source, error) {
@@ -115,6 +118,14 @@ func offer[Data any](d ondo.Definition[Data], f format[Data]) model {
 		}, nil
 	}
 	return m
+}
+
+// exampleOf is a command for the help, after one that makes its data unless they come with ondo.
+func (m model) exampleOf(command, arguments string) (lines string) {
+	if file, _, _ := strings.Cut(arguments, " "); m.truth != nil && !strings.HasPrefix(file, "examples/") && !strings.HasPrefix(file, "-") {
+		lines = fmt.Sprintf("  ondo simulate %s > %s\n", m.name, file)
+	}
+	return lines + fmt.Sprintf("  ondo %s %s %s", command, m.name, arguments)
 }
 
 // inFiles names the files that a model's complaint is about.

@@ -41,7 +41,8 @@ func logFlags(flags *pflag.FlagSet) *flagLog {
 	log := &flagLog{}
 	flags.VisitAll(func(f *pflag.Flag) {
 		if !slices.Contains(circumstances, f.Name) && f.Value.Type() != "bool" {
-			f.Value = loggedFlag{f.Value, f.Name, log}
+			// pflag hides an empty default only for the types that it knows.
+			f.Value, f.DefValue = loggedFlag{f.Value, f.Name, log}, strings.TrimSuffix(f.DefValue, "[]")
 		}
 	})
 	return log

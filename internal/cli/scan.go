@@ -49,7 +49,7 @@ type scanJob struct {
 
 func scanModel(m model) *cobra.Command {
 	cmd := &cobra.Command{
-		Use: m.name + " [" + strings.Trim(m.usage, "[]") + "] --over NAME=VALUES", Example: "  ondo scan " + m.name + " " + scanExample(m),
+		Use: m.name + " [" + strings.Trim(m.usage, "[]") + "] --over NAME=VALUES", Example: m.exampleOf("scan", scanExample(m)),
 		Long: m.doc + ".\n\nFinished work is stored as it ends, and the same command resumes.",
 	}
 	job, flags := &scanJob{cmd: cmd, model: m}, cmd.Flags()
@@ -83,8 +83,11 @@ func scanModel(m model) *cobra.Command {
 	return cmd
 }
 
-// scanExample is the model's example of a fit, with an axis.
+// scanExample is the model's own, or else its example of a fit with an axis.
 func scanExample(m model) string {
+	if m.scanExample != "" {
+		return m.scanExample
+	}
 	example, _, _ := strings.Cut(m.example, " --out")
 	for _, hyper := range m.hypers {
 		if hyper.Kind == ondo.Scale && hyper.Allows(0.5) && hyper.Allows(4) && !hyper.Given && !strings.Contains(example, "--"+hyper.Flag()) {

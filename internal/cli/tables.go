@@ -22,12 +22,16 @@ func tableFlags(flags *pflag.FlagSet) *tableOptions {
 	o := &tableOptions{}
 	flags.StringSliceVar(&o.Columns, "columns", nil, "a `LIST` of the columns to use, by name or by number from 1, with commas")
 	countFlag(flags, &o.Rows, "rows", table.MaxCells, "use only the first N rows")
-	flags.StringVar(&o.Encoding, "encoding", "", "the `NAME` of a text encoding, such as shift_jis (default UTF-8)")
+	encodingFlag(flags, &o.Encoding)
 	flags.StringVar(&o.Separator, "separator", "", "the separator's `NAME`: comma, semicolon, tab, pipe, space or none (default: worked out)")
 	flags.StringVar(&o.Decimal, "decimal", "", "the decimal mark's `NAME`: point or comma (default: worked out)")
 	flags.StringVar(&o.Header, "header", "", "the `LINE` that names the columns, or none (default: worked out)")
 	flags.StringVar(&o.Sheet, "sheet", "", "a workbook's sheet, by `NAME` or by number from 1 (default: the first with data)")
 	return o
+}
+
+func encodingFlag(flags *pflag.FlagSet, dst *string) {
+	flags.StringVar(dst, "encoding", "", "the `NAME` of a text encoding, such as shift_jis (default UTF-8)")
 }
 
 // read reads one of the input's files.

@@ -16,7 +16,9 @@ import (
 
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/compare"
+	"github.com/ondo-bayes/ondo/internal/infile"
 	"github.com/ondo-bayes/ondo/internal/parallel"
+	"github.com/ondo-bayes/ondo/internal/table"
 	"github.com/ondo-bayes/ondo/stats/criteria"
 	"github.com/ondo-bayes/ondo/stats/diagnose"
 )
@@ -24,7 +26,7 @@ import (
 // Size limits, for all the files together.
 const (
 	MaxDraws   = 400_000
-	MaxColumns = 1_000_000
+	MaxColumns = table.MaxColumns
 	MaxCells   = 2_000_000_000
 )
 
@@ -42,6 +44,8 @@ type Options struct {
 	Variable string
 	// Matrix takes every column as an observation's log-likelihood, whatever its name.
 	Matrix bool
+	// Encoding is the WHATWG label of the text encoding. The default is UTF-8.
+	Encoding string
 	// Chains, if positive, is the number of chains that one file holds one after
 	// another.
 	Chains int
@@ -65,7 +69,7 @@ func (o Options) check(paths []string) error {
 	}
 	for i, path := range paths {
 		if slices.Contains(paths[:i], path) {
-			return ondo.Invalid("%s is given twice: give each chain once", displayName(path))
+			return ondo.Invalid("%s is given twice: give each chain once", infile.Name(path))
 		}
 	}
 	return nil
@@ -161,7 +165,7 @@ func (s *sample) summarise(ctx context.Context, r *ondo.Result) error {
 		delete(r.Parameters, logDensity)
 	}
 	if len(skipped) > 0 {
-		s.warn("%d of %d parameters have missing or infinite draws and were left out: %s.", len(skipped), s.parameters.width, list(skipped))
+		s.warn("%d of %d parameters have missing or infinite draws and were left out: %s.", len(skipped), s.parameters.width, table.Quoted(skipped...))
 	}
 	if r.N > 0 {
 		r.Parameters["sum("+s.options.variable()+")"] = diagnose.Summarise(s.totals())

@@ -93,7 +93,7 @@ func TestCmdStanVerdict(t *testing.T) {
 		{strings.ReplaceAll(second, ",3,0,", ",3,0,9"), "R-hat is above 1.01 for 1 of 3 parameters (worst: theta[1,2]", false},
 		{strings.Replace(second, ",-1.", ",-91.", 1), "Pareto k is above", false},
 		{"# num_samples = 4000\n" + second, "b.csv has 1000 draws where its comments promise 4000", true},
-		{m[1001:].stan("") + "-3,3,0,-nan,-1.1,-0.95,-1.7\n", "left out: theta[1,2]", true},
+		{m[1001:].stan("") + "-3,3,0,-nan,-1.1,-0.95,-1.7\n", `left out: "theta[1,2]"`, true},
 	} {
 		if got := mustCheck(t, Options{}, first, c.second); got.Trusted != c.trusted || !mentions(got.Warnings, c.warning) {
 			t.Errorf("want %q: trusted %v, %q", c.warning, got.Trusted, got.Warnings)
@@ -145,7 +145,8 @@ func TestBadInputIsNamed(t *testing.T) {
 		{"at least one file", Options{}, nil},
 		{"a.csv: there are no draws", Options{}, []string{"# nothing\n\n"}},
 		{"line 1: there are no draws below the header", Options{}, []string{stanHeader}},
-		{"line 1: this is not UTF-8 text", Options{}, []string{"\x1f\x8b\x08\x00"}},
+		{"not text but a gzip file", Options{}, []string{"\x1f\x8b\x08\x00"}},
+		{"line 1: this is not UTF-8 text", Options{}, []string{"\x90g,a\n1,2\n"}},
 		{"the optimiser", Options{}, []string{m[:1].stan("# method = optimize\n")}},
 		{"variational inference", Options{}, []string{m.stan("# method = variational\n")}},
 		{"variational approximation", Options{}, []string{"lp__,log_p__,log_g__\n" + plain}},
@@ -162,7 +163,7 @@ func TestBadInputIsNamed(t *testing.T) {
 		{`line 41: "#DIV/0!" in column 1 is not a number`, Options{}, []string{plain + "#DIV/0!,-1,-1"}},
 		{`"-1.234" in column 1 is not a number with a decimal comma`, Options{}, []string{strings.Repeat("-1,5;-2,5\n", 9) + "-1.234;-1"}},
 		{`two columns are named "a[1]"`, Options{}, []string{"a.1,a[1],b\n" + plain}},
-		{"no columns ll[1], ll[2], ... for the observations, only lp__, theta, log_lik", Options{Variable: "ll"}, []string{stan}},
+		{`no columns ll[1], ll[2], ... for the observations, only "lp__", "theta" and "log_lik"`, Options{Variable: "ll"}, []string{stan}},
 		{"40 draws do not divide into 3 chains", Options{Chains: 3}, []string{plain}},
 		{"marks 2 chains itself", Options{Chains: 4}, []string{stan, other}},
 		{"at least 6 draws", Options{}, []string{m[:3].text("LL\n", ",")}},

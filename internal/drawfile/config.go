@@ -15,7 +15,7 @@ func (c config) add(comment string) {
 	key, value, _ := strings.Cut(strings.TrimLeft(comment, "# "), "=")
 	value, _, _ = strings.Cut(strings.TrimSpace(value), " ")
 	if key = strings.TrimSpace(key); c[key] == "" {
-		c[key] = strings.TrimRight(value, separators+`"`)
+		c[key] = strings.TrimRight(value, padding)
 	}
 }
 

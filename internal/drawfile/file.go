@@ -4,20 +4,17 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
-	"fmt"
-	"io"
-	"io/fs"
 	"regexp"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
-	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/infile"
 )
 
 // maxLine is the longest line in bytes: MaxColumns cells at full precision.
 const maxLine = 32 * MaxColumns
+
+// padding is what a spreadsheet puts around a comment, or in an empty row.
+const padding = "\t;|, \""
 
 // spreadsheetError matches a first cell that would otherwise pass for a comment.
 var spreadsheetError = regexp.MustCompile(`^#(N/A|[A-Z/0]+[!?])`)
@@ -35,6 +32,7 @@ type file struct {
 	config config
 	layout *layout
 
+	source  *infile.File
 	scanner *bufio.Scanner
 	// lines counts all that were read, and begun says whether any had content.
 	lines int
@@ -44,16 +42,8 @@ type file struct {
 	digest uint64
 }
 
-func displayName(path string) string {
-	if path == "-" {
-		return "standard input"
-	}
-	return path
-}
-
-func (f *file) open(r io.Reader) {
-	const buffer = 256 << 10
-	f.scanner = bufio.NewScanner(transform.NewReader(bufio.NewReaderSize(r, buffer), unicode.BOMOverride(transform.Nop)))
+func (f *file) open(source *infile.File) {
+	f.source, f.scanner = source, bufio.NewScanner(source)
 	f.scanner.Buffer(nil, maxLine)
 	f.scanner.Split(lineSplitter())
 }
@@ -88,7 +78,7 @@ func (f *file) next(size int) ([]line, error) {
 	for (size > 0 || len(lines) < sampleLines) && len(lines) <= MaxDraws && f.scanner.Scan() {
 		f.lines++
 		text := f.scanner.Text()
-		switch content := strings.TrimLeft(text, separators+`"`); {
+		switch content := strings.TrimLeft(text, padding); {
 		case content == "":
 		case content[0] == '#' && !spreadsheetError.MatchString(content), strings.HasPrefix(content, "sep="):
 			if !f.begun {
@@ -103,23 +93,12 @@ func (f *file) next(size int) ([]line, error) {
 	case errors.Is(err, bufio.ErrTooLong):
 		return nil, f.invalid(f.lines+1, "the line is longer than the limit of %d MB", maxLine/1_000_000)
 	case err != nil:
-		return nil, f.unreadable(err)
+		return nil, f.source.Unreadable(err)
 	}
 	return lines, nil
 }
 
 // invalid is an error at a line of the file, or about all of it if line is 0.
 func (f *file) invalid(line int, format string, args ...any) error {
-	place := f.name
-	if line > 0 {
-		place = fmt.Sprintf("%s, line %d", place, line)
-	}
-	return ondo.Invalid("%s: %w", place, fmt.Errorf(format, args...))
-}
-
-func (f *file) unreadable(err error) error {
-	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathError.Err
-	}
-	return f.invalid(0, "%w", err)
+	return infile.Invalid(f.name, line, format, args...)
 }

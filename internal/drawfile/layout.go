@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/ondo-bayes/ondo/internal/table"
 )
 
 // sampleLines is how many lines at the top of a file decide its layout.
@@ -27,7 +29,7 @@ const (
 
 // layout says how to read the draws of a file.
 type layout struct {
-	dialect
+	table.Dialect
 	// header is the line that names the columns, or the zero line.
 	header line
 	// titles counts the lines of text above it.
@@ -52,18 +54,22 @@ func (f *file) findLayout(lines []line, o Options) ([]line, error) {
 		return nil, f.invalid(0, "there are no draws: it is empty, or holds only comments")
 	}
 	if first := lines[0]; !utf8.ValidString(first.text) || strings.Contains(first.text, "\x00") {
-		return nil, f.invalid(first.number, "this is not UTF-8 text: unpack a compressed file, and save any other as CSV")
+		return nil, f.invalid(first.number, "this is not UTF-8 text: name its encoding, as in --encoding shift_jis, or save it as CSV in UTF-8")
 	}
 	top := lines[:min(len(lines), sampleLines)]
-	l := &layout{dialect: sniff(top[min(1, len(top)-1):])}
+	var texts []string
+	for _, line := range top {
+		texts = append(texts, line.text)
+	}
+	l := &layout{Dialect: table.DialectOf(texts)}
 	f.layout = l
 	var rows [][]string
 	for _, line := range top {
-		cells := l.split(nil, line.text)
-		if len(cells) > MaxColumns {
-			return nil, f.invalid(line.number, "%d columns are more than the limit of %d", len(cells), MaxColumns)
+		cells := l.Split(nil, line.text)
+		if len(cells) == table.MaxColumns {
+			return nil, f.invalid(line.number, "the row reaches the limit of %d columns", MaxColumns)
 		}
-		rows = append(rows, cells[:extent(cells)])
+		rows = append(rows, cells[:table.Extent(cells)])
 	}
 	l.titles = l.countTitles(rows)
 	lines, rows = lines[l.titles:], rows[l.titles:]
@@ -93,19 +99,19 @@ func (f *file) findLayout(lines []line, o Options) ([]line, error) {
 
 // countTitles counts the lines of text, shorter than a draw, that stand above a
 // header. With no header below, such a line may be a damaged one, and is no title.
-func (d dialect) countTitles(rows [][]string) int {
+func (l *layout) countTitles(rows [][]string) int {
 	width := len(rows[len(rows)-1])
 	for i, cells := range rows {
 		switch {
 		case len(cells) == 0:
 			return 0
 		case len(cells) >= width-1 && (len(cells) > 1 || width == 1):
-			if d.isHeader(cells) {
+			if l.isHeader(cells) {
 				return i
 			}
 			return 0
 		}
-		if _, isNumber := d.number(cells[0]); isNumber {
+		if _, isNumber := l.Number(cells[0]); isNumber {
 			return 0
 		}
 	}
@@ -114,10 +120,10 @@ func (d dialect) countTitles(rows [][]string) int {
 
 // isHeader recognises names. Numbers pass for names if they are distinct counts,
 // such as the 0, 1, 2, ... of pandas, which no draw of log-likelihoods would be.
-func (d dialect) isHeader(cells []string) bool {
+func (l *layout) isHeader(cells []string) bool {
 	named, counts := false, map[string]bool{}
 	for _, cell := range cells {
-		x, isNumber := d.number(cell)
+		x, isNumber := l.Number(cell)
 		if isNumber && math.IsNaN(x) {
 			continue
 		}
@@ -132,7 +138,7 @@ func (d dialect) isHeader(cells []string) bool {
 }
 
 // isLabel reports whether a column holds words, or is the first and holds rising counts.
-func (d dialect) isLabel(rows [][]string, column int) bool {
+func (l *layout) isLabel(rows [][]string, column int) bool {
 	words, blanks, counts, last := 0, 0, 0, int64(-1)
 	for _, cells := range rows {
 		if column >= len(cells) || cells[column] == "" {
@@ -140,7 +146,7 @@ func (d dialect) isLabel(rows [][]string, column int) bool {
 			continue
 		}
 		cell := cells[column]
-		if _, isNumber := d.number(cell); !isNumber && strings.IndexFunc(cell, unicode.IsLetter) == 0 {
+		if _, isNumber := l.Number(cell); !isNumber && strings.IndexFunc(cell, unicode.IsLetter) == 0 {
 			words++
 		} else if column == 0 {
 			if count, err := strconv.ParseInt(cell, 10, 64); err == nil && count > last {

@@ -1,7 +1,6 @@
 package drawfile
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -58,13 +57,4 @@ func areNumbered(names []string) bool {
 	return !slices.ContainsFunc(names, func(name string) bool {
 		return strings.TrimRight(name, numbering) != stem || stem != "" && name == stem
 	})
-}
-
-// list names the first few of many things.
-func list(names []string) string {
-	const most = 8
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-	}
-	return strings.Join(names, ", ")
 }

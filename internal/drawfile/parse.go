@@ -4,6 +4,7 @@ import (
 	"math"
 	"strings"
 
+	"github.com/ondo-bayes/ondo/internal/table"
 	"github.com/ondo-bayes/ondo/stats/criteria"
 )
 
@@ -34,14 +35,14 @@ type parser struct {
 // parse leaves the values of a line in the parser.
 func (p *parser) parse(l line) (draw, error) {
 	layout, d := p.layout, draw{file: p.file}
-	p.cells = layout.split(p.cells[:0], l.text)
+	p.cells = layout.Split(p.cells[:0], l.text)
 	switch width := len(layout.roles); {
 	case l.text == layout.header.text:
 		return d, p.invalid(l.number, "the header comes again: give each chain as a file of its own")
 	case len(p.cells) < width:
 		return d, p.invalid(l.number, "the row has only %d of %d cells: if the file was cut short, remove this line or sample again", len(p.cells), width)
-	case extent(p.cells) > width:
-		return d, p.invalid(l.number, "the row has %d cells where the first has %d", extent(p.cells), width)
+	case table.Extent(p.cells) > width:
+		return d, p.invalid(l.number, "the row has %d cells where the first has %d", table.Extent(p.cells), width)
 	}
 	logLiks, parameters := p.logLik[:0], p.parameters[:0]
 	for j, r := range layout.roles {
@@ -51,9 +52,9 @@ func (p *parser) parse(l line) (draw, error) {
 		if r == chainLabel || r == ignored {
 			continue
 		}
-		x, ok := layout.number(p.cells[j])
+		x, ok := layout.Number(p.cells[j])
 		switch {
-		case !ok && layout.decimalComma:
+		case !ok && layout.DecimalComma:
 			return d, p.invalidCell(l, j, "is not a number with a decimal comma, like the others")
 		case !ok:
 			return d, p.invalidCell(l, j, "is not a number")

@@ -5,10 +5,11 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 
+	"github.com/ondo-bayes/ondo/internal/infile"
 	"github.com/ondo-bayes/ondo/internal/parallel"
+	"github.com/ondo-bayes/ondo/internal/table"
 )
 
 // sample gathers the draws of all the files.
@@ -51,20 +52,17 @@ func (s *sample) warn(format string, args ...any) {
 
 // read adds the draws of a file.
 func (s *sample) read(ctx context.Context, path string, r io.Reader) error {
-	f := &file{name: displayName(path), config: config{}}
-	if path != "-" {
-		opened, err := os.Open(path)
-		if err != nil {
-			return f.unreadable(err)
-		}
-		defer func() { _ = opened.Close() }()
-		r = opened
+	source, err := infile.Open(path, r)
+	if err != nil {
+		return err
 	}
-	if r == nil {
-		return f.invalid(0, "there is nothing to read")
+	defer source.Close()
+	if err := source.Decode(s.options.Encoding); err != nil {
+		return err
 	}
-	f.open(r)
-	defer func() { f.scanner = nil }()
+	f := &file{name: source.Name, config: config{}}
+	f.open(source)
+	defer func() { f.source, f.scanner = nil, nil }()
 	lines, err := f.next(s.batch)
 	if err != nil {
 		return err
@@ -92,12 +90,12 @@ func (s *sample) read(ctx context.Context, path string, r io.Reader) error {
 func (s *sample) admit(f *file) error {
 	l, o := f.layout, s.options
 	if len(l.aside) > 0 {
-		s.note("Set aside as labels of the draws: %s.", list(l.aside))
+		s.note("Set aside as labels of the draws: %s.", table.Quoted(l.aside...))
 	}
 	if l.titles > 0 {
 		s.note("Skipped the title above the header.")
 	}
-	if l.decimalComma {
+	if l.DecimalComma {
 		s.note("Read decimal commas.")
 	}
 	if warmup := f.config.warmup(); warmup > 0 {
@@ -115,7 +113,7 @@ func (s *sample) admit(f *file) error {
 		return f.invalid(0, "there is no header in which to find %s", o.variable())
 	case o.Variable != "" || o.Tempered:
 		return f.invalid(l.header.number, "there are no columns %s[1], %[1]s[2], ... for the observations, only %s: name the log-likelihood with --variable",
-			o.variable(), list(variables(l.parameters)))
+			o.variable(), table.Quoted(variables(l.parameters)...))
 	case lookalike(l.parameters) != "":
 		s.warn("There is no log_lik for each observation, and so no criteria. If %s is that, give --variable %[1]s.", lookalike(l.parameters))
 	case f.config.isStan() || slices.Contains(l.parameters, logDensity):

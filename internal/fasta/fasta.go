@@ -8,10 +8,7 @@ import (
 	"strings"
 	"unicode"
 
-	encodings "golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
-	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/infile"
 )
 
 // MaxBytes bounds a file.
@@ -35,14 +32,19 @@ type Record struct {
 }
 
 // Read takes wrapped or lower-case lines, comments, and the numbers and spaces of a
-// GenBank listing. file names the source in errors.
-func Read(file string, source io.Reader) ([]Record, error) {
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(source, encodings.BOMOverride(transform.Nop)), MaxBytes+1))
-	switch {
-	case err != nil:
-		return nil, ondo.Invalid("%s: %w", file, err)
-	case len(data) > MaxBytes:
-		return nil, ondo.Invalid("%s: the file is larger than the limit of %d MiB", file, MaxBytes>>20)
+// GenBank listing. The path "-" is stdin, and encoding is as for [infile.File.Decode].
+func Read(path string, stdin io.Reader, encoding string) ([]Record, error) {
+	f, err := infile.Open(path, stdin)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	if err := f.Decode(encoding); err != nil {
+		return nil, err
+	}
+	data, err := f.All(MaxBytes)
+	if err != nil {
+		return nil, err
 	}
 	var records []Record
 	var letters strings.Builder
@@ -57,16 +59,16 @@ func Read(file string, source io.Reader) ([]Record, error) {
 			records = append(records, Record{Name: name})
 			letters.Reset()
 		case records == nil:
-			return nil, ondo.Invalid("%s:%d: this is not FASTA, in which a line that starts with > comes before each sequence", file, number)
+			return nil, infile.Invalid(f.Name, number, "this is not FASTA, in which a line that starts with > comes before each sequence")
 		default:
 			record := &records[len(records)-1]
 			if bad, ok := record.extend(&letters, line); !ok {
-				return nil, ondo.Invalid("%s:%d: %q is not a nucleotide or an ambiguity code; only DNA and RNA can be read", file, number, bad)
+				return nil, infile.Invalid(f.Name, number, "%q is not a nucleotide or an ambiguity code; only DNA and RNA can be read", bad)
 			}
 		}
 	}
 	if records == nil {
-		return nil, ondo.Invalid("%s: there is no sequence", file)
+		return nil, infile.Invalid(f.Name, 0, "there is no sequence")
 	}
 	return records, nil
 }

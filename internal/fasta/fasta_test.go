@@ -21,15 +21,15 @@ func TestAsPeopleSaveIt(t *testing.T) {
 		"GenBank":    ">a\n  1 acg tr\n  6 n\n>b\n1 ggu\n",
 		"UTF-16":     "\xff\xfe" + strings.Join(strings.Split(">a\nACGTRN\n>b\nGGU\n", ""), "\x00") + "\x00",
 	} {
-		if got, err := Read("f", strings.NewReader(text)); err != nil || !slices.Equal(got, want) {
+		if got, err := Read("-", strings.NewReader(text), ""); err != nil || !slices.Equal(got, want) {
 			t.Errorf("%s: got %v, %v", name, got, err)
 		}
 	}
 }
 
 func TestRefusalsNameTheLine(t *testing.T) {
-	for text, want := range map[string]string{"": "f: there is no sequence", "\nACGT": "f:2: this is not FASTA", ">p\nACG\nMKVLE": "f:3: 'L' is not"} {
-		if _, err := Read("f", strings.NewReader(text)); !errors.As(err, new(*ondo.InputError)) || !strings.Contains(err.Error(), want) {
+	for text, want := range map[string]string{"": "input: there is no sequence", "\nACGT": "line 2: this is not FASTA", ">p\nACG\nMKVLE": "line 3: 'L' is not"} {
+		if _, err := Read("-", strings.NewReader(text), ""); !errors.As(err, new(*ondo.InputError)) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v", text, err)
 		}
 	}
@@ -43,7 +43,7 @@ func TestWhatIsWrittenIsReadWithoutGaps(t *testing.T) {
 			t.Fatal(err)
 		}
 		want := Record{"x", strings.ReplaceAll(row, "-", ""), strings.Count(row, "-")}
-		if got, err := Read("f", strings.NewReader(file.String())); err != nil || got[0] != want {
+		if got, err := Read("-", strings.NewReader(file.String()), ""); err != nil || got[0] != want {
 			t.Fatalf("got %v, %v", got, err)
 		}
 	})

@@ -10,7 +10,6 @@ import (
 	"image/color"
 	_ "image/jpeg" // registers the format
 	_ "image/png"  // likewise
-	"io"
 	"math"
 	"slices"
 
@@ -20,20 +19,14 @@ import (
 	"github.com/ondo-bayes/ondo/model/image"
 )
 
-// mostBytes has room for the largest image, uncompressed, with four deep channels.
-const mostBytes = 9 * image.MaxPixels
+// MaxBytes has room for the largest image, uncompressed, with four deep channels.
+const MaxBytes = 9 * image.MaxPixels
 
-// Read decodes an image, whatever its file is named. The notes say what was read in
+// Decode reads an image, whatever its file is named. The notes say what was read in
 // a particular way.
-func Read(r io.Reader) (d image.Data, notes []string, err error) {
-	file, err := io.ReadAll(io.LimitReader(r, mostBytes+1))
-	switch {
-	case err != nil:
-		return d, nil, ondo.Invalid("cannot be read: %v", err)
-	case len(file) == 0:
+func Decode(file []byte) (d image.Data, notes []string, err error) {
+	if len(file) == 0 {
 		return d, nil, ondo.Invalid("the file is empty")
-	case len(file) > mostBytes:
-		return d, nil, ondo.Invalid("the file is over %d MB, the most for an image", mostBytes>>20)
 	}
 	config, format, err := stdimage.DecodeConfig(bytes.NewReader(file))
 	switch {

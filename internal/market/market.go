@@ -12,7 +12,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/infile"
 )
 
 // MaxEntries bounds the entries that a file may declare.
@@ -191,5 +191,5 @@ func (r *Reader) invalid(format string, args ...any) error {
 	} else if cause == nil {
 		cause = fmt.Errorf(format, args...)
 	}
-	return ondo.Invalid("%s, line %d: %w", r.name, max(1, r.line), cause)
+	return infile.Invalid(r.name, max(1, r.line), "%w", cause)
 }

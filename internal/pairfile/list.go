@@ -57,6 +57,15 @@ func isSkipped(p groups.Pair) bool { return p.Count == skipped }
 func (r *reader) readNames(l *layout) error {
 	first, second := r.Text(l.names[0]), r.Text(l.names[1])
 	r.data.Pairs = make([]groups.Pair, r.Len())
+	for _, j := range l.names {
+		if !r.IsNumeric(j) || len(r.Columns) > 0 {
+			continue
+		}
+		values, _ := r.Numbers(j) // a column with words in it holds names
+		if row := slices.IndexFunc(values, func(x float64) bool { return math.Abs(x-math.Trunc(x)) > 0 }); row >= 0 {
+			return r.InvalidCell(row, j, "looks like a measurement, and not the name of an item: give the two columns of names with --columns")
+		}
+	}
 	noted := false
 	for row := range r.data.Pairs {
 		for side, name := range [2]string{first[row], second[row]} {
@@ -75,10 +84,14 @@ func (r *reader) readNames(l *layout) error {
 }
 
 // restoreHeader takes back a first row that passed for a header because its names come up
-// again only far below.
+// again only far below, or never, but are numbered like the rest.
 func (r *reader) restoreHeader(l *layout) {
 	names := r.Names()
-	known := func(name string) bool { _, ok := r.roster.numbers[name]; return ok }
+	stem := func(name string) string { return strings.TrimRight(name, "0123456789") }
+	known := func(name string) bool {
+		_, ok := r.roster.numbers[name]
+		return ok || stem(name) != name && stem(name) == stem(r.roster.names[0])
+	}
 	at := slices.IndexFunc(r.source.Notes, func(note string) bool { return strings.Contains(note, "as the header") })
 	if at >= 0 && l.roles[0] != unknown && l.roles[1] != unknown {
 		r.source.Notes = slices.Delete(r.source.Notes, at, at+1) // the header is not in doubt

@@ -63,7 +63,7 @@ func (t *Table) settleColumns() {
 		c.kind = c.counts.kind()
 	}
 	// Separators at the ends of lines leave columns with neither name nor value.
-	for n := len(t.columns); n > max(1, extent(t.layout.names)) && t.columns[n-1].kind == empty; n-- {
+	for n := len(t.columns); n > max(1, Extent(t.layout.names)) && t.columns[n-1].kind == empty; n-- {
 		t.columns = t.columns[:n-1]
 	}
 	t.nameColumns()
@@ -95,7 +95,7 @@ func (t *Table) checkNumbers(j int) error {
 	if first < 0 {
 		return nil
 	}
-	if line := int(t.lines[first]); first < maxMarginLines && t.hasNoNumbers(first) {
+	if line := int(t.lines[first]); first < maxMarginLines && t.hasNoNumbers(first) && (len(t.columns) > 1 || first == 0) {
 		reason += fmt.Sprintf("; if this line is the header, give --header %d", line)
 	}
 	return t.invalidCell(first, j, reason)

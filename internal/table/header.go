@@ -150,7 +150,7 @@ func isTitle(r record, width int) bool { return r.filled() == 1 && r.cells[0] !=
 // isNumbering recognises a header of consecutive numbers: years, or the
 // 0, 1, 2, ... that pandas gives to columns without names.
 func isNumbering(r record, below []record) bool {
-	cells := r.cells[:extent(r.cells)]
+	cells := r.cells[:Extent(r.cells)]
 	hasCorner := len(cells) > 0 && !r.spellings[0].isNumber()
 	if hasCorner {
 		cells = cells[1:]

@@ -65,20 +65,20 @@ func (l *layout) measure(rows []record) {
 	named := len(l.names)
 	switch {
 	case l.workbook:
-		l.width = extent(l.names)
+		l.width = Extent(l.names)
 		for _, r := range rows {
-			l.width = max(l.width, extent(r.cells))
+			l.width = max(l.width, Extent(r.cells))
 		}
 	case l.names == nil:
 		l.width, l.required = len(rows[0].cells), len(rows[0].cells)
-		if !slices.ContainsFunc(rows, func(r record) bool { return extent(r.cells) == l.width }) {
+		if !slices.ContainsFunc(rows, func(r record) bool { return Extent(r.cells) == l.width }) {
 			l.required-- // a trailing separator
 		}
-	case extent(l.names) == named && hasRowNames(rows, named):
+	case Extent(l.names) == named && hasRowNames(rows, named):
 		l.names = slices.Insert(l.names, 0, "")
 		l.width, l.required = named+1, named+1
 	default:
-		l.width, l.required = named, extent(l.names)
+		l.width, l.required = named, Extent(l.names)
 	}
 	l.width = max(l.width, 1)
 }
@@ -93,7 +93,7 @@ func hasRowNames(rows []record, named int) bool {
 			return false
 		}
 		labels[r.cells[0]] = true
-		if extent(r.cells) == named+1 {
+		if Extent(r.cells) == named+1 {
 			longer++
 		}
 	}
@@ -101,5 +101,5 @@ func hasRowNames(rows []record, named int) bool {
 }
 
 func (l *layout) fits(cells []string) bool {
-	return len(cells) >= l.required && (len(cells) <= l.width || extent(cells) <= l.width)
+	return len(cells) >= l.required && (len(cells) <= l.width || Extent(cells) <= l.width)
 }

@@ -1,85 +1,69 @@
 package table
 
 import (
-	"bufio"
 	"bytes"
-	"errors"
+	"cmp"
 	"io"
-	"io/fs"
-	"os"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 	"unsafe"
 
-	"golang.org/x/text/encoding/htmlindex"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
-	"github.com/ondo-bayes/ondo"
-)
-
-// The first bytes of an xlsx workbook, and of an xls or encrypted one.
-const (
-	zipMagic      = "PK\x03\x04"
-	compoundMagic = "\xd0\xcf\x11\xe0"
+	"github.com/ondo-bayes/ondo/internal/infile"
 )
 
 // load fills t.text with UTF-8 whose lines all end in a line feed.
-func (t *Table) load(path string, source io.Reader) error {
-	if path != "-" {
-		file, err := os.Open(path)
-		if err != nil {
-			return t.unreadable(err)
-		}
-		defer func() { _ = file.Close() }()
-		source = file
+func (t *Table) load(path string, stdin io.Reader) error {
+	f, err := infile.Open(path, stdin)
+	if err != nil {
+		return err
 	}
-	if source == nil {
-		return t.invalid(0, "there is nothing to read")
+	defer f.Close()
+	if strings.HasPrefix(f.Start, infile.Zip) {
+		return t.loadWorkbook(f)
 	}
-	size := sizeOf(source)
-	if size > MaxBytes {
-		return t.tooLarge()
+	if err := f.Decode(t.options.Encoding); err != nil {
+		return err
 	}
-	buffered := bufio.NewReaderSize(source, 64<<10)
-	// A file too short for these bytes is text, and a failure to read recurs below.
-	magic, _ := buffered.Peek(len(zipMagic))
-	switch {
-	case string(magic) == zipMagic:
-		return t.loadWorkbook(buffered, size)
-	case string(magic) == compoundMagic:
-		return t.invalid(0, "this is an old xls workbook, or one with a password: save it as plain xlsx or CSV")
-	case t.options.Sheet != "":
+	if t.options.Sheet != "" {
 		return t.invalid(0, "--sheet is for xlsx workbooks, and this is text")
 	}
-	return t.loadText(buffered, size)
-}
-
-func (t *Table) loadText(source io.Reader, size int64) error {
-	decoder := transform.Transformer(transform.Nop)
-	if name := t.options.Encoding; name != "" {
-		encoding, err := htmlindex.Get(name)
-		if err != nil {
-			return ondo.Invalid("--encoding cannot be %q: give a name such as shift_jis, windows-1252 or utf-16le", name)
-		}
-		decoder = encoding.NewDecoder()
-	}
-	data, err := t.readAll(transform.NewReader(source, unicode.BOMOverride(decoder)), size)
+	data, err := f.All(MaxBytes)
 	if err != nil {
 		return err
 	}
 	replaceLoneReturns(data)
 	// Nothing else refers to data, and a copy would double the memory of a large file.
 	t.text = unsafe.String(unsafe.SliceData(data), len(data))
-	return t.checkEncoding()
+	return cmp.Or(t.checkKind(), t.checkEncoding())
+}
+
+// otherKinds are text that is no table, although some model could take it for one.
+var otherKinds = []struct {
+	start *regexp.Regexp
+	is    string
+}{
+	{regexp.MustCompile(`^\s*(?i:<!doctype html|<html[ >]|<\?xml )`), "a web page or XML: download the raw file, or save the data as CSV"},
+	{regexp.MustCompile(`^\s*(\[\s*)?\{\s*"[^"]*"\s*:`), "JSON, which only BUGS models take: save the data as CSV"},
+	{regexp.MustCompile(`^>.*\n[A-Za-z-]{20}`), "FASTA, which is for ondo fit alignment"},
+	{regexp.MustCompile(`^(?i:%%MatrixMarket)`), "a Matrix Market file, which is for ondo fit factor"},
+}
+
+// checkKind gives way to a user who says where the header is.
+func (t *Table) checkKind() error {
+	for _, kind := range otherKinds {
+		if t.options.Header == "" && kind.start.MatchString(t.text[:min(len(t.text), 1024)]) {
+			return t.invalid(0, "this is not a table but %s", kind.is)
+		}
+	}
+	return nil
 }
 
 func (t *Table) checkEncoding() error {
 	const fix = "name the file's encoding, as in --encoding shift_jis, windows-1252 or utf-16le, or save it as UTF-8"
-	// UTF-16 read as UTF-8 is often valid, but every other byte is zero.
-	start := t.text[:min(len(t.text), 64)]
-	if strings.Count(start, "\x00") > len(start)/4 {
-		return t.invalid(0, "the text is not UTF-8: %s", fix)
+	// UTF-16 read as UTF-8 is often valid, but has zero bytes.
+	if strings.Contains(t.text[:min(len(t.text), 1024)], "\x00") {
+		return t.invalid(0, "this is a binary file, or text that is not UTF-8: %s", fix)
 	}
 	name := t.options.Encoding
 	if name == "" {
@@ -97,35 +81,6 @@ func (t *Table) checkEncoding() error {
 // lineAt is the number of the line that holds a byte of the text.
 func (t *Table) lineAt(offset int) int { return 1 + strings.Count(t.text[:offset], "\n") }
 
-// sizeOf is the size of a regular file, and 0 for any other source.
-func sizeOf(source io.Reader) int64 {
-	if file, ok := source.(fs.File); ok {
-		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
-			return info.Size()
-		}
-	}
-	return 0
-}
-
-// readAll reads up to MaxBytes, in one allocation if the expected size is right.
-func (t *Table) readAll(source io.Reader, size int64) (data []byte, err error) {
-	source = io.LimitReader(source, MaxBytes+1)
-	if size == 0 {
-		data, err = io.ReadAll(source)
-	} else {
-		buffer := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
-		_, err = buffer.ReadFrom(source)
-		data = buffer.Bytes()
-	}
-	switch {
-	case err != nil:
-		return nil, t.unreadable(err)
-	case len(data) > MaxBytes:
-		return nil, t.tooLarge()
-	}
-	return data, nil
-}
-
 // replaceLoneReturns turns CR line ends into LF. The CR of a CRLF stays, and is
 // later trimmed as space.
 func replaceLoneReturns(data []byte) {
@@ -139,15 +94,4 @@ func replaceLoneReturns(data []byte) {
 		}
 		data = data[at+1:]
 	}
-}
-
-func (t *Table) unreadable(err error) error {
-	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathError.Err
-	}
-	return t.invalid(0, "%w", err)
-}
-
-func (t *Table) tooLarge() error {
-	return t.invalid(0, "the data are larger than the limit of %d GiB: keep fewer rows or columns", MaxBytes>>30)
 }

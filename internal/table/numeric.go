@@ -105,6 +105,9 @@ func (t *Table) measurements() (chosen []int, notes []string, err error) {
 			notes = append(notes, fmt.Sprintf("Set aside %s as %s.", list(names), reason))
 		}
 	}
+	if len(chosen) == 0 && len(t.lines) == 1 && aside[asConstant] != nil {
+		return nil, nil, t.invalid(0, "there is only one row of data: give each observation a row, and each variable a column")
+	}
 	if len(chosen) == 0 {
 		fix := "check --separator and --header"
 		if len(aside[asLabels])+len(aside[asConstant]) > 0 {

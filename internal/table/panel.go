@@ -28,6 +28,9 @@ type Panel struct {
 // sequenceName matches the names that people give to a column that tells sequences apart.
 var sequenceName = regexp.MustCompile(`(?i)^((sequence|seq|series|frame|subject|individual|animal|patient|user|trial|session|track|run)([ _.-]?(id|no|number))?|id)$`)
 
+// missingText leaves out "none", "-" and the like, which may be categories.
+var missingText = regexp.MustCompile(`^(NA|<NA>|#?[Nn]/[Aa]|n\.a\.|[Nn]a[Nn]|null|NULL|\\N|欠損|欠測)$`)
+
 // Panel reads the columns of Options.Columns, or else those that hold measurements or,
 // failing that, the one that holds text. by names the column that tells sequences apart;
 // it may be "none", or empty to go by the names. Constant columns are set aside only if
@@ -60,7 +63,7 @@ func (t *Table) Panel(by string, varying bool) (*Panel, error) {
 		if t.columns[j].kind == textual {
 			text = pick(t.Text(j), p.Rows)
 			for row, cell := range text {
-				if cell == "NA" {
+				if t.IsMissing(p.Rows[row], j) && missingText.MatchString(cell) {
 					text[row] = ""
 				}
 			}
@@ -129,6 +132,9 @@ func (t *Table) outputs(p *Panel, taken []int, varying bool) ([]int, error) {
 	}
 	for _, reason := range []string{"", asText, asConstant, asLabels} {
 		found := byReason[reason]
+		if len(found) > 1 && reason == asConstant && len(t.lines) == 1 {
+			return nil, t.invalid(0, oneRow)
+		}
 		if len(found) > 1 && reason != "" {
 			return nil, t.invalid(0, "%s could each be the sequence: name those to use with --columns", list(t.namesOf(found)))
 		}

@@ -16,6 +16,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/infile"
 )
 
 // TestMain seeds rapid; -rapid.seed on the command line still wins.
@@ -114,7 +115,7 @@ func TestChunksAndThreadsChangeNothing(t *testing.T) {
 func FuzzRead(f *testing.F) {
 	for _, seed := range []string{
 		clean, "Title\n\nk;x\n-;cm\n\"a\nb\";1.234,5\nTotal;3\nSource: me", "# a b\n1 NA\n\"2\" yes\n", "\xff\xfex\x00",
-		"sep=|\r|a|\r|---|\r|１|", ",0,1\n0,1e5,\n", "x\n\"\"\n1,5\n", zipMagic,
+		"sep=|\r|a|\r|---|\r|１|", ",0,1\n0,1e5,\n", "x\n\"\"\n1,5\n", infile.Zip,
 	} {
 		f.Add(seed, uint8(0))
 	}

@@ -139,11 +139,11 @@ func (s *scanner) endOfLine(pos int) int {
 // isEmpty reports whether the record holds no data. A lone "" does: it is how a
 // missing value is written in a table of one column.
 func (s *scanner) isEmpty() bool {
-	return extent(s.cells) == 0 && (len(s.cells) != 1 || !strings.HasPrefix(s.text[s.start:], `""`))
+	return Extent(s.cells) == 0 && (len(s.cells) != 1 || !strings.HasPrefix(s.text[s.start:], `""`))
 }
 
-// extent counts the cells up to the last one that is not empty.
-func extent(cells []string) int {
+// Extent counts the cells up to the last one that is not empty.
+func Extent(cells []string) int {
 	n := len(cells)
 	for n > 0 && cells[n-1] == "" {
 		n--

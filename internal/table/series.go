@@ -15,6 +15,8 @@ import (
 // timeName matches the names that people give to a column of times.
 var timeName = regexp.MustCompile(`(?i)^(t|ds|time|times|timestamp|datetime|date|year|yr|quarter|month|week|day|period|年|年度|年月|年月日|日付|日時|時刻)( ?[(\[].*)?$`)
 
+const oneRow = "there is only one row of data: a series runs down a column, with a row for each time"
+
 // Series reads one column of values, and the times if there are any, in order of
 // time. The notes say what was set aside or read in a particular way.
 func (t *Table) Series() (s ondo.Series, notes []string, err error) {
@@ -92,6 +94,8 @@ func (t *Table) seriesColumns() (clocks []int, value int, notes []string, err er
 	}
 	for _, reason := range []string{"", asConstant, asLabels} {
 		switch found := byReason[reason]; {
+		case len(found) > 1 && len(t.lines) == 1:
+			return nil, 0, nil, t.invalid(0, oneRow)
 		case len(found) > 1:
 			return nil, 0, nil, t.invalid(0, "%s could each be the series: name one with --columns", list(t.namesOf(found)))
 		case len(found) == 1:

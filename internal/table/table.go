@@ -19,7 +19,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/infile"
 )
 
 // Size limits. A table past one is refused before its memory is allocated.
@@ -53,10 +53,7 @@ func Read(path string, stdin io.Reader, o Options) (*Table, error) {
 	if err := o.check(); err != nil {
 		return nil, err
 	}
-	t := &Table{file: path, options: o}
-	if path == "-" {
-		t.file = "standard input"
-	}
+	t := &Table{file: infile.Name(path), options: o}
 	if err := t.load(path, stdin); err != nil {
 		return nil, err
 	}
@@ -147,9 +144,5 @@ func (t *Table) note(format string, args ...any) {
 
 // invalid is an error at a line of the file, or about all of it if line is 0.
 func (t *Table) invalid(line int, format string, args ...any) error {
-	place := t.file
-	if line > 0 {
-		place = fmt.Sprintf("%s, line %d", place, line)
-	}
-	return ondo.Invalid("%s: %w", place, fmt.Errorf(format, args...))
+	return infile.Invalid(t.file, line, format, args...)
 }

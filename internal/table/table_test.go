@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/infile"
 )
 
 func readNumeric(text string, o Options) (*Numeric, error) {
@@ -237,8 +238,8 @@ func TestRefusals(t *testing.T) {
 		{"not UTF-8", clean + "\x90g,4\n", Options{}, []string{"line 5", "--encoding"}},
 		{"UTF-16 without a mark", encode(t, unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), clean), Options{}, []string{"--encoding"}},
 		{"wrong encoding", "x\xff\n4\n", Options{Encoding: "shift_jis"}, []string{"line 1", "not shift_jis"}},
-		{"xls", compoundMagic + "rest", Options{}, []string{"xls"}},
-		{"broken workbook", zipMagic + "rest", Options{}, []string{"xlsx"}},
+		{"xls", "\xd0\xcf\x11\xe0" + "rest", Options{}, []string{"xls"}},
+		{"broken workbook", infile.Zip + "rest", Options{}, []string{"xlsx"}},
 		{"too many rows", clean, Options{Rows: 4}, []string{"4 rows", "has 3"}},
 		{"too many columns", strings.Repeat("1,", MaxColumns+1), Options{Separator: ","}, []string{"limit"}},
 		{"misspelt column", "height,weight\n4,5\n", Options{Columns: []string{"wieght"}}, []string{`did you mean "weight"`}},

@@ -4,18 +4,19 @@ import (
 	"archive/zip"
 	"bytes"
 	"errors"
-	"io"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/xuri/excelize/v2"
+
+	"github.com/ondo-bayes/ondo/internal/infile"
 )
 
 // loadWorkbook rewrites one sheet as CSV with a line for each row, so that
 // workbooks and text share every later step and line numbers are row numbers.
-func (t *Table) loadWorkbook(source io.Reader, size int64) (err error) {
-	data, err := t.readAll(source, size)
+func (t *Table) loadWorkbook(f *infile.File) (err error) {
+	data, err := f.All(MaxBytes)
 	if err != nil {
 		return err
 	}
@@ -26,7 +27,7 @@ func (t *Table) loadWorkbook(source io.Reader, size int64) (err error) {
 	room := uint64(MaxBytes)
 	for _, part := range archive.File {
 		if part.UncompressedSize64 > room {
-			return t.tooLarge()
+			return infile.TooLarge(t.file, MaxBytes)
 		}
 		room -= part.UncompressedSize64
 	}
@@ -103,7 +104,7 @@ func (t *Table) loadSheet(book *excelize.File, sheet string) error {
 			points.see(j+1, row, spellingOf(cell))
 			// Cells can share one long string, so the archive's size does not bound the text.
 			if text = t.appendCell(text, cell); len(text) > MaxBytes {
-				return t.tooLarge()
+				return infile.TooLarge(t.file, MaxBytes)
 			}
 		}
 		text = append(bytes.TrimSuffix(text, []byte{','}), '\n')

@@ -12,7 +12,8 @@ import (
 func Definition() ondo.Definition[ondo.Series] {
 	return ondo.Definition[ondo.Series]{
 		Name: Name, Doc: "Where a series changes, and its path without the noise", Example: "examples/nile.csv --out nile",
-		Hypers: Hypers(), New: func(s ondo.Series) (ondo.Model, error) { return New(s) }, Truth: Truth,
+		ScanExample: "examples/nile.csv --prior gaussian --over step-var=100..10000:7 --out diagram",
+		Hypers:      Hypers(), New: func(s ondo.Series) (ondo.Model, error) { return New(s) }, Truth: Truth,
 		TruthDoc: "prior (the default: a path from --prior), steps (four plateaus), bump (a smooth hill) or noise (no trend)",
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -20,6 +19,7 @@ import (
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/internal/bugs/network"
 	"github.com/ondo-bayes/ondo/internal/bugs/syntax"
+	"github.com/ondo-bayes/ondo/internal/infile"
 	"github.com/ondo-bayes/ondo/internal/table"
 	"github.com/ondo-bayes/ondo/model/bugs"
 )
@@ -46,14 +46,11 @@ type File struct {
 // Read reads the file at path, or stdin if that is "-". A variable that the model does
 // not mention may be left empty. The options are for a table.
 func Read(path string, stdin io.Reader, model *bugs.Source, o table.Options) (*File, error) {
-	f := &File{Name: path, Data: bugs.Data{}}
+	f := &File{Name: infile.Name(path), Data: bugs.Data{}}
 	if slices.Contains([]string{".csv", ".tsv", ".xlsx"}, strings.ToLower(filepath.Ext(path))) {
 		return f, f.readTable(path, stdin, model, o)
 	}
-	if path == "-" {
-		f.Name = "standard input"
-	}
-	raw, err := load(f.Name, path, stdin, MaxBytes)
+	raw, err := load(path, stdin, MaxBytes)
 	if err != nil {
 		return nil, err
 	}
@@ -73,38 +70,20 @@ func Read(path string, stdin io.Reader, model *bugs.Source, o table.Options) (*F
 
 // Model reads a model's file.
 func Model(path string) (*bugs.Source, error) {
-	raw, err := load(path, path, nil, bugs.MaxSource)
+	raw, err := load(path, nil, bugs.MaxSource)
 	if err != nil {
 		return nil, err
 	}
 	return bugs.Parse(path, decode(raw))
 }
 
-func load(name, path string, source io.Reader, most int64) (raw []byte, err error) {
-	defer func() {
-		if pathError, ok := errors.AsType[*fs.PathError](err); ok {
-			err = pathError.Err
-		}
-		if err != nil {
-			err = ondo.Invalid("%s: %w", name, err)
-		}
-	}()
-	tooLarge := fmt.Errorf("the file is larger than %d MB", most>>20)
-	if path != "-" {
-		file, err := os.Open(path)
-		if err != nil {
-			return nil, err
-		}
-		defer func() { _ = file.Close() }() // it was only read
-		if info, err := file.Stat(); err == nil && info.Size() > most {
-			return nil, tooLarge
-		}
-		source = file
+func load(path string, stdin io.Reader, most int) ([]byte, error) {
+	f, err := infile.Open(path, stdin)
+	if err != nil {
+		return nil, err
 	}
-	if raw, err = io.ReadAll(io.LimitReader(source, most+1)); int64(len(raw)) > most {
-		return nil, tooLarge
-	}
-	return raw, err
+	defer f.Close()
+	return f.All(most)
 }
 
 // decode obeys a byte-order mark. Other encodings differ only in comments and labels.
