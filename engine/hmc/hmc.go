@@ -60,7 +60,7 @@ func (e Engine) Start(ctx context.Context, system ondo.System, o ondo.Options) (
 	r := newRoute(v, nil)
 	// Rough coordinates that are tied to each other make a reference's draws impossible.
 	serves := r.reference != nil && (!s.rough() || quantile(s.referenceRatios(r.reference, 128), 0.9) > math.Inf(-1))
-	if r.reference == nil || e.Ladder == FromPrior || e.Ladder == Chosen && !v.prior.vague && !(serves && v.complete()) {
+	if r.reference == nil || e.Ladder == FromPrior || e.Ladder == Chosen && !v.prior.vague && (!serves || !v.complete()) {
 		r.schedule, serves = cool(ctx, s, v.prior, v.search, o.Derive("cool", 0), 3*troupeSize, 5), !v.prior.vague
 	}
 	sampler, err := newSampler(ctx, v, r, serves && e.Ladder != None)

@@ -1,85 +1,11 @@
 package hmc
 
 import (
-	"cmp"
 	"maps"
 	"math"
-	"math/bits"
 	"math/rand/v2"
 	"slices"
 )
-
-// block is an array cut into slices along one index. Its slices hold coordinates,
-// which correspond by position.
-type block struct {
-	array  string
-	slices [][]int
-}
-
-const (
-	mostSlices = 32
-	// mostBlocks is the number whose every subset is tried.
-	mostBlocks = 9
-)
-
-// blocks lists the ways to cut the smooth arrays, by number of slices. Each whole
-// array counts as one slice.
-func blocks(s *space) map[int][]block {
-	arrays := map[string][]int{}
-	for j, c := range s.coordinates[:s.smooth] {
-		arrays[c.Array] = append(arrays[c.Array], j)
-	}
-	bySize := map[int][]block{}
-	for _, name := range slices.Sorted(maps.Keys(arrays)) {
-		members := arrays[name]
-		slices.SortStableFunc(members, func(a, b int) int { return slices.Compare(s.coordinates[a].Index, s.coordinates[b].Index) })
-		bySize[1] = append(bySize[1], block{name, [][]int{members}})
-		for axis := range s.coordinates[members[0]].Index {
-			if cut := cutAlong(s, members, axis); len(cut) > 1 && len(cut) <= mostSlices {
-				bySize[len(cut)] = append(bySize[len(cut)], block{name, cut})
-			}
-		}
-	}
-	return bySize
-}
-
-// cutAlong is nil if the slices differ in length.
-func cutAlong(s *space, members []int, axis int) (cut [][]int) {
-	byIndex := map[int][]int{}
-	for _, j := range members {
-		if index := s.coordinates[j].Index; axis < len(index) {
-			byIndex[index[axis]] = append(byIndex[index[axis]], j)
-		}
-	}
-	for _, i := range slices.Sorted(maps.Keys(byIndex)) {
-		if cut = append(cut, byIndex[i]); len(byIndex[i]) != len(cut[0]) {
-			return nil
-		}
-	}
-	return cut
-}
-
-// subsets lists sets of so many things as bits, the smallest first: all of them, or
-// for many things those with at most two, or all but one.
-func subsets(count int) (sets []uint64) {
-	count = min(count, 32)
-	all := uint64(1)<<count - 1
-	if count <= mostBlocks {
-		for set := range all {
-			sets = append(sets, set+1)
-		}
-	} else {
-		for i := range count {
-			for j := range i + 1 {
-				sets = append(sets, 1<<i|1<<j)
-			}
-			sets = append(sets, all&^(1<<i))
-		}
-		sets = append(sets, all)
-	}
-	slices.SortStableFunc(sets, func(a, b uint64) int { return cmp.Compare(bits.OnesCount64(a), bits.OnesCount64(b)) })
-	return sets
-}
 
 // detective finds a symmetry by trying relabellings.
 type detective struct {
@@ -149,7 +75,7 @@ func (d *detective) try(candidates []block, set uint64) *family {
 	}
 	f.signs = slices.Repeat([]int{-1}, len(owners))
 	// One swap and one turn make every order.
-	if count := len(f.slices); count > 1 && (!d.unchanged(f, swapped(count, 0, 1), 0) || !d.unchanged(f, turned(count), 0)) {
+	if count := len(f.slices); count > 1 && (!d.unchanged(f, swapped(count, 1), 0) || !d.unchanged(f, turned(count), 0)) {
 		return nil
 	}
 	sets := subsets(len(names))
@@ -177,7 +103,7 @@ func (d *detective) findFlips(f *family, owners []int, sets []uint64) {
 				f.signs[p] = f.flips
 			}
 		}
-		if d.unchanged(f, swapped(len(f.slices), 0, 0), 1<<f.flips) {
+		if d.unchanged(f, swapped(len(f.slices), 0), 1<<f.flips) {
 			f.flips, used = f.flips+1, used|set
 		} else {
 			f.signs = before
@@ -185,16 +111,17 @@ func (d *detective) findFlips(f *family, owners []int, sets []uint64) {
 	}
 }
 
-func swapped(count, i, k int) []int {
+// swapped exchanges the first place with another.
+func swapped(count, k int) []int {
 	places := make([]int, count)
 	for n := range places {
 		places[n] = n
 	}
-	places[i], places[k] = k, i
+	places[0], places[k] = k, 0
 	return places
 }
 
-func turned(count int) []int { return append(swapped(count, 0, 0)[1:], 0) }
+func turned(count int) []int { return append(swapped(count, 0)[1:], 0) }
 
 // image is x with its slices moved, and flips made in the one that goes first.
 func (f *family) image(x []float64, places []int, flipped uint) []float64 {
@@ -228,11 +155,11 @@ func (l Logs) near(other Logs) bool {
 func (d *detective) separates(f *family) bool {
 	count := len(f.slices)
 	for i := range count {
-		if i > 0 && d.apart(f.image(d.best, swapped(count, 0, i), 0)) {
+		if i > 0 && d.apart(f.image(d.best, swapped(count, i), 0)) {
 			return true
 		}
 		for flip := range f.flips {
-			if x := f.image(d.best, swapped(count, 0, i), 1<<flip); d.apart(f.image(x, swapped(count, 0, i), 0)) {
+			if x := f.image(d.best, swapped(count, i), 1<<flip); d.apart(f.image(x, swapped(count, i), 0)) {
 				return true
 			}
 		}

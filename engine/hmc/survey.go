@@ -144,7 +144,9 @@ func (v *survey) visit(ctx context.Context, start state) {
 		}
 		return 2*known < len(t.walkers)
 	}
-	if !t.settle(ctx, func() bool { return isNew() && (v.modes == nil || !v.behind(t.weigh(t.reference), 30+float64(s.smooth)/4)) }) {
+	// Until it has settled, a troupe's measure of its mass is rough.
+	hopeless := func() bool { return v.modes != nil && v.behind(t.weigh(t.reference), 30+float64(s.smooth)/4) }
+	if !t.settle(ctx, func() bool { return isNew() && !hopeless() }) {
 		return
 	}
 	m := t.weigh(t.reference)
