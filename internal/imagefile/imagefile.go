@@ -30,6 +30,8 @@ func Decode(file []byte) (d image.Data, notes []string, err error) {
 	}
 	config, format, err := stdimage.DecodeConfig(bytes.NewReader(file))
 	switch {
+	case bytes.HasPrefix(file, []byte("II+\x00")), bytes.HasPrefix(file, []byte("MM\x00+")):
+		return d, nil, ondo.Invalid("BigTIFF cannot be read; save it as plain TIFF or PNG")
 	case errors.Is(err, stdimage.ErrFormat):
 		return d, nil, ondo.Invalid("this is not a PNG, JPEG or TIFF image; save it as PNG")
 	case err != nil:

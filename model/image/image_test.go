@@ -145,6 +145,16 @@ func TestTilesLeaveNoSeamAndThreadsNoMark(t *testing.T) {
 	}
 }
 
+func TestFlipsUnderSlightNoiseAreStillFlips(t *testing.T) {
+	s, rng := simulate(t, "shapes", nil, 48, 5), rand.New(rand.NewPCG(5, 5))
+	for i, sample := range s.Data.Samples {
+		s.Data.Samples[i] = s.Data.sample(float64(sample) + 8*rng.NormFloat64())
+	}
+	if got := restore(t, s.Data, fit.Options{Sweeps: quick}); got.Hyper[Noise].Word != flipNoise || wrongShare(got, s) > 0.06 {
+		t.Errorf("learnt %v, with %.3f wrong", got.Hyper, wrongShare(got, s))
+	}
+}
+
 func TestShadingIsWarnedOf(t *testing.T) {
 	d := Data{Width: 64, Height: 32, Channels: 1}
 	for i := range 64 * 32 {

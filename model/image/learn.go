@@ -112,6 +112,14 @@ func (m *model) Learn(ctx context.Context, asked ondo.Syllabus) (*ondo.Lesson, e
 	if err != nil {
 		return nil, err
 	}
+	if snapped := m.snapped(ctx, regions, candidates, w); snapped != nil {
+		lesson, err := snapped.Learn(ctx, asked)
+		if err == nil {
+			lesson.Warnings = append(lesson.Warnings, "The pixels lie close to a few colours but are often the wrong one, as when speckle is saved as JPEG. "+
+				"Each was rounded to the nearest, and the noise taken as flips. --noise gaussian keeps them as they are.")
+		}
+		return lesson, err
+	}
 	lesson := &ondo.Lesson{Tuned: ondo.Tuned{Method: w.Tuning}}
 	if levels := len(chosen.noise.levels); w.fewest < levels && levels == w.most && !chosen.noise.flips {
 		lesson.Warnings = append(lesson.Warnings, fmt.Sprintf("The best number of levels, %d, is the largest tried. An image with smooth shading has no true number: choose one with --levels.", levels))
