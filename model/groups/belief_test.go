@@ -220,3 +220,15 @@ func TestTiersHaveNoThreshold(t *testing.T) {
 		t.Errorf("signal %v, verdict %+v", result.Estimate["signal"], result.Phase)
 	}
 }
+
+func TestRivalMinimaAreNoticed(t *testing.T) {
+	for want, energies := range map[bool][]float64{false: {900, 903, 500, 510, 520, 530}, true: {900, 800, 700, 650, 600, 605, 500, 510}} {
+		var candidates []ondo.Candidate
+		for i, energy := range energies {
+			candidates = append(candidates, ondo.Candidate{Hyper: withGroups(i + 1), FreeEnergy: ondo.Estimate{Value: energy}})
+		}
+		if isRough(candidates) != want {
+			t.Errorf("%v: want %v", energies, want)
+		}
+	}
+}

@@ -137,16 +137,17 @@ func (s *system) Judge(r ondo.Request) *ondo.Phase {
 	return p
 }
 
-// isRough reports whether the free energy has a second minimum not far behind the best.
+// isRough reports whether the free energy has a second minimum, among many groups or not far
+// behind the best.
 func isRough(candidates []ondo.Candidate) bool {
-	const near = 50
+	const many, near = 5, 50
 	least, minima := math.Inf(1), 0
 	for _, c := range candidates {
 		least = min(least, c.FreeEnergy.Value)
 	}
 	for i, c := range candidates {
 		before, after := candidates[max(0, i-1)].FreeEnergy.Value, candidates[min(len(candidates)-1, i+1)].FreeEnergy.Value
-		if energy := c.FreeEnergy.Value; energy <= min(before, after) && energy < least+near {
+		if energy := c.FreeEnergy.Value; energy <= min(before, after) && (energy < least+near || c.Hyper.Number("groups", 1) >= many) {
 			minima++
 		}
 	}
