@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/table"
 	"github.com/ondo-bayes/ondo/model/code"
 )
 
@@ -21,11 +22,12 @@ func init() {
 // symbolReader takes one column as a stream, and several as the outputs of each step.
 func symbolReader(flags *pflag.FlagSet) reader[code.Received] {
 	options := tableFlags(flags)
-	by := flags.String("frame-column", "", "the `NAME` of the column that tells frames apart, or none (default: worked out)")
+	by := table.Divider{Flag: "frame-column"}
+	flags.StringVar(&by.Column, by.Flag, "", "the `NAME` of the column that tells frames apart, or none (default: worked out)")
 	flags.StringVar(&options.TimeColumn, "time-column", "", "the `NAME` of a column that orders the rows (default: none)")
 	return func(_ context.Context, in input) (data code.Received, source *ondo.Source, err error) {
 		options.TimeColumn = cmp.Or(options.TimeColumn, "none")
-		panels, source, err := options.panels(in, *by, false)
+		panels, source, err := options.panels(in, by, false)
 		if err != nil {
 			return data, nil, err
 		}

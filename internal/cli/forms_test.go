@@ -133,6 +133,31 @@ func tableForms(c cells) []form {
 	}
 }
 
+func seriesForms(model string) []form {
+	series := func(date, value string, days ...int) string {
+		text := "date;sales\n"
+		for _, day := range days {
+			text += fmt.Sprintf(date+";"+value+"\n", day, 100+day*day*day%89)
+		}
+		return text
+	}
+	const iso, plain = "2024-03-%d", "1%d.5"
+	days := []int{11, 12, 13, 14, 15, 16, 17}
+	like := series(iso, plain, days...)
+	repeats := form{name: "repeats", text: series(iso, plain, 11, 12, 13, 11, 12, 13), refusal: "line 5.*line 2.*--sequence-column"}
+	if model == "trend" {
+		repeats.refusal, repeats.like = "", series(iso, plain, 11, 11, 12, 12, 13, 13)
+	}
+	return []form{
+		repeats,
+		{name: "unsorted", text: series(iso, plain, 17, 12, 13, 11, 16, 15, 14), like: like},
+		{name: "german", text: series("%d.03.2024", "1.%d,5", days...), like: like},
+		{name: "american", text: series("3/%d/2024", "1,%d.5", days...), like: like},
+		{name: "kanji", text: series("2024年3月%d日", "1 %d.5", days...), like: like},
+		{name: "ambiguous", text: series("%d/3/2024", plain, 1, 2, 4, 5), refusal: "--dates"},
+	}
+}
+
 // Every command must read its data however they were saved, and keep their names as text.
 func TestEveryModelReadsFilesAsPeopleSaveThem(t *testing.T) {
 	bug := filepath.Join(t.TempDir(), "line.bug")
@@ -178,6 +203,9 @@ func TestEveryModelReadsFilesAsPeopleSaveThem(t *testing.T) {
 			default:
 				table := cells(must(csv.NewReader(strings.NewReader(clean)).ReadAll()))
 				forms, hostile = slices.Concat(forms, textForms(clean), tableForms(table)), withHostileNames(name, table).join(",")
+			}
+			if name == "trend" || name == "hmm" {
+				forms = append(forms, seriesForms(name)...)
 			}
 			want := s.result(form{name: "clean --threads 1", text: clean})
 			for _, f := range forms {

@@ -23,7 +23,7 @@ func init() {
 }
 
 // panels reads every file, each of which must have the same columns.
-func (o *tableOptions) panels(in input, by string, varying bool) (panels []*table.Panel, source *ondo.Source, err error) {
+func (o *tableOptions) panels(in input, by table.Divider, varying bool) (panels []*table.Panel, source *ondo.Source, err error) {
 	source = &ondo.Source{}
 	for i := range in.files {
 		t, err := o.read(in, i)
@@ -51,11 +51,12 @@ func (o *tableOptions) panels(in input, by string, varying bool) (panels []*tabl
 
 func sequenceReader(flags *pflag.FlagSet) reader[hmm.Data] {
 	options := tableFlags(flags)
-	by := flags.String("sequence-column", "", "the `NAME` of the column that tells sequences apart, or none (default: worked out)")
+	by := table.Divider{Flag: "sequence-column"}
+	flags.StringVar(&by.Column, by.Flag, "", "the `NAME` of the column that tells sequences apart, or none (default: worked out)")
 	flags.StringVar(&options.TimeColumn, "time-column", "", "the `NAME` of the column that orders the rows, or none (default: worked out)")
 	flags.StringVar(&options.Dates, "dates", "", "the `ORDER` of a date's numbers: dmy, mdy or ymd (default: worked out)")
 	return func(_ context.Context, in input) (data hmm.Data, source *ondo.Source, err error) {
-		panels, source, err := options.panels(in, *by, true)
+		panels, source, err := options.panels(in, by, true)
 		if err != nil {
 			return data, nil, err
 		}

@@ -25,6 +25,12 @@ type Panel struct {
 	Notes []string
 }
 
+// Divider is the column that tells sequences apart.
+type Divider struct {
+	// Column may be "none", or empty to go by the names. Flag is what messages call it.
+	Column, Flag string
+}
+
 // sequenceName matches the names that people give to a column that tells sequences apart.
 var sequenceName = regexp.MustCompile(`(?i)^((sequence|seq|series|frame|subject|individual|animal|patient|user|trial|session|track|run)([ _.-]?(id|no|number))?|id)$`)
 
@@ -32,16 +38,14 @@ var sequenceName = regexp.MustCompile(`(?i)^((sequence|seq|series|frame|subject|
 var missingText = regexp.MustCompile(`^(NA|<NA>|#?[Nn]/[Aa]|n\.a\.|[Nn]a[Nn]|null|NULL|\\N|欠損|欠測)$`)
 
 // Panel reads the columns of Options.Columns, or else those that hold measurements or,
-// failing that, the one that holds text. by names the column that tells sequences apart;
-// it may be "none", or empty to go by the names. Constant columns are set aside only if
-// varying is true.
-func (t *Table) Panel(by string, varying bool) (*Panel, error) {
+// failing that, the one that holds text. Constant columns are set aside only if varying is true.
+func (t *Table) Panel(by Divider, varying bool) (*Panel, error) {
 	p := &Panel{Notes: t.Notes(), Starts: []int{0}}
 	chosen, _, err := t.requested()
 	if err != nil {
 		return nil, err
 	}
-	groups, group, err := t.sequences(p, by, chosen)
+	groups, group, err := t.sequences(p, by.Column, chosen)
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +58,7 @@ func (t *Table) Panel(by string, varying bool) (*Panel, error) {
 			return nil, err
 		}
 	}
-	if err := t.arrange(p, groups, clocks); err != nil {
+	if err := t.arrange(p, groups, clocks, by.Flag); err != nil {
 		return nil, err
 	}
 	for _, j := range chosen {
@@ -150,7 +154,7 @@ func (t *Table) outputs(p *Panel, taken []int, varying bool) ([]int, error) {
 }
 
 // arrange puts the rows in order of sequence and time.
-func (t *Table) arrange(p *Panel, groups, clocks []int) error {
+func (t *Table) arrange(p *Panel, groups, clocks []int, flag string) error {
 	var s ondo.Series
 	if clocks != nil {
 		if err := t.readTimes(&s, clocks); err != nil {
@@ -170,6 +174,10 @@ func (t *Table) arrange(p *Panel, groups, clocks []int) error {
 		before, row := p.Rows[i-1], p.Rows[i]
 		if step := s.Time(row) - s.Time(before); groups[row] != groups[before] {
 			p.Starts = append(p.Starts, i)
+		} else if step == 0 {
+			// Sorting would shuffle together what are likely to be several sequences.
+			return t.invalid(int(t.lines[row]), "the time in column %q is also that of line %d: name the column that tells sequences apart with --%s, "+
+				"or give --time-column none to keep the file's order", s.TimeName, t.lines[before], flag)
 		} else {
 			shortest, longest, moved = min(shortest, step), max(longest, step), moved || row < before
 		}

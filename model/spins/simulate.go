@@ -13,7 +13,8 @@ import (
 func Definition() ondo.Definition[Data] {
 	return ondo.Definition[Data]{
 		Name: Name, Doc: "Ising or Potts spins: free energy, specific heat, order and the ground state",
-		Example: "--lattice 16x16 --out magnet", Hypers: Hypers(), New: func(d Data) (ondo.Model, error) { return New(d) },
+		ScanExample: "--lattice 8x8 --over temperature=1.5..3.5:7 --out diagram",
+		Example:     "--lattice 16x16 --out magnet", Hypers: Hypers(), New: func(d Data) (ondo.Model, error) { return New(d) },
 		Truth: Truth, MostRows: MaxSites,
 		TruthDoc: "glass (the default: couplings of +1 or -1 on a periodic square lattice of about --rows spins), gaussian (normal couplings), " +
 			"ferromagnet, planted (hidden spins, seen through the noise of --temperature) or cubic (a glass in three dimensions)",
