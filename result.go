@@ -66,6 +66,8 @@ type Result struct {
 type Source struct {
 	Files   []string `json:"files"`
 	Columns []string `json:"columns,omitempty"`
+	// Unit is what [Result.N] counts, such as "pixel", where that is not rows.
+	Unit string `json:"unit,omitempty"`
 	// Notes say what was set aside or read in a particular way.
 	Notes []string `json:"notes,omitempty"`
 }

@@ -70,15 +70,18 @@ func (f *Fit) addCandidates(result *ondo.Result) {
 	}
 	total := f.Posterior().Weights.LogTotal()
 	points := ondo.Layer{Mark: ondo.Points}
-	least := result.FreeEnergy.Value
+	least, label := result.FreeEnergy.Value-f.logPrior(f.best()), "nats above the best"
 	for _, c := range f.candidates {
 		energy := freeEnergy(c.posterior)
 		result.Candidates = append(result.Candidates, ondo.Candidate{
 			Hyper: ondo.Settings{f.size: c.system.Settings()[f.size]}, FreeEnergy: energy,
 			LogPrior: f.logPrior(c), Probability: math.Exp(f.score(c) - total),
 		})
+		if f.logPrior(c) != 0 {
+			label = "nats above the best, with the prior"
+		}
 		// A scale that showed every candidate would hide the differences that matter.
-		if excess := energy.Value - least; excess < 40 {
+		if excess := energy.Value - f.logPrior(c) - least; excess < 40 {
 			points.X, points.Y = append(points.X, c.system.Settings().Number(f.size, 0)), append(points.Y, excess)
 			points.Low, points.High = append(points.Low, excess-2*energy.SE), append(points.High, excess+2*energy.SE)
 		}
@@ -87,7 +90,7 @@ func (f *Fit) addCandidates(result *ondo.Result) {
 		result.Figures = append(result.Figures, ondo.Figure{
 			Name: "free-energy", Title: "Free energy by " + f.size,
 			Caption: "Lower is better: 2.3 nats are odds of 10 to 1. Bars are two standard errors. Candidates over 40 nats behind are not drawn.",
-			X:       ondo.Axis{Label: f.size, Whole: true}, Y: ondo.Axis{Label: "nats above the best"},
+			X:       ondo.Axis{Label: f.size, Whole: true}, Y: ondo.Axis{Label: label},
 			Layers: []ondo.Layer{{Mark: ondo.Line, Group: ondo.Neutral, X: points.X, Y: points.Y}, points},
 		})
 	}

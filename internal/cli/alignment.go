@@ -29,7 +29,7 @@ func pairReader(flags *pflag.FlagSet) reader[alignment.Pair] {
 	var encoding string
 	encodingFlag(flags, &encoding)
 	return func(_ context.Context, in input) (pair alignment.Pair, source *ondo.Source, err error) {
-		source = &ondo.Source{}
+		source = &ondo.Source{Unit: "letter"}
 		var records []fasta.Record
 		for _, path := range in.files {
 			more, err := fasta.Read(path, in.stdin, encoding)

@@ -31,8 +31,7 @@ func symbolReader(flags *pflag.FlagSet) reader[code.Received] {
 		if err != nil {
 			return data, nil, err
 		}
-		// The result counts symbols, not rows of these columns.
-		source.Notes, source.Columns = append(source.Notes, "Read the symbols from "+strings.Join(source.Columns, ", ")+"."), nil
+		source.Unit, source.Notes = "symbol", append(source.Notes, "Read the symbols from "+strings.Join(source.Columns, ", ")+".")
 		for _, p := range panels {
 			if j := slices.IndexFunc(p.Text, func(text []string) bool { return text != nil }); j >= 0 {
 				return data, nil, inFiles(source, ondo.Invalid("the column %q holds text, and symbols are numbers, each in a cell of its own", p.Names[j]))

@@ -38,7 +38,7 @@ func readImage(_ context.Context, in input) (image.Data, *ondo.Source, error) {
 	if err != nil {
 		return data, nil, fmt.Errorf("%s: %w", f.Name, err)
 	}
-	return data, &ondo.Source{Files: []string{f.Name}, Notes: notes}, nil
+	return data, &ondo.Source{Files: []string{f.Name}, Unit: "pixel", Notes: notes}, nil
 }
 
 func pictureFiles(prefix string, pictures []ondo.Picture) (files []outdir.File) {

@@ -38,7 +38,7 @@ func spinsReader(flags *pflag.FlagSet) reader[spins.Data] {
 		if (lattice.Graph == nil) == (len(in.files) == 0) {
 			return lattice, nil, ondo.Invalid("give either a file of i,j,J rows or --lattice, such as --lattice 32x32")
 		} else if lattice.Graph != nil {
-			return lattice, nil, nil
+			return lattice, &ondo.Source{Files: []string{}, Unit: "spin"}, nil
 		}
 		t, err := options.read(in, 0)
 		if err != nil {
@@ -53,7 +53,8 @@ func spinsReader(flags *pflag.FlagSet) reader[spins.Data] {
 			edges[i] = field.Edge{A: pair[0], B: pair[1]}
 		}
 		graph, err := field.NewGraph(len(c.Sites), edges)
-		return spins.Data{Graph: graph, Couplings: c.Values, Fields: c.Fields, Names: c.Sites}, &ondo.Source{Files: []string{t.File()}, Notes: c.Notes}, err
+		source := &ondo.Source{Files: []string{t.File()}, Unit: "spin", Notes: c.Notes}
+		return spins.Data{Graph: graph, Couplings: c.Values, Fields: c.Fields, Names: c.Sites}, source, err
 	}
 }
 

@@ -4,10 +4,10 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
-	"regexp"
 	"strings"
 
 	"github.com/ondo-bayes/ondo/internal/infile"
+	"github.com/ondo-bayes/ondo/internal/table"
 )
 
 // maxLine is the longest line in bytes: MaxColumns cells at full precision.
@@ -15,9 +15,6 @@ const maxLine = 32 * MaxColumns
 
 // padding is what a spreadsheet puts around a comment, or in an empty row.
 const padding = "\t;|, \""
-
-// spreadsheetError matches a first cell that would otherwise pass for a comment.
-var spreadsheetError = regexp.MustCompile(`^#(N/A|[A-Z/0]+[!?])`)
 
 // line is a header or a draw.
 type line struct {
@@ -80,7 +77,7 @@ func (f *file) next(size int) ([]line, error) {
 		text := f.scanner.Text()
 		switch content := strings.TrimLeft(text, padding); {
 		case content == "":
-		case content[0] == '#' && !spreadsheetError.MatchString(content), strings.HasPrefix(content, "sep="):
+		case table.IsComment(content), strings.HasPrefix(content, "sep="):
 			if !f.begun {
 				f.config.add(content)
 			}

@@ -30,6 +30,8 @@ func (a account) Subject() string {
 // Extent says how much data was used.
 func (a account) Extent() string {
 	switch {
+	case a.Data != nil && a.Data.Unit != "":
+		return Count(a.N, a.Data.Unit)
 	case a.Data != nil && len(a.Data.Columns) > 0:
 		return Count(a.N, "row") + " of " + listed(a.Data.Columns, 8)
 	case a.N > 0:

@@ -41,6 +41,8 @@ func (s survey) Finding() string {
 	switch {
 	case s.Partial:
 		return ""
+	case len(s.Transitions) == 0 && s.leaderChanges():
+		return "The most probable phase differs between cells, but no transition was located."
 	case len(s.Transitions) == 0:
 		return "No transition lies in this range."
 	}
@@ -87,6 +89,16 @@ func (g *grid) withoutEmptyColumns() *grid {
 		}
 	}
 	return g
+}
+
+func (s survey) leaderChanges() bool {
+	leaders := map[string]bool{}
+	for _, c := range s.Cells {
+		if key, _ := leading(c); key != "" {
+			leaders[key] = true
+		}
+	}
+	return len(leaders) > 1
 }
 
 // leading is a cell's most probable phase, or "" if there is no choice.

@@ -43,7 +43,7 @@ func (s *scanner) scan() bool {
 	}
 	s.start, s.line, s.cells, s.comment = s.pos, s.nextLine, s.cells[:0], ""
 	end := s.endOfLine(s.pos)
-	if line := s.text[s.pos:end]; isComment(line) {
+	if line := s.text[s.pos:end]; IsComment(line) {
 		s.comment = line
 	} else if !isRule(line) {
 		end = s.split(end)
@@ -164,9 +164,9 @@ func trim(cell string) string {
 	})
 }
 
-// isComment recognises comments and Markdown's code fences. A line that starts
+// IsComment recognises comments and Markdown's code fences. A line that starts
 // with a spreadsheet's error value is data.
-func isComment(line string) bool {
+func IsComment(line string) bool {
 	line = strings.TrimLeft(line, " ")
 	if !strings.HasPrefix(line, "#") {
 		return strings.HasPrefix(line, "% ") || strings.HasPrefix(line, "```")

@@ -156,6 +156,8 @@ func (c Comparison) figure(chosen []float64, disputed []bool) ondo.Figure {
 	}
 	if marks.X != nil {
 		figure.Layers = append(figure.Layers, marks)
+	} else {
+		figure.Title = "The estimates agree"
 	}
 	return figure
 }
