@@ -56,6 +56,9 @@ func TestEveryCommandHasAnExample(t *testing.T) {
 		if !strings.Contains(cmd.Example, cmd.CommandPath()+" ") {
 			t.Errorf("%s has the example %q", cmd.CommandPath(), cmd.Example)
 		}
+		if usage := cmd.UsageString(); strings.Contains(usage, "[])") {
+			t.Errorf("an empty default is shown in\n%s", usage)
+		}
 		for _, child := range cmd.Commands() {
 			visit(child)
 		}

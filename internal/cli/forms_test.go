@@ -133,6 +133,19 @@ func tableForms(c cells) []form {
 	}
 }
 
+func ownForms(model string) []form {
+	switch model {
+	case "groups":
+		return []form{{name: "measured", text: "x,y\n1.5,2\n3,4\n", refusal: "line 2.*a measurement"}}
+	case "hmm":
+		const words = "sky\nsun\nrain\n%s\nsun\nnone\n"
+		return append(seriesForms(model), form{name: "words", text: fmt.Sprintf(words, "N/A"), like: fmt.Sprintf(words, "NA")})
+	case "trend":
+		return seriesForms(model)
+	}
+	return nil
+}
+
 func seriesForms(model string) []form {
 	series := func(date, value string, days ...int) string {
 		text := "date;sales\n"
@@ -204,9 +217,7 @@ func TestEveryModelReadsFilesAsPeopleSaveThem(t *testing.T) {
 				table := cells(must(csv.NewReader(strings.NewReader(clean)).ReadAll()))
 				forms, hostile = slices.Concat(forms, textForms(clean), tableForms(table)), withHostileNames(name, table).join(",")
 			}
-			if name == "trend" || name == "hmm" {
-				forms = append(forms, seriesForms(name)...)
-			}
+			forms = append(forms, ownForms(name)...)
 			want := s.result(form{name: "clean --threads 1", text: clean})
 			for _, f := range forms {
 				if !slices.Contains(strings.Fields(c.except), f.name) {
