@@ -12,6 +12,8 @@ const (
 	// mendDraws are taken from a ladder to mend its reference, with up to mostMended patches.
 	mendDraws  = 4000
 	mostMended = 40
+	// mendCells bounds the numbers in those draws.
+	mendCells = 5_000_000
 )
 
 // mend fits one reference to draws from a ladder, which has weighed the modes against
@@ -19,6 +21,9 @@ const (
 // are too few for anything better.
 func (v *survey) mend(ctx context.Context, old *reference, draws [][]float64, round int) *mode {
 	s := v.space
+	if len(draws) == 0 {
+		return nil
+	}
 	points, starts := make([]*Point, len(draws)), make([]state, len(draws))
 	for i, x := range draws {
 		points[i] = s.request(x[:len(s.coordinates)], s.powers)

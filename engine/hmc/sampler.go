@@ -94,10 +94,10 @@ func (s *sampler) Advance(ctx context.Context, sweeps int) {
 
 func (s *sampler) restart(ctx context.Context) {
 	old := s.route
-	if !s.ladder || old.fromPrior() || old.space.rough() || s.inner.Posterior(old) == nil {
+	if !s.ladder || old.fromPrior() || old.space.rough() || old.space.smooth == 0 || s.inner.Posterior(old) == nil {
 		return
 	}
-	m := s.survey.mend(ctx, old.reference, slices.Concat(s.inner.Draws(old, mendDraws)...), s.rounds)
+	m := s.survey.mend(ctx, old.reference, slices.Concat(s.inner.Draws(old, min(mendDraws, mendCells/len(old.space.coordinates)))...), s.rounds)
 	if m == nil || !finite(m.misfit) {
 		return
 	}
