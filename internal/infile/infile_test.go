@@ -45,7 +45,8 @@ func TestTextIsReadUpToItsLimit(t *testing.T) {
 		{"cut.gz", pack(full)[:100], "unexpected EOF"}, {"plain.gz", full, "cannot be unpacked"}, {"packed", pack(full), "a gzip file"},
 	} {
 		got, err := read(c.path, c.content)
-		if c.refusal == "" && string(got) != full || c.refusal != "" && !(errors.As(err, new(*ondo.InputError)) && strings.Contains(err.Error(), c.refusal)) {
+		refused := errors.As(err, new(*ondo.InputError)) && strings.Contains(err.Error(), c.refusal)
+		if c.refusal == "" && string(got) != full || c.refusal != "" && !refused {
 			t.Errorf("%s: got %d bytes and %v, want %q", c.path, len(got), err, c.refusal)
 		}
 	}
