@@ -174,7 +174,7 @@ func (d *bugsData) supplyAxes(flags *pflag.FlagSet) {
 	for _, axis := range axes {
 		if match := axisStart.FindStringSubmatch(axis); match != nil {
 			name := strings.ReplaceAll(match[1], "-", "_")
-			if x, err := strconv.ParseFloat(match[2], 64); err == nil && !math.IsNaN(x) && d.source.IsScalar(name) && name != ondo.Rows {
+			if x, err := strconv.ParseFloat(match[2], 64); err == nil && !math.IsNaN(x) && d.source.IsScalar(name) {
 				d.supply(name, x)
 			}
 		}
@@ -188,8 +188,8 @@ func bugsLoader(source *bugs.Source, flags *pflag.FlagSet) reader[ondo.Model] {
 		if err := d.read(in); err != nil {
 			return nil, nil, err
 		}
-		d.supplyAxes(flags)
 		d.inferSizes()
+		d.supplyAxes(flags)
 		for name, setting := range d.set {
 			if setting.Auto {
 				options.Defaults[name] = setting
