@@ -182,6 +182,9 @@ func (p *parser) rectangle() {
 		p.Expect("]", "to end the heading "+c.name)
 		columns = append(columns, c)
 	}
+	if columns == nil {
+		syntax.Fail(p.Line, "expected a heading such as y[], but found %s", p.Token)
+	}
 	for line := p.Line; p.Class != syntax.End && !p.Skip("END"); line = p.Line {
 		for j := range columns {
 			x, ok := p.number()

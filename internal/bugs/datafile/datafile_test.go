@@ -63,13 +63,14 @@ func TestTextIsNumberedAsInR(t *testing.T) {
 }
 
 var faults = map[string]string{
-	`{"y": ["low", "high"]}`:                         "y is text, but the model needs numbers",
-	"y,g\n5%,1\n7%,2\n":                              `"y"`,
-	"{\"X\": [[1, 2],\n [3]]}":                       "standard input:2: entry 2 of this array differs in length",
-	`{"y": [1, "two"]}`:                              `y mixes numbers with the text "two"`,
-	`{"y": [1, 2}`:                                   `expected "]"`,
-	"y <- 1\ny <- 2":                                 "standard input:2: y is already given on line 1",
-	"X <- structure(c(1, 2, 3), .Dim = c(2, 2))":     "the array has 3 values, but its dimensions [2 2] need 4",
+	"0[] 1":                    "expected a heading",
+	`{"y": ["low", "high"]}`:   "y is text, but the model needs numbers",
+	"y,g\n5%,1\n7%,2\n":        `"y"`,
+	"{\"X\": [[1, 2],\n [3]]}": "standard input:2: entry 2 of this array differs in length",
+	`{"y": [1, "two"]}`:        `y mixes numbers with the text "two"`,
+	`{"y": [1, 2}`:             `expected "]"`,
+	"y <- 1\ny <- 2":           "standard input:2: y is already given on line 1",
+	"X <- structure(c(1, 2, 3), .Dim = c(2, 2))": "the array has 3 values, but its dimensions [2 2] need 4",
 	"y <- rnorm(10)":                                 "the function rnorm cannot be read",
 	"y <- c(1, 2) * 3":                               "expected the name of a variable",
 	"y <- rep(1:2, each = 2)":                        "the argument each of rep cannot be read",
