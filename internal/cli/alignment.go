@@ -16,12 +16,11 @@ import (
 	"github.com/ondo-bayes/ondo/model/alignment"
 )
 
-func init() {
-	models = append(models, offer(alignment.Definition(), format[alignment.Pair]{
+func fastaFormat() format[alignment.Pair] {
+	return format[alignment.Pair]{
 		operands: operands{usage: "FASTA [FASTA]", least: 1, most: 2}, reader: pairReader, file: "pair.fasta",
 		write: func(w io.Writer, p alignment.Pair) error { return fasta.Write(w, p.Names[:], p.Sequences[:]) },
-	}))
-	fileKinds = append(fileKinds, alignedFiles)
+	}
 }
 
 func pairReader(flags *pflag.FlagSet) reader[alignment.Pair] {

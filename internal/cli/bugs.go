@@ -20,11 +20,8 @@ import (
 	"github.com/ondo-bayes/ondo/model/bugs"
 )
 
-func init() {
-	for _, ending := range []string{".bug", ".bugs", ".jags", ".jag", ".model", ".txt"} {
-		modelFiles[ending] = bugsModel
-	}
-}
+// bugsEndings tell a model that is given as a path.
+var bugsEndings = []string{".bug", ".bugs", ".jags", ".jag", ".model", ".txt"}
 
 var bugsOperands = operands{usage: "[DATA...]", most: 64}
 

@@ -2,7 +2,7 @@
 // statistics: flags and help come from what each model declares.
 //
 // A model is one entry of [models], which pairs its definition with a data
-// [format]. A command is one entry of [commands], built from [runFlags],
+// [format]. A command is one entry in [rootCommand], built from [runFlags],
 // [fitFlags], [output] and [progress].
 package cli
 
@@ -23,9 +23,6 @@ import (
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/internal/report"
 )
-
-// commands builds each subcommand, given the models on offer.
-var commands = []func([]model) *cobra.Command{fitCommand, simulateCommand, checkCommand}
 
 // exitStatus is an error that ends a command with no message, since its output
 // has said all.
@@ -133,7 +130,7 @@ func rootCommand(offered []model) *cobra.Command {
 		"[command] --help\" for more information about a command", "{{if .HasParent}}MODEL{{else}}COMMAND{{end}} --help\" for its flags",
 	).Replace(root.UsageTemplate()))
 	root.SetFlagErrorFunc(explainFlagError)
-	for _, build := range commands {
+	for _, build := range []func([]model) *cobra.Command{fitCommand, scanCommand, mergeCommand, simulateCommand, checkCommand, compareCommand, demoCommand} {
 		root.AddCommand(build(offered))
 	}
 	return root

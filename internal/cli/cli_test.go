@@ -98,14 +98,12 @@ func TestOutputThatCannotBeWrittenFails(t *testing.T) {
 }
 
 func TestAModelMayBeAPath(t *testing.T) {
-	modelFiles[".test"] = func(path string) (model, error) {
-		m := models[0]
-		m.name = path
-		return m, nil
+	path := filepath.Join(t.TempDir(), "my model.BUG")
+	if err := os.WriteFile(path, []byte("model { mu ~ dnorm(0, 1) }"), 0o666); err != nil {
+		t.Fatal(err)
 	}
-	defer delete(modelFiles, ".test")
 	var stderr bytes.Buffer
-	if status := Run(t.Context(), []string{"simulate", "my models/a.test"}, nil, io.Discard, &stderr); status != 0 {
+	if status := Run(t.Context(), []string{"simulate", path}, nil, io.Discard, &stderr); status != 0 {
 		t.Errorf("status %d: %s", status, &stderr)
 	}
 }

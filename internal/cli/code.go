@@ -15,8 +15,8 @@ import (
 	"github.com/ondo-bayes/ondo/model/code"
 )
 
-func init() {
-	models = append(models, offer(code.Definition(), format[code.Received]{operands: manyTables, reader: symbolReader, write: writeSymbols, file: "received.csv"}))
+func symbolFormat() format[code.Received] {
+	return format[code.Received]{operands: manyTables, reader: symbolReader, write: writeSymbols, file: "received.csv"}
 }
 
 // symbolReader takes one column as a stream, and several as the outputs of each step.

@@ -18,8 +18,6 @@ import (
 	"github.com/ondo-bayes/ondo/internal/report"
 )
 
-func init() { commands = append(commands, compareCommand) }
-
 // A comparison's files have names of their own, so it may go in a result's folder.
 const (
 	comparisonName = "comparison.json"

@@ -13,8 +13,6 @@ import (
 	"github.com/ondo-bayes/ondo/internal/report"
 )
 
-func init() { commands = append(commands, demoCommand) }
-
 // demoRecord is the JSON form of an experiment: its text, and the numbers in its tables.
 type demoRecord struct {
 	Format int                         `json:"format"`

@@ -15,10 +15,10 @@ import (
 	"github.com/ondo-bayes/ondo/model/factor"
 )
 
-func init() {
-	models = append(models, offer(factor.Definition(), format[factor.Data]{
+func factorFormat() format[factor.Data] {
+	return format[factor.Data]{
 		operands: operands{usage: "MATRIX...", least: 1, most: 100_000}, reader: factorReader, write: writeRepeats, file: "data.csv",
-	}))
+	}
 }
 
 // repeatColumn names the column that divides a table into repeats of one matrix.

@@ -19,7 +19,9 @@ const (
 var resultNames = []string{resultName, reportName}
 
 // fileKinds lists what --out makes of a result, besides its JSON.
-var fileKinds = []func(*ondo.Result) []outdir.File{pageFiles, tableFiles, drawFiles}
+var fileKinds = []func(*ondo.Result) []outdir.File{pageFiles, tableFiles, drawFiles, alignedFiles, func(r *ondo.Result) []outdir.File {
+	return pictureFiles("", r.Pictures)
+}}
 
 func resultOutcome(r *ondo.Result) outcome {
 	return outcome{

@@ -16,11 +16,11 @@ import (
 	"github.com/ondo-bayes/ondo/model/groups"
 )
 
-func init() {
-	models = append(models, offer(groups.Definition(), format[groups.Data]{
+func pairsFormat() format[groups.Data] {
+	return format[groups.Data]{
 		operands: operands{usage: "PAIRS [ITEMS]", least: 1, most: 2}, reader: pairsReader, file: "data.csv",
 		write: func(w io.Writer, d groups.Data) error { return report.CSV(w, pairfile.Table(d)) },
-	}))
+	}
 }
 
 func pairsReader(flags *pflag.FlagSet) reader[groups.Data] {

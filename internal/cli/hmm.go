@@ -18,8 +18,8 @@ import (
 // manyTables is the operand of a model whose files each hold one or more sequences.
 var manyTables = operands{usage: "DATA...", least: 1, most: math.MaxInt}
 
-func init() {
-	models = append(models, offer(hmm.Definition(), format[hmm.Data]{operands: manyTables, reader: sequenceReader, write: writeSequences, file: "data.csv"}))
+func sequenceFormat() format[hmm.Data] {
+	return format[hmm.Data]{operands: manyTables, reader: sequenceReader, write: writeSequences, file: "data.csv"}
 }
 
 // panels reads every file, each of which must have the same columns.

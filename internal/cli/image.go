@@ -15,13 +15,12 @@ import (
 	"github.com/ondo-bayes/ondo/model/image"
 )
 
-func init() {
-	models = append(models, offer(image.Definition(), format[image.Data]{
+func imageFormat() format[image.Data] {
+	return format[image.Data]{
 		operands: operands{usage: "IMAGE", least: 1, most: 1}, file: "data.png",
 		reader: func(*pflag.FlagSet) reader[image.Data] { return readImage },
 		write:  func(w io.Writer, d image.Data) error { return report.PNG(w, d.Image()) },
-	}))
-	fileKinds = append(fileKinds, func(r *ondo.Result) []outdir.File { return pictureFiles("", r.Pictures) })
+	}
 }
 
 func readImage(_ context.Context, in input) (image.Data, *ondo.Source, error) {

@@ -14,17 +14,31 @@ import (
 
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/internal/report"
+	"github.com/ondo-bayes/ondo/model/alignment"
+	"github.com/ondo-bayes/ondo/model/boltzmann"
+	"github.com/ondo-bayes/ondo/model/code"
+	"github.com/ondo-bayes/ondo/model/factor"
+	"github.com/ondo-bayes/ondo/model/groups"
+	"github.com/ondo-bayes/ondo/model/hmm"
+	"github.com/ondo-bayes/ondo/model/image"
 	"github.com/ondo-bayes/ondo/model/mixture"
+	"github.com/ondo-bayes/ondo/model/spins"
+	"github.com/ondo-bayes/ondo/model/trend"
 )
 
 // models lists the built-in models.
 var models = []model{
 	offer(mixture.Definition(), matrixFormat()),
+	offer(trend.Definition(), seriesFormat()),
+	offer(hmm.Definition(), sequenceFormat()),
+	offer(code.Definition(), symbolFormat()),
+	offer(alignment.Definition(), fastaFormat()),
+	offer(image.Definition(), imageFormat()),
+	offer(groups.Definition(), pairsFormat()),
+	offer(spins.Definition(), spinsFormat()),
+	offer(boltzmann.Definition(), matrixFormat()),
+	offer(factor.Definition(), factorFormat()),
 }
-
-// modelFiles reads, by the ending of its name (".bug"), a model that is given as
-// a path.
-var modelFiles = map[string]func(path string) (model, error){}
 
 // format is how one type of data is kept in files.
 type format[Data any] struct {
@@ -138,14 +152,10 @@ func inFiles(source *ondo.Source, err error) error {
 
 // modelsFor gives the built-in models, and the one whose path follows the command.
 func modelsFor(args []string) ([]model, error) {
-	if len(args) < 2 {
+	if len(args) < 2 || !slices.Contains(bugsEndings, strings.ToLower(filepath.Ext(args[1]))) {
 		return models, nil
 	}
-	read, ok := modelFiles[strings.ToLower(filepath.Ext(args[1]))]
-	if !ok {
-		return models, nil
-	}
-	m, err := read(args[1])
+	m, err := bugsModel(args[1])
 	return append(slices.Clip(models), m), err
 }
 

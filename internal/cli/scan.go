@@ -20,8 +20,6 @@ import (
 	"github.com/ondo-bayes/ondo/scan"
 )
 
-func init() { commands = append(commands, scanCommand, mergeCommand) }
-
 func scanCommand(offered []model) *cobra.Command {
 	return withModels(&cobra.Command{
 		Use:   "scan MODEL [DATA] --over NAME=VALUES",

@@ -15,10 +15,10 @@ import (
 	"github.com/ondo-bayes/ondo/model/spins"
 )
 
-func init() {
-	models = append(models, offer(spins.Definition(), format[spins.Data]{
+func spinsFormat() format[spins.Data] {
+	return format[spins.Data]{
 		operands: operands{usage: "[COUPLINGS]", most: 1}, reader: spinsReader, write: writeSpins, file: "couplings.csv",
-	}))
+	}
 }
 
 func spinsReader(flags *pflag.FlagSet) reader[spins.Data] {

@@ -20,10 +20,6 @@ import (
 	"github.com/ondo-bayes/ondo/model/groups"
 )
 
-func init() {
-	experiments["cycles"] = Experiment{"Iba's rock-paper-scissors: forecasts lose least at temperature 1", cycles}
-}
-
 const cyclePlayers, cycleGames = 18, 90
 
 // cycleChances[r*3+s] is the probability that a player of group r beats one of group s.

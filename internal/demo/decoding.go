@@ -15,12 +15,6 @@ import (
 	"github.com/ondo-bayes/ondo/model/code"
 )
 
-func init() {
-	experiments["decoding"] = Experiment{"Decoding a code at every temperature: the fewest bits are wrong at 1", func(ctx context.Context, o Options) (report.Page, error) {
-		return decoding(ctx, o, 20_000)
-	}}
-}
-
 const frameBits, channelNoise = 64, 1.0
 
 // mistakes holds, for each frame, the shares of its bits that are wrong and that the decoder

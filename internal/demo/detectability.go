@@ -19,10 +19,6 @@ import (
 	"github.com/ondo-bayes/ondo/model/groups"
 )
 
-func init() {
-	experiments["detectability"] = Experiment{"Groups in a sparse network, and their contrast, across the threshold", detectability}
-}
-
 const plantedItems, plantedDegree = 3000, 4
 
 // detectionColumns name what is measured on each network.

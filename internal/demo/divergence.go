@@ -15,12 +15,6 @@ import (
 	"github.com/ondo-bayes/ondo/model/alignment"
 )
 
-func init() {
-	experiments["divergence"] = Experiment{"The best alignment underestimates how long ago two sequences diverged", func(ctx context.Context, o Options) (report.Page, error) {
-		return divergence(ctx, o, 150)
-	}}
-}
-
 const ancestorLength, deletionRate = 200, 0.1
 
 func divergence(ctx context.Context, o Options, pairs int) (report.Page, error) {

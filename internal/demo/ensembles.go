@@ -14,10 +14,6 @@ import (
 	"github.com/ondo-bayes/ondo/model/trend"
 )
 
-func init() {
-	experiments["ensembles"] = Experiment{"Every sampler on a spin glass, and replica exchange on Cauchy smoothing, against exact answers", ensembles}
-}
-
 func ensembles(ctx context.Context, o Options) (report.Page, error) {
 	glass, err := glassContest(ctx, o, 49)
 	if err != nil {

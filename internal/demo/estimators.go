@@ -12,10 +12,6 @@ import (
 	"github.com/ondo-bayes/ondo/model/trend"
 )
 
-func init() {
-	experiments["estimators"] = Experiment{"Iba's figures 1 and 2: where the most probable path wins, and where it fails", estimators}
-}
-
 // The experiment's series, and how many of each shape are scored.
 const (
 	estimatorRows   = 400

@@ -15,10 +15,6 @@ import (
 	"github.com/ondo-bayes/ondo/scan"
 )
 
-func init() {
-	experiments["vb-exact"] = Experiment{"Exact Bayes changes phase at alpha = 1, and variational Bayes at 1.5", exactBeside}
-}
-
 func exactBeside(ctx context.Context, o Options) (report.Page, error) {
 	s, err := unitMixture(o, idealClusters(10, 0), 2, 1)
 	if err != nil {

@@ -13,11 +13,6 @@ import (
 	"github.com/ondo-bayes/ondo/model/factor"
 )
 
-func init() {
-	experiments["vb-matrix"] = Experiment{"Matrix factorisation drops a component, or shrinks it, at a threshold", shrinkage}
-	experiments["vb-poisson"] = Experiment{"A spare component of a matrix of counts empties or merges", sparePoisson}
-}
-
 func matrixModel(rows, columns int, cell func(i, j int) float64) (*factor.Model, error) {
 	m := factor.Matrix{Rows: rows, Columns: columns, Dense: make([][]float64, columns)}
 	for j := range m.Dense {

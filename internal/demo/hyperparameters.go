@@ -15,10 +15,6 @@ import (
 	"github.com/ondo-bayes/ondo/model/trend"
 )
 
-func init() {
-	experiments["hyperparameters"] = Experiment{"Learning hyperparameters: joint maximisation degenerates, and the marginal likelihood does not", hyperparameters}
-}
-
 // The experiment's series.
 const (
 	tuningRows   = 200

@@ -17,12 +17,6 @@ import (
 	"github.com/ondo-bayes/ondo/scan"
 )
 
-func init() {
-	experiments["ising"] = Experiment{"A scan finds Onsager's temperature with no hint", func(ctx context.Context, o Options) (report.Page, error) {
-		return ising(ctx, o, []int{8, 16, 32})
-	}}
-}
-
 var onsager = 2 / math.Log(1+math.Sqrt2)
 
 func ising(ctx context.Context, o Options, sides []int) (report.Page, error) {

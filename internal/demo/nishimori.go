@@ -19,12 +19,6 @@ import (
 	"github.com/ondo-bayes/ondo/model/spins"
 )
 
-func init() {
-	experiments["nishimori"] = Experiment{"Nishimori's line: exact energy, bounded specific heat, least error", func(ctx context.Context, o Options) (report.Page, error) {
-		return nishimori(ctx, o, []float64{0.02, 0.3, 0.5, 0.7, 1, 1.4, 2, 3}, 200)
-	}}
-}
-
 func nishimori(ctx context.Context, o Options, temperatures []float64, replicates int) (report.Page, error) {
 	line, err := alongTheLine(ctx, o, replicates)
 	if err != nil {

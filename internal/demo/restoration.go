@@ -14,10 +14,6 @@ import (
 	"github.com/ondo-bayes/ondo/model/image"
 )
 
-func init() {
-	experiments["restoration"] = Experiment{"Restoring an image: the most probable whole, against maximum overlap and the mean field", restoration}
-}
-
 const (
 	restorationSide = 128
 	restorationFlip = 0.25

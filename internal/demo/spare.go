@@ -11,12 +11,6 @@ import (
 	"github.com/ondo-bayes/ondo/scan"
 )
 
-func init() {
-	experiments["vb-gaussian"] = Experiment{"A spare Gaussian component empties or merges, as alpha passes (M+1)/2", spareGaussian}
-	experiments["vb-asymmetric"] = Experiment{"With an alpha for each component, each spare one decides alone", spareAsymmetric}
-	experiments["vb-bernoulli"] = Experiment{"The three fates of a spare latent class", spareBernoulli}
-}
-
 // idealClusters are unit normal clusters in the plane, centred along the first axis. Each is a
 // square grid of quantiles, which has no sampling noise that could pass for another cluster.
 func idealClusters(side int, centres ...float64) ondo.Matrix {

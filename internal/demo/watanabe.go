@@ -14,10 +14,6 @@ import (
 	"github.com/ondo-bayes/ondo/scan"
 )
 
-func init() {
-	experiments[Default] = Experiment{"Watanabe's four results: a posterior that splits as n or alpha grows", watanabe}
-}
-
 // twoPeaks is the note's experiment: two close peaks, fitted by two components.
 type twoPeaks struct {
 	Options
