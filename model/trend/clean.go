@@ -30,6 +30,9 @@ type cleaned struct {
 	// loud is the variance of the white noise at each of them, where it is unusually
 	// large, and otherwise 0.
 	loud []float64
+	// local is the standard deviation of the noise near each, and strays its distance
+	// from its neighbours.
+	local, strays []float64
 	// season has an entry for each step of a cycle, or is nil.
 	season season
 	// outliers are knots of all.
@@ -64,7 +67,10 @@ func (m *Model) clean() *cleaned {
 	}
 	c.seen, c.white = newKnots(k.len()), usual*usual
 	at := make([]int, 0, k.len())
-	for i, outlier := range k.outliers(func(i int) float64 { return max(stray, local[i/noiseBlock]) }) {
+	near := k.localScatter()
+	sd := func(i int) float64 { return max(stray, local[i/noiseBlock]) }
+	strays := k.strays(func(i int) float64 { return max(sd(i), near[i]) })
+	for i, outlier := range k.outliers(sd) {
 		if outlier {
 			c.outliers = append(c.outliers, m.seenAt(i))
 			continue
@@ -73,6 +79,7 @@ func (m *Model) clean() *cleaned {
 			c.logCounts += math.Log(k.count[i])
 		}
 		at, c.loud = append(at, m.seenAt(i)), append(c.loud, local[i/noiseBlock]*local[i/noiseBlock])
+		c.local, c.strays = append(near[:len(c.local)], max(near[i], local[i/noiseBlock])), append(strays[:len(c.strays)], strays[i])
 	}
 	c.seenAt = func(i int) int { return at[i] }
 	low, high := slices.Min(c.seen.value), slices.Max(c.seen.value)
@@ -169,19 +176,6 @@ func resolution(y []float64) float64 {
 		}
 	}
 	return unit
-}
-
-// partitions are those of the cleaned series. Where the noise is louder than the given
-// variance, values count for less.
-func (c *cleaned) partitions(order int, noise, rate float64) *partitions {
-	k := c.seen
-	if slices.Max(c.loud) > noise {
-		k.count = slices.Clone(k.count)
-		for i, loud := range c.loud {
-			k.count[i] *= noise / max(noise, loud)
-		}
-	}
-	return newPartitions(k, order, noise, rate, c.reach)
 }
 
 // complete adds what was set aside to a portrait, and the variance of single values

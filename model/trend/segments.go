@@ -156,11 +156,14 @@ func (g *segments) Describe(result *ondo.Result, _ [][][]float64, r ondo.Request
 	windows, pieces := g.backward(r.Context)
 	changes := probable(windows)
 	between := g.cut(changes)
+	if g.cleaned != nil {
+		p = g.cleaned.levels(p, between)
+	}
 	mean, sd := p.moments(g.cover, slices.Concat(pieces, between))
 	estimates := map[ondo.Estimator][]float64{ondo.Mean: mean}
 	compare := r.Detail && p.len() <= comparedKnots
 	if compare || r.Estimator == ondo.MAP {
-		best, _ := p.best(r.Context)
+		best, _ := g.partitions.best(r.Context)
 		estimates[ondo.MAP] = p.path(g.cover, best)
 	}
 	if compare || r.Estimator == ondo.Mode || r.Estimator == ondo.Median {
