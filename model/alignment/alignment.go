@@ -128,13 +128,18 @@ func (m *Model) at(settings ondo.Settings) (*system, error) {
 	}
 	var err error
 	if s.evolution, err = evolutionOf(settings, m.meanLength()); settings[frequenciesName].Word == observed {
-		// One more of each keeps a base that is never seen possible.
-		total := 4 + m.counts[1] + m.counts[2] + m.counts[4] + m.counts[8]
-		for base := range s.frequencies {
-			s.frequencies[base] = (1 + m.counts[1<<base]) / total
-		}
+		s.frequencies = m.observedFrequencies()
 	}
 	return s, err
+}
+
+// observedFrequencies counts one more of each base, which keeps one that is never seen possible.
+func (m *Model) observedFrequencies() (frequencies [4]float64) {
+	total := 4 + m.counts[1] + m.counts[2] + m.counts[4] + m.counts[8]
+	for base := range frequencies {
+		frequencies[base] = (1 + m.counts[1<<base]) / total
+	}
+	return frequencies
 }
 
 // system is the posterior of the alignment.
@@ -185,9 +190,4 @@ func (s *system) Solve(ctx context.Context) (ondo.Weights, error) {
 	var w ondo.Weight
 	w.Log, w.Mean, w.Variance = transfer.Cumulants(at, power)
 	return ondo.Weights{w}, ctx.Err()
-}
-
-// Judge implements [ondo.Judge].
-func (*system) Judge(ondo.Request) *ondo.Phase {
-	return &ondo.Phase{Verdict: ondo.Unknown, Summary: "No transition was searched for. The time's interval and the columns' reliability say how firm the answer is."}
 }
