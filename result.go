@@ -124,6 +124,8 @@ type Candidate struct {
 	LogPrior float64 `json:"log_prior,omitempty"`
 	// Probability is its posterior share.
 	Probability float64 `json:"probability"`
+	// Bound is true if the free energy is only an upper bound, and the share only a guide.
+	Bound bool `json:"bound,omitempty"`
 }
 
 // Verdict says whether the answer could change.

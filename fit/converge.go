@@ -73,7 +73,8 @@ func (f *Fit) converge(ctx context.Context) {
 // meets the tolerance and the diagnostics, and has nothing to learn or choose anew.
 func (f *Fit) Converged() bool {
 	bounded := f.size == "" || f.options.Settings[f.size].To > 0
-	return f.options.learnt == nil && (bounded || !f.nearTop()) && len(f.needs(false)) == 0
+	// Which bounds are worth measuring is such a choice.
+	return f.options.learnt == nil && f.best().measured == nil && (bounded || !f.nearTop()) && len(f.needs(false)) == 0
 }
 
 // nearTop reports whether the best candidate is one of the two largest.

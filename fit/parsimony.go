@@ -19,18 +19,22 @@ func (f *Fit) score(c candidate) float64 { return c.posterior.Weights.LogTotal()
 
 // weighted is a candidate's posterior, times the prior probability of its size.
 func (f *Fit) weighted(c candidate) *ondo.Posterior {
-	logPrior := f.logPrior(c)
-	if logPrior == 0 {
-		return c.posterior
+	if logPrior := f.logPrior(c); logPrior != 0 {
+		return shifted(c.posterior, logPrior)
 	}
+	return c.posterior
+}
+
+// shifted is a copy of a posterior, with a number added to every log weight.
+func shifted(posterior *ondo.Posterior, by float64) *ondo.Posterior {
 	scaled := func(w ondo.Weights) ondo.Weights {
 		w = slices.Clone(w)
 		for phase := range w {
-			w[phase].Log += logPrior
+			w[phase].Log += by
 		}
 		return w
 	}
-	p := *c.posterior
+	p := *posterior
 	p.Weights, p.Jackknife = scaled(p.Weights), slices.Clone(p.Jackknife)
 	for run, w := range p.Jackknife {
 		p.Jackknife[run] = scaled(w)

@@ -21,7 +21,7 @@ func (f *Fit) predictor(ctx context.Context) func(int) (ondo.Estimate, bool) {
 		sampler, stratified := home.sampler.(ondo.Stratifier)
 		system, pointwise := home.system.(ondo.Pointwise)
 		if !stratified || !pointwise {
-			return ondo.Estimate{}, false
+			return roughLeaveOneOut(*home, index)
 		}
 		rows := home.system.Len()
 		chains := sampler.PhaseDraws(home.system, index, int(min(1500, max(leastDraws, criteriaCells/4/float64(rows)))))

@@ -19,7 +19,11 @@ func (f *Fit) nearby(ctx context.Context, name string, setting ondo.Setting, ind
 	if len(moved.candidates) == len(f.candidates) && moved.measure() {
 		return moved, nil
 	}
-	return f.trial(ctx, f.Settings().With(name, setting), index)
+	trial, err := f.trial(ctx, f.Settings().With(name, setting), index)
+	if err == nil {
+		trial.measureBounds(ctx)
+	}
+	return trial, err
 }
 
 func (f *Fit) probe(ctx context.Context, c candidate, name string, setting ondo.Setting, o ondo.Options) (candidate, bool) {

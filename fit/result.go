@@ -34,7 +34,7 @@ func (f *Fit) Result(ctx context.Context) *ondo.Result {
 		}
 		result.Sampling = &sampling
 	}
-	if approximate, ok := best.system.(ondo.Approximate); ok && result.FreeEnergy != nil {
+	if approximate, ok := best.system.(ondo.Approximate); ok && result.FreeEnergy != nil && best.measured == nil {
 		result.Approximation = approximate.Approximation(result.Engine)
 	}
 	f.addEstimates(ctx, result)
@@ -75,7 +75,7 @@ func (f *Fit) addCandidates(result *ondo.Result) {
 		energy := freeEnergy(c.posterior)
 		result.Candidates = append(result.Candidates, ondo.Candidate{
 			Hyper: ondo.Settings{f.size: c.system.Settings()[f.size]}, FreeEnergy: energy,
-			LogPrior: f.logPrior(c), Probability: math.Exp(f.score(c) - total),
+			LogPrior: f.logPrior(c), Probability: math.Exp(f.score(c) - total), Bound: f.bounded(c),
 		})
 		if f.logPrior(c) != 0 {
 			label = "nats above the best, with the prior"

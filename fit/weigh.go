@@ -35,6 +35,8 @@ type candidate struct {
 	system    ondo.System
 	sampler   ondo.Sampler
 	posterior *ondo.Posterior
+	// measured, if not nil, gives the free energy in place of the sampler's bound.
+	measured ondo.Sampler
 }
 
 // usualLargest is the largest size first tried, for a model that suggests none.
@@ -73,6 +75,7 @@ func Weigh(ctx context.Context, model ondo.Model, o Options) (*Fit, error) {
 		return nil, err
 	}
 	f.converge(ctx)
+	f.measureBounds(ctx)
 	return f, nil
 }
 
@@ -174,13 +177,13 @@ func (f *Fit) samplers() []ondo.Sampler {
 func (f *Fit) measure() bool {
 	posteriors := make([]*ondo.Posterior, len(f.candidates))
 	for i, c := range f.candidates {
-		if posteriors[i] = c.sampler.Posterior(c.system); posteriors[i] == nil {
+		if posteriors[i] = c.weigh(); posteriors[i] == nil {
 			return false
 		}
 	}
 	for i, p := range posteriors {
 		f.candidates[i].posterior = p
-		if solver, ok := f.candidates[i].sampler.(ondo.Solver); ok {
+		if solver, ok := f.candidates[i].sampler.(ondo.Solver); ok && f.candidates[i].measured == nil {
 			f.candidates[i].system = solver.Solved(f.candidates[i].system)
 		}
 	}
@@ -232,7 +235,7 @@ func (f *Fit) At(name string, setting ondo.Setting) *Fit {
 		if err != nil {
 			return nil
 		}
-		moved.candidates = append(moved.candidates, candidate{system: system, sampler: c.sampler})
+		moved.candidates = append(moved.candidates, candidate{system: system, sampler: c.sampler, measured: c.measured})
 	}
 	if !moved.measure() {
 		return nil

@@ -114,6 +114,9 @@ func (a account) Odds() string {
 	ranked := a.ranked()
 	best, next := ranked[0].FreeEnergy, ranked[1].FreeEnergy
 	gap := cost(ranked[1]) - cost(ranked[0])
+	if ranked[0].Bound || ranked[1].Bound {
+		return fmt.Sprintf("a lead of %s nats over the bound for %s", fixed(gap, 1), candidateWords(ranked[1]))
+	}
 	odds := compact(math.Exp(gap), 2)
 	if gap > math.Log(1e6) {
 		odds = "over a million"
@@ -137,13 +140,21 @@ func (a account) CandidateGrid() *grid {
 	if a.Parsimonious() {
 		lag = "behind, with prior"
 	}
-	g, least := newGrid("Candidates", "candidate", "free energy", lag, "probability"), cost(a.ranked()[0])
+	share := "probability"
+	if a.ranked()[0].Bound {
+		share = "share by bounds"
+	}
+	g, least := newGrid("Candidates", "candidate", "free energy", lag, share), cost(a.ranked()[0])
 	for _, c := range a.Candidates {
 		behind := "best"
 		if gap := cost(c) - least; gap > 0 {
 			behind = fixed(gap, 2)
 		}
-		g.add(candidateWords(c), nats(c.FreeEnergy), behind, percent(c.Probability))
+		energy := nats(c.FreeEnergy)
+		if c.Bound {
+			energy += " or less"
+		}
+		g.add(candidateWords(c), energy, behind, percent(c.Probability))
 		g.Shares = append(g.Shares, c.Probability)
 	}
 	return g

@@ -20,7 +20,7 @@ func (*system) Iterable(method meanfield.Method) bool { return method == meanfie
 // optima are further apart, and the moves find them.
 func (s *system) Problem(ctx context.Context, _ meanfield.Method, _ ondo.Options) (*meanfield.Problem, error) {
 	problem := &meanfield.Problem{
-		Starts: s.within(3, 4*s.states, 2e6), Trial: s.within(6, 15, 2e7), Finalists: s.within(1, 2, 2e6), Limit: s.within(60, 500, 1e8),
+		Starts: s.within(3, 4*s.states, 1e6), Trial: s.within(6, 15, 1.5e6), Finalists: s.within(1, 2, 3e5), Limit: s.within(60, 500, 1e8),
 		Precision: 1e-3 * max(1, math.Sqrt(float64(s.Len())/100)), Rounds: s.states + 2,
 		Start: func(index int, o ondo.Options) meanfield.State { return s.start(index, o.Stream("start", 0)) },
 	}
@@ -49,12 +49,12 @@ func (s scout) Problem(ctx context.Context, method meanfield.Method, o ondo.Opti
 // the prior, so nothing degenerates.
 type estimate struct {
 	*system
-	sums   []float64
-	energy float64
+	sums           []float64
+	energy, logLik float64
 }
 
 func (s *system) newEstimate(sums []float64) *estimate {
-	return &estimate{s, sums, math.Inf(1)}
+	return &estimate{system: s, sums: sums, energy: math.Inf(1)}
 }
 
 func (s *system) expected(sums []float64) []float64 {
@@ -65,14 +65,17 @@ func (s *system) expected(sums []float64) []float64 {
 	return coefficients
 }
 
+func (s *system) logEvidence(sums []float64) (log float64) {
+	for _, b := range s.blocks {
+		log += b.logEvidence(b.sumsAt.of(sums))
+	}
+	return log
+}
+
 func (e *estimate) Step() (change float64) {
 	coefficients, sums, before := e.expected(e.sums), e.newSums(), e.energy
-	var logBound float64
-	e.with(coefficients, func(c *chain) { logBound = c.expect(sums) })
-	for _, b := range e.blocks {
-		logBound += b.logEvidence(b.sumsAt.of(sums))
-	}
-	e.sums, e.energy = sums, floats.Dot(coefficients, sums)-logBound
+	e.with(coefficients, func(c *chain) { e.logLik = c.expect(sums) })
+	e.sums, e.energy = sums, floats.Dot(coefficients, sums)-e.logLik-e.logEvidence(sums)
 	return math.Abs(before - e.energy)
 }
 
@@ -93,14 +96,15 @@ func (e *estimate) Follow(other ondo.System) meanfield.State {
 	const reach = 8.5
 	near := func(a, b float64) bool { return max(a/b, b/a) < reach }
 	s, ok := other.(*system)
-	if !ok || s.model != e.model || s.states != e.states || s.Settings()[familyName].Word != e.Settings()[familyName].Word ||
-		!near(s.alpha, e.alpha) || !near(s.stay, e.stay) {
+	if !ok || !s.SharesLikelihood(e.system) || !near(s.alpha, e.alpha) || !near(s.stay, e.stay) {
 		return nil
 	}
-	return &follower{s.newEstimate(e.sums), s.within(2, 200, 1e6)}
+	// The same distribution of the states gives a bound under the new prior too.
+	moved := &estimate{s, e.sums, e.energy + e.logEvidence(e.sums) - s.logEvidence(e.sums), e.logLik}
+	return &follower{moved, s.within(0, 200, 1e5)}
 }
 
-// follower stops after a few steps if the data are long, since the prior then moves the
+// follower takes few steps or none if the data are long, since the prior then moves the
 // states too little to matter.
 type follower struct {
 	*estimate
@@ -108,10 +112,10 @@ type follower struct {
 }
 
 func (f *follower) Step() (change float64) {
-	if change, f.left = f.estimate.Step(), f.left-1; f.left <= 0 {
+	if f.left--; f.left < 0 {
 		return 0
 	}
-	return change
+	return f.estimate.Step()
 }
 
 // start seeds the states one by one. The chain begins sticky at even indices, and with
@@ -198,7 +202,7 @@ func (e *estimate) Moves() (moves []meanfield.Move) {
 		_, cost := e.merging(state)
 		return cost
 	})
-	for i := range min(2*e.states, max(2, int(4e6/e.Cost()))) {
+	for i := range min(2*e.states, max(2, int(1e6/e.Cost()))) {
 		moves = append(moves, func(o ondo.Options) meanfield.State { return e.reseeded(spare[i/2], o.Stream("move", i)) })
 	}
 	return moves
@@ -230,5 +234,5 @@ func (e *estimate) reseeded(state int, rng *rand.Rand) *estimate {
 // Solution puts the states in order of their first output.
 func (e *estimate) Solution() meanfield.Solution {
 	order := e.sorted(func(state int) float64 { return e.outputs[0].level(e.outputBlock(state, 0).sumsAt.of(e.sums)) })
-	return &mode{e.system, meanfield.Variational, e.permuted(e.sums, order), e.FreeEnergy()}
+	return &mode{e.system, meanfield.Variational, e.permuted(e.sums, order), e.FreeEnergy(), e.logLik}
 }

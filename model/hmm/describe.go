@@ -95,7 +95,7 @@ type portrait struct {
 // Long data leave less of that, and need fewer.
 func (s *system) averageMarginals(draws [][]float64, r ondo.Request) []float64 {
 	const groups = 2
-	count := min(len(draws), s.within(8, 400, 5e7))
+	count := min(len(draws), s.within(8, 400, 2e7))
 	var sums [groups][]float64
 	parallel.For(r.Threads, groups, func(_, group int) {
 		sums[group] = make([]float64, s.Len()*s.states)

@@ -76,7 +76,7 @@ func (m *mode) NewChain(seed *rand.Rand) gibbs.Chain {
 // Sample implements [meanfield.Sampled] with a Gibbs chain from the mode. The variational
 // distribution takes the states as known, which would make every error bar too small.
 func (m *mode) Sample(seed *rand.Rand, count int) [][]float64 {
-	const leastDraws, work = 50, 4e7
+	const leastDraws, work = 50, 2e7
 	w, draws := m.NewChain(seed), make([][]float64, min(count, m.within(leastDraws, count, work)))
 	for i := -len(draws) / 8; i < len(draws); i++ {
 		if w.Sweep(); i >= 0 {

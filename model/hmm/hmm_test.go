@@ -126,6 +126,23 @@ func TestRecursionsAgainstEnumeration(t *testing.T) {
 	}
 }
 
+// enumerated is the exact free energy.
+func (s *system) enumerated() float64 {
+	var logs []float64
+	eachPath(s.states, s.Len(), func(path []int) { logs = append(logs, s.logConstant+s.logEvidence(s.sumsOf(path))) })
+	return -floats.LogSumExp(logs)
+}
+
+func TestDefaultOddsAgainstEnumeration(t *testing.T) {
+	data := series(0.1, 1.2, -0.3, 0.4, 7.5, 9.1, 7.2, 1.1, 0.2)
+	for _, c := range run(t, data, fit.Options{Settings: ondo.Settings{statesName: ondo.Range(1, 3)}}).Candidates {
+		want := must(must(New(data)).at(c.Hyper)).enumerated()
+		if c.Bound || math.Abs(c.FreeEnergy.Value-want) > 3.5*c.FreeEnergy.SE+1e-6 || c.FreeEnergy.SE > 0.3 {
+			t.Errorf("%v: free energy %v (bound: %v), want %v", c.Hyper, c.FreeEnergy, c.Bound, want)
+		}
+	}
+}
+
 func TestFreeEnergyAgainstEnumeration(t *testing.T) {
 	data := series(0, 1, 0, 0, 7, 9, 7, 1, 0)
 	data.Starts = []int{0, 5}
@@ -133,15 +150,7 @@ func TestFreeEnergyAgainstEnumeration(t *testing.T) {
 		states := 2 + i%2
 		settings := sized(states).With(familyName, ondo.Word(string(family))).With(stayName, ondo.Number(2))
 		s := must(must(New(data)).at(settings))
-		var logs []float64
-		eachPath(states, s.Len(), func(path []int) {
-			sums, log := s.sumsOf(path), s.logConstant
-			for _, b := range s.blocks {
-				log += b.logEvidence(b.sumsAt.of(sums))
-			}
-			logs = append(logs, log)
-		})
-		want := -floats.LogSumExp(logs)
+		want := s.enumerated()
 		sampled := must(fit.Weigh(t.Context(), s.model, fit.Options{Settings: settings, Engine: gibbs.Bridge{}, Sweeps: 1000})).Posterior().FreeEnergy()
 		if math.Abs(sampled.Value-want) > 3.5*sampled.SE || sampled.SE > 0.1 {
 			t.Errorf("%s: free energy %v, want %v", family, sampled, want)

@@ -154,6 +154,14 @@ func (s *system) LogLikelihood(draw []float64) (log float64) {
 	return log
 }
 
+// SharesLikelihood implements [ondo.LikelihoodSharer].
+func (s *system) SharesLikelihood(other ondo.System) bool {
+	same, ok := other.(interface{ own() *system })
+	return ok && same.own().model == s.model && same.own().states == s.states && other.Settings()[familyName].Word == s.Settings()[familyName].Word
+}
+
+func (s *system) own() *system { return s }
+
 // Phases implements [ondo.Phased]: each number of states is a phase.
 func (s *system) Phases() []ondo.PhaseName {
 	names := make([]ondo.PhaseName, s.states)
