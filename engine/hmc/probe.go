@@ -2,6 +2,7 @@ package hmc
 
 import (
 	"context"
+	"math"
 	"slices"
 
 	"github.com/ondo-bayes/ondo"
@@ -52,9 +53,16 @@ func (v *survey) inherit(ctx context.Context, old *survey, seen *view) {
 			continue
 		}
 		t := newTroupe(s, s.options.Derive("heir", i), troupeSize, starts, m.reference)
-		if t.rehearse(ctx, 3, true); len(m.charts) > 1 {
+		before := t.level()
+		t.rehearse(ctx, 3, true)
+		// With many parameters a factor of two moves the mode far from its old chart.
+		switch far := s.smooth > mostTypical && math.Abs(t.level()-before) > 3*math.Sqrt(float64(s.smooth)/2); {
+		case far:
+			t.settle(ctx, func() bool { return true })
+			v.admit(t.finish(ctx, 0.5))
+		case len(m.charts) > 1:
 			v.admit(t.refresh(ctx))
-		} else {
+		default:
 			v.admit(t.finish(ctx, 0.25))
 		}
 	}
