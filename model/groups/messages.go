@@ -68,7 +68,7 @@ func newMessages(n *network, groups int, labels []uint8, threads int) *messages 
 		debug.FreeOSMemory()
 	}
 	m := &messages{network: n, Messages: simd.NewMessages(groups), threads: threads, lanes: make([]lane, 1), laneLoad: 1}
-	m.beliefs, m.cavities = make([]float64, n.items*m.Width), make([]float64, len(n.other)*groups)
+	m.beliefs, m.cavities = make([]float64, n.items*m.Width), scattered(len(n.other)*groups)
 	m.matrices = slices.Repeat([]float64{1}, len(n.outcomes)*groups*m.Width)
 	const doubt = 0.2
 	soften := func(row []float64, label uint8) {

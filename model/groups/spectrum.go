@@ -81,7 +81,7 @@ func (op *operator) row(dst *[band]float64, src []float64, item int, scale float
 // times the scales, as the eigenvectors of a random walk are.
 func (n *network) spectrum(width, threads int) *spectrum {
 	op, rng, size := n.newOperator(width, threads), rand.New(rand.NewPCG(uint64(width), 1)), n.items*width
-	x, older, half, next := make([]float64, size), make([]float64, size), make([]float64, size), make([]float64, size)
+	x, older, half, next := scattered(size), scattered(size), scattered(size), scattered(size)
 	for i := range x {
 		x[i] = 2*rng.Float64() - 1
 	}
