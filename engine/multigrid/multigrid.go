@@ -36,6 +36,8 @@ type System interface {
 	ondo.System
 	// Plan is as in [ondo.Sampler].
 	Plan() (first, most int)
+	// Runs is the number of independent descents, at least 4.
+	Runs() int
 	// Survey makes an empty record for some runs.
 	Survey(ctx context.Context, runs int) (Survey, error)
 }
@@ -66,10 +68,6 @@ type Run interface {
 	Measure(ctx context.Context, sweeps int)
 }
 
-// runs is the number of independent descents. Stiff boundaries move slowly, so that
-// many short runs are worth more than a few long ones.
-const runs = 8
-
 // Engine is the engine named "multigrid".
 type Engine struct{}
 
@@ -84,7 +82,7 @@ func (Engine) Suits(s ondo.System) bool {
 
 // Start implements [ondo.Engine].
 func (Engine) Start(ctx context.Context, s ondo.System, o ondo.Options) (ondo.Sampler, error) {
-	survey, err := s.(System).Survey(ctx, runs)
+	survey, err := s.(System).Survey(ctx, s.(System).Runs())
 	if err != nil {
 		return nil, err
 	}
@@ -103,7 +101,7 @@ func (s *sampler) Advance(ctx context.Context, sweeps int) {
 	if s.posterior != nil && sweeps <= s.posterior.Sampling.Sweeps {
 		return
 	}
-	tiles := s.survey.Tiles()
+	tiles, runs := s.survey.Tiles(), s.Runs()
 	atOnce := max(1, parallel.Threads(s.options.Threads, tiles*runs)/runs)
 	parallel.For(atOnce, tiles, func(_, index int) {
 		if ctx.Err() != nil {

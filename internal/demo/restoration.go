@@ -72,7 +72,7 @@ func compareRestorers(ctx context.Context, o Options, scene string, shown float6
 	restore := func(title string, show bool, options fit.Options) float64 {
 		var result *ondo.Result
 		if options.Options, options.Detail = o.Options, true; options.Engine == nil {
-			options.Sweeps = 96
+			options.Sweeps = 24
 		}
 		if err == nil {
 			result, err = fit.Run(ctx, model, options)

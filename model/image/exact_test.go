@@ -48,7 +48,7 @@ func TestPosteriorMatchesEnumeration(t *testing.T) {
 		beta, settings := 1/c.temperature, ondo.Settings{Coupling: ondo.Number(coupling), Flip: ondo.Number(flip), ondo.Temperature: ondo.Number(c.temperature)}
 		want := enumerate(t, c.Data, c.levels, coupling, flip, beta, -1)
 		prior, _ := pottsField(c.whole(), c.levels, coupling, nil).Enumerate(t.Context(), beta)
-		got := restore(t, c.Data, fit.Options{Settings: settings, Tolerance: 0.01, Sweeps: 12_000})
+		got := restore(t, c.Data, fit.Options{Settings: settings, Tolerance: 0.01, Sweeps: 4000})
 		if gap := got.FreeEnergy.Value - (prior.Log - want.Log); math.Abs(gap) > 4*got.FreeEnergy.SE || got.FreeEnergy.SE > 0.02 {
 			t.Errorf("%+v: free energy %v, want %v", c, got.FreeEnergy, prior.Log-want.Log)
 		}
@@ -101,7 +101,7 @@ func TestCalibrationOfErrorProbabilities(t *testing.T) {
 		expected, wrong := make([]float64, len(bounds)-1), make([]float64, len(bounds)-1)
 		for seed := range uint64(seeds) {
 			s := simulate(t, pottsPrior, settings, side, seed)
-			got := restore(t, s.Data, fit.Options{Settings: ondo.Settings{Levels: settings[Levels]}, Sweeps: 2 * quick})
+			got := restore(t, s.Data, fit.Options{Settings: ondo.Settings{Levels: settings[Levels]}, Sweeps: quick})
 			labels, want := labelsOf(got.Pictures), labelsOf(s.Pictures)
 			for i, doubt := range doubtsOf(got) {
 				bin := floats.Within(bounds, doubt)

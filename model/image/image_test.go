@@ -72,7 +72,7 @@ func wrongShare(result *ondo.Result, s ondo.Simulation[Data]) (share float64) {
 }
 
 // quick is the length of run that a large image gets.
-const quick = 24
+const quick = 12
 
 func gaussian(levels float64) ondo.Settings {
 	return ondo.Settings{Levels: ondo.Number(levels), Noise: ondo.Word(gaussianNoise)}

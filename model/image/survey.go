@@ -17,11 +17,15 @@ const (
 	margin   = 16
 )
 
+// Runs implements [multigrid.System]. Stiff boundaries move slowly, so that many short
+// runs are worth more than a few long ones.
+func (s *system) Runs() int { return min(max(4e6/s.noise.whole().area(), 8), 24) }
+
 // Plan implements [multigrid.System]. A small image gets longer runs for the same work.
 func (s *system) Plan() (first, most int) {
-	first = min(max(1.2e7/s.noise.whole().area(), 4*measureEvery), 600)
+	first = min(max(1.5e6/s.noise.whole().area(), 2*measureEvery), 600)
 	if s.wishes.Tolerance > 0 {
-		return first, max(first, 1e9/s.noise.whole().area())
+		return first, max(first, 8e9/s.Runs()/s.noise.whole().area())
 	}
 	return first, first
 }
