@@ -6,8 +6,7 @@
 //
 // The package schedules that recursion and owns its memory; it does not look
 // inside a message. A [Chain] advances a block of steps at a call, with whatever
-// kernel suits its structure. A model with no such kernel gives one step of its
-// matrix as an [Operator], and [Over] does the rest.
+// kernel suits its structure.
 //
 // Models reach package fit through engine/exact.
 package transfer
