@@ -208,6 +208,167 @@ func trellisMaxGo(rows []float64, before []float64, exponents []float64, evidenc
 	*cell(exponents, 0+0) = v4
 }
 
+func trellisMirroredMaxGo(rows []float64, before []float64, exponents []float64, evidence []float64, signs []float64, table []float64, places []int, steps int, outputs int, patterns int, half int) {
+	v1 := 0 + 0
+	v2 := 0 + 0
+	v3 := 0 + 0
+	v4 := float64(0)
+	v5 := 0
+	for ; v5+1 <= steps; v5 += 1 {
+		v6 := 0 + 0
+		v7 := 0 + 0
+		v8 := 0
+		for ; v8+2 <= patterns; v8 += 2 {
+			v9 := float64(0)
+			v10 := 0
+			for ; v10+2 <= outputs; v10 += 2 {
+				v11 := v3 + v10
+				v12 := *cell(evidence, v11+0)
+				v13 := *cell(signs, v6+0)
+				v9 += v12 * v13
+				v14 := *cell(evidence, v11+1)
+				v15 := *cell(signs, v6+1)
+				v9 += v14 * v15
+				v6 += 2
+			}
+			for ; v10+1 <= outputs; v10 += 1 {
+				v16 := v3 + v10
+				v17 := *cell(evidence, v16+0)
+				v18 := *cell(signs, v6+0)
+				v9 += v17 * v18
+				v6 += 1
+			}
+			*cell(table, v7+0) = v9
+			v19 := float64(float64(0) - v9)
+			*cell(table, v7+1) = v19
+			v7 += 2
+		}
+		v20 := v1 + half
+		v21 := 0 + 0
+		v22 := 0
+		for ; v22+4 <= half; v22 += 4 {
+			v23 := places[v21+0]
+			v24 := 0 + v23
+			v25 := *cell(table, v24+0)
+			v26 := *cell(before, v2+0)
+			v27 := *cell(before, v2+1)
+			v28 := float64(v26 + v25)
+			v29 := float64(v27 - v25)
+			v30 := toBits(v29)
+			v31 := toBits(v28)
+			if v29 < v28 {
+				v30 = v31
+			}
+			*cell(rows, v1+0) = fromBits(v30)
+			v32 := float64(v26 - v25)
+			v33 := float64(v27 + v25)
+			v34 := toBits(v33)
+			v35 := toBits(v32)
+			if v33 < v32 {
+				v34 = v35
+			}
+			*cell(rows, v20+0) = fromBits(v34)
+			v36 := places[v21+4]
+			v37 := 0 + v36
+			v38 := *cell(table, v37+0)
+			v39 := *cell(before, v2+2)
+			v40 := *cell(before, v2+3)
+			v41 := float64(v39 + v38)
+			v42 := float64(v40 - v38)
+			v43 := toBits(v42)
+			v44 := toBits(v41)
+			if v42 < v41 {
+				v43 = v44
+			}
+			*cell(rows, v1+1) = fromBits(v43)
+			v45 := float64(v39 - v38)
+			v46 := float64(v40 + v38)
+			v47 := toBits(v46)
+			v48 := toBits(v45)
+			if v46 < v45 {
+				v47 = v48
+			}
+			*cell(rows, v20+1) = fromBits(v47)
+			v49 := places[v21+8]
+			v50 := 0 + v49
+			v51 := *cell(table, v50+0)
+			v52 := *cell(before, v2+4)
+			v53 := *cell(before, v2+5)
+			v54 := float64(v52 + v51)
+			v55 := float64(v53 - v51)
+			v56 := toBits(v55)
+			v57 := toBits(v54)
+			if v55 < v54 {
+				v56 = v57
+			}
+			*cell(rows, v1+2) = fromBits(v56)
+			v58 := float64(v52 - v51)
+			v59 := float64(v53 + v51)
+			v60 := toBits(v59)
+			v61 := toBits(v58)
+			if v59 < v58 {
+				v60 = v61
+			}
+			*cell(rows, v20+2) = fromBits(v60)
+			v62 := places[v21+12]
+			v63 := 0 + v62
+			v64 := *cell(table, v63+0)
+			v65 := *cell(before, v2+6)
+			v66 := *cell(before, v2+7)
+			v67 := float64(v65 + v64)
+			v68 := float64(v66 - v64)
+			v69 := toBits(v68)
+			v70 := toBits(v67)
+			if v68 < v67 {
+				v69 = v70
+			}
+			*cell(rows, v1+3) = fromBits(v69)
+			v71 := float64(v65 - v64)
+			v72 := float64(v66 + v64)
+			v73 := toBits(v72)
+			v74 := toBits(v71)
+			if v72 < v71 {
+				v73 = v74
+			}
+			*cell(rows, v20+3) = fromBits(v73)
+			v21 += 16
+			v2 += 8
+			v1 += 4
+			v20 += 4
+		}
+		for ; v22+1 <= half; v22 += 1 {
+			v75 := places[v21+0]
+			v76 := 0 + v75
+			v77 := *cell(table, v76+0)
+			v78 := *cell(before, v2+0)
+			v79 := *cell(before, v2+1)
+			v80 := float64(v78 + v77)
+			v81 := float64(v79 - v77)
+			v82 := toBits(v81)
+			v83 := toBits(v80)
+			if v81 < v80 {
+				v82 = v83
+			}
+			*cell(rows, v1+0) = fromBits(v82)
+			v84 := float64(v78 - v77)
+			v85 := float64(v79 + v77)
+			v86 := toBits(v85)
+			v87 := toBits(v84)
+			if v85 < v84 {
+				v86 = v87
+			}
+			*cell(rows, v20+0) = fromBits(v86)
+			v21 += 4
+			v2 += 2
+			v1 += 1
+			v20 += 1
+		}
+		v1 += half
+		v3 += outputs
+	}
+	*cell(exponents, 0+0) = v4
+}
+
 func trellisSumGo(rows []float64, before []float64, exponents []float64, evidence []float64, signs []float64, table []float64, places []int, steps int, outputs int, patterns int, half int) {
 	v1 := 0 + 0
 	v2 := 0 + 0

@@ -19,6 +19,23 @@ func trellisMaxAVX2(rows []float64, before []float64, exponents []float64, evide
 //go:noescape
 func trellisMaxAVX512(rows []float64, before []float64, exponents []float64, evidence []float64, signs []float64, table []float64, places []int, steps int, outputs int, patterns int, half int)
 
+func trellisMirroredMax(rows []float64, before []float64, exponents []float64, evidence []float64, signs []float64, table []float64, places []int, steps int, outputs int, patterns int, half int) {
+	switch path {
+	case AVX2:
+		trellisMirroredMaxAVX2(rows, before, exponents, evidence, signs, table, places, steps, outputs, patterns, half)
+	case AVX512:
+		trellisMirroredMaxAVX512(rows, before, exponents, evidence, signs, table, places, steps, outputs, patterns, half)
+	default:
+		trellisMirroredMaxGo(rows, before, exponents, evidence, signs, table, places, steps, outputs, patterns, half)
+	}
+}
+
+//go:noescape
+func trellisMirroredMaxAVX2(rows []float64, before []float64, exponents []float64, evidence []float64, signs []float64, table []float64, places []int, steps int, outputs int, patterns int, half int)
+
+//go:noescape
+func trellisMirroredMaxAVX512(rows []float64, before []float64, exponents []float64, evidence []float64, signs []float64, table []float64, places []int, steps int, outputs int, patterns int, half int)
+
 func trellisSum(rows []float64, before []float64, exponents []float64, evidence []float64, signs []float64, table []float64, places []int, steps int, outputs int, patterns int, half int) {
 	switch path {
 	case AVX2:

@@ -466,9 +466,9 @@ DATA order1<>+48(SB)/8, $0x000000000000000d
 DATA order1<>+56(SB)/8, $0x000000000000000f
 GLOBL order1<>(SB), RODATA|NOPTR, $64
 
-// func trellisSumAVX2(rows []float64, before []float64, exponents []float64, evidence []float64, signs []float64, table []float64, places []int, steps int, outputs int, patterns int, half int)
+// func trellisMirroredMaxAVX2(rows []float64, before []float64, exponents []float64, evidence []float64, signs []float64, table []float64, places []int, steps int, outputs int, patterns int, half int)
 // Requires: AVX, AVX2, FMA3
-TEXT ·trellisSumAVX2(SB), NOSPLIT, $0-200
+TEXT ·trellisMirroredMaxAVX2(SB), NOSPLIT, $0-200
 	MOVQ    rows_base+0(FP), AX
 	MOVQ    $+0, CX
 	LEAQ    (AX)(CX*8), AX
@@ -555,6 +555,410 @@ check14:
 	JMP  check17
 
 loop17:
+	MOVQ      (R9), R12
+	VMOVUPD   (CX), Y1
+	VMOVUPD   32(CX), Y2
+	VUNPCKLPD Y2, Y1, Y3
+	VUNPCKHPD Y2, Y1, Y1
+	VPERMPD   $0xd8, Y3, Y2
+	VPERMPD   $0xd8, Y1, Y1
+	VADDPD    (R8)(R12*8), Y2, Y3
+	VSUBPD    (R8)(R12*8), Y1, Y4
+	VMAXPD    Y4, Y3, Y3
+	VMOVUPD   Y3, (AX)
+	VSUBPD    (R8)(R12*8), Y2, Y2
+	VADDPD    (R8)(R12*8), Y1, Y1
+	VMAXPD    Y1, Y2, Y1
+	VMOVUPD   Y1, (DI)
+	MOVQ      32(R9), R12
+	VMOVUPD   64(CX), Y1
+	VMOVUPD   96(CX), Y2
+	VUNPCKLPD Y2, Y1, Y3
+	VUNPCKHPD Y2, Y1, Y1
+	VPERMPD   $0xd8, Y3, Y2
+	VPERMPD   $0xd8, Y1, Y1
+	VADDPD    (R8)(R12*8), Y2, Y3
+	VSUBPD    (R8)(R12*8), Y1, Y4
+	VMAXPD    Y4, Y3, Y3
+	VMOVUPD   Y3, 32(AX)
+	VSUBPD    (R8)(R12*8), Y2, Y2
+	VADDPD    (R8)(R12*8), Y1, Y1
+	VMAXPD    Y1, Y2, Y1
+	VMOVUPD   Y1, 32(DI)
+	MOVQ      64(R9), R12
+	VMOVUPD   128(CX), Y1
+	VMOVUPD   160(CX), Y2
+	VUNPCKLPD Y2, Y1, Y3
+	VUNPCKHPD Y2, Y1, Y1
+	VPERMPD   $0xd8, Y3, Y2
+	VPERMPD   $0xd8, Y1, Y1
+	VADDPD    (R8)(R12*8), Y2, Y3
+	VSUBPD    (R8)(R12*8), Y1, Y4
+	VMAXPD    Y4, Y3, Y3
+	VMOVUPD   Y3, 64(AX)
+	VSUBPD    (R8)(R12*8), Y2, Y2
+	VADDPD    (R8)(R12*8), Y1, Y1
+	VMAXPD    Y1, Y2, Y1
+	VMOVUPD   Y1, 64(DI)
+	MOVQ      96(R9), R12
+	VMOVUPD   192(CX), Y1
+	VMOVUPD   224(CX), Y2
+	VUNPCKLPD Y2, Y1, Y3
+	VUNPCKHPD Y2, Y1, Y1
+	VPERMPD   $0xd8, Y3, Y2
+	VPERMPD   $0xd8, Y1, Y1
+	VADDPD    (R8)(R12*8), Y2, Y3
+	VSUBPD    (R8)(R12*8), Y1, Y4
+	VMAXPD    Y4, Y3, Y3
+	VMOVUPD   Y3, 96(AX)
+	VSUBPD    (R8)(R12*8), Y2, Y2
+	VADDPD    (R8)(R12*8), Y1, Y1
+	VMAXPD    Y1, Y2, Y1
+	VMOVUPD   Y1, 96(DI)
+	ADDQ      $+128, R9
+	ADDQ      $+256, CX
+	ADDQ      $+128, AX
+	ADDQ      $+128, DI
+	ADDQ      $+16, R10
+
+check17:
+	LEAQ 16(R10), R12
+	CMPQ R12, R11
+	JLE  loop17
+	JMP  check18
+
+loop18:
+	MOVQ      (R9), R12
+	VMOVUPD   (CX), Y1
+	VMOVUPD   32(CX), Y2
+	VUNPCKLPD Y2, Y1, Y3
+	VUNPCKHPD Y2, Y1, Y1
+	VPERMPD   $0xd8, Y3, Y2
+	VPERMPD   $0xd8, Y1, Y1
+	VADDPD    (R8)(R12*8), Y2, Y3
+	VSUBPD    (R8)(R12*8), Y1, Y4
+	VMAXPD    Y4, Y3, Y3
+	VMOVUPD   Y3, (AX)
+	VSUBPD    (R8)(R12*8), Y2, Y2
+	VADDPD    (R8)(R12*8), Y1, Y1
+	VMAXPD    Y1, Y2, Y1
+	VMOVUPD   Y1, (DI)
+	ADDQ      $+32, R9
+	ADDQ      $+64, CX
+	ADDQ      $+32, AX
+	ADDQ      $+32, DI
+	ADDQ      $+4, R10
+
+check18:
+	LEAQ 4(R10), R12
+	CMPQ R12, R11
+	JLE  loop18
+	MOVQ half+192(FP), DI
+	LEAQ (AX)(DI*8), AX
+	MOVQ outputs+176(FP), DI
+	LEAQ (DX)(DI*8), DX
+	ADDQ $+1, SI
+
+check13:
+	LEAQ    1(SI), DI
+	CMPQ    DI, BX
+	JLE     loop13
+	MOVQ    exponents_base+48(FP), AX
+	VMOVUPD Y0, (AX)
+	VZEROUPPER
+	RET
+
+// func trellisMirroredMaxAVX512(rows []float64, before []float64, exponents []float64, evidence []float64, signs []float64, table []float64, places []int, steps int, outputs int, patterns int, half int)
+// Requires: AVX, AVX512F
+TEXT ·trellisMirroredMaxAVX512(SB), NOSPLIT, $0-200
+	MOVQ    rows_base+0(FP), AX
+	MOVQ    $+0, CX
+	LEAQ    (AX)(CX*8), AX
+	MOVQ    before_base+24(FP), CX
+	MOVQ    $+0, DX
+	LEAQ    (CX)(DX*8), CX
+	MOVQ    evidence_base+72(FP), DX
+	MOVQ    $+0, BX
+	LEAQ    (DX)(BX*8), DX
+	VMOVUPD x0000000000000000<>+0(SB), Z0
+	MOVQ    steps+168(FP), BX
+	MOVQ    $+0, SI
+	LEAQ    (SI), SI
+	JMP     check19
+
+loop19:
+	MOVQ signs_base+96(FP), DI
+	MOVQ $+0, R8
+	LEAQ (DI)(R8*8), DI
+	MOVQ table_base+120(FP), R8
+	MOVQ $+0, R9
+	LEAQ (R8)(R9*8), R8
+	MOVQ outputs+176(FP), R9
+	MOVQ patterns+184(FP), R10
+	MOVQ $+0, R11
+	LEAQ (R11), R11
+	JMP  check20
+
+loop20:
+	VMOVUPD x0000000000000000<>+0(SB), Z1
+	MOVQ    $+0, R12
+	LEAQ    (R12), R12
+	JMP     check21
+
+loop21:
+	LEAQ         (DX)(R12*8), R13
+	VBROADCASTSD (R13), Z2
+	VMOVUPD      (DI), Z3
+	VBROADCASTSD 8(R13), Z4
+	VMOVUPD      64(DI), Z5
+	VFMADD231PD  Z3, Z2, Z1
+	VFMADD231PD  Z5, Z4, Z1
+	ADDQ         $+128, DI
+	ADDQ         $+2, R12
+
+check21:
+	LEAQ 2(R12), R13
+	CMPQ R13, R9
+	JLE  loop21
+	JMP  check22
+
+loop22:
+	LEAQ         (DX)(R12*8), R13
+	VBROADCASTSD (R13), Z2
+	VMOVUPD      (DI), Z3
+	VFMADD231PD  Z3, Z2, Z1
+	ADDQ         $+64, DI
+	ADDQ         $+1, R12
+
+check22:
+	LEAQ    1(R12), R13
+	CMPQ    R13, R9
+	JLE     loop22
+	VMOVUPD Z1, (R8)
+	VMOVUPD x0000000000000000<>+0(SB), Z2
+	VSUBPD  Z1, Z2, Z1
+	VMOVUPD Z1, 64(R8)
+	ADDQ    $+128, R8
+	ADDQ    $+2, R11
+
+check20:
+	LEAQ 2(R11), R12
+	CMPQ R12, R10
+	JLE  loop20
+	MOVQ half+192(FP), DI
+	LEAQ (AX)(DI*8), DI
+	MOVQ table_base+120(FP), R8
+	MOVQ places_base+144(FP), R9
+	MOVQ $+0, R10
+	LEAQ (R9)(R10*8), R9
+	MOVQ $+0, R10
+	MOVQ half+192(FP), R11
+	LEAQ (R10), R10
+	JMP  check23
+
+loop23:
+	MOVQ      (R9), R12
+	VMOVUPD   (CX), Z1
+	VMOVUPD   64(CX), Z2
+	VMOVUPD   order0<>+0(SB), Z3
+	VPERMI2PD Z2, Z1, Z3
+	VMOVUPD   order1<>+0(SB), Z4
+	VPERMI2PD Z2, Z1, Z4
+	VADDPD    (R8)(R12*8), Z3, Z1
+	VSUBPD    (R8)(R12*8), Z4, Z2
+	VMAXPD    Z2, Z1, Z1
+	VMOVUPD   Z1, (AX)
+	VSUBPD    (R8)(R12*8), Z3, Z1
+	VADDPD    (R8)(R12*8), Z4, Z2
+	VMAXPD    Z2, Z1, Z1
+	VMOVUPD   Z1, (DI)
+	MOVQ      32(R9), R12
+	VMOVUPD   128(CX), Z1
+	VMOVUPD   192(CX), Z2
+	VMOVUPD   order0<>+0(SB), Z3
+	VPERMI2PD Z2, Z1, Z3
+	VMOVUPD   order1<>+0(SB), Z4
+	VPERMI2PD Z2, Z1, Z4
+	VADDPD    (R8)(R12*8), Z3, Z1
+	VSUBPD    (R8)(R12*8), Z4, Z2
+	VMAXPD    Z2, Z1, Z1
+	VMOVUPD   Z1, 64(AX)
+	VSUBPD    (R8)(R12*8), Z3, Z1
+	VADDPD    (R8)(R12*8), Z4, Z2
+	VMAXPD    Z2, Z1, Z1
+	VMOVUPD   Z1, 64(DI)
+	MOVQ      64(R9), R12
+	VMOVUPD   256(CX), Z1
+	VMOVUPD   320(CX), Z2
+	VMOVUPD   order0<>+0(SB), Z3
+	VPERMI2PD Z2, Z1, Z3
+	VMOVUPD   order1<>+0(SB), Z4
+	VPERMI2PD Z2, Z1, Z4
+	VADDPD    (R8)(R12*8), Z3, Z1
+	VSUBPD    (R8)(R12*8), Z4, Z2
+	VMAXPD    Z2, Z1, Z1
+	VMOVUPD   Z1, 128(AX)
+	VSUBPD    (R8)(R12*8), Z3, Z1
+	VADDPD    (R8)(R12*8), Z4, Z2
+	VMAXPD    Z2, Z1, Z1
+	VMOVUPD   Z1, 128(DI)
+	MOVQ      96(R9), R12
+	VMOVUPD   384(CX), Z1
+	VMOVUPD   448(CX), Z2
+	VMOVUPD   order0<>+0(SB), Z3
+	VPERMI2PD Z2, Z1, Z3
+	VMOVUPD   order1<>+0(SB), Z4
+	VPERMI2PD Z2, Z1, Z4
+	VADDPD    (R8)(R12*8), Z3, Z1
+	VSUBPD    (R8)(R12*8), Z4, Z2
+	VMAXPD    Z2, Z1, Z1
+	VMOVUPD   Z1, 192(AX)
+	VSUBPD    (R8)(R12*8), Z3, Z1
+	VADDPD    (R8)(R12*8), Z4, Z2
+	VMAXPD    Z2, Z1, Z1
+	VMOVUPD   Z1, 192(DI)
+	ADDQ      $+128, R9
+	ADDQ      $+512, CX
+	ADDQ      $+256, AX
+	ADDQ      $+256, DI
+	ADDQ      $+32, R10
+
+check23:
+	LEAQ 32(R10), R12
+	CMPQ R12, R11
+	JLE  loop23
+	JMP  check24
+
+loop24:
+	MOVQ      (R9), R12
+	VMOVUPD   (CX), Z1
+	VMOVUPD   64(CX), Z2
+	VMOVUPD   order0<>+0(SB), Z3
+	VPERMI2PD Z2, Z1, Z3
+	VMOVUPD   order1<>+0(SB), Z4
+	VPERMI2PD Z2, Z1, Z4
+	VADDPD    (R8)(R12*8), Z3, Z1
+	VSUBPD    (R8)(R12*8), Z4, Z2
+	VMAXPD    Z2, Z1, Z1
+	VMOVUPD   Z1, (AX)
+	VSUBPD    (R8)(R12*8), Z3, Z1
+	VADDPD    (R8)(R12*8), Z4, Z2
+	VMAXPD    Z2, Z1, Z1
+	VMOVUPD   Z1, (DI)
+	ADDQ      $+32, R9
+	ADDQ      $+128, CX
+	ADDQ      $+64, AX
+	ADDQ      $+64, DI
+	ADDQ      $+8, R10
+
+check24:
+	LEAQ 8(R10), R12
+	CMPQ R12, R11
+	JLE  loop24
+	MOVQ half+192(FP), DI
+	LEAQ (AX)(DI*8), AX
+	MOVQ outputs+176(FP), DI
+	LEAQ (DX)(DI*8), DX
+	ADDQ $+1, SI
+
+check19:
+	LEAQ    1(SI), DI
+	CMPQ    DI, BX
+	JLE     loop19
+	MOVQ    exponents_base+48(FP), AX
+	VMOVUPD Z0, (AX)
+	VZEROUPPER
+	RET
+
+// func trellisSumAVX2(rows []float64, before []float64, exponents []float64, evidence []float64, signs []float64, table []float64, places []int, steps int, outputs int, patterns int, half int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·trellisSumAVX2(SB), NOSPLIT, $0-200
+	MOVQ    rows_base+0(FP), AX
+	MOVQ    $+0, CX
+	LEAQ    (AX)(CX*8), AX
+	MOVQ    before_base+24(FP), CX
+	MOVQ    $+0, DX
+	LEAQ    (CX)(DX*8), CX
+	MOVQ    evidence_base+72(FP), DX
+	MOVQ    $+0, BX
+	LEAQ    (DX)(BX*8), DX
+	VMOVUPD x0000000000000000<>+0(SB), Y0
+	MOVQ    steps+168(FP), BX
+	MOVQ    $+0, SI
+	LEAQ    (SI), SI
+	JMP     check25
+
+loop25:
+	MOVQ signs_base+96(FP), DI
+	MOVQ $+0, R8
+	LEAQ (DI)(R8*8), DI
+	MOVQ table_base+120(FP), R8
+	MOVQ $+0, R9
+	LEAQ (R8)(R9*8), R8
+	MOVQ outputs+176(FP), R9
+	MOVQ patterns+184(FP), R10
+	MOVQ $+0, R11
+	LEAQ (R11), R11
+	JMP  check26
+
+loop26:
+	VMOVUPD x0000000000000000<>+0(SB), Y1
+	MOVQ    $+0, R12
+	LEAQ    (R12), R12
+	JMP     check27
+
+loop27:
+	LEAQ         (DX)(R12*8), R13
+	VBROADCASTSD (R13), Y2
+	VMOVUPD      (DI), Y3
+	VBROADCASTSD 8(R13), Y4
+	VMOVUPD      32(DI), Y5
+	VFMADD231PD  Y3, Y2, Y1
+	VFMADD231PD  Y5, Y4, Y1
+	ADDQ         $+64, DI
+	ADDQ         $+2, R12
+
+check27:
+	LEAQ 2(R12), R13
+	CMPQ R13, R9
+	JLE  loop27
+	JMP  check28
+
+loop28:
+	LEAQ         (DX)(R12*8), R13
+	VBROADCASTSD (R13), Y2
+	VMOVUPD      (DI), Y3
+	VFMADD231PD  Y3, Y2, Y1
+	ADDQ         $+32, DI
+	ADDQ         $+1, R12
+
+check28:
+	LEAQ    1(R12), R13
+	CMPQ    R13, R9
+	JLE     loop28
+	VMOVUPD Y1, (R8)
+	VMOVUPD x0000000000000000<>+0(SB), Y2
+	VSUBPD  Y1, Y2, Y1
+	VMOVUPD Y1, 32(R8)
+	ADDQ    $+64, R8
+	ADDQ    $+2, R11
+
+check26:
+	LEAQ 2(R11), R12
+	CMPQ R12, R10
+	JLE  loop26
+	MOVQ half+192(FP), DI
+	LEAQ (AX)(DI*8), DI
+	MOVQ table_base+120(FP), R8
+	MOVQ places_base+144(FP), R9
+	MOVQ $+0, R10
+	LEAQ (R9)(R10*8), R9
+	MOVQ $+0, R10
+	MOVQ half+192(FP), R11
+	LEAQ (R10), R10
+	JMP  check29
+
+loop29:
 	VMOVUPD     (CX), Y1
 	VMOVUPD     32(CX), Y2
 	VUNPCKLPD   Y2, Y1, Y3
@@ -937,13 +1341,13 @@ loop17:
 	ADDQ        $+128, DI
 	ADDQ        $+16, R10
 
-check17:
+check29:
 	LEAQ 16(R10), R12
 	CMPQ R12, R11
-	JLE  loop17
-	JMP  check18
+	JLE  loop29
+	JMP  check30
 
-loop18:
+loop30:
 	VMOVUPD     (CX), Y1
 	VMOVUPD     32(CX), Y2
 	VUNPCKLPD   Y2, Y1, Y3
@@ -1044,20 +1448,20 @@ loop18:
 	ADDQ        $+32, DI
 	ADDQ        $+4, R10
 
-check18:
+check30:
 	LEAQ 4(R10), R12
 	CMPQ R12, R11
-	JLE  loop18
+	JLE  loop30
 	MOVQ half+192(FP), DI
 	LEAQ (AX)(DI*8), AX
 	MOVQ outputs+176(FP), DI
 	LEAQ (DX)(DI*8), DX
 	ADDQ $+1, SI
 
-check13:
+check25:
 	LEAQ    1(SI), DI
 	CMPQ    DI, BX
-	JLE     loop13
+	JLE     loop25
 	MOVQ    exponents_base+48(FP), AX
 	VMOVUPD Y0, (AX)
 	VZEROUPPER
@@ -1359,9 +1763,9 @@ TEXT ·trellisSumAVX512(SB), NOSPLIT, $0-200
 	MOVQ    steps+168(FP), BX
 	MOVQ    $+0, SI
 	LEAQ    (SI), SI
-	JMP     check19
+	JMP     check31
 
-loop19:
+loop31:
 	MOVQ signs_base+96(FP), DI
 	MOVQ $+0, R8
 	LEAQ (DI)(R8*8), DI
@@ -1372,15 +1776,15 @@ loop19:
 	MOVQ patterns+184(FP), R10
 	MOVQ $+0, R11
 	LEAQ (R11), R11
-	JMP  check20
+	JMP  check32
 
-loop20:
+loop32:
 	VMOVUPD x0000000000000000<>+0(SB), Z1
 	MOVQ    $+0, R12
 	LEAQ    (R12), R12
-	JMP     check21
+	JMP     check33
 
-loop21:
+loop33:
 	LEAQ         (DX)(R12*8), R13
 	VBROADCASTSD (R13), Z2
 	VMOVUPD      (DI), Z3
@@ -1391,13 +1795,13 @@ loop21:
 	ADDQ         $+128, DI
 	ADDQ         $+2, R12
 
-check21:
+check33:
 	LEAQ 2(R12), R13
 	CMPQ R13, R9
-	JLE  loop21
-	JMP  check22
+	JLE  loop33
+	JMP  check34
 
-loop22:
+loop34:
 	LEAQ         (DX)(R12*8), R13
 	VBROADCASTSD (R13), Z2
 	VMOVUPD      (DI), Z3
@@ -1405,10 +1809,10 @@ loop22:
 	ADDQ         $+64, DI
 	ADDQ         $+1, R12
 
-check22:
+check34:
 	LEAQ    1(R12), R13
 	CMPQ    R13, R9
-	JLE     loop22
+	JLE     loop34
 	VMOVUPD Z1, (R8)
 	VMOVUPD x0000000000000000<>+0(SB), Z2
 	VSUBPD  Z1, Z2, Z1
@@ -1416,10 +1820,10 @@ check22:
 	ADDQ    $+128, R8
 	ADDQ    $+2, R11
 
-check20:
+check32:
 	LEAQ 2(R11), R12
 	CMPQ R12, R10
-	JLE  loop20
+	JLE  loop32
 	MOVQ half+192(FP), DI
 	LEAQ (AX)(DI*8), DI
 	MOVQ table_base+120(FP), R8
@@ -1429,9 +1833,9 @@ check20:
 	MOVQ $+0, R10
 	MOVQ half+192(FP), R11
 	LEAQ (R10), R10
-	JMP  check23
+	JMP  check35
 
-loop23:
+loop35:
 	VMOVUPD     (CX), Z1
 	VMOVUPD     64(CX), Z2
 	VMOVUPD     order0<>+0(SB), Z3
@@ -1798,13 +2202,13 @@ loop23:
 	ADDQ        $+256, DI
 	ADDQ        $+32, R10
 
-check23:
+check35:
 	LEAQ 32(R10), R12
 	CMPQ R12, R11
-	JLE  loop23
-	JMP  check24
+	JLE  loop35
+	JMP  check36
 
-loop24:
+loop36:
 	VMOVUPD     (CX), Z1
 	VMOVUPD     64(CX), Z2
 	VMOVUPD     order0<>+0(SB), Z3
@@ -1901,20 +2305,20 @@ loop24:
 	ADDQ        $+64, DI
 	ADDQ        $+8, R10
 
-check24:
+check36:
 	LEAQ 8(R10), R12
 	CMPQ R12, R11
-	JLE  loop24
+	JLE  loop36
 	MOVQ half+192(FP), DI
 	LEAQ (AX)(DI*8), AX
 	MOVQ outputs+176(FP), DI
 	LEAQ (DX)(DI*8), DX
 	ADDQ $+1, SI
 
-check19:
+check31:
 	LEAQ    1(SI), DI
 	CMPQ    DI, BX
-	JLE     loop19
+	JLE     loop31
 	MOVQ    exponents_base+48(FP), AX
 	VMOVUPD Z0, (AX)
 	VZEROUPPER
@@ -1936,9 +2340,9 @@ TEXT ·trellisScaledAVX2(SB), NOSPLIT, $0-200
 	MOVQ    steps+168(FP), BX
 	MOVQ    $+0, SI
 	LEAQ    (SI), SI
-	JMP     check25
+	JMP     check37
 
-loop25:
+loop37:
 	VBROADCASTSD (CX), Y1
 	VANDPD       x7ff0000000000000<>+0(SB), Y1, Y1
 	VXORPD       x7ff0000000000000<>+0(SB), Y1, Y1
@@ -1952,15 +2356,15 @@ loop25:
 	MOVQ         patterns+184(FP), R10
 	MOVQ         $+0, R11
 	LEAQ         (R11), R11
-	JMP          check26
+	JMP          check38
 
-loop26:
+loop38:
 	VMOVUPD x0000000000000000<>+0(SB), Y2
 	MOVQ    $+0, R12
 	LEAQ    (R12), R12
-	JMP     check27
+	JMP     check39
 
-loop27:
+loop39:
 	LEAQ         (DX)(R12*8), R13
 	VBROADCASTSD (R13), Y3
 	VMOVUPD      (DI), Y4
@@ -1971,13 +2375,13 @@ loop27:
 	ADDQ         $+64, DI
 	ADDQ         $+2, R12
 
-check27:
+check39:
 	LEAQ 2(R12), R13
 	CMPQ R13, R9
-	JLE  loop27
-	JMP  check28
+	JLE  loop39
+	JMP  check40
 
-loop28:
+loop40:
 	LEAQ         (DX)(R12*8), R13
 	VBROADCASTSD (R13), Y3
 	VMOVUPD      (DI), Y4
@@ -1985,10 +2389,10 @@ loop28:
 	ADDQ         $+32, DI
 	ADDQ         $+1, R12
 
-check28:
+check40:
 	LEAQ        1(R12), R13
 	CMPQ        R13, R9
-	JLE         loop28
+	JLE         loop40
 	VMULPD      x3ff71547652b82fe<>+0(SB), Y2, Y2
 	VMOVUPD     x3ef00a5800000000<>+0(SB), Y3
 	VMAXPD      xc072c00000000000<>+0(SB), Y2, Y2
@@ -2012,10 +2416,10 @@ check28:
 	ADDQ        $+64, R8
 	ADDQ        $+2, R11
 
-check26:
+check38:
 	LEAQ   2(R11), R12
 	CMPQ   R12, R10
-	JLE    loop26
+	JLE    loop38
 	VPSRLQ $0x34, Y1, Y1
 	VORPD  x4330000000000000<>+0(SB), Y1, Y1
 	VSUBPD x43300000000003ff<>+0(SB), Y1, Y1
@@ -2029,9 +2433,9 @@ check26:
 	MOVQ   $+0, R10
 	MOVQ   half+192(FP), R11
 	LEAQ   (R10), R10
-	JMP    check29
+	JMP    check41
 
-loop29:
+loop41:
 	VMOVUPD     (CX), Y1
 	VMOVUPD     32(CX), Y2
 	VUNPCKLPD   Y2, Y1, Y3
@@ -2102,13 +2506,13 @@ loop29:
 	ADDQ        $+128, DI
 	ADDQ        $+16, R10
 
-check29:
+check41:
 	LEAQ 16(R10), R12
 	CMPQ R12, R11
-	JLE  loop29
-	JMP  check30
+	JLE  loop41
+	JMP  check42
 
-loop30:
+loop42:
 	VMOVUPD     (CX), Y1
 	VMOVUPD     32(CX), Y2
 	VUNPCKLPD   Y2, Y1, Y3
@@ -2131,20 +2535,20 @@ loop30:
 	ADDQ        $+32, DI
 	ADDQ        $+4, R10
 
-check30:
+check42:
 	LEAQ 4(R10), R12
 	CMPQ R12, R11
-	JLE  loop30
+	JLE  loop42
 	MOVQ half+192(FP), DI
 	LEAQ (AX)(DI*8), AX
 	MOVQ outputs+176(FP), DI
 	LEAQ (DX)(DI*8), DX
 	ADDQ $+1, SI
 
-check25:
+check37:
 	LEAQ    1(SI), DI
 	CMPQ    DI, BX
-	JLE     loop25
+	JLE     loop37
 	MOVQ    exponents_base+48(FP), AX
 	VMOVUPD Y0, (AX)
 	VZEROUPPER
@@ -2196,9 +2600,9 @@ TEXT ·trellisScaledAVX512(SB), NOSPLIT, $0-200
 	MOVQ    steps+168(FP), BX
 	MOVQ    $+0, SI
 	LEAQ    (SI), SI
-	JMP     check31
+	JMP     check43
 
-loop31:
+loop43:
 	VBROADCASTSD (CX), Z1
 	VANDPD       x7ff0000000000000<>+0(SB), Z1, Z1
 	VXORPD       x7ff0000000000000<>+0(SB), Z1, Z1
@@ -2212,15 +2616,15 @@ loop31:
 	MOVQ         patterns+184(FP), R10
 	MOVQ         $+0, R11
 	LEAQ         (R11), R11
-	JMP          check32
+	JMP          check44
 
-loop32:
+loop44:
 	VMOVUPD x0000000000000000<>+0(SB), Z2
 	MOVQ    $+0, R12
 	LEAQ    (R12), R12
-	JMP     check33
+	JMP     check45
 
-loop33:
+loop45:
 	LEAQ         (DX)(R12*8), R13
 	VBROADCASTSD (R13), Z3
 	VMOVUPD      (DI), Z4
@@ -2231,13 +2635,13 @@ loop33:
 	ADDQ         $+128, DI
 	ADDQ         $+2, R12
 
-check33:
+check45:
 	LEAQ 2(R12), R13
 	CMPQ R13, R9
-	JLE  loop33
-	JMP  check34
+	JLE  loop45
+	JMP  check46
 
-loop34:
+loop46:
 	LEAQ         (DX)(R12*8), R13
 	VBROADCASTSD (R13), Z3
 	VMOVUPD      (DI), Z4
@@ -2245,10 +2649,10 @@ loop34:
 	ADDQ         $+64, DI
 	ADDQ         $+1, R12
 
-check34:
+check46:
 	LEAQ        1(R12), R13
 	CMPQ        R13, R9
-	JLE         loop34
+	JLE         loop46
 	VMULPD      x3ff71547652b82fe<>+0(SB), Z2, Z2
 	VMOVUPD     x3ef00a5800000000<>+0(SB), Z3
 	VMAXPD      xc072c00000000000<>+0(SB), Z2, Z2
@@ -2270,10 +2674,10 @@ check34:
 	ADDQ        $+128, R8
 	ADDQ        $+2, R11
 
-check32:
+check44:
 	LEAQ   2(R11), R12
 	CMPQ   R12, R10
-	JLE    loop32
+	JLE    loop44
 	VPSRLQ $0x34, Z1, Z1
 	VORPD  x4330000000000000<>+0(SB), Z1, Z1
 	VSUBPD x43300000000003ff<>+0(SB), Z1, Z1
@@ -2287,9 +2691,9 @@ check32:
 	MOVQ   $+0, R10
 	MOVQ   half+192(FP), R11
 	LEAQ   (R10), R10
-	JMP    check35
+	JMP    check47
 
-loop35:
+loop47:
 	VMOVUPD     (CX), Z1
 	VMOVUPD     64(CX), Z2
 	VMOVUPD     order0<>+0(SB), Z3
@@ -2360,13 +2764,13 @@ loop35:
 	ADDQ        $+256, DI
 	ADDQ        $+32, R10
 
-check35:
+check47:
 	LEAQ 32(R10), R12
 	CMPQ R12, R11
-	JLE  loop35
-	JMP  check36
+	JLE  loop47
+	JMP  check48
 
-loop36:
+loop48:
 	VMOVUPD     (CX), Z1
 	VMOVUPD     64(CX), Z2
 	VMOVUPD     order0<>+0(SB), Z3
@@ -2389,20 +2793,20 @@ loop36:
 	ADDQ        $+64, DI
 	ADDQ        $+8, R10
 
-check36:
+check48:
 	LEAQ 8(R10), R12
 	CMPQ R12, R11
-	JLE  loop36
+	JLE  loop48
 	MOVQ half+192(FP), DI
 	LEAQ (AX)(DI*8), AX
 	MOVQ outputs+176(FP), DI
 	LEAQ (DX)(DI*8), DX
 	ADDQ $+1, SI
 
-check31:
+check43:
 	LEAQ    1(SI), DI
 	CMPQ    DI, BX
-	JLE     loop31
+	JLE     loop43
 	MOVQ    exponents_base+48(FP), AX
 	VMOVUPD Z0, (AX)
 	VZEROUPPER
@@ -2426,9 +2830,9 @@ TEXT ·trellisBackwardAVX2(SB), NOSPLIT, $0-200
 	MOVQ   steps+168(FP), DX
 	MOVQ   $+0, BX
 	LEAQ   (BX), BX
-	JMP    check37
+	JMP    check49
 
-loop37:
+loop49:
 	MOVQ carry_base+24(FP), SI
 	MOVQ signs_base+96(FP), SI
 	MOVQ $+0, DI
@@ -2440,15 +2844,15 @@ loop37:
 	MOVQ patterns+184(FP), R9
 	MOVQ $+0, R10
 	LEAQ (R10), R10
-	JMP  check38
+	JMP  check50
 
-loop38:
+loop50:
 	VMOVUPD x0000000000000000<>+0(SB), Y0
 	MOVQ    $+0, R11
 	LEAQ    (R11), R11
-	JMP     check39
+	JMP     check51
 
-loop39:
+loop51:
 	LEAQ         (AX)(R11*8), R12
 	VBROADCASTSD (R12), Y1
 	VMOVUPD      (SI), Y2
@@ -2459,13 +2863,13 @@ loop39:
 	ADDQ         $+64, SI
 	ADDQ         $+2, R11
 
-check39:
+check51:
 	LEAQ 2(R11), R12
 	CMPQ R12, R8
-	JLE  loop39
-	JMP  check40
+	JLE  loop51
+	JMP  check52
 
-loop40:
+loop52:
 	LEAQ         (AX)(R11*8), R12
 	VBROADCASTSD (R12), Y1
 	VMOVUPD      (SI), Y2
@@ -2473,10 +2877,10 @@ loop40:
 	ADDQ         $+32, SI
 	ADDQ         $+1, R11
 
-check40:
+check52:
 	LEAQ    1(R11), R12
 	CMPQ    R12, R8
-	JLE     loop40
+	JLE     loop52
 	VMOVUPD Y0, (DI)
 	VMOVUPD x0000000000000000<>+0(SB), Y1
 	VSUBPD  Y0, Y1, Y0
@@ -2484,18 +2888,18 @@ check40:
 	ADDQ    $+64, DI
 	ADDQ    $+2, R10
 
-check38:
+check50:
 	LEAQ    2(R10), R11
 	CMPQ    R11, R9
-	JLE     loop38
+	JLE     loop50
 	VMOVUPD xfff0000000000000<>+0(SB), Y0
 	MOVQ    half+192(FP), SI
 	IMUL3Q  $0x00000002, SI, SI
 	MOVQ    $+0, DI
 	LEAQ    (DI), DI
-	JMP     check41
+	JMP     check53
 
-loop41:
+loop53:
 	LEAQ    (CX)(DI*8), R8
 	VMOVUPD (R8), Y1
 	MOVQ    carry_base+24(FP), R8
@@ -2505,10 +2909,10 @@ loop41:
 	VMAXPD  Y0, Y1, Y0
 	ADDQ    $+4, DI
 
-check41:
+check53:
 	LEAQ      4(DI), R8
 	CMPQ      R8, SI
-	JLE       loop41
+	JLE       loop53
 	VPERMILPD $0x55, Y0, Y1
 	VMAXPD    Y1, Y0, Y0
 	VPERMPD   $0x4e, Y0, Y1
@@ -2526,9 +2930,9 @@ check41:
 	MOVQ      $+0, R9
 	MOVQ      half+192(FP), R10
 	LEAQ      (R9), R9
-	JMP       check42
+	JMP       check54
 
-loop42:
+loop54:
 	VMOVUPD     (SI), Y3
 	VMOVUPD     (DI), Y4
 	VMOVUPD     Y4, (R8)
@@ -2579,13 +2983,13 @@ loop42:
 	ADDQ        $+64, R8
 	ADDQ        $+8, R9
 
-check42:
+check54:
 	LEAQ 8(R9), R11
 	CMPQ R11, R10
-	JLE  loop42
-	JMP  check43
+	JLE  loop54
+	JMP  check55
 
-loop43:
+loop55:
 	VMOVUPD     (SI), Y3
 	VMOVUPD     (DI), Y4
 	VMOVUPD     Y4, (R8)
@@ -2613,10 +3017,10 @@ loop43:
 	ADDQ        $+32, R8
 	ADDQ        $+4, R9
 
-check43:
+check55:
 	LEAQ      4(R9), R11
 	CMPQ      R11, R10
-	JLE       loop43
+	JLE       loop55
 	VADDPD    Y2, Y1, Y1
 	VMOVUPD   x0000000000000000<>+0(SB), Y3
 	VMOVUPD   x0000000000000000<>+0(SB), Y4
@@ -2627,9 +3031,9 @@ check43:
 	MOVQ      $+0, R9
 	MOVQ      half+192(FP), R10
 	LEAQ      (R9), R9
-	JMP       check44
+	JMP       check56
 
-loop44:
+loop56:
 	VMOVUPD     (SI), Y2
 	VMOVUPD     (DI), Y5
 	VMOVUPD     Y5, (R8)
@@ -2681,13 +3085,13 @@ loop44:
 	ADDQ        $+64, R8
 	ADDQ        $+8, R9
 
-check44:
+check56:
 	LEAQ 8(R9), R11
 	CMPQ R11, R10
-	JLE  loop44
-	JMP  check45
+	JLE  loop56
+	JMP  check57
 
-loop45:
+loop57:
 	VMOVUPD     (SI), Y2
 	VMOVUPD     (DI), Y5
 	VMOVUPD     Y5, (R8)
@@ -2716,10 +3120,10 @@ loop45:
 	ADDQ        $+32, R8
 	ADDQ        $+4, R9
 
-check45:
+check57:
 	LEAQ      4(R9), R11
 	CMPQ      R11, R10
-	JLE       loop45
+	JLE       loop57
 	VADDPD    Y4, Y3, Y0
 	VPERMILPD $0x55, Y0, Y2
 	VADDPD    Y2, Y0, Y0
@@ -2743,9 +3147,9 @@ check45:
 	MOVQ      $+0, R11
 	MOVQ      half+192(FP), R12
 	LEAQ      (R11), R11
-	JMP       check46
+	JMP       check58
 
-loop46:
+loop58:
 	VMOVUPD     (DI), Y0
 	VMOVUPD     (R8), Y1
 	MOVQ        (R10), R13
@@ -3128,13 +3532,13 @@ loop46:
 	ADDQ        $+128, R8
 	ADDQ        $+16, R11
 
-check46:
+check58:
 	LEAQ 16(R11), R13
 	CMPQ R13, R12
-	JLE  loop46
-	JMP  check47
+	JLE  loop58
+	JMP  check59
 
-loop47:
+loop59:
 	VMOVUPD     (DI), Y0
 	VMOVUPD     (R8), Y1
 	MOVQ        (R10), R13
@@ -3235,10 +3639,10 @@ loop47:
 	ADDQ        $+32, R8
 	ADDQ        $+4, R11
 
-check47:
+check59:
 	LEAQ   4(R11), R13
 	CMPQ   R13, R12
-	JLE    loop47
+	JLE    loop59
 	MOVQ   half+192(FP), SI
 	IMUL3Q $0x00000002, SI, SI
 	NEGQ   SI
@@ -3249,10 +3653,10 @@ check47:
 	LEAQ   (AX)(SI*8), AX
 	ADDQ   $+1, BX
 
-check37:
+check49:
 	LEAQ 1(BX), SI
 	CMPQ SI, DX
-	JLE  loop37
+	JLE  loop49
 	VZEROUPPER
 	RET
 
@@ -3284,9 +3688,9 @@ TEXT ·trellisBackwardAVX512(SB), NOSPLIT, $0-200
 	MOVQ   steps+168(FP), DX
 	MOVQ   $+0, BX
 	LEAQ   (BX), BX
-	JMP    check48
+	JMP    check60
 
-loop48:
+loop60:
 	MOVQ carry_base+24(FP), SI
 	MOVQ signs_base+96(FP), SI
 	MOVQ $+0, DI
@@ -3298,15 +3702,15 @@ loop48:
 	MOVQ patterns+184(FP), R9
 	MOVQ $+0, R10
 	LEAQ (R10), R10
-	JMP  check49
+	JMP  check61
 
-loop49:
+loop61:
 	VMOVUPD x0000000000000000<>+0(SB), Z0
 	MOVQ    $+0, R11
 	LEAQ    (R11), R11
-	JMP     check50
+	JMP     check62
 
-loop50:
+loop62:
 	LEAQ         (AX)(R11*8), R12
 	VBROADCASTSD (R12), Z1
 	VMOVUPD      (SI), Z2
@@ -3317,13 +3721,13 @@ loop50:
 	ADDQ         $+128, SI
 	ADDQ         $+2, R11
 
-check50:
+check62:
 	LEAQ 2(R11), R12
 	CMPQ R12, R8
-	JLE  loop50
-	JMP  check51
+	JLE  loop62
+	JMP  check63
 
-loop51:
+loop63:
 	LEAQ         (AX)(R11*8), R12
 	VBROADCASTSD (R12), Z1
 	VMOVUPD      (SI), Z2
@@ -3331,10 +3735,10 @@ loop51:
 	ADDQ         $+64, SI
 	ADDQ         $+1, R11
 
-check51:
+check63:
 	LEAQ    1(R11), R12
 	CMPQ    R12, R8
-	JLE     loop51
+	JLE     loop63
 	VMOVUPD Z0, (DI)
 	VMOVUPD x0000000000000000<>+0(SB), Z1
 	VSUBPD  Z0, Z1, Z0
@@ -3342,18 +3746,18 @@ check51:
 	ADDQ    $+128, DI
 	ADDQ    $+2, R10
 
-check49:
+check61:
 	LEAQ    2(R10), R11
 	CMPQ    R11, R9
-	JLE     loop49
+	JLE     loop61
 	VMOVUPD xfff0000000000000<>+0(SB), Z0
 	MOVQ    half+192(FP), SI
 	IMUL3Q  $0x00000002, SI, SI
 	MOVQ    $+0, DI
 	LEAQ    (DI), DI
-	JMP     check52
+	JMP     check64
 
-loop52:
+loop64:
 	LEAQ    (CX)(DI*8), R8
 	VMOVUPD (R8), Z1
 	MOVQ    carry_base+24(FP), R8
@@ -3363,10 +3767,10 @@ loop52:
 	VMAXPD  Z0, Z1, Z0
 	ADDQ    $+8, DI
 
-check52:
+check64:
 	LEAQ       8(DI), R8
 	CMPQ       R8, SI
-	JLE        loop52
+	JLE        loop64
 	VPERMILPD  $0x55, Z0, Z1
 	VMAXPD     Z1, Z0, Z0
 	VPERMPD    $0x4e, Z0, Z1
@@ -3386,9 +3790,9 @@ check52:
 	MOVQ       $+0, R9
 	MOVQ       half+192(FP), R10
 	LEAQ       (R9), R9
-	JMP        check53
+	JMP        check65
 
-loop53:
+loop65:
 	VMOVUPD     (SI), Z3
 	VMOVUPD     (DI), Z4
 	VMOVUPD     Z4, (R8)
@@ -3435,13 +3839,13 @@ loop53:
 	ADDQ        $+128, R8
 	ADDQ        $+16, R9
 
-check53:
+check65:
 	LEAQ 16(R9), R11
 	CMPQ R11, R10
-	JLE  loop53
-	JMP  check54
+	JLE  loop65
+	JMP  check66
 
-loop54:
+loop66:
 	VMOVUPD     (SI), Z3
 	VMOVUPD     (DI), Z4
 	VMOVUPD     Z4, (R8)
@@ -3467,10 +3871,10 @@ loop54:
 	ADDQ        $+64, R8
 	ADDQ        $+8, R9
 
-check54:
+check66:
 	LEAQ       8(R9), R11
 	CMPQ       R11, R10
-	JLE        loop54
+	JLE        loop66
 	VADDPD     Z2, Z1, Z1
 	VMOVUPD    x0000000000000000<>+0(SB), Z3
 	VMOVUPD    x0000000000000000<>+0(SB), Z4
@@ -3483,9 +3887,9 @@ check54:
 	MOVQ       $+0, R9
 	MOVQ       half+192(FP), R10
 	LEAQ       (R9), R9
-	JMP        check55
+	JMP        check67
 
-loop55:
+loop67:
 	VMOVUPD     (SI), Z2
 	VMOVUPD     (DI), Z5
 	VMOVUPD     Z5, (R8)
@@ -3533,13 +3937,13 @@ loop55:
 	ADDQ        $+128, R8
 	ADDQ        $+16, R9
 
-check55:
+check67:
 	LEAQ 16(R9), R11
 	CMPQ R11, R10
-	JLE  loop55
-	JMP  check56
+	JLE  loop67
+	JMP  check68
 
-loop56:
+loop68:
 	VMOVUPD     (SI), Z2
 	VMOVUPD     (DI), Z5
 	VMOVUPD     Z5, (R8)
@@ -3566,10 +3970,10 @@ loop56:
 	ADDQ        $+64, R8
 	ADDQ        $+8, R9
 
-check56:
+check68:
 	LEAQ       8(R9), R11
 	CMPQ       R11, R10
-	JLE        loop56
+	JLE        loop68
 	VADDPD     Z4, Z3, Z0
 	VPERMILPD  $0x55, Z0, Z2
 	VADDPD     Z2, Z0, Z0
@@ -3595,9 +3999,9 @@ check56:
 	MOVQ       $+0, R11
 	MOVQ       half+192(FP), R12
 	LEAQ       (R11), R11
-	JMP        check57
+	JMP        check69
 
-loop57:
+loop69:
 	VMOVUPD     (DI), Z0
 	VMOVUPD     (R8), Z1
 	MOVQ        (R10), R13
@@ -3964,13 +4368,13 @@ loop57:
 	ADDQ        $+256, R8
 	ADDQ        $+32, R11
 
-check57:
+check69:
 	LEAQ 32(R11), R13
 	CMPQ R13, R12
-	JLE  loop57
-	JMP  check58
+	JLE  loop69
+	JMP  check70
 
-loop58:
+loop70:
 	VMOVUPD     (DI), Z0
 	VMOVUPD     (R8), Z1
 	MOVQ        (R10), R13
@@ -4067,10 +4471,10 @@ loop58:
 	ADDQ        $+64, R8
 	ADDQ        $+8, R11
 
-check58:
+check70:
 	LEAQ   8(R11), R13
 	CMPQ   R13, R12
-	JLE    loop58
+	JLE    loop70
 	MOVQ   half+192(FP), SI
 	IMUL3Q $0x00000002, SI, SI
 	NEGQ   SI
@@ -4081,10 +4485,10 @@ check58:
 	LEAQ   (AX)(SI*8), AX
 	ADDQ   $+1, BX
 
-check48:
+check60:
 	LEAQ 1(BX), SI
 	CMPQ SI, DX
-	JLE  loop48
+	JLE  loop60
 	VZEROUPPER
 	RET
 
@@ -4126,9 +4530,9 @@ TEXT ·trellisScaledBackwardAVX2(SB), NOSPLIT, $0-200
 	MOVQ   steps+168(FP), DX
 	MOVQ   $+0, BX
 	LEAQ   (BX), BX
-	JMP    check59
+	JMP    check71
 
-loop59:
+loop71:
 	MOVQ         carry_base+24(FP), SI
 	VBROADCASTSD (SI), Y0
 	VANDPD       x7ff0000000000000<>+0(SB), Y0, Y0
@@ -4143,15 +4547,15 @@ loop59:
 	MOVQ         patterns+184(FP), R9
 	MOVQ         $+0, R10
 	LEAQ         (R10), R10
-	JMP          check60
+	JMP          check72
 
-loop60:
+loop72:
 	VMOVUPD x0000000000000000<>+0(SB), Y1
 	MOVQ    $+0, R11
 	LEAQ    (R11), R11
-	JMP     check61
+	JMP     check73
 
-loop61:
+loop73:
 	LEAQ         (AX)(R11*8), R12
 	VBROADCASTSD (R12), Y2
 	VMOVUPD      (SI), Y3
@@ -4162,13 +4566,13 @@ loop61:
 	ADDQ         $+64, SI
 	ADDQ         $+2, R11
 
-check61:
+check73:
 	LEAQ 2(R11), R12
 	CMPQ R12, R8
-	JLE  loop61
-	JMP  check62
+	JLE  loop73
+	JMP  check74
 
-loop62:
+loop74:
 	LEAQ         (AX)(R11*8), R12
 	VBROADCASTSD (R12), Y2
 	VMOVUPD      (SI), Y3
@@ -4176,10 +4580,10 @@ loop62:
 	ADDQ         $+32, SI
 	ADDQ         $+1, R11
 
-check62:
+check74:
 	LEAQ        1(R11), R12
 	CMPQ        R12, R8
-	JLE         loop62
+	JLE         loop74
 	VMULPD      x3ff71547652b82fe<>+0(SB), Y1, Y1
 	VMOVUPD     x3ef00a5800000000<>+0(SB), Y2
 	VMAXPD      xc072c00000000000<>+0(SB), Y1, Y1
@@ -4203,10 +4607,10 @@ check62:
 	ADDQ        $+64, DI
 	ADDQ        $+2, R10
 
-check60:
+check72:
 	LEAQ    2(R10), R11
 	CMPQ    R11, R9
-	JLE     loop60
+	JLE     loop72
 	MOVQ    $+0, SI
 	LEAQ    (CX)(SI*8), SI
 	MOVQ    carry_base+24(FP), DI
@@ -4220,9 +4624,9 @@ check60:
 	MOVQ    $+0, R9
 	MOVQ    half+192(FP), R10
 	LEAQ    (R9), R9
-	JMP     check63
+	JMP     check75
 
-loop63:
+loop75:
 	VMOVUPD     (SI), Y2
 	VMOVUPD     (DI), Y3
 	VMOVUPD     Y3, (R8)
@@ -4236,13 +4640,13 @@ loop63:
 	ADDQ        $+64, R8
 	ADDQ        $+8, R9
 
-check63:
+check75:
 	LEAQ 8(R9), R11
 	CMPQ R11, R10
-	JLE  loop63
-	JMP  check64
+	JLE  loop75
+	JMP  check76
 
-loop64:
+loop76:
 	VMOVUPD     (SI), Y2
 	VMOVUPD     (DI), Y3
 	VMOVUPD     Y3, (R8)
@@ -4252,10 +4656,10 @@ loop64:
 	ADDQ        $+32, R8
 	ADDQ        $+4, R9
 
-check64:
+check76:
 	LEAQ      4(R9), R11
 	CMPQ      R11, R10
-	JLE       loop64
+	JLE       loop76
 	VADDPD    Y1, Y0, Y0
 	VMOVUPD   x0000000000000000<>+0(SB), Y2
 	VMOVUPD   x0000000000000000<>+0(SB), Y3
@@ -4266,9 +4670,9 @@ check64:
 	MOVQ      $+0, R9
 	MOVQ      half+192(FP), R10
 	LEAQ      (R9), R9
-	JMP       check65
+	JMP       check77
 
-loop65:
+loop77:
 	VMOVUPD     (SI), Y1
 	VMOVUPD     (DI), Y4
 	VMOVUPD     Y4, (R8)
@@ -4282,13 +4686,13 @@ loop65:
 	ADDQ        $+64, R8
 	ADDQ        $+8, R9
 
-check65:
+check77:
 	LEAQ 8(R9), R11
 	CMPQ R11, R10
-	JLE  loop65
-	JMP  check66
+	JLE  loop77
+	JMP  check78
 
-loop66:
+loop78:
 	VMOVUPD     (SI), Y1
 	VMOVUPD     (DI), Y4
 	VMOVUPD     Y4, (R8)
@@ -4298,10 +4702,10 @@ loop66:
 	ADDQ        $+32, R8
 	ADDQ        $+4, R9
 
-check66:
+check78:
 	LEAQ      4(R9), R11
 	CMPQ      R11, R10
-	JLE       loop66
+	JLE       loop78
 	VADDPD    Y3, Y2, Y1
 	VPERMILPD $0x55, Y1, Y2
 	VADDPD    Y2, Y1, Y1
@@ -4325,9 +4729,9 @@ check66:
 	MOVQ      $+0, R11
 	MOVQ      half+192(FP), R12
 	LEAQ      (R11), R11
-	JMP       check67
+	JMP       check79
 
-loop67:
+loop79:
 	VMOVUPD     (DI), Y0
 	VMOVUPD     (R8), Y1
 	MOVQ        (R10), R13
@@ -4398,13 +4802,13 @@ loop67:
 	ADDQ        $+128, R8
 	ADDQ        $+16, R11
 
-check67:
+check79:
 	LEAQ 16(R11), R13
 	CMPQ R13, R12
-	JLE  loop67
-	JMP  check68
+	JLE  loop79
+	JMP  check80
 
-loop68:
+loop80:
 	VMOVUPD     (DI), Y0
 	VMOVUPD     (R8), Y1
 	MOVQ        (R10), R13
@@ -4427,10 +4831,10 @@ loop68:
 	ADDQ        $+32, R8
 	ADDQ        $+4, R11
 
-check68:
+check80:
 	LEAQ   4(R11), R13
 	CMPQ   R13, R12
-	JLE    loop68
+	JLE    loop80
 	MOVQ   half+192(FP), SI
 	IMUL3Q $0x00000002, SI, SI
 	NEGQ   SI
@@ -4441,10 +4845,10 @@ check68:
 	LEAQ   (AX)(SI*8), AX
 	ADDQ   $+1, BX
 
-check59:
+check71:
 	LEAQ 1(BX), SI
 	CMPQ SI, DX
-	JLE  loop59
+	JLE  loop71
 	VZEROUPPER
 	RET
 
@@ -4466,9 +4870,9 @@ TEXT ·trellisScaledBackwardAVX512(SB), NOSPLIT, $0-200
 	MOVQ   steps+168(FP), DX
 	MOVQ   $+0, BX
 	LEAQ   (BX), BX
-	JMP    check69
+	JMP    check81
 
-loop69:
+loop81:
 	MOVQ         carry_base+24(FP), SI
 	VBROADCASTSD (SI), Z0
 	VANDPD       x7ff0000000000000<>+0(SB), Z0, Z0
@@ -4483,15 +4887,15 @@ loop69:
 	MOVQ         patterns+184(FP), R9
 	MOVQ         $+0, R10
 	LEAQ         (R10), R10
-	JMP          check70
+	JMP          check82
 
-loop70:
+loop82:
 	VMOVUPD x0000000000000000<>+0(SB), Z1
 	MOVQ    $+0, R11
 	LEAQ    (R11), R11
-	JMP     check71
+	JMP     check83
 
-loop71:
+loop83:
 	LEAQ         (AX)(R11*8), R12
 	VBROADCASTSD (R12), Z2
 	VMOVUPD      (SI), Z3
@@ -4502,13 +4906,13 @@ loop71:
 	ADDQ         $+128, SI
 	ADDQ         $+2, R11
 
-check71:
+check83:
 	LEAQ 2(R11), R12
 	CMPQ R12, R8
-	JLE  loop71
-	JMP  check72
+	JLE  loop83
+	JMP  check84
 
-loop72:
+loop84:
 	LEAQ         (AX)(R11*8), R12
 	VBROADCASTSD (R12), Z2
 	VMOVUPD      (SI), Z3
@@ -4516,10 +4920,10 @@ loop72:
 	ADDQ         $+64, SI
 	ADDQ         $+1, R11
 
-check72:
+check84:
 	LEAQ        1(R11), R12
 	CMPQ        R12, R8
-	JLE         loop72
+	JLE         loop84
 	VMULPD      x3ff71547652b82fe<>+0(SB), Z1, Z1
 	VMOVUPD     x3ef00a5800000000<>+0(SB), Z2
 	VMAXPD      xc072c00000000000<>+0(SB), Z1, Z1
@@ -4541,10 +4945,10 @@ check72:
 	ADDQ        $+128, DI
 	ADDQ        $+2, R10
 
-check70:
+check82:
 	LEAQ    2(R10), R11
 	CMPQ    R11, R9
-	JLE     loop70
+	JLE     loop82
 	MOVQ    $+0, SI
 	LEAQ    (CX)(SI*8), SI
 	MOVQ    carry_base+24(FP), DI
@@ -4558,9 +4962,9 @@ check70:
 	MOVQ    $+0, R9
 	MOVQ    half+192(FP), R10
 	LEAQ    (R9), R9
-	JMP     check73
+	JMP     check85
 
-loop73:
+loop85:
 	VMOVUPD     (SI), Z2
 	VMOVUPD     (DI), Z3
 	VMOVUPD     Z3, (R8)
@@ -4574,13 +4978,13 @@ loop73:
 	ADDQ        $+128, R8
 	ADDQ        $+16, R9
 
-check73:
+check85:
 	LEAQ 16(R9), R11
 	CMPQ R11, R10
-	JLE  loop73
-	JMP  check74
+	JLE  loop85
+	JMP  check86
 
-loop74:
+loop86:
 	VMOVUPD     (SI), Z2
 	VMOVUPD     (DI), Z3
 	VMOVUPD     Z3, (R8)
@@ -4590,10 +4994,10 @@ loop74:
 	ADDQ        $+64, R8
 	ADDQ        $+8, R9
 
-check74:
+check86:
 	LEAQ       8(R9), R11
 	CMPQ       R11, R10
-	JLE        loop74
+	JLE        loop86
 	VADDPD     Z1, Z0, Z0
 	VMOVUPD    x0000000000000000<>+0(SB), Z2
 	VMOVUPD    x0000000000000000<>+0(SB), Z3
@@ -4606,9 +5010,9 @@ check74:
 	MOVQ       $+0, R9
 	MOVQ       half+192(FP), R10
 	LEAQ       (R9), R9
-	JMP        check75
+	JMP        check87
 
-loop75:
+loop87:
 	VMOVUPD     (SI), Z1
 	VMOVUPD     (DI), Z4
 	VMOVUPD     Z4, (R8)
@@ -4622,13 +5026,13 @@ loop75:
 	ADDQ        $+128, R8
 	ADDQ        $+16, R9
 
-check75:
+check87:
 	LEAQ 16(R9), R11
 	CMPQ R11, R10
-	JLE  loop75
-	JMP  check76
+	JLE  loop87
+	JMP  check88
 
-loop76:
+loop88:
 	VMOVUPD     (SI), Z1
 	VMOVUPD     (DI), Z4
 	VMOVUPD     Z4, (R8)
@@ -4638,10 +5042,10 @@ loop76:
 	ADDQ        $+64, R8
 	ADDQ        $+8, R9
 
-check76:
+check88:
 	LEAQ       8(R9), R11
 	CMPQ       R11, R10
-	JLE        loop76
+	JLE        loop88
 	VADDPD     Z3, Z2, Z1
 	VPERMILPD  $0x55, Z1, Z2
 	VADDPD     Z2, Z1, Z1
@@ -4667,9 +5071,9 @@ check76:
 	MOVQ       $+0, R11
 	MOVQ       half+192(FP), R12
 	LEAQ       (R11), R11
-	JMP        check77
+	JMP        check89
 
-loop77:
+loop89:
 	VMOVUPD     (DI), Z0
 	VMOVUPD     (R8), Z1
 	MOVQ        (R10), R13
@@ -4740,13 +5144,13 @@ loop77:
 	ADDQ        $+256, R8
 	ADDQ        $+32, R11
 
-check77:
+check89:
 	LEAQ 32(R11), R13
 	CMPQ R13, R12
-	JLE  loop77
-	JMP  check78
+	JLE  loop89
+	JMP  check90
 
-loop78:
+loop90:
 	VMOVUPD     (DI), Z0
 	VMOVUPD     (R8), Z1
 	MOVQ        (R10), R13
@@ -4769,10 +5173,10 @@ loop78:
 	ADDQ        $+64, R8
 	ADDQ        $+8, R11
 
-check78:
+check90:
 	LEAQ   8(R11), R13
 	CMPQ   R13, R12
-	JLE    loop78
+	JLE    loop90
 	MOVQ   half+192(FP), SI
 	IMUL3Q $0x00000002, SI, SI
 	NEGQ   SI
@@ -4783,9 +5187,9 @@ check78:
 	LEAQ   (AX)(SI*8), AX
 	ADDQ   $+1, BX
 
-check69:
+check81:
 	LEAQ 1(BX), SI
 	CMPQ SI, DX
-	JLE  loop69
+	JLE  loop81
 	VZEROUPPER
 	RET

@@ -8,6 +8,10 @@ func trellisMax(rows []float64, before []float64, exponents []float64, evidence 
 	trellisMaxGo(rows, before, exponents, evidence, signs, table, places, steps, outputs, patterns, half)
 }
 
+func trellisMirroredMax(rows []float64, before []float64, exponents []float64, evidence []float64, signs []float64, table []float64, places []int, steps int, outputs int, patterns int, half int) {
+	trellisMirroredMaxGo(rows, before, exponents, evidence, signs, table, places, steps, outputs, patterns, half)
+}
+
 func trellisSum(rows []float64, before []float64, exponents []float64, evidence []float64, signs []float64, table []float64, places []int, steps int, outputs int, patterns int, half int) {
 	trellisSumGo(rows, before, exponents, evidence, signs, table, places, steps, outputs, patterns, half)
 }

@@ -3,6 +3,7 @@ package simd
 import (
 	"math"
 	"math/bits"
+	"slices"
 )
 
 // Trellis runs the recursions of a shift register. A step puts a new bit above the
@@ -19,6 +20,8 @@ type Trellis struct {
 	patterns     int
 	// leads has, by state and output, the odd branch's sign less the even one's.
 	leads, later []float64
+	// mirrored is true if every output taps both ends of the register, as in most good codes.
+	mirrored bool
 }
 
 // Arithmetic is what the messages of a [Trellis] hold.
@@ -44,6 +47,8 @@ func NewTrellis(memory int, masks []uint) *Trellis {
 	}
 	states, width := 1<<memory, path.width()
 	t := &Trellis{States: states, Outputs: len(masks), later: Aligned(states)}
+	ends := uint(states | 1)
+	t.mirrored = !slices.ContainsFunc(masks, func(mask uint) bool { return mask&ends != ends })
 	parity := func(mask uint, register int) int { return bits.OnesCount(uint(register)&mask) & 1 }
 	known := map[uint64]int{}
 	for first := 0; first < states; first += 2 * width {
@@ -103,6 +108,10 @@ func (t *Trellis) Lead(state int, evidence []float64) (lead float64) {
 func (t *Trellis) Forward(a Arithmetic, messages, before, evidence []float64) float64 {
 	kernel, steps := trellisMax, len(messages)/t.States
 	switch a {
+	case LogBest:
+		if t.mirrored {
+			kernel = trellisMirroredMax
+		}
 	case LogSum:
 		kernel = trellisSum
 	case ScaledSum:

@@ -52,6 +52,10 @@ func TestAgainstEnumeration(t *testing.T) {
 			c.Polynomials = append(c.Polynomials, 1+rng.UintN(1<<(1+trial%9)-1))
 		}
 		c.Polynomials[0] |= 1 << (trial % 9)
+		// Codes that tap both ends of the register have a kernel of their own.
+		for i := 0; trial%5 < 2 && i < len(c.Polynomials); i++ {
+			c.Polynomials[i] |= 1<<(trial%9) | 1
+		}
 		length, temperature := 1+rng.IntN(9), []float64{0.003, 0.4, 1, 5}[rng.IntN(4)]
 		const noise, amplitude = 0.9, 1.2
 		symbols := channel{noise: noise, amplitude: amplitude}.send(c.Encode(make([]byte, length)), rng)

@@ -12,6 +12,7 @@ func init() {
 	)
 	groups["trellis"] = []Kernel{
 		{"trellisMax", forward, func(m Machine) { trellis{Machine: m, best: true}.forward() }},
+		{"trellisMirroredMax", forward, func(m Machine) { trellis{Machine: m, best: true, mirrored: true}.forward() }},
 		{"trellisSum", forward, func(m Machine) { trellis{Machine: m}.forward() }},
 		{"trellisScaled", forward, func(m Machine) { trellis{Machine: m, scaled: true}.forward() }},
 		{"trellisBackward", backward, func(m Machine) { trellis{Machine: m}.backward() }},
@@ -22,6 +23,8 @@ func init() {
 type trellis struct {
 	Machine
 	best, scaled bool
+	// mirrored butterflies have one weight, which the branches 1 and 2 take negated.
+	mirrored bool
 }
 
 // logPlus is log(e^a + e^b) for finite a and b, to an absolute 1e-10.
@@ -72,7 +75,15 @@ func (m trellis) butterflies(paired Ptr, single []Ptr, body func(offset int, mee
 	m.For(literal(m, 0), m.Count("half"), []int{4 * m.Width(), m.Width()}, func(_ Int, step int) {
 		for u := range step / m.Width() {
 			branch := func(which int) Vec { return indexer.Fetch(table, indexer.LoadInt(places, 4*u+which)) }
+			var only Vec
+			if m.mirrored {
+				only = branch(0)
+			}
 			body(u*m.Width(), func(a Vec, branchA int, b Vec, branchB int) Vec {
+				if m.mirrored {
+					ops := [4]Op{Add, Sub, Sub, Add}
+					return m.Do(Max, m.Do(ops[branchA], a, only), m.Do(ops[branchB], b, only))
+				}
 				if m.scaled {
 					sum := m.Var(m.Do(Mul, a, branch(branchA)))
 					m.Accumulate(sum, b, branch(branchB))
