@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"encoding/json"
 	"io"
 	"strings"
@@ -10,18 +9,34 @@ import (
 // writeJSON gives each key a line, but keeps a list of numbers on one: a path may
 // have a million of them.
 func writeJSON(w io.Writer, value any) error {
-	var flat bytes.Buffer
-	encoder := json.NewEncoder(&flat)
+	encoder := json.NewEncoder(layout{w})
 	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
-		return err
-	}
-	text, laidOut := flat.Bytes(), make([]byte, 0, flat.Len()+4096)
+	return encoder.Encode(value)
+}
+
+// layout lays out a whole value, which an encoder writes in one call.
+type layout struct{ io.Writer }
+
+func (l layout) Write(text []byte) (int, error) {
+	const chunk = 64 << 10
+	laidOut := make([]byte, 0, min(chunk, len(text))+4096)
 	// broken says, for each open bracket, whether its entries have lines of their own.
 	var broken []bool
 	quoted := false
 	newLine := func() { laidOut = append(append(laidOut, '\n'), strings.Repeat("  ", len(broken))...) }
 	for i := 0; i < len(text); i++ {
+		if len(laidOut) >= chunk {
+			if _, err := l.Writer.Write(laidOut); err != nil {
+				return i, err
+			}
+			laidOut = laidOut[:0]
+		}
+		// Numbers are most of a long result, and are copied whole.
+		from := i
+		for i < len(text)-1 && text[i]-'-' <= '9'-'-' {
+			i++
+		}
+		laidOut = append(laidOut, text[from:i]...)
 		c := text[i]
 		if !quoted && (c == '}' || c == ']') {
 			wasBroken := broken[len(broken)-1]
@@ -46,6 +61,6 @@ func writeJSON(w io.Writer, value any) error {
 			laidOut = append(laidOut, ' ')
 		}
 	}
-	_, err := w.Write(laidOut)
-	return err
+	_, err := l.Writer.Write(laidOut)
+	return len(text), err
 }
