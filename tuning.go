@@ -59,6 +59,9 @@ type Span struct {
 	// Points is the size of the grid that looks for separate optima. If zero, there
 	// is one for each factor of four.
 	Points int
+	// Step, if set, is that of the differences that give derivatives, in factors of two. A
+	// sharp minimum needs a short one.
+	Step float64
 }
 
 // Spanner is an exactly solved [Model] that knows where its hyperparameters can lie.
@@ -89,6 +92,8 @@ type Search struct {
 	Method Tuning
 	// Precision is the least gain in cost worth another step; zero means 1e-7.
 	Precision float64
+	// FromStart spares the grid over the whole box, where costs are dear and the spans' starts good.
+	FromStart bool
 }
 
 // Approximation says in what way a free energy is not the true one.

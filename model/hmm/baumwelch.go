@@ -21,7 +21,7 @@ func (*system) Iterable(method meanfield.Method) bool { return method == meanfie
 func (s *system) Problem(ctx context.Context, _ meanfield.Method, _ ondo.Options) (*meanfield.Problem, error) {
 	problem := &meanfield.Problem{
 		Starts: s.within(3, 4*s.states, 1e6), Trial: s.within(6, 15, 1.5e6), Finalists: s.within(1, 2, 3e5), Limit: s.within(60, 500, 1e8),
-		Precision: 1e-3 * max(1, math.Sqrt(float64(s.Len())/100)), Rounds: s.states + 2,
+		Precision: 1e-3 * min(300, max(1, float64(s.Len())/200)), Rounds: s.states + 2,
 		Start: func(index int, o ondo.Options) meanfield.State { return s.start(index, o.Stream("start", 0)) },
 	}
 	if s.states == 1 {
@@ -40,7 +40,7 @@ type scout struct{ *system }
 
 func (s scout) Problem(ctx context.Context, method meanfield.Method, o ondo.Options) (*meanfield.Problem, error) {
 	problem, err := s.system.Problem(ctx, method, o)
-	problem.Starts, problem.Finalists, problem.Limit, problem.Precision, problem.Rounds = (problem.Starts+1)/2, 1, 40, 30*problem.Precision, 2
+	problem.Starts, problem.Finalists, problem.Limit, problem.Precision, problem.Rounds = (problem.Starts+1)/2, 1, 40, min(1, 30*problem.Precision), 2
 	return problem, err
 }
 

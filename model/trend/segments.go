@@ -209,6 +209,12 @@ func (m *Model) searchBoth(settings ondo.Settings, own string, tuning ondo.Tunin
 		spans[noiseVar] = ondo.Span{Low: m.leastNoise(), High: 2 * m.leastNoise(), Points: 2}
 	}
 	search := &ondo.Search{Precision: 1e-3}
+	if m.seen.len() > exactKnots {
+		// The noise is known to about this step, and the free energy only to the grid or the mergers.
+		noise := spans[noiseVar]
+		noise.Step = 2 / math.Sqrt(n)
+		spans[noiseVar], search.Precision, search.FromStart = noise, 0.01, true
+	}
 	for _, name := range []string{noiseVar, own} {
 		if span := spans[name]; settings[name].Auto {
 			span.Name = name

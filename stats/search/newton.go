@@ -1,6 +1,7 @@
 package search
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -43,7 +44,6 @@ func (s *searcher) descend(ctx context.Context, here site) site {
 
 // derivatives are those in the coordinates that are free to move.
 func (s *searcher) derivatives(ctx context.Context, here site) (free []int, gradient []float64, hessian *mat.SymDense) {
-	h := min(1, max(0.005, 3*math.Sqrt(s.precision)))
 	var finite []int
 	var points [][]float64
 	for j, x := range here.at {
@@ -51,6 +51,7 @@ func (s *searcher) derivatives(ctx context.Context, here site) (free []int, grad
 			continue
 		}
 		// Near an end, both differences are taken on the inner side.
+		h := cmp.Or(s.Spans[j].Step, min(1, max(0.005, 3*math.Sqrt(s.precision))))
 		near, far := h, -h
 		if x-h < s.low[j] {
 			far = 2 * h

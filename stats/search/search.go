@@ -106,6 +106,9 @@ func (s *searcher) start(ctx context.Context) site {
 	}
 	points := [][]float64{guess}
 	side := map[int]int{2: 4, 3: 3, 4: 2}[len(guess)]
+	if s.FromStart {
+		side = 0
+	}
 	for cell := range int(math.Pow(float64(side), float64(len(guess)))) {
 		point := make([]float64, len(guess))
 		for j := range point {
