@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"slices"
 	"strconv"
 
@@ -202,12 +201,12 @@ func (s *study) learnPrior(w wishes, lesson *ondo.Lesson) []trial {
 // their errors and little in their scores, so a close contest is scored again with more care.
 func (s *study) outdoes(a, b trial) bool {
 	lead := a.score.lead(b.score)
-	if math.Abs(lead.Value) < 4*lead.SE {
+	if -4*lead.SE < lead.Value && lead.Value < 10*lead.SE {
 		sweeps := min(max(2e6/s.noise.whole().area(), 4*measureEvery), 150)
 		s.adopt(a.noise)
-		first := s.score(a.prior, 4, sweeps)
+		first := s.fairScore(a.prior, 4, sweeps)
 		s.adopt(b.noise)
-		lead = first.lead(s.score(b.prior, 4, sweeps))
+		lead = first.lead(s.fairScore(b.prior, 4, sweeps))
 	}
 	return lead.Value > float64(len(a.prior.Couplings)+len(a.prior.Bias)-1)
 }

@@ -119,9 +119,26 @@ func (a score) chance(b score) float64 {
 
 // score averages some runs, which start afresh or, if there are none, from the patches' labels.
 func (s *study) score(prior field.Stencil, runs, sweeps int) score {
-	parts := make([]score, len(s.patches))
+	together, _ := s.scores(prior, runs, sweeps, false)
+	return together
+}
+
+// fairScore takes out a bias. A pixel sways the labels around it, which then seem to predict
+// it, the more so under a stiff prior; and that falls as one over the number of runs.
+func (s *study) fairScore(prior field.Stencil, runs, sweeps int) score {
+	together, alone := s.scores(prior, runs, sweeps, true)
+	for i := range together {
+		together[i] -= (alone[i]/float64(runs) - together[i]) / float64(runs-1)
+	}
+	return together
+}
+
+// scores gives that of the runs together and, if asked, the sum of their own.
+func (s *study) scores(prior field.Stencil, runs, sweeps int, singly bool) (together, alone score) {
+	parts, singles := make([]score, len(s.patches)), make([]score, len(s.patches))
 	for i, p := range s.patches {
 		parts[i] = make(score, (p.width/cellSide+1)*(p.height/cellSide+1))
+		singles[i] = slices.Clone(parts[i])
 	}
 	s.each(func(i int, p *patch) {
 		marginals := make([]float64, len(p.Local))
@@ -135,15 +152,22 @@ func (s *study) score(prior field.Stencil, runs, sweeps int) score {
 			}
 			r.Measure(s.ctx, sweeps)
 			floats.AddScaled(marginals, 1/float64(max(1, runs)), r.marginals)
-		}
-		for y := range p.height {
-			cells := parts[i][y/cellSide*(p.width/cellSide+1):]
-			for x := range p.width {
-				cells[x/cellSide] += p.leftOut(y*p.width+x, marginals)
+			if singly {
+				singles[i].add(p.evidence, r.marginals)
 			}
 		}
+		parts[i].add(p.evidence, marginals)
 	})
-	return slices.Concat(parts...)
+	return slices.Concat(parts...), slices.Concat(singles...)
+}
+
+func (a score) add(e *evidence, marginals []float64) {
+	for y := range e.height {
+		cells := a[y/cellSide*(e.width/cellSide+1):]
+		for x := range e.width {
+			cells[x/cellSide] += e.leftOut(y*e.width+x, marginals)
+		}
+	}
 }
 
 // trial is a prior, and the noise that goes with it, that has been scored.
