@@ -48,7 +48,8 @@ func (c *WideChain) neighbourhoods() (found []neighbourhood) {
 	var calm [MaxWideStates]int // index + 1
 	for y := range c.Height {
 		for x, own := range c.Row(y) {
-			at, i := c.first(y)+x, 0
+			var i int
+			at := c.first(y) + x
 			if !c.calm(at) {
 				i = find(at)
 			} else if i = calm[own] - 1; i < 0 {
