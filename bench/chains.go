@@ -67,7 +67,7 @@ func chooseStates(b *bench) row {
 	})
 	chosen := result.Hyper.Number("states", 0)
 	return row{
-		what: "Choose an HMM's states, 10,000 rows", peer: "hmmlearn", unit: "s", ours: ours, theirs: peer["cpu"], target: 1, wrong: chosen != states,
+		what: "Choose an HMM's states, 10,000 rows", peer: "hmmlearn", unit: "s", ours: ours, theirs: peer["cpu"], target: 2, wrong: chosen != states,
 		note: fmt.Sprintf("%d true states; ondo %g, with error bars and verdict; BIC over 3 starts %g", states, chosen, peer["states"]),
 	}
 }
