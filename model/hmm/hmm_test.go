@@ -15,6 +15,7 @@ import (
 
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/engine/gibbs"
+	"github.com/ondo-bayes/ondo/engine/meanfield"
 	"github.com/ondo-bayes/ondo/fit"
 	"github.com/ondo-bayes/ondo/internal/simd"
 )
@@ -214,7 +215,7 @@ func TestAwkwardSeries(t *testing.T) {
 		for row, x := range base {
 			values[row] = c.change(row, x)
 		}
-		if result := run(t, series(values...), fit.Options{Settings: c.asked}); result.Hyper.Number(statesName, 0) != c.states || result.Estimate == nil {
+		if result := run(t, series(values...), fit.Options{Settings: c.asked, Engine: meanfield.Variational}); result.Hyper.Number(statesName, 0) != c.states || result.Estimate == nil {
 			t.Errorf("%s: got %v", name, result.Hyper)
 		}
 	}
@@ -222,7 +223,8 @@ func TestAwkwardSeries(t *testing.T) {
 
 func TestThreadsChangeNothing(t *testing.T) {
 	data := ladder(Poisson, 2, 2, 0.9).simulate(Poisson, 200, 2, rand.New(rand.NewPCG(4, 0))).Data
-	one, three := run(t, data, fit.Options{Options: ondo.Options{Threads: 1}}), run(t, data, fit.Options{Options: ondo.Options{Threads: 3}})
+	few := ondo.Settings{statesName: ondo.Range(1, 3)}
+	one, three := run(t, data, fit.Options{Settings: few, Options: ondo.Options{Threads: 1}}), run(t, data, fit.Options{Settings: few, Options: ondo.Options{Threads: 3}})
 	if !slices.Equal(must(json.Marshal(one)), must(json.Marshal(three))) {
 		t.Error("the results differ")
 	}

@@ -70,6 +70,8 @@ func (m *Model) clean() *cleaned {
 	near := k.localScatter()
 	sd := func(i int) float64 { return max(stray, local[i/noiseBlock]) }
 	strays := k.strays(func(i int) float64 { return max(sd(i), near[i]) })
+	// Those of the knots that are kept overwrite them.
+	c.local, c.strays = near[:0], strays[:0]
 	for i, outlier := range k.outliers(sd) {
 		if outlier {
 			c.outliers = append(c.outliers, m.seenAt(i))
@@ -79,7 +81,7 @@ func (m *Model) clean() *cleaned {
 			c.logCounts += math.Log(k.count[i])
 		}
 		at, c.loud = append(at, m.seenAt(i)), append(c.loud, local[i/noiseBlock]*local[i/noiseBlock])
-		c.local, c.strays = append(near[:len(c.local)], max(near[i], local[i/noiseBlock])), append(strays[:len(c.strays)], strays[i])
+		c.local, c.strays = append(c.local, max(near[i], local[i/noiseBlock])), append(c.strays, strays[i])
 	}
 	c.seenAt = func(i int) int { return at[i] }
 	low, high := slices.Min(c.seen.value), slices.Max(c.seen.value)
