@@ -63,11 +63,12 @@ type system struct {
 	beta float64
 }
 
-// Observations implements [ondo.Observer].
-func (s *system) Observations() (samples []float64) {
+// Observations implements [ondo.Observer], with one number for each pixel to save room.
+func (s *system) Observations() []float64 {
+	samples := make([]float64, 0, s.noise.seen)
 	for i := range s.noise.whole().area() {
 		if c := colourOf(s.noise.pixel(i)); !s.noise.missing(i) {
-			samples = append(samples, c[:s.noise.Channels]...)
+			samples = append(samples, c[0]+c[1]*(1<<16)+c[2]*(1<<32))
 		}
 	}
 	return samples
