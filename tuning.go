@@ -102,6 +102,8 @@ type Approximation struct {
 	Bound bool `json:"bound"`
 	// Method names the approximation, as "Laplace's approximation".
 	Method string `json:"method"`
+	// Incomparable is true if it ranks only settings of the same model.
+	Incomparable bool `json:"incomparable,omitempty"`
 }
 
 // Approximate is a [System] whose free energy may be an approximation or a bound.

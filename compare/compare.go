@@ -110,6 +110,9 @@ func (c *Comparison) admit(r Named) {
 	switch temperature := r.Hyper.Number(ondo.Temperature, 1); {
 	case r.FreeEnergy == nil:
 		warn("has no free energy, and so no Bayes factor.")
+	case r.Approximation != nil && r.Approximation.Incomparable:
+		e.FreeEnergy = nil
+		warn("has a free energy that is not that of the data as given, so it has no Bayes factor.")
 	case temperature != 1:
 		e.FreeEnergy = nil
 		warn("is at temperature %g, where the free energy is not that of the data, so it has no Bayes factor.", temperature)

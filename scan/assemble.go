@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -51,6 +52,7 @@ func (s *scanner) assemble(ctx context.Context, records [][]record) (*Result, er
 		result.Transitions = []ondo.Transition{}
 		result.Warnings = append(result.Warnings, fmt.Sprintf("The scan was stopped with %d of %d cells finished, and has no transitions yet.", len(result.Cells), len(points)))
 	}
+	result.Best = s.bestSize(result)
 	untrusted := slices.DeleteFunc(slices.Clone(result.Cells), func(c Cell) bool { return c.Trusted })
 	if len(untrusted) > 0 {
 		result.Warnings = append(result.Warnings, fmt.Sprintf("%d of %d cells are not to be trusted. The first is at %s:", len(untrusted), len(result.Cells), result.Words(untrusted[0].At)))
@@ -61,6 +63,14 @@ func (s *scanner) assemble(ctx context.Context, records [][]record) (*Result, er
 		result.Figures = s.figures(result)
 	}
 	return result, nil
+}
+
+func (s *scanner) bestSize(r *Result) map[string]float64 {
+	if r.Partial || slices.ContainsFunc(s.dimensions, func(d dimension) bool { return d.hyper.Kind != ondo.Size }) ||
+		slices.ContainsFunc(r.Cells, func(c Cell) bool { return c.FreeEnergy == nil }) {
+		return nil
+	}
+	return slices.MinFunc(r.Cells, func(a, b Cell) int { return cmp.Compare(a.FreeEnergy.Value, b.FreeEnergy.Value) }).At
 }
 
 // here is the whole of the data, and the given or default hyperparameters.

@@ -66,6 +66,8 @@ type Result struct {
 	Axes   []Axis       `json:"axes"`
 	// Here is where a plain fit of the data stands, on the axes where that is known.
 	Here map[string]float64 `json:"here,omitempty"`
+	// Best is the cell of least free energy, if every axis is a size.
+	Best map[string]float64 `json:"best,omitempty"`
 	// Cells run along the last axis first. A partial scan lacks some.
 	Cells       []Cell            `json:"cells"`
 	Transitions []ondo.Transition `json:"transitions"`

@@ -41,8 +41,10 @@ func (s survey) Finding() string {
 	switch {
 	case s.Partial:
 		return ""
+	case s.Best != nil:
+		return "The free energy is least at " + s.Words(s.Best) + "."
 	case len(s.Transitions) == 0 && s.leaderChanges():
-		return "The most probable phase differs between cells, but no transition was located."
+		return "The most probable phase differs between cells, but not clearly enough to place a transition. Widen the range."
 	case len(s.Transitions) == 0:
 		return "No transition lies in this range."
 	}

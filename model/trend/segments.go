@@ -89,7 +89,7 @@ func (g *segments) GroundEnergy(ctx context.Context) float64 {
 func (g *segments) Approximation(string) *ondo.Approximation {
 	switch {
 	case g.cleaned != nil:
-		return &ondo.Approximation{Method: "the long-run variance of the cleaned series; do not compare it with another prior's"}
+		return &ondo.Approximation{Method: "the long-run variance of the cleaned series; do not compare it with another prior's", Incomparable: true}
 	case g.partitions.merge:
 		return &ondo.Approximation{Method: "a sum in which improbable neighbouring changes are merged"}
 	}
