@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -56,7 +57,7 @@ func newBench() (*bench, error) {
 		return nil, err
 	}
 	b := &bench{dir: dir, conda: filepath.Join(cache, "ondo-bench", "python")}
-	_, err = b.attempt(job{run: func(*bench) []row {
+	_, err = b.attempt(job{debian: []string{"time"}, run: func(*bench) []row {
 		check(os.CopyFS(dir, peerScripts))
 		b.exec("go", "build", "-o", b.path("ondo"), "github.com/ondo-bayes/ondo/cmd/ondo")
 		return nil
@@ -105,8 +106,10 @@ func (b *bench) path(name string) string { return filepath.Join(b.dir, name) }
 
 // usage is what a process took, and what it wrote.
 type usage struct {
-	cpu, wall, megabytes float64
-	stdout               []byte
+	cpu, wall float64
+	stdout    []byte
+	// megabytes is the peak memory, for a run of ondo.
+	megabytes float64
 }
 
 // exec runs a program, with numerical libraries held to one thread. An argument
@@ -128,17 +131,16 @@ func (b *bench) exec(program string, args ...any) usage {
 		check(fmt.Errorf("%s: %w: %s", cmd, err, strings.Join(strings.Fields(stderr.String()), " ")))
 	}
 	state := cmd.ProcessState
-	peak := float64(state.SysUsage().(*syscall.Rusage).Maxrss) / 1024
-	if runtime.GOOS == "darwin" {
-		peak /= 1024
-	}
-	return usage{(state.UserTime() + state.SystemTime()).Seconds(), time.Since(start).Seconds(), peak, stdout.Bytes()}
+	return usage{cpu: (state.UserTime() + state.SystemTime()).Seconds(), wall: time.Since(start).Seconds(), stdout: stdout.Bytes()}
 }
 
 // ondo runs the command line on one thread, unless the arguments say otherwise, and
 // reads its JSON into result.
 func (b *bench) ondo(result any, command, model string, args ...any) usage {
-	u := b.exec(b.path("ondo"), append([]any{command, model, "--json", "--threads", 1}, args...)...)
+	// A child's own figure for its peak memory counts this process's.
+	timed := []string{"-f", "%M", "-o", b.path("peak"), b.path("ondo")}
+	u := b.exec("time", append([]any{timed, command, model, "--json", "--threads", 1}, args...)...)
+	u.megabytes = must(strconv.ParseFloat(strings.TrimSpace(string(must(os.ReadFile(b.path("peak"))))), 64)) / 1024
 	check(json.Unmarshal(u.stdout, result))
 	return u
 }

@@ -24,7 +24,6 @@ type planted struct {
 	accuracy     float64
 }
 
-// fitPlanted simulates in another process, since a child's peak memory counts its parent's.
 func (b *bench) fitPlanted(items int) planted {
 	const groups = 4
 	dir := b.path(fmt.Sprint("planted-", items))

@@ -53,6 +53,23 @@ func stripWeightsAVX2(summary []float64, strip []float64, rows int)
 //go:noescape
 func stripWeightsAVX512(summary []float64, strip []float64, rows int)
 
+func stripReciprocals(summary []float64, strip []float64, rows int) {
+	switch path {
+	case AVX2:
+		stripReciprocalsAVX2(summary, strip, rows)
+	case AVX512:
+		stripReciprocalsAVX512(summary, strip, rows)
+	default:
+		stripReciprocalsGo(summary, strip, rows)
+	}
+}
+
+//go:noescape
+func stripReciprocalsAVX2(summary []float64, strip []float64, rows int)
+
+//go:noescape
+func stripReciprocalsAVX512(summary []float64, strip []float64, rows int)
+
 func stripExchange(strip []float64, pairs []int, n int) {
 	switch path {
 	case AVX2:

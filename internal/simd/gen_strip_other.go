@@ -16,6 +16,10 @@ func stripWeights(summary []float64, strip []float64, rows int) {
 	stripWeightsGo(summary, strip, rows)
 }
 
+func stripReciprocals(summary []float64, strip []float64, rows int) {
+	stripReciprocalsGo(summary, strip, rows)
+}
+
 func stripExchange(strip []float64, pairs []int, n int) {
 	stripExchangeGo(strip, pairs, n)
 }

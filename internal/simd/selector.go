@@ -14,11 +14,27 @@ type Selector struct {
 	work Strip
 	// pairs sorts the batch and merges it into the rows that are kept.
 	pairs []int
+	// scout, if not nil, finds in a sample of the rows a bar that few values pass.
+	scout          *Selector
+	sample, passed Strip
 }
+
+// thinning is the number of rows for each in a scout's sample.
+const thinning = 8
 
 // NewSelector prepares to keep the lowest values of strips of about the given
 // height.
 func NewSelector(keep, rows int) *Selector {
+	s := newNetwork(keep, rows)
+	// The bar lets too few pass only if it is four standard deviations out.
+	rank := int(math.Pow(math.Sqrt(float64(keep)/thinning)+2, 2))
+	if room := 2 * rank * thinning; 3*room < rows {
+		s.scout, s.sample, s.passed = newNetwork(rank, rows/thinning), NewStrip(rows/thinning), NewStrip(room+1)
+	}
+	return s
+}
+
+func newNetwork(keep, rows int) *Selector {
 	half := 1 << bits.Len(uint(keep-1))
 	batches := (rows + half - 1) / half
 	batch := (rows + batches - 1) / batches
@@ -42,7 +58,7 @@ func NewSelector(keep, rows int) *Selector {
 			}
 		}
 	}
-	return &Selector{keep, NewStrip(keep + batch), prune(pairs, keep, keep+batch)}
+	return &Selector{keep: keep, work: NewStrip(keep + batch), pairs: prune(pairs, keep, keep+batch)}
 }
 
 // prune drops the comparators that cannot affect the first keep places, and
@@ -64,6 +80,9 @@ func prune(pairs []int, keep, places int) []int {
 // Lowest returns the lowest values of each column in ascending order. The result
 // lasts until the next call, and is unspecified in a column that holds NaN.
 func (s *Selector) Lowest(src Strip) Strip {
+	if s.scout != nil && src.Rows()/thinning == s.sample.Rows() {
+		src = s.sift(src)
+	}
 	kept, batch := s.work[:s.keep*StripWidth], s.work[s.keep*StripWidth:]
 	fillInfinite(kept)
 	for len(src) > 0 {
@@ -73,6 +92,29 @@ func (s *Selector) Lowest(src Strip) Strip {
 		src = src[n:]
 	}
 	return kept
+}
+
+// sift returns a shorter strip with the same lowest values, or src if the bar was
+// badly placed.
+func (s *Selector) sift(src Strip) Strip {
+	for row := range s.sample.Rows() {
+		copy(s.sample[row*StripWidth:][:StripWidth], src[row*thinning*StripWidth:])
+	}
+	bars, passed, most := s.scout.Lowest(s.sample)[(s.scout.keep-1)*StripWidth:], s.passed, 0
+	fillInfinite(passed)
+	for column, bar := range bars {
+		next := column
+		for i := column; i < len(src) && next < len(passed); i += StripWidth {
+			if passed[next] = src[i]; src[i] <= bar {
+				next += StripWidth
+			}
+		}
+		if next >= len(passed) || next/StripWidth < s.keep {
+			return src
+		}
+		most = max(most, next-column)
+	}
+	return passed[:most]
 }
 
 func fillInfinite(xs []float64) {

@@ -12,7 +12,7 @@ const StripWidth = lanes
 const StripFloor = -600
 
 // Strip is a tall row-major matrix of StripWidth columns. Its methods treat each
-// column on its own, so that what one holds never affects another.
+// column on its own, so that what one holds affects another by rounding at most.
 type Strip []float64
 
 // NewStrip makes a strip of the given height.
@@ -43,8 +43,17 @@ func (s Strip) Densities(dst Strip, summary *StripSummary) {
 	stripDensities(dst[:len(s)], summary.flat(), s, s.Rows())
 }
 
-// Weights sets its part of the summary.
-func (s Strip) Weights(summary *StripSummary) { stripWeights(summary.flat(), s, s.Rows()) }
+// Weights sets its part of the summary. Unless a density was floored, the weights are
+// their reciprocals, which saves the exponentials.
+func (s Strip) Weights(summary *StripSummary, densities Strip) {
+	for i, low := range summary.Low {
+		if low-summary.High[i] < StripFloor {
+			stripWeights(summary.flat(), s, s.Rows())
+			return
+		}
+	}
+	stripReciprocals(summary.flat(), densities[:len(s)], s.Rows())
+}
 
 // LogProducts sets dst[i] to the sum over xs of log(1 + slopes[i] x), with one
 // logarithm for many terms. The number of slopes is a multiple of StripWidth,

@@ -29,18 +29,24 @@ func stripNoise(n int) []float64 {
 func TestStripSummaryMatchesLoops(t *testing.T) {
 	const rows = 37
 	src := stripNoise(rows * Tile)
+	checkStripSummary(t, src, rows)
+	src[3] = 2 * StripFloor
+	checkStripSummary(t, src, rows)
+}
+
+func checkStripSummary(t *testing.T, src []float64, rows int) {
 	onEveryPath(t, func(t *testing.T) {
 		strip, densities := NewStrip(rows), NewStrip(rows)
 		s := StripSummary{Cap: [StripWidth]float64{0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8}}
 		strip.Load(&s, src)
 		strip.Densities(densities, &s)
-		strip.Weights(&s)
+		strip.Weights(&s, densities)
 		for lane := range StripWidth {
 			var xs []float64
 			for row := range rows {
 				xs = append(xs, src[row*Tile+lane])
 			}
-			low, high, mean := slices.Min(xs), slices.Max(xs), floats.Sum(xs)/rows
+			low, high, mean := slices.Min(xs), slices.Max(xs), floats.Sum(xs)/float64(rows)
 			want := []float64{low, high, mean, 0, 0, 0, 0}
 			for _, x := range xs {
 				w := math.Exp(low - x)

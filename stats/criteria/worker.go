@@ -71,7 +71,7 @@ func (w *worker) measureStrip(out *pointwise, first, count int) error {
 		simd.Exp(tail, tail)
 		w.tails[i], s.Cap[i] = tail, tail[0]
 	}
-	w.logLik.Weights(s)
+	w.logLik.Weights(s, w.likelihoods)
 
 	for i := range count {
 		row := first + i

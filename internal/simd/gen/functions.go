@@ -47,12 +47,25 @@ func exp(m Machine, x Vec) Vec {
 	return seriesExp(m, x)
 }
 
-func seriesExp(m Machine, x Vec) Vec {
-	x = m.Do(Min, constant(m, 710), m.Do(Max, constant(m, -746), x))
-	k := m.Do(Sub, m.MulAdd(x, constant(m, math.Log2E), constant(m, magic)), constant(m, magic))
+// splitExp gives exp(x) as p 2^k.
+func splitExp(m Machine, x Vec) (p, k Vec) {
+	k = m.Do(Sub, m.MulAdd(x, constant(m, math.Log2E), constant(m, magic)), constant(m, magic))
 	r := m.MulAdd(k, constant(m, -ln2Low), m.MulAdd(k, constant(m, -ln2High), x))
 	tail := polynomial(m, r, series(12, func(i float64) float64 { return 1 / factorial(i+2) }))
-	p := m.Do(Add, m.MulAdd(m.Do(Mul, r, r), tail, r), constant(m, 1))
+	return m.Do(Add, m.MulAdd(m.Do(Mul, r, r), tail, r), constant(m, 1)), k
+}
+
+// normalExp is exp for an x whose result is known to be a normal number.
+func normalExp(m Machine, x Vec) Vec {
+	if _, scalar := m.(*plain); scalar {
+		return exp(m, x)
+	}
+	p, k := splitExp(m, x)
+	return m.Do(Mul, p, powerOfTwo(m, k))
+}
+
+func seriesExp(m Machine, x Vec) Vec {
+	p, k := splitExp(m, m.Do(Min, constant(m, 710), m.Do(Max, constant(m, -746), x)))
 	if scaler, ok := m.(Scaler); ok {
 		return scaler.Scale(p, k)
 	}

@@ -23,6 +23,7 @@ func init() {
 		{"stripLoad", "strip []float64, summary []float64, src []float64, rows int, share float64", stripLoad},
 		{"stripDensities", "dst []float64, summary []float64, strip []float64, rows int", stripDensities},
 		{"stripWeights", "summary []float64, strip []float64, rows int", stripWeights},
+		{"stripReciprocals", "summary []float64, strip []float64, rows int", stripReciprocals},
 		{"stripExchange", "strip []float64, pairs []int, n int", stripExchange},
 		{"logProducts", "dst []float64, slopes []float64, xs []float64, n int, terms int", logProducts},
 		{"innerProduct", "sums []float64, a []float64, b []float64, n int", innerProduct},
@@ -56,7 +57,7 @@ func across(m Machine, body func(at func(name string) Ptr)) {
 	})
 }
 
-func flooredExp(m Machine, x Vec) Vec { return exp(m, m.Do(Max, x, constant(m, stripFloor))) }
+func flooredExp(m Machine, x Vec) Vec { return normalExp(m, m.Do(Max, x, constant(m, stripFloor))) }
 
 func stripLoad(m Machine) {
 	across(m, func(at func(string) Ptr) {
@@ -84,15 +85,16 @@ func stripDensities(m Machine) {
 		dst, summary, strip := at("dst"), at("summary"), at("strip")
 		high, mean := m.Load(summary, stripHigh), m.Load(summary, stripMean)
 		squares, total := m.Var(constant(m, 0)), m.Var(constant(m, 0))
-		each(m, m.Count("rows"), 1, func(Int) {
-			x := m.Load(strip, 0)
-			deviation := m.Do(Sub, x, mean)
-			m.Accumulate(squares, deviation, deviation)
-			density := flooredExp(m, m.Do(Sub, x, high))
-			m.Store(dst, 0, density)
-			m.Set(total, m.Do(Add, total, density))
-			m.Advance(strip, lanes)
-			m.Advance(dst, lanes)
+		m.For(literal(m, 0), m.Count("rows"), []int{2, 1}, func(_ Int, step int) {
+			for u, x := range several(step, func(u int) Vec { return m.Load(strip, u*lanes) }) {
+				deviation := m.Do(Sub, x, mean)
+				m.Accumulate(squares, deviation, deviation)
+				density := flooredExp(m, m.Do(Sub, x, high))
+				m.Store(dst, u*lanes, density)
+				m.Set(total, m.Do(Add, total, density))
+			}
+			m.Advance(strip, step*lanes)
+			m.Advance(dst, step*lanes)
 		})
 		m.Store(summary, stripSquares, squares)
 		m.Store(summary, stripDensity, total)
@@ -100,12 +102,27 @@ func stripDensities(m Machine) {
 }
 
 func stripWeights(m Machine) {
+	sumWeights(m, func(summary Ptr) func(Vec) Vec {
+		low := m.Load(summary, stripLow)
+		return func(x Vec) Vec { return flooredExp(m, m.Do(Sub, low, x)) }
+	})
+}
+
+// stripReciprocals is stripWeights for a strip of densities, none of them floored.
+func stripReciprocals(m Machine) {
+	sumWeights(m, func(summary Ptr) func(Vec) Vec {
+		least := flooredExp(m, m.Do(Sub, m.Load(summary, stripLow), m.Load(summary, stripHigh)))
+		return func(density Vec) Vec { return m.Do(Div, least, density) }
+	})
+}
+
+func sumWeights(m Machine, weigher func(summary Ptr) func(Vec) Vec) {
 	across(m, func(at func(string) Ptr) {
 		summary, strip := at("summary"), at("strip")
-		low, limit := m.Load(summary, stripLow), m.Load(summary, stripCap)
+		weigh, limit := weigher(summary), m.Load(summary, stripCap)
 		total, capped := m.Var(constant(m, 0)), m.Var(constant(m, 0))
 		each(m, m.Count("rows"), 1, func(Int) {
-			w := flooredExp(m, m.Do(Sub, low, m.Load(strip, 0)))
+			w := weigh(m.Load(strip, 0))
 			m.Set(total, m.Do(Add, total, w))
 			m.Set(capped, m.Do(Add, capped, m.Do(Min, w, limit)))
 			m.Advance(strip, lanes)
