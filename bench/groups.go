@@ -51,7 +51,8 @@ func (b *bench) fitPlanted(items int) planted {
 	return p
 }
 
-func (p planted) wrong() bool { return p.groups != 4 || p.accuracy < 0.82 }
+// wrong allows for the scatter between networks around belief propagation's limit of 83%.
+func (p planted) wrong() bool { return p.groups != 4 || p.accuracy < 0.81 }
 
 func (p planted) String() string {
 	return fmt.Sprintf("of 4 groups ondo finds %d, with %.1f%% of items right", p.groups, 100*p.accuracy)

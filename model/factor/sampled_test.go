@@ -51,7 +51,7 @@ func priorAverage(data Data, s *system) (energy, se float64) {
 }
 
 func TestSamplingIsExactAndTheBoundFallsTowardsIt(t *testing.T) {
-	single := filled(2, 3, func(i, j int) float64 { return float64(i*j + j%2) })
+	single := tiny()
 	repeats := Data{Repeats: slices.Concat(single.Repeats, filled(2, 3, func(i, j int) float64 { return []float64{1, math.NaN(), 0, 3}[i+j] }).Repeats)}
 	for name, c := range map[string]struct {
 		data     Data

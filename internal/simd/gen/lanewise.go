@@ -101,7 +101,7 @@ var lanewise = []struct {
 	{"LogGamma", ofOne(func(m Machine, a Vec) Vec {
 		z, _, product := raised(m, a)
 		r := m.Do(Div, constant(m, 1), z)
-		tail := m.Do(Mul, r, polynomial(m, m.Do(Mul, r, r), []float64{1.0/12, -1.0/360, 1.0/1260, -1.0/1680, 1.0/1188, -691.0/360360, 1.0/156}))
+		tail := m.Do(Mul, r, polynomial(m, m.Do(Mul, r, r), []float64{1.0 / 12, -1.0 / 360, 1.0 / 1260, -1.0 / 1680, 1.0 / 1188, -691.0 / 360360, 1.0 / 156}))
 		lead := m.Do(Mul, m.Do(Sub, z, constant(m, 0.5)), m.Do(Sub, logarithm(m, z), constant(m, 1)))
 		y := m.Do(Add, m.Do(Sub, lead, logarithm(m, product)), m.Do(Add, tail, constant(m, math.Log(2*math.Pi)/2-0.5)))
 		return m.Select(Less, a, constant(m, math.SmallestNonzeroFloat64), constant(m, math.Inf(1)), y)
@@ -110,7 +110,7 @@ var lanewise = []struct {
 		z, u, product := raised(m, a)
 		slope := ifSmall(m, a, m.Do(Mul, polynomial(m, u, []float64{720, 504, 84, 4}), m.Do(Add, m.Do(Add, a, a), constant(m, 7))), constant(m, 0))
 		r := m.Do(Div, constant(m, 1), z)
-		tail := polynomial(m, m.Do(Mul, r, r), []float64{1.0/12, -1.0/120, 1.0/252, -1.0/240, 1.0/132, -691.0/32760, 1.0/12})
+		tail := polynomial(m, m.Do(Mul, r, r), []float64{1.0 / 12, -1.0 / 120, 1.0 / 252, -1.0 / 240, 1.0 / 132, -691.0 / 32760, 1.0 / 12})
 		less := m.Do(Add, m.Do(Mul, r, m.Do(Add, constant(m, 0.5), m.Do(Mul, r, tail))), m.Do(Div, slope, product))
 		return m.Select(Less, constant(m, 0), a, m.Do(Sub, logarithm(m, z), less), constant(m, math.NaN()))
 	})},

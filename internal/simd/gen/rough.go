@@ -40,7 +40,7 @@ type Rough interface {
 func rough(m Machine) Rough {
 	switch m := m.(type) {
 	case avx512:
-		return singles{m.x86}
+		return singles(m)
 	case x86:
 		return singles{m}
 	}

@@ -46,9 +46,9 @@ func countBits(machine Machine) {
 	// The row above starts a shift into the first word, and the one below a shift into after's.
 	centre, below := m.At(other, m.Count("before")), m.At(other, after)
 	each(m, n, m.Width(), func(i Int) {
-		word := func(p Ptr, offset, shift int) Vec {
+		word := func(p Ptr, shift int) Vec {
 			at := m.At(p, i)
-			return m.Do(Or, m.Right(m.Load(at, offset), m.Broadcast(shifts, 2*shift)), m.Left(m.Load(at, offset+1), m.Broadcast(shifts, 2*shift+1)))
+			return m.Do(Or, m.Right(m.Load(at, 0), m.Broadcast(shifts, 2*shift)), m.Left(m.Load(at, 1), m.Broadcast(shifts, 2*shift+1)))
 		}
 		next := m.At(masks, i)
 		mask := func() Vec {
@@ -61,10 +61,10 @@ func countBits(machine Machine) {
 		right := m.Do(Or, m.Shift(level, -1), m.Shift(m.Load(here, 1), 63))
 		left := m.Do(Or, m.Shift(level, 1), m.Shift(m.Load(here, -1), -63))
 		side := m.Mux(mask(), right, left)
-		side = m.Mux(mask(), word(other, 0, 2), side)
-		side = m.Mux(mask(), word(below, 0, 3), side)
+		side = m.Mux(mask(), word(other, 2), side)
+		side = m.Mux(mask(), word(below, 3), side)
 		var neighbours [4]Vec
-		for j, v := range []Vec{word(other, 0, 0), word(below, 0, 1), level, side} {
+		for j, v := range []Vec{word(other, 0), word(below, 1), level, side} {
 			neighbours[j] = m.Do(Xor, v, mask())
 		}
 		a, b := m.Do(Xor, neighbours[0], neighbours[1]), m.Do(Xor, neighbours[2], neighbours[3])
