@@ -17,7 +17,7 @@ func (f *Fit) addVerdict(ctx context.Context, result *ondo.Result) {
 	var directions []phase.Direction
 	if ctx.Err() == nil && len(here.Phases) != 1 && result.Trusted {
 		f.options.report(Progress{Stage: "looking for transitions"})
-		directions = f.directions(ctx, here)
+		directions = f.directions(ctx, here, result.ElpdLOO)
 	}
 	surveys := make([]phase.Survey, len(directions))
 	parallel.For(f.options.Threads, len(directions), func(_, i int) { surveys[i] = directions[i].Survey(here) })
@@ -32,13 +32,13 @@ func (f *Fit) addVerdict(ctx context.Context, result *ondo.Result) {
 	}
 }
 
-func (f *Fit) directions(ctx context.Context, here *ondo.Posterior) []phase.Direction {
+func (f *Fit) directions(ctx context.Context, here *ondo.Posterior, elpd *ondo.Estimate) []phase.Direction {
 	settings, rows := f.Settings(), float64(f.Best().Len())
 	var directions []phase.Direction
 	_, hasRows := f.model.(ondo.Subsetter)
 	data := phase.Direction{Axis: phase.Axis{Name: ondo.Rows}, Here: rows, Extrapolated: true}
 	if hasRows && here.Phases != nil {
-		forecast := sync.OnceValue(func() phase.Forecast { return phase.NewForecast(here, int(rows), f.predictor(ctx)) })
+		forecast := sync.OnceValue(func() phase.Forecast { return phase.NewForecast(here, int(rows), f.predictor(ctx, elpd)) })
 		data.Cheap = func(n float64) *ondo.Posterior { return forecast().At(n / rows) }
 		directions = append(directions, data)
 	}
