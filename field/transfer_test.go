@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	_ "github.com/ondo-bayes/ondo/internal/seeded"
 )
 
 func TestTransferMatchesEnumerationOnAnyGraph(t *testing.T) {

@@ -7,6 +7,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"pgregory.net/rapid"
+
+	_ "github.com/ondo-bayes/ondo/internal/seeded"
 )
 
 func normals(rng *rand.Rand, count int) []float64 {

@@ -6,6 +6,8 @@ import (
 
 	"gonum.org/v1/gonum/stat/combin"
 	"pgregory.net/rapid"
+
+	_ "github.com/ondo-bayes/ondo/internal/seeded"
 )
 
 func TestNoPermutationScoresHigher(t *testing.T) {

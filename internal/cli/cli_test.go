@@ -22,6 +22,7 @@ import (
 
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/fit"
+	_ "github.com/ondo-bayes/ondo/internal/seeded"
 )
 
 func TestMain(m *testing.M) {

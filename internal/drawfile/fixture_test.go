@@ -1,7 +1,6 @@
 package drawfile
 
 import (
-	"flag"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -12,14 +11,6 @@ import (
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/stats/criteria"
 )
-
-func TestMain(m *testing.M) {
-	// The command line, parsed later, can still ask for another seed.
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		panic(err)
-	}
-	m.Run()
-}
 
 // matrix holds log-likelihoods by draw, then observation, in two chains.
 type matrix [][]float64

@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/ondo-bayes/ondo"
+	_ "github.com/ondo-bayes/ondo/internal/seeded"
 )
 
 func TestAsPeopleSaveIt(t *testing.T) {

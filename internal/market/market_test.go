@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/ondo-bayes/ondo"
+	_ "github.com/ondo-bayes/ondo/internal/seeded"
 )
 
 // read gives the cells row after row.

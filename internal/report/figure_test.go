@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/ondo-bayes/ondo"
+	_ "github.com/ondo-bayes/ondo/internal/seeded"
 )
 
 func TestAnyFigureIsWellFormed(t *testing.T) {

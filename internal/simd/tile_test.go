@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	_ "github.com/ondo-bayes/ondo/internal/seeded"
 )
 
 func TestTileKernelsMatchLoops(t *testing.T) {

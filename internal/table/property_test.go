@@ -2,7 +2,6 @@ package table
 
 import (
 	"errors"
-	"flag"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -17,15 +16,8 @@ import (
 
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/internal/infile"
+	_ "github.com/ondo-bayes/ondo/internal/seeded"
 )
-
-// TestMain seeds rapid; -rapid.seed on the command line still wins.
-func TestMain(m *testing.M) {
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		panic(err)
-	}
-	os.Exit(m.Run())
-}
 
 func TestNumbersRoundAsStrconvDoes(t *testing.T) {
 	check := func(cell string) {

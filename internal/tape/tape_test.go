@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	_ "github.com/ondo-bayes/ondo/internal/seeded"
 )
 
 // randomLoops builds a few loops, each of which applies one step to columns made before.

@@ -21,6 +21,7 @@ import (
 	"github.com/ondo-bayes/ondo/engine/montecarlo"
 	"github.com/ondo-bayes/ondo/field"
 	"github.com/ondo-bayes/ondo/fit"
+	_ "github.com/ondo-bayes/ondo/internal/seeded"
 )
 
 func simulate(t *testing.T, name string, s ondo.Settings, rows int, seed uint64) ondo.Simulation[ondo.Matrix] {

@@ -11,6 +11,7 @@ import (
 	"github.com/ondo-bayes/ondo/engine/hmc"
 	"github.com/ondo-bayes/ondo/internal/bugs/dist"
 	"github.com/ondo-bayes/ondo/internal/bugs/network"
+	_ "github.com/ondo-bayes/ondo/internal/seeded"
 )
 
 // randomModel is well formed, and so reaches parts that a fuzzer of bytes seldom does.

@@ -124,7 +124,9 @@ func (l learner) Problem(context.Context, meanfield.Method, ondo.Options) (*mean
 
 func (l *lesson) iterate(ctx context.Context, m *masked) (ondo.Settings, error) {
 	solved, _, err := meanfield.Variational.Solve(ctx, learner{m.system, m.problem()}, l.options)
-	if err != nil {
+	if err != nil && ctx.Err() == nil && m.learnNoise {
+		return nil, ondo.Invalid("the noise cannot be learnt, as happens when the rank fits the cells exactly: give --noise-var, or a lower --rank")
+	} else if err != nil {
 		return nil, err
 	}
 	return solved.(*lowRank).learnt, nil

@@ -14,6 +14,7 @@ import (
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/engine/meanfield"
 	"github.com/ondo-bayes/ondo/fit"
+	_ "github.com/ondo-bayes/ondo/internal/seeded"
 )
 
 // rankOne is a 4 by 3 matrix of counts that are exactly a product.

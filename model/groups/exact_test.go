@@ -18,6 +18,7 @@ import (
 	"github.com/ondo-bayes/ondo/engine/jump"
 	"github.com/ondo-bayes/ondo/field"
 	"github.com/ondo-bayes/ondo/fit"
+	_ "github.com/ondo-bayes/ondo/internal/seeded"
 )
 
 // enumerateByHand sums over the labellings of two groups, straight from Iba's equations 19 to 26

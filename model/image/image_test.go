@@ -18,6 +18,7 @@ import (
 	"github.com/ondo-bayes/ondo/engine/exact"
 	"github.com/ondo-bayes/ondo/engine/meanfield"
 	"github.com/ondo-bayes/ondo/fit"
+	_ "github.com/ondo-bayes/ondo/internal/seeded"
 )
 
 func simulate(t *testing.T, name string, s ondo.Settings, side int, seed uint64) ondo.Simulation[Data] {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/fit"
+	_ "github.com/ondo-bayes/ondo/internal/seeded"
 	"github.com/ondo-bayes/ondo/internal/table"
 )
 

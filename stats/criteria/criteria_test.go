@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"flag"
 	"math"
 	"math/rand/v2"
 	"reflect"
@@ -17,15 +16,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/ondo-bayes/ondo"
+	_ "github.com/ondo-bayes/ondo/internal/seeded"
 )
-
-func TestMain(m *testing.M) {
-	// The command line, parsed later, can still ask for another seed.
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		panic(err)
-	}
-	m.Run()
-}
 
 // formula is a Source that leaves NaN in the entries that must be ignored.
 type formula struct {

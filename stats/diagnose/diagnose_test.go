@@ -2,7 +2,6 @@ package diagnose
 
 import (
 	"cmp"
-	"flag"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -13,15 +12,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/ondo-bayes/ondo"
+	_ "github.com/ondo-bayes/ondo/internal/seeded"
 )
-
-func TestMain(m *testing.M) {
-	// The command line, parsed later, can still ask for another seed.
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		panic(err)
-	}
-	m.Run()
-}
 
 // autoregressive makes stationary chains whose target is the standard normal.
 func autoregressive(rng *rand.Rand, count, length int, phi float64) [][]float64 {

@@ -1,0 +1,15 @@
+// Package seeded, imported by a package's tests, gives their property checks a fixed
+// seed. -rapid.seed=0 on the command line draws a new one.
+package seeded
+
+import (
+	"flag"
+
+	_ "pgregory.net/rapid" // declares the flag
+)
+
+func init() {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		panic(err)
+	}
+}
