@@ -1,5 +1,5 @@
-// Package seeded, imported by a package's tests, gives their property checks a fixed
-// seed. -rapid.seed=0 on the command line draws a new one.
+// Package seeded gives a fixed seed to the property checks of the tests that import it.
+// -rapid.seed=0 on the command line draws a new one.
 package seeded
 
 import (
