@@ -4,6 +4,7 @@ package seeded
 
 import (
 	"flag"
+	"os"
 
 	_ "pgregory.net/rapid" // declares the flag
 )
@@ -12,4 +13,12 @@ func init() {
 	if err := flag.Set("rapid.seed", "1"); err != nil {
 		panic(err)
 	}
+}
+
+// Runs is how many seeds a calibration test tries: more if ONDO_TEST_LONG is set.
+func Runs(usual, long int) int {
+	if os.Getenv("ONDO_TEST_LONG") != "" {
+		return long
+	}
+	return usual
 }

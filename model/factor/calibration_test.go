@@ -3,21 +3,14 @@ package factor
 import (
 	"math"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"testing"
 
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/engine/exchange"
 	"github.com/ondo-bayes/ondo/fit"
+	"github.com/ondo-bayes/ondo/internal/seeded"
 )
-
-func seeds(usual, long int) int {
-	if os.Getenv("ONDO_TEST_LONG") != "" {
-		return long
-	}
-	return usual
-}
 
 func smallPriors() map[Family]ondo.Settings {
 	return map[Family]ondo.Settings{
@@ -33,7 +26,7 @@ func TestCalibrationOfThePosterior(t *testing.T) {
 	const draws = 100
 	for family, settings := range smallPriors() {
 		var ranks []float64
-		for seed := range uint64(seeds(100, 1000)) {
+		for seed := range uint64(seeded.Runs(100, 1000)) {
 			rng := rand.New(rand.NewPCG(seed, 1))
 			truth := must(must(New(tiny())).at(settings)).resized(6, 4, rng)
 			newReplica := exchange.Replicas(must(must(New(truth.simulate(1, rng).Data)).At(settings)))
@@ -58,7 +51,7 @@ func TestCalibrationOfThePosterior(t *testing.T) {
 
 func TestCalibrationOfErrorBars(t *testing.T) {
 	for family, settings := range smallPriors() {
-		model, runs, covered := must(New(tiny())), seeds(3, 60), 0
+		model, runs, covered := must(New(tiny())), seeded.Runs(3, 60), 0
 		want, se := priorAverage(tiny(), must(model.at(settings)))
 		for seed := range uint64(runs) {
 			o := fit.Options{Options: ondo.Options{Seed: seed}, Settings: settings, Engine: exchange.Engine{}, Sweeps: 100}

@@ -3,7 +3,6 @@ package mixture
 import (
 	"math"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"strconv"
 	"testing"
@@ -13,6 +12,7 @@ import (
 	"github.com/ondo-bayes/ondo/engine/gibbs"
 	"github.com/ondo-bayes/ondo/engine/jump"
 	"github.com/ondo-bayes/ondo/fit"
+	seeds "github.com/ondo-bayes/ondo/internal/seeded"
 	"github.com/ondo-bayes/ondo/stats/bridge"
 )
 
@@ -24,13 +24,6 @@ func must[T any](value T, err error) T {
 		panic(err)
 	}
 	return value
-}
-
-func seeds(usual, long int) int {
-	if os.Getenv("ONDO_TEST_LONG") != "" {
-		return long
-	}
-	return usual
 }
 
 func simulated(truth string, family Family, rows int, seed uint64) ondo.Matrix {
@@ -178,7 +171,7 @@ func TestCalibrationAtAFirstOrderTransition(t *testing.T) {
 		t.Fatalf("no sharp transition: P(1) = %v at precision %v", one, precision)
 	}
 	settings := ondo.Settings{familyName: ondo.Word("unit"), components: ondo.Number(2), meanPrecision: ondo.Number(precision)}
-	runs := seeds(6, 200)
+	runs := seeds.Runs(6, 200)
 	covered := 0
 	for seed := range uint64(runs) {
 		f := must(fit.Weigh(t.Context(), must(New(data)), seeded(seed, settings))).Posterior().FreeEnergy()
@@ -208,7 +201,7 @@ func TestCalibrationOfThePosterior(t *testing.T) {
 			settings[meanPrecision] = ondo.Number(0.2)
 		}
 		var ranks [2][]float64
-		for seed := range uint64(seeds(40, 400)) {
+		for seed := range uint64(seeds.Runs(40, 400)) {
 			truth := must(Truth("prior:3", settings, ondo.Options{Seed: seed}))(40, rand.New(rand.NewPCG(seed, 1)))
 			s := must(newModel(truth.Data.Names, truth.Data.Columns).at(settings))
 			sampler := must(jump.Engine{}.Start(t.Context(), s, ondo.Options{Seed: seed}))
