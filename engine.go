@@ -104,7 +104,10 @@ type Posterior struct {
 	// Relative is true if the weights are known only up to a common factor, so
 	// that there is no free energy.
 	Relative bool
-	Sampling Sampling
+	// Stretched is true if the weights were reached by reweighting too far. They then
+	// serve only to show that a candidate is far behind.
+	Stretched bool
+	Sampling  Sampling
 	// Doubts are reasons to distrust the error bars, as whole sentences. More
 	// sweeps may clear them.
 	Doubts []string

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/phase"
@@ -20,6 +21,16 @@ type need struct {
 	// factor is how many times longer they seem to have to be.
 	factor float64
 	why    string
+	// subject is shared by needs of which the worst will do as a warning.
+	subject string
+}
+
+// leastGrowth keeps runs from stopping at the first look that is lucky in its error.
+const leastGrowth = 1.3
+
+// withoutFigures is the same for doubts that differ only in their numbers.
+func withoutFigures(doubt string) string {
+	return strings.Join(strings.FieldsFunc(doubt, unicode.IsDigit), "")
 }
 
 // summary is the chosen candidate's draws.
@@ -59,7 +70,7 @@ func (f *Fit) converge(ctx context.Context) {
 				continue
 			}
 			expected := int(min(float64(most), 1.15*factor*float64(sweeps)))
-			f.advance(ctx, sampler, min(max(expected, sweeps*3/2), 3*sweeps, most), expected)
+			f.advance(ctx, sampler, min(expected, 3*sweeps, most), expected)
 			advanced = true
 		}
 		if !advanced || !f.measure() {
@@ -115,24 +126,24 @@ func (f *Fit) advance(ctx context.Context, sampler ondo.Sampler, sweeps, expecte
 func (f *Fit) needs(all bool) []need {
 	var needs []need
 	best, tolerance := f.best(), f.tolerance()
-	imprecise := func(c candidate, what string, se, allowed float64) {
+	imprecise := func(c candidate, subject, which string, se, allowed float64) {
 		if se > allowed && f.options.Sweeps == 0 {
-			why := fmt.Sprintf("The standard error of %s is %.2g, above the %.2g wanted.", what, se, allowed)
-			needs = append(needs, need{c.sampler, math.Pow(se/allowed, 2), why})
+			why := fmt.Sprintf("The standard error of %s%s is %.2g, above the %.2g wanted.", subject, which, se, allowed)
+			needs = append(needs, need{c.sampler, max(leastGrowth, math.Pow(se/allowed, 2)), why, subject})
 		}
 	}
 	for _, c := range f.candidates {
-		what, gap := "the free energy", f.score(best)-f.score(c)
+		which, gap := "", f.score(best)-f.score(c)
 		if f.size != "" {
-			what += " at " + f.size + " " + c.system.Settings()[f.size].String()
+			which = " at " + f.size + " " + c.system.Settings()[f.size].String()
 		}
 		// A candidate far behind needs only to be shown to be far behind.
 		if !c.posterior.Relative {
-			imprecise(c, what, c.posterior.FreeEnergy().SE, tolerance+gap/10)
+			imprecise(c, "the free energy", which, c.posterior.FreeEnergy().SE, tolerance+gap/10)
 		}
 		for _, doubt := range c.posterior.Doubts {
-			if gap < 7 && !slices.ContainsFunc(needs, func(n need) bool { return n.why == doubt }) {
-				needs = append(needs, need{c.sampler, 2, doubt})
+			if gap < contention {
+				needs = append(needs, need{c.sampler, 2, doubt, withoutFigures(doubt)})
 			}
 		}
 	}
@@ -140,14 +151,15 @@ func (f *Fit) needs(all bool) []need {
 	for _, se := range phase.Describe(f.Posterior()).Errors {
 		worst = max(worst, se)
 	}
-	imprecise(best, "a phase's probability", worst, tolerance/3)
+	imprecise(best, "a phase's probability", "", worst, tolerance/3)
 	if first, _ := best.sampler.Plan(); first > 0 && (all || len(needs) == 0) {
 		if _, sampled := best.system.(ondo.Parameterised); sampled && f.summarise().chains == nil {
-			needs = append(needs, need{best.sampler, 2, "The runs hold no draws from the most probable phase."})
+			needs = append(needs, need{best.sampler, 2, "The runs hold no draws from the most probable phase.", "draws"})
 		}
 		least := f.leastESS()
-		for _, warning := range diagnose.Warnings(f.summarise().parameters, 1+math.Ceil(800/least)/100, least) {
-			needs = append(needs, need{best.sampler, 1.7, warning})
+		for _, fault := range diagnose.Faults(f.summarise().parameters, 1+math.Ceil(800/least)/100, least) {
+			// The worst of many noisy diagnostics overstates a large shortfall.
+			needs = append(needs, need{best.sampler, min(1.7, max(1.1, fault.Factor)), fault.Warning, fault.Warning})
 		}
 	}
 	return needs
@@ -157,12 +169,11 @@ func (f *Fit) needs(all bool) []need {
 func (f *Fit) explain(ctx context.Context, needs []need) []string {
 	var warnings []string
 	factor := 0.0
-	// Of warnings that start alike, such as one for each candidate, the worst will do.
+	said := map[string]bool{}
 	slices.SortStableFunc(needs, func(a, b need) int { return cmp.Compare(b.factor, a.factor) })
 	for _, n := range needs {
-		opening := n.why[:min(len(n.why), 32)]
-		if factor = max(factor, n.factor); !slices.ContainsFunc(warnings, func(w string) bool { return strings.HasPrefix(w, opening) }) {
-			warnings = append(warnings, n.why)
+		if factor = max(factor, n.factor); !said[n.subject] {
+			warnings, said[n.subject] = append(warnings, n.why), true
 		}
 	}
 	switch {

@@ -152,6 +152,9 @@ const (
 	leastDraws    = 200
 )
 
+// leastAtStake is the influence, in nats, that rows with a high Pareto k need for a warning.
+const leastAtStake = 0.1
+
 func (f *Fit) addCriteria(ctx context.Context, result *ondo.Result) {
 	best := f.best()
 	system, ok := best.system.(ondo.Pointwise)
@@ -178,7 +181,10 @@ func (f *Fit) addCriteria(ctx context.Context, result *ondo.Result) {
 		}
 		return
 	}
-	result.Criteria, result.Warnings = report.Criteria, append(result.Warnings, report.Warnings...)
+	// Among very many rows and few draws, some k are high by chance.
+	if result.Criteria = report.Criteria; report.AtStake > leastAtStake {
+		result.Warnings = append(result.Warnings, report.Warnings...)
+	}
 	if f.leftOut = report.LeftOut; report.Pointwise != nil {
 		result.Tables = append(result.Tables, *report.Pointwise)
 	}

@@ -1,6 +1,7 @@
 package fit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -180,6 +181,12 @@ func (f *Fit) measure() bool {
 		if posteriors[i] = c.weigh(); posteriors[i] == nil {
 			return false
 		}
+	}
+	lead := slices.MaxFunc(posteriors, func(a, b *ondo.Posterior) int { return cmp.Compare(a.Weights.LogTotal(), b.Weights.LogTotal()) })
+	if slices.ContainsFunc(posteriors, func(p *ondo.Posterior) bool {
+		return p.Stretched && p.Weights.LogTotal() > lead.Weights.LogTotal()-contention
+	}) {
+		return false
 	}
 	for i, p := range posteriors {
 		f.candidates[i].posterior = p

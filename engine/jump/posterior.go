@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/engine/internal/trace"
 )
@@ -18,6 +20,9 @@ const (
 	worstMisfit = 4.5
 	// tripsEach is the round trips wanted of each run, on average.
 	tripsEach = 1
+	// completions is the most draws made from one record. They cost no pass over the
+	// data, and each tells something new unless the record fixes the parameters.
+	completions = 4
 )
 
 // Posterior implements [ondo.Sampler].
@@ -45,7 +50,13 @@ func (s *sampler) Posterior(target ondo.System) *ondo.Posterior {
 		for i := range s.runs {
 			p.Jackknife[i] = append(p.Jackknife[i], weight(i, s.network.Without[i]))
 		}
-		s.widen(p, phase)
+	}
+	for phase, efficiency := range efficiencies {
+		variance := s.network.Variances[phase+1]
+		if efficiency < trace.LeastEfficiency {
+			variance++
+		}
+		s.widen(p, phase, variance)
 	}
 	var unweighed []string
 	for phase, name := range p.Phases {
@@ -54,9 +65,7 @@ func (s *sampler) Posterior(target ondo.System) *ondo.Posterior {
 		if p.Weights.Probability(phase)*math.Exp(spread) < negligible {
 			continue
 		}
-		if efficiencies[phase] < trace.LeastEfficiency {
-			return nil
-		}
+		p.Stretched = p.Stretched || efficiencies[phase] < trace.LeastEfficiency
 		if s.network.Variances[phase+1] > unresolved {
 			unweighed = append(unweighed, name.Words)
 		}
@@ -84,7 +93,9 @@ func (s *sampler) tally(against *Reweighting, phase int) *trace.Tally {
 	tally := trace.NewTally(len(s.runs))
 	for i, r := range s.runs {
 		for _, record := range r.records[phase] {
-			tally.Add(i, against.Record(record.state), record.logLik)
+			if !math.IsNaN(record.logLik) {
+				tally.Add(i, against.Record(record.state), record.logLik)
+			}
 		}
 	}
 	s.tallies.Store(key{against.Key, phase}, tally)
@@ -93,9 +104,9 @@ func (s *sampler) tally(against *Reweighting, phase int) *trace.Tally {
 
 // widen spreads a phase's jackknife weights where the edges know of more error
 // than the runs show, as when no run has crossed to it.
-func (s *sampler) widen(p *ondo.Posterior, phase int) {
+func (s *sampler) widen(p *ondo.Posterior, phase int, variance float64) {
 	shown := ondo.Jackknife(len(s.runs), func(run int) float64 { return p.Without(run)[phase].Log }).SE
-	hidden := s.network.Variances[phase+1] - shown*shown
+	hidden := variance - shown*shown
 	if hidden <= 1e-12 {
 		return
 	}
@@ -135,21 +146,30 @@ func (s *sampler) PhaseDraws(target ondo.System, only, count int) [][][]float64 
 		if only >= 0 && phase != only {
 			continue
 		}
-		shift := p.Weights[phase].Log - s.tally(against, phase).LogSum(-1)
+		var logs []float64
+		for _, r := range s.runs {
+			for _, record := range r.records[phase] {
+				logs = append(logs, against.Record(record.state))
+			}
+		}
+		if logs == nil {
+			continue
+		}
+		shift := p.Weights[phase].Log - floats.LogSumExp(logs)
 		for i, r := range s.runs {
 			for _, record := range r.records[phase] {
-				byRun[i] = append(byRun[i], weighted{record, against.Record(record.state) + shift})
+				byRun[i], logs = append(byRun[i], weighted{record, logs[0] + shift}), logs[1:]
 			}
 		}
 	}
 	pools := make([]trace.Pool, len(s.runs))
 	for i, records := range byRun {
-		slices.SortFunc(records, func(a, b weighted) int { return cmp.Compare(a.sweep, b.sweep) })
+		slices.SortStableFunc(records, func(a, b weighted) int { return cmp.Compare(a.sweep, b.sweep) })
 		for _, record := range records {
 			pools[i].Add(record.state, record.log)
 		}
 	}
-	chains := trace.Resample(pools, count, s.options.Stream("resample", 0))
+	chains := trace.Resample(pools, count, completions, s.options.Stream("resample", 0))
 	for i, chain := range chains {
 		complete := system.Completer(s.options.Stream("complete", i))
 		for j, state := range chain {

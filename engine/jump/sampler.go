@@ -22,11 +22,15 @@ const (
 	// small part of that gap.
 	minorGap                 = 6
 	minorShare, settledShare = 0.2, 0.04
+	// A reference alone shows that a phase this far below is of no account.
+	remoteGap, remoteShare = 300, 0.015
 	// An estimate of a log weight with more variance than this is no estimate.
 	unresolved = 4
 	// recordsWanted is the least number kept for a phase, once there are enough.
 	recordsWanted = 1500
 	firstRound    = 6
+	// Entries that succeed often enough to be tried at this rate are worth a record each.
+	goodEntryRate = 1.25
 	// patience is the length of run before which none is taken to be stuck.
 	patience = 200
 )
@@ -55,6 +59,7 @@ type sampler struct {
 	tallies sync.Map
 
 	// What the walkers follow during a round, by phase where a slice.
+	shares    []float64 // the time wanted in each
 	bias      []float64 // added to the log density
 	entries   []float64 // the chance of proposing a phase's reference
 	strides   []int     // sweeps between records
@@ -96,7 +101,7 @@ func (s *sampler) Serve(candidates []ondo.System) {
 
 // Plan implements [ondo.Sampler].
 func (s *sampler) Plan() (first, most int) {
-	return trace.Plan(2.5*ondo.Cost(s.system)*float64(len(s.runs)), 8*firstRound)
+	return trace.Plan(2.5*ondo.Cost(s.system)*float64(len(s.runs)), 6*firstRound)
 }
 
 // Advance implements [ondo.Sampler]. Rounds at most double the run, and the
@@ -156,17 +161,20 @@ func (s *sampler) steer(until int) {
 	shares := make([]float64, s.phases)
 	s.ends = [2]int{s.phases, -1}
 	for phase, logWeight := range relevance {
+		_, charted := s.atlas.Guess(phase)
 		switch gap := heaviest - logWeight; {
 		case gap < minorGap:
 			shares[phase] = 1
 			s.ends = [2]int{min(s.ends[0], phase), phase}
-		case s.sweeps > 0 && math.Sqrt(s.network.Variances[phase+1]) < gap/30:
+		case charted && gap > remoteGap:
+			shares[phase] = remoteShare
+		case s.sweeps > 0 && math.Sqrt(s.network.Variances[phase+1]) < gap/14:
 			shares[phase] = settledShare
 		default:
 			shares[phase] = minorShare
 		}
 	}
-	floats.Scale(1/floats.Sum(shares), shares)
+	s.shares = floats.ScaleTo(shares, 1/floats.Sum(shares), shares)
 	for phase, share := range shares {
 		s.bias[phase], s.entries[phase] = math.Log(share)-logs[phase], 0
 		if _, charted := s.atlas.Guess(phase); charted {
@@ -193,7 +201,7 @@ func (s *sampler) setRates() {
 	for kind, rate := range s.atlas.Hops() {
 		s.hops[kind] = rate * min(1, max(0.2, success(kind)/0.04))
 	}
-	s.entryRate = min(2, max(0.25, 5*success(len(s.hops))))
+	s.entryRate = min(1.5, max(0.25, 5*success(len(s.hops))))
 }
 
 // forget drops the rounds that began before a sweep, and the records that are
@@ -209,7 +217,7 @@ func (s *sampler) forget(before int) {
 	for _, r := range s.runs {
 		for phase, records := range r.records {
 			r.records[phase] = slices.DeleteFunc(records, func(old record) bool {
-				return old.sweep < s.kept || old.sweep%s.strides[phase] != 0
+				return old.sweep < s.kept || old.sweep%s.strides[phase] != 0 || s.strides[phase] > 1 && math.IsNaN(old.logLik)
 			})
 		}
 	}
@@ -255,6 +263,21 @@ func attempts(sides []bridge.Side) (count int) {
 	return count
 }
 
+// crowded reports whether a phase had far more than its share of the last round.
+func (s *sampler) crowded(phase int) bool {
+	there, all := 0, 0
+	for _, r := range s.runs {
+		for _, last := range r.rounds[max(0, len(r.rounds)-1):] {
+			for other, visits := range last.visits {
+				if all += visits; other == phase {
+					there += visits
+				}
+			}
+		}
+	}
+	return float64(there) > min(0.75, 2*s.shares[phase])*float64(all)
+}
+
 // weigh solves the network from the attempts that are kept.
 func (s *sampler) weigh() {
 	crossings, old := s.crossings(), s.network.Logs
@@ -274,7 +297,7 @@ func (s *sampler) weigh() {
 		switch {
 		case edges[i].Variance < unresolved:
 			suggestions[i] = edges[i].Value
-		case c.from > 0 && attempts(forward) == 0 && attempts(backward) > 0:
+		case c.from > 0 && attempts(forward) == 0 && s.crowded(c.to-1):
 			// No walker is below, so they may be trapped above: this errs towards letting them out.
 			suggestions[i] = min(-bridge.OneSided(backward), old[c.to]-old[c.from]+3)
 		default:

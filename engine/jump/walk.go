@@ -36,7 +36,8 @@ type round struct {
 }
 
 type record struct {
-	sweep  int
+	sweep int
+	// logLik is NaN after an entry. Such a record serves only for draws.
 	logLik float64
 	state  []float64
 }
@@ -65,7 +66,7 @@ func (s *sampler) walk(ctx context.Context, r *run, until int) {
 		logLik := r.walker.Sweep()
 		tally.visits[r.phase]++
 		if r.sweeps%s.strides[r.phase] == 0 {
-			r.records[r.phase] = append(r.records[r.phase], record{r.sweeps, logLik, r.walker.Record()})
+			r.record(logLik)
 		}
 		for kind, rate := range s.hops {
 			for range int(rate + r.rng.Float64()) {
@@ -77,6 +78,10 @@ func (s *sampler) walk(ctx context.Context, r *run, until int) {
 			s.replace(r, tally, 2)
 		}
 	}
+}
+
+func (r *run) record(logLik float64) {
+	r.records[r.phase] = append(r.records[r.phase], record{r.sweeps, logLik, r.walker.Record()})
 }
 
 func (s *sampler) hop(r *run, tally *round, kind int) {
@@ -104,6 +109,9 @@ func (s *sampler) replace(r *run, tally *round, entries int) {
 		tally.enter[to].Add(enter)
 		if s.try(r, tally, len(s.hops), to, enter-leave+math.Log(s.entries[r.phase]/s.entries[to])) {
 			leave = enter
+		}
+		if s.entryRate >= goodEntryRate && s.strides[r.phase] == 1 {
+			r.record(math.NaN())
 		}
 	}
 }

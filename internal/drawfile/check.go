@@ -101,7 +101,10 @@ func check(ctx context.Context, paths []string, stdin io.Reader, s *sample) (*on
 	if err := s.summarise(ctx, r); err != nil {
 		return nil, err
 	}
-	faults := diagnose.Warnings(r.Parameters, maxRHat, minESS)
+	var faults []string
+	for _, fault := range diagnose.Faults(r.Parameters, maxRHat, minESS) {
+		faults = append(faults, fault.Warning)
+	}
 	if count, share := s.count(func(d draw) bool { return d.divergent }); count > 0 {
 		faults = append(faults, share+" ended in a divergence: part of the posterior may be missing. Raise adapt_delta, or reparameterise the model.")
 	}

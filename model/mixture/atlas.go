@@ -82,9 +82,10 @@ func (a *atlas) chart(phases []int) {
 		}
 		// References that hold next to none of their phase would only waste passes.
 		if a.guesses[phase] < below-modeGap {
-			a.guesses[phase], a.references[phase] = below, nil
+			a.references[phase] = nil
 		}
 		below = max(below, a.guesses[phase])
+		a.guesses[phase] = below
 	}
 }
 

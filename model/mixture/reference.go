@@ -57,7 +57,7 @@ func (s *system) newReference(m *mode, exact, rough climber, matters bool) *refe
 	}
 	r.logMass = r.bound + s.logNormaliser() + logFalling(s.components(), len(parts))
 	for _, width := range r.widths {
-		if r.logMass += math.Log(width) - (1-1/(width*width))/2; width > slowWidth {
+		if r.logMass += math.Log(width); width > slowWidth {
 			r.slow++
 		}
 	}

@@ -54,7 +54,9 @@ type Options struct {
 type Report struct {
 	ondo.Criteria
 	// Warnings is empty unless a Pareto k is too large for the figures to be trusted.
-	Warnings  []string
+	Warnings []string
+	// AtStake is the effective number of parameters that the rows with such a k hold.
+	AtStake   float64
 	Pointwise *ondo.Table
 	// LeftOut is each row's term of ElpdLOO.
 	LeftOut []float64

@@ -46,6 +46,11 @@ func (p *pointwise) report(draws int) *Report {
 		ParetoK:             summariseK(p.paretoK, kThreshold(draws)),
 	}}
 	if k := r.ParetoK; k.Over > 0 {
+		for row, own := range p.paretoK {
+			if own > k.Threshold {
+				r.AtStake += p.variance[row]
+			}
+		}
 		advice := "Check those rows for outliers, try a model with heavier tails, or refit without each of them."
 		if k.Max <= 0.7 || tailLength(draws, 1) < minTail {
 			advice = fmt.Sprintf("Take more than these %d draws.", draws)

@@ -154,13 +154,13 @@ func TestWarningsNameTheWorst(t *testing.T) {
 		"apart":    {RHat: 1.3, ESSBulk: 90, ESSTail: 500},
 		"heavy":    {RHat: 1, ESSBulk: 900, ESSTail: 40.7},
 	}
-	got := Warnings(parameters, 1.01, 400)
-	if len(got) != 2 || !strings.Contains(got[0], "above 1.01 for 2 of 5 parameters (worst: apart, 1.300)") ||
-		!strings.Contains(got[1], "below 400 for 2 of 5 parameters (worst: heavy, 40)") {
-		t.Errorf("%q", got)
+	got := Faults(parameters, 1.01, 400)
+	if len(got) != 2 || !strings.Contains(got[0].Warning, "above 1.01 for 2 of 5 parameters (worst: apart, 1.300)") ||
+		!strings.Contains(got[1].Warning, "below 400 for 2 of 5 parameters (worst: heavy, 40)") || got[1].Factor != 400/40.7 {
+		t.Errorf("%v", got)
 	}
-	if got := Warnings(parameters, 2, 10); got != nil {
-		t.Errorf("with lax thresholds: %q", got)
+	if got := Faults(parameters, 2, 10); got != nil {
+		t.Errorf("with lax thresholds: %v", got)
 	}
 }
 

@@ -25,9 +25,9 @@ func (p *Pool) Add(draw []float64, logWeight float64) {
 }
 
 // Resample joins runs into chains and resamples each systematically, keeping
-// the order. It gives count draws in all, or the effective number if that is
-// less, and nil if there are none.
-func Resample(runs []Pool, count int, rng *rand.Rand) [][][]float64 {
+// the order. It gives count draws in all, or repeats times the effective number
+// if that is less, and nil if there are none.
+func Resample(runs []Pool, count, repeats int, rng *rand.Rand) [][][]float64 {
 	joined := make([]Pool, Chains)
 	for i, run := range runs {
 		pool := &joined[i%Chains]
@@ -45,7 +45,7 @@ func Resample(runs []Pool, count int, rng *rand.Rand) [][][]float64 {
 		}
 		effective += 1 / floats.Dot(pool.Logs, pool.Logs)
 	}
-	length := max(1, min(count, int(effective+0.5))/len(joined))
+	length := max(1, min(count, repeats*int(effective+0.5))/len(joined))
 	chains := make([][][]float64, len(joined))
 	for c, pool := range joined {
 		at, reach, offset := 0, pool.Logs[0], rng.Float64()

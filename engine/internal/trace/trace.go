@@ -169,5 +169,5 @@ func (t *Trace) PhaseDraws(target ondo.System, phase, count int) [][][]float64 {
 			}
 		}
 	}
-	return Resample(pools, count, t.options.Stream("resample", 0))
+	return Resample(pools, count, 1, t.options.Stream("resample", 0))
 }

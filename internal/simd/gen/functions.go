@@ -80,7 +80,8 @@ func weight(m Machine, x Vec) Vec {
 	if scalar, ok := m.(*plain); ok {
 		return scalar.weight(x)
 	}
-	k := m.Do(Sub, m.Do(Add, x, constant(m, magic)), constant(m, magic))
+	rounded := m.Do(Add, x, constant(m, magic))
+	k := m.Do(Sub, rounded, constant(m, magic))
 	r := m.Do(Sub, x, k)
 	// The constant term is exactly 1, so that 2^0 is too.
 	c := chebyshevFit(7, 0.5, func(r float64) float64 {
@@ -97,7 +98,7 @@ func weight(m Machine, x Vec) Vec {
 	if scaler, ok := m.(Scaler); ok {
 		return scaler.Scale(p, k)
 	}
-	return m.Do(Mul, p, powerOfTwo(m, k))
+	return m.Do(AddInt, p, m.Shift(rounded, 52))
 }
 
 // chebyshevFit interpolates f at Chebyshev's nodes in [-radius, radius]. The

@@ -6,9 +6,17 @@ import (
 	"github.com/ondo-bayes/ondo"
 )
 
-// Warnings says how many parameters have an R-hat above maxRHat, or a bulk or
-// tail ESS below minESS, and names the worst. Undefined diagnostics pass.
-func Warnings(parameters map[string]ondo.Parameter, maxRHat, minESS float64) []string {
+// Fault is a way in which chains fall short.
+type Fault struct {
+	// Warning says how many parameters have it, and names the worst.
+	Warning string
+	// Factor is roughly how many times longer the chains would have to be.
+	Factor float64
+}
+
+// Faults looks for an R-hat above maxRHat, and for a bulk or tail ESS below minESS.
+// Undefined diagnostics pass.
+func Faults(parameters map[string]ondo.Parameter, maxRHat, minESS float64) (faults []Fault) {
 	var mixing, precision offenders
 	for name, p := range parameters {
 		if p.RHat > maxRHat {
@@ -22,18 +30,17 @@ func Warnings(parameters map[string]ondo.Parameter, maxRHat, minESS float64) []s
 			precision.add(name, -ess)
 		}
 	}
-	var warnings []string
 	if mixing.count > 0 {
-		warnings = append(warnings, fmt.Sprintf(
+		faults = append(faults, Fault{Factor: (mixing.badness - 1) / (maxRHat - 1), Warning: fmt.Sprintf(
 			"R-hat is above %g for %d of %d parameters (worst: %s, %.3f): the chains disagree. Run them longer, and look for several modes.",
-			maxRHat, mixing.count, len(parameters), mixing.worst, mixing.badness))
+			maxRHat, mixing.count, len(parameters), mixing.worst, mixing.badness)})
 	}
 	if precision.count > 0 {
-		warnings = append(warnings, fmt.Sprintf(
+		faults = append(faults, Fault{Factor: minESS / -precision.badness, Warning: fmt.Sprintf(
 			"The effective sample size is below %g for %d of %d parameters (worst: %s, %d): means and quantiles are imprecise. Run the chains longer.",
-			minESS, precision.count, len(parameters), precision.worst, int(-precision.badness)))
+			minESS, precision.count, len(parameters), precision.worst, int(-precision.badness))})
 	}
-	return warnings
+	return faults
 }
 
 type offenders struct {
