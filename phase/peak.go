@@ -173,14 +173,13 @@ func (c *Curve) standsOut(points []Point, heights []ondo.Estimate, i int) bool {
 
 // examine climbs a response by halving the spacing, and judges the peak reached.
 func (c *Curve) examine(r response, top Point, spacing float64) (ondo.Transition, bool) {
-	measure := func(p Point) (ondo.Estimate, bool) { return r.at(p, max(spacing, 0.25)) }
 	for range 5 {
-		height, ok := measure(top)
-		centre, flat := c.Position(top.Value), true
+		height, ok := r.measure(top, spacing)
+		centre, flat, lowest := c.Position(top.Value), true, height.Value
 		for _, side := range []float64{-0.5, 0.5} {
 			if p, found := c.near(centre+side*spacing, spacing/8); found && ok {
-				if other, ok := measure(p); ok {
-					flat = flat && math.Abs(other.Value-height.Value) < 2*math.Hypot(other.SE, height.SE)
+				if other, ok := r.measure(p, spacing); ok {
+					flat, lowest = flat && math.Abs(other.Value-height.Value) < 2*math.Hypot(other.SE, height.SE), min(lowest, other.Value)
 					if other.Value > height.Value {
 						top, height = p, other
 					}
@@ -192,10 +191,28 @@ func (c *Curve) examine(r response, top Point, spacing float64) (ondo.Transition
 		if flat && spacing < 1 {
 			break
 		}
-		spacing /= 2
+		// The summit of a round peak is not much higher, and may not be worth finding.
+		if spacing /= 2; spacing < 0.5 && lowest > height.Value/roundness {
+			if _, possible := c.judge(r, top, spacing, roundness); !possible {
+				return ondo.Transition{}, false
+			}
+		}
 	}
+	return c.judge(r, top, spacing, 1)
+}
+
+// roundness is the most that a round peak stands above its nearest points.
+const roundness = 1.25
+
+func (r response) measure(p Point, spacing float64) (ondo.Estimate, bool) {
+	return r.at(p, max(spacing, 0.25))
+}
+
+// judge reports whether a peak, made higher by some factor, is a transition.
+func (c *Curve) judge(r response, top Point, spacing, factor float64) (ondo.Transition, bool) {
 	centre := c.Position(top.Value)
-	height, ok := measure(top)
+	height, ok := r.measure(top, spacing)
+	height.Value *= factor
 	var flank ondo.Estimate
 	var means [2]float64
 	for i, side := range []float64{-1, 1} {
@@ -203,7 +220,7 @@ func (c *Curve) examine(r response, top Point, spacing float64) (ondo.Transition
 		if !found {
 			p = c.closest(centre + side)
 		}
-		other, measured := measure(p)
+		other, measured := r.measure(p, spacing)
 		if ok = ok && measured; i == 0 || other.Value > flank.Value {
 			flank = other
 		}

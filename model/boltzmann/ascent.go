@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 )
@@ -96,18 +98,25 @@ func (a *ascent) covariance(thorough bool) *mat.SymDense {
 	if thorough {
 		most = max(4*most, int(4e9)/terms/terms)
 	}
-	all := p.tally(most)
+	patterns := p.leading(most)
 	if !thorough {
-		var shares []float64
-		for _, i := range head(a.rng.Perm(len(a.kinds)), most) {
-			c := a.completions[i]
-			all.patterns, shares = append(all.patterns, c.patterns[floats.MaxIdx(c.shares)]), append(shares, a.counts[i])
-		}
-		floats.Scale(1/floats.Sum(shares), shares)
-		all.shares = append(all.shares, shares...)
-		floats.Scale(0.5, all.shares)
+		patterns = append(patterns, a.dataPatterns(len(patterns))...)
 	}
-	return a.scatter(a.ctx, []completion{all}, []float64{1}, a.wish.Threads)
+	if a.hidden() == 0 {
+		return a.countedCovariance(a.ctx, patterns, a.wish.Threads)
+	}
+	return a.scatter(a.ctx, []completion{tally(patterns)}, []float64{1}, a.wish.Threads)
+}
+
+// dataPatterns spreads a number of patterns evenly over the rows, each with its likeliest completion.
+func (a *ascent) dataPatterns(count int) (patterns []pattern) {
+	due, each := a.rng.Float64(), float64(count)/a.rowCount()
+	for i, c := range a.completions {
+		for due += each * a.counts[i]; due >= 1; due-- {
+			patterns = append(patterns, c.patterns[floats.MaxIdx(c.shares)])
+		}
+	}
+	return patterns
 }
 
 // measureCurvature takes off what the missing cells would have told. Away from the top,
@@ -140,9 +149,11 @@ func (a *ascent) measureCurvature(thorough bool) (whole bool) {
 // newton gives the step that a slope calls for, and its squared length in posterior
 // standard deviations.
 func (a *ascent) newton(slope []float64) (step []float64, square float64) {
-	solved := mat.NewVecDense(len(slope), nil)
-	_ = a.curvature.SolveVecTo(solved, mat.NewVecDense(len(slope), slope)) // it only warns of the condition
-	return solved.RawVector().Data, floats.Dot(solved.RawVector().Data, slope)
+	step = slices.Clone(slope)
+	root, solved := a.curvature.RawU().(*mat.TriDense).RawTriangular(), blas64.Vector{N: len(step), Inc: 1, Data: step}
+	blas64.Trsv(blas.Trans, root, solved)
+	blas64.Trsv(blas.NoTrans, root, solved)
+	return step, floats.Dot(step, slope)
 }
 
 // noise is the part of newton's square that the scatter of some runs explains.

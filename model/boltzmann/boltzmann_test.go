@@ -143,6 +143,15 @@ func TestPopulationMatchesEnumeration(t *testing.T) {
 	}
 }
 
+func TestCountedCovarianceMatchesTheSum(t *testing.T) {
+	m := randomMachine(7, 0, true, 0.5, 1)
+	patterns := m.draw(333, rand.New(rand.NewPCG(1, 2)))
+	counted, summed := m.countedCovariance(t.Context(), patterns, 2), m.scatter(t.Context(), []completion{tally(patterns)}, []float64{1}, 1)
+	if !mat.EqualApprox(counted, summed, 1e-12) {
+		t.Errorf("counted\n%.3f\nsummed\n%.3f", mat.Formatted(counted), mat.Formatted(summed))
+	}
+}
+
 func TestEnginesAgree(t *testing.T) {
 	s := simulate(t, "sparse:6", ondo.Settings{CouplingScale: ondo.Number(0.25)}, 600, 1)
 	blank(s.Data, 0.05, 1)

@@ -172,17 +172,24 @@ func (p *population) means() [][]float64 {
 	return means
 }
 
-// tally takes walkers until it has so many distinct patterns.
-func (p *population) tally(most int) completion {
-	all, places := completion{}, map[pattern]int{}
-	for i := 0; i < p.size() && len(places) < most; i++ {
-		walker := p.flocks[i%len(p.flocks)].walkers[i/len(p.flocks)]
-		if _, known := places[walker]; !known {
-			places[walker], all.patterns, all.shares = len(places), append(all.patterns, walker), append(all.shares, 0)
-		}
-		all.shares[places[walker]]++
+// leading takes walkers until it has so many distinct patterns.
+func (p *population) leading(most int) (walkers []pattern) {
+	for seen := map[pattern]bool{}; len(walkers) < p.size() && len(seen) < most; {
+		walker := p.flocks[len(walkers)%len(p.flocks)].walkers[len(walkers)/len(p.flocks)]
+		walkers, seen[walker] = append(walkers, walker), true
 	}
-	floats.Scale(1/floats.Sum(all.shares), all.shares)
+	return walkers
+}
+
+// tally merges the patterns that repeat.
+func tally(patterns []pattern) completion {
+	all, places := completion{}, map[pattern]int{}
+	for _, p := range patterns {
+		if _, known := places[p]; !known {
+			places[p], all.patterns, all.shares = len(places), append(all.patterns, p), append(all.shares, 0)
+		}
+		all.shares[places[p]] += 1 / float64(len(patterns))
+	}
 	return all
 }
 
