@@ -169,11 +169,11 @@ func (l *lesson) poisson(ctx context.Context, asked ondo.Settings) (ondo.Setting
 			return settings
 		}
 		asked = at(search.Minimise(ctx, &ondo.Search{Spans: spans, Precision: 0.05 + 1e-5*l.model.observed, Cost: func(ctx context.Context, point []float64) float64 {
-			energy, _, err := l.weigh(ctx, at(point), rank)
+			solved, err := l.weigh(ctx, at(point), rank, nil)
 			if err != nil {
 				return math.NaN()
 			}
-			return energy
+			return solved.energy
 		}}, l.options.Threads).Best.Point)
 		for _, span := range spans {
 			found[span.Name] = asked[span.Name]
@@ -190,41 +190,49 @@ func (l *lesson) poisson(ctx context.Context, asked ondo.Settings) (ondo.Setting
 	return found, nil
 }
 
-// weigh gives a poisson model's variational free energy at one rank, and its scale.
-func (l *lesson) weigh(ctx context.Context, settings ondo.Settings, rank int) (energy, scale float64, err error) {
+// weigh solves a poisson model at one rank, from the components that another solution
+// has in use unless that is nil.
+func (l *lesson) weigh(ctx context.Context, settings ondo.Settings, rank int, from *topics) (*topics, error) {
 	s, err := l.model.at(settings.With(rankName, ondo.Number(float64(rank))))
 	if err != nil {
-		return 0, 0, err
+		return nil, err
 	}
-	solved, energy, err := meanfield.Variational.Solve(ctx, learner{s, s.newGamma(l.scale).quickProblem()}, l.options.Derive("rank", rank))
+	solved, _, err := meanfield.Variational.Solve(ctx, learner{s, s.newGamma(l.scale).quickProblem(from)}, l.options.Derive("rank", rank))
 	if err != nil {
-		return 0, 0, err
+		return nil, err
 	}
-	return energy, math.Pow(solved.(*topics).at.mean, 2), nil
+	return solved.(*topics), nil
 }
 
-// bestRank tries ranks in growing steps until the free energy has risen twice, and then
-// halves the gaps beside the best.
+// bestRank gives a rank within one of the best. It tries ranks in growing steps until some
+// components stay empty or the free energy has risen twice, and then halves the gaps.
 func (l *lesson) bestRank(ctx context.Context, settings ondo.Settings) (best int, scale float64, err error) {
-	least, tried := math.Inf(1), []int{}
-	try := func(rank int) {
-		var energy, own float64
-		if energy, own, err = l.weigh(ctx, settings, rank); err == nil && energy < least {
-			best, scale, least = rank, own, energy
+	least, tried, top := math.Inf(1), []int{}, l.rank
+	var try func(rank int, from *topics)
+	try = func(rank int, from *topics) {
+		var solved *topics
+		if solved, err = l.weigh(ctx, settings, rank, from); err != nil {
+			return
 		}
-		tried = append(tried, rank)
-		slices.Sort(tried)
+		if solved.energy < least {
+			best, scale, least = rank, solved.at.mean*solved.at.mean, solved.energy
+		}
+		tried = slices.Compact(slices.Sorted(slices.Values(append(tried, rank))))
+		if used := len(solved.used); used < rank && used >= l.from {
+			top = min(top, rank)
+			try(used, solved)
+		}
 	}
-	for try(l.from); err == nil; {
+	for try(l.from, nil); err == nil; {
 		at, last := slices.Index(tried, best), tried[len(tried)-1]
 		below, above := best-tried[max(0, at-1)], tried[min(len(tried)-1, at+1)]-best
 		switch {
-		case last < l.rank && (last == best || last < 6 && at >= len(tried)-2):
-			try(min(l.rank, last+max(1, last/2)))
-		case below > 1 && below >= above:
-			try(best - below/2)
-		case above > 1:
-			try(best + above/2)
+		case last < top && (last == best || last < 6 && at >= len(tried)-2):
+			try(min(top, last+max(1, last/2)), nil)
+		case below > 2 && below >= above:
+			try(best-below/2, nil)
+		case above > 2:
+			try(best+above/2, nil)
 		default:
 			return best, scale, nil
 		}

@@ -35,10 +35,18 @@ func (g *gamma) problem() *meanfield.Problem {
 	}
 }
 
-// quickProblem is for comparing ranks, which differ by far more than the precision.
-func (g *gamma) quickProblem() *meanfield.Problem {
+// quickProblem is for comparing ranks, which differ by far more than the precision. It starts
+// from the components in use in a larger solution, unless that is nil.
+func (g *gamma) quickProblem(from *topics) *meanfield.Problem {
 	p := g.problem()
-	p.Starts, p.Precision = (p.Starts+2)/3, 10*p.Precision
+	p.Starts, p.Precision, p.Limit = (p.Starts+2)/3, 10*p.Precision, 60
+	if from != nil {
+		var shapes []float64
+		for _, h := range from.used {
+			shapes = append(shapes, from.at.next[h*len(g.floor):][:len(g.floor)]...)
+		}
+		p.Starts, p.Start = 1, func(_ int, o ondo.Options) meanfield.State { return g.begin(shapes, from.at.mean, 0, o.Threads) }
+	}
 	return p
 }
 
