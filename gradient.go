@@ -5,8 +5,9 @@ import "context"
 // Prober is a [Sampler] that can take a quick look at a system of the same size which
 // reweighting does not reach, by starting from what it has learnt.
 type Prober interface {
-	// Probe returns a sampler that has made its short runs, or nil if it cannot.
-	Probe(context.Context, System, Options) Sampler
+	// Probe returns a sampler that has made its short runs, or nil if it cannot. If
+	// relative is true, its posterior may be [Posterior.Relative].
+	Probe(ctx context.Context, s System, relative bool, o Options) Sampler
 }
 
 // Gradient says how Hamiltonian Monte Carlo reached a posterior.

@@ -11,8 +11,10 @@ import (
 // samplers make them, and otherwise by a trial.
 func (f *Fit) nearby(ctx context.Context, name string, setting ondo.Setting, index int) (*Fit, error) {
 	moved := &Fit{model: f.model, options: f.options, engine: f.engine, size: f.size, deadline: f.deadline}
+	// Along temperature only the specific heat is judged.
+	relative := name == ondo.Temperature && len(f.candidates) == 1
 	for i, c := range f.candidates {
-		if probed, ok := f.probe(ctx, c, name, setting, f.options.Derive(name, index).Derive("probe", i)); ok {
+		if probed, ok := f.probe(ctx, c, name, setting, relative, f.options.Derive(name, index).Derive("probe", i)); ok {
 			moved.candidates = append(moved.candidates, probed)
 		}
 	}
@@ -26,7 +28,7 @@ func (f *Fit) nearby(ctx context.Context, name string, setting ondo.Setting, ind
 	return trial, err
 }
 
-func (f *Fit) probe(ctx context.Context, c candidate, name string, setting ondo.Setting, o ondo.Options) (candidate, bool) {
+func (f *Fit) probe(ctx context.Context, c candidate, name string, setting ondo.Setting, relative bool, o ondo.Options) (candidate, bool) {
 	prober, ok := c.sampler.(ondo.Prober)
 	if !ok {
 		return candidate{}, false
@@ -35,7 +37,7 @@ func (f *Fit) probe(ctx context.Context, c candidate, name string, setting ondo.
 	if err != nil {
 		return candidate{}, false
 	}
-	sampler := prober.Probe(ctx, system, o)
+	sampler := prober.Probe(ctx, system, relative, o)
 	return candidate{system: system, sampler: sampler}, sampler != nil
 }
 
@@ -51,7 +53,7 @@ func (f *Fit) probedTempered(ctx context.Context, result *ondo.Result, beta floa
 		p = best.sampler.Posterior(system)
 	}
 	if p == nil {
-		if probed, ok := f.probe(ctx, best, ondo.Temperature, temperature, f.options.Derive("tempered", 0)); ok {
+		if probed, ok := f.probe(ctx, best, ondo.Temperature, temperature, true, f.options.Derive("tempered", 0)); ok {
 			p = probed.sampler.Posterior(probed.system)
 		}
 	}

@@ -26,13 +26,13 @@ func (c *chart) around(f *funnel, n *normal, curved bool) *chart {
 
 // place is scratch space for a chart.
 type place struct {
-	neck      neck
-	y, scores []float64
-	parts     []float64
+	neck              neck
+	undone, y, scores []float64
+	parts             []float64
 }
 
 func newPlace(smooth int) place {
-	return place{y: make([]float64, smooth), scores: make([]float64, smooth)}
+	return place{undone: make([]float64, smooth), y: make([]float64, smooth), scores: make([]float64, smooth)}
 }
 
 // expand sets the smooth part of x.
@@ -58,8 +58,10 @@ func (c *chart) pull(p *place, dst []float64, point *Point) {
 	c.normal.pull(dst, point.Gradient)
 }
 
-// logDensity is that of the standard normal in the scores, at x.
-func (c *chart) logDensity(p *place, x []float64) float64 {
-	c.standardise(p, p.scores, x)
+// logDensity is that of the standard normal in the scores, at the point that p holds
+// with this chart's funnel undone.
+func (c *chart) logDensity(p *place) float64 {
+	copy(p.y, p.undone)
+	c.normal.standardise(p.scores, p.y)
 	return possible(-(floats.Dot(p.scores, p.scores)+float64(len(p.scores))*math.Log(2*math.Pi))/2 - c.logVolume(p))
 }

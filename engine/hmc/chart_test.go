@@ -19,13 +19,14 @@ func normals(rng *rand.Rand, count int) []float64 {
 	return x
 }
 
-// randomChart has two parents in its core, three leaves, two other coordinates, and links.
+// randomChart has two parents in its core, three leaves, two other coordinates, links and bends.
 func randomChart(rng *rand.Rand) *chart {
 	sights := make([]sight, 40)
 	for i := range sights {
 		sights[i] = sight{y: normals(rng, 7), gradient: normals(rng, 7)}
 	}
 	f := &funnel{leaves: []int{2, 3, 4}, a: []float64{0, 0.5, 30}, b: []float64{0, 1, -4}, links: []link{{3, 2, 0.4}, {5, 3, -0.7}, {6, 5, 1.3}}}
+	f.bends = []bend{{at: 1, centre: 0.3, reach: 1.5, lean: -0.8}, {at: 6, centre: -1, reach: 0.7, lean: 0.5}}
 	for range f.leaves {
 		f.means.add(rng.NormFloat64(), []term{{parent: 0, slope: 1}, {parent: 6, slope: 0.3}}, make([]float64, 7))
 		f.logPrecisions.add(rng.NormFloat64(), []term{{parent: 1, slope: -2}}, make([]float64, 7))
@@ -44,6 +45,19 @@ func differences(f func([]float64) float64, x []float64) []float64 {
 		gradient[j], x[j] = (above-f(x))/(2*step), here
 	}
 	return gradient
+}
+
+func TestOnlySkewedValuesAreBent(t *testing.T) {
+	values := normals(rand.New(rand.NewPCG(1, 2)), 400)
+	if b, worth := fitBend(0, values); worth {
+		t.Errorf("a normal got the bend %+v", b)
+	}
+	for i, x := range values {
+		values[i] = math.Log(math.Abs(x))
+	}
+	if b, worth := fitBend(0, values); !worth || b.lean > -0.5 {
+		t.Errorf("the logarithm of a half-normal got the bend %+v", b)
+	}
 }
 
 func TestChartIsInvertibleWithItsGradient(t *testing.T) {

@@ -23,6 +23,8 @@ type funnel struct {
 	a, b                 []float64
 	// links act first, on the scores of leaves and on other coordinates alike.
 	links []link
+	// bends act next, on coordinates that are no leaves.
+	bends []bend
 }
 
 // marks says of each of so many coordinates whether it is a leaf.
@@ -62,11 +64,13 @@ func (l linear) addGradient(gradient, byLeaf []float64) {
 type neck struct {
 	// share is P/(P + a), and sd the standard deviation of the product.
 	priorMean, share, mean, sd []float64
+	// curls is by bend.
+	curls []curl
 }
 
 func (f *funnel) condition(n *neck, x []float64) {
 	if count := len(f.leaves); len(n.sd) != count {
-		*n = neck{make([]float64, count), make([]float64, count), make([]float64, count), make([]float64, count)}
+		n.priorMean, n.share, n.mean, n.sd = make([]float64, count), make([]float64, count), make([]float64, count), make([]float64, count)
 	}
 	if len(f.leaves) == 0 {
 		return
@@ -89,6 +93,9 @@ func (n *neck) logVolume() float64 {
 			sum, product = sum+math.Log(product), 1
 		}
 	}
+	for _, c := range n.curls {
+		sum += math.Log(c.slope)
+	}
 	return sum + math.Log(product)
 }
 
@@ -97,9 +104,18 @@ func (f *funnel) expand(n *neck, x []float64) {
 	for _, l := range f.links {
 		x[l.leaf] += l.slope * x[l.parent]
 	}
+	f.curve(n, x, bend.expand)
 	f.condition(n, x)
 	for i, j := range f.leaves {
 		x[j] = n.mean[i] + n.sd[i]*x[j]
+	}
+}
+
+// curve takes x through the bends, one way or the other.
+func (f *funnel) curve(n *neck, x []float64, way func(bend, float64) (float64, curl)) {
+	n.curls = slices.Grow(n.curls[:0], len(f.bends))[:len(f.bends)]
+	for i, b := range f.bends {
+		x[b.at], n.curls[i] = way(b, x[b.at])
 	}
 }
 
@@ -109,6 +125,7 @@ func (f *funnel) standardise(n *neck, x []float64) {
 	for i, j := range f.leaves {
 		x[j] = (x[j] - n.mean[i]) / n.sd[i]
 	}
+	f.curve(n, x, bend.standardise)
 	for _, l := range slices.Backward(f.links) {
 		x[l.leaf] -= l.slope * x[l.parent]
 	}
@@ -125,6 +142,9 @@ func (f *funnel) pull(n *neck, x, gradient []float64) {
 	}
 	f.means.addGradient(gradient, byMean)
 	f.logPrecisions.addGradient(gradient, byLogPrecision)
+	for i, b := range f.bends {
+		gradient[b.at] = gradient[b.at]*n.curls[i].slope + n.curls[i].growth
+	}
 	for _, l := range slices.Backward(f.links) {
 		gradient[l.parent] += l.slope * gradient[l.leaf]
 	}

@@ -18,7 +18,7 @@ const (
 
 // mend fits one reference to draws from a ladder, which has weighed the modes against
 // each other and has lingered wherever the old reference was too thin. It is nil if they
-// are too few for anything better.
+// give nothing better.
 func (v *survey) mend(ctx context.Context, old *reference, draws [][]float64, round int) *mode {
 	s := v.space
 	if len(draws) == 0 {
@@ -35,8 +35,12 @@ func (v *survey) mend(ctx context.Context, old *reference, draws [][]float64, ro
 	}
 	t := newTroupe(s, s.options.Derive("mend", round), troupeSize, starts, old)
 	q, sights, p := t.quilt(), old.charts[0].funnel.sights(points), newPlace(s.smooth)
-	if q.most = mostMended; len(sights) < 3*q.enough() {
+	if len(sights) < 3*q.enough() {
 		return nil
+	}
+	// Patches do little for what lies outside the core, and each slows every move.
+	if q.most = len(old.charts); len(q.core) == s.smooth {
+		q.most = mostMended
 	}
 	hands := make([][]sight, len(old.charts))
 	for i, seen := range sights {
@@ -62,5 +66,8 @@ func (v *survey) mend(ctx context.Context, old *reference, draws [][]float64, ro
 		}
 	}
 	floats.AddConst(-floats.LogSumExp(r.logWeights), r.logWeights)
-	return t.weigh(r)
+	if mended := t.weigh(r); mended.misfit < t.weigh(old).misfit {
+		return mended
+	}
+	return nil
 }

@@ -69,7 +69,9 @@ func (t *troupe) finish(ctx context.Context, effort float64) *mode {
 	core := float64(len(chooseCore(s, t.charts[0].funnel.leaves)))
 	draws := max(3*core+16, effort*min(1000, max(160, 4*core, tuningWork/s.cost/(1+t.steps()))))
 	t.rehearse(ctx, int(draws)/len(t.walkers), false)
-	t.refit(s.fitting(), true)
+	if t.refit(s.fitting(), true); len(t.charts) == 1 && s.smooth > 0 {
+		t.rethink()
+	}
 	rough := fitMarginals(t.states(), len(s.coordinates)-s.smooth)
 	t.charts[0].mostSteps = mostSteps
 	t.rehearse(ctx, int(4+8*effort), false)

@@ -33,7 +33,10 @@ type quilt struct {
 }
 
 func (t *troupe) quilt() *quilt {
-	q := &quilt{most: mostPatches, logWeights: t.logWeights, core: chooseCore(t.space, t.charts[0].funnel.leaves), fitting: t.space.fitting(), rng: t.walkers[0].rng}
+	q := &quilt{most: mostPatches, logWeights: t.logWeights, core: t.charts[0].normal.core, fitting: t.space.fitting(), rng: t.walkers[0].rng}
+	if q.core == nil {
+		q.core = chooseCore(t.space, t.charts[0].funnel.leaves)
+	}
 	for _, c := range t.charts {
 		q.normals = append(q.normals, c.normal)
 	}

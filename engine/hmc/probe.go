@@ -13,7 +13,7 @@ const probeWork = 4e6
 
 // Probe implements [ondo.Prober]. It carries the modes or the schedule over to the
 // target, in place of a new survey.
-func (s *sampler) Probe(ctx context.Context, target ondo.System, o ondo.Options) ondo.Sampler {
+func (s *sampler) Probe(ctx context.Context, target ondo.System, relative bool, o ondo.Options) ondo.Sampler {
 	old := s.route
 	system, ok := target.(System)
 	if !ok || !old.space.matches(system) {
@@ -23,7 +23,9 @@ func (s *sampler) Probe(ctx context.Context, target ondo.System, o ondo.Options)
 	if !there.respects(old.symmetry, s.survey.search.summits[0].x) {
 		return nil
 	}
-	v := &survey{space: there, prior: s.survey.prior, search: s.survey.search}
+	// From a poor reference a ladder is most of the work, and one mode can do without.
+	plainWillDo := relative && len(old.modes) == 1 && !old.fromPrior() && old.modes[0].misfit > plain
+	v := &survey{space: there, prior: s.survey.prior, search: s.survey.search, unpatched: plainWillDo}
 	var stages schedule
 	for _, stage := range old.schedule {
 		if stage.draws = there.reweighed(stage.draws); len(stage.draws) == 0 {
@@ -36,7 +38,15 @@ func (s *sampler) Probe(ctx context.Context, target ondo.System, o ondo.Options)
 			return nil
 		}
 	}
-	probe, err := newSampler(ctx, v, newRoute(v, stages), s.ladder)
+	r := newRoute(v, stages)
+	if plainWillDo {
+		// Several modes need a ladder after all, but not one that costs more than the fit.
+		r.mostGaps = 10
+		for _, c := range r.reference.charts {
+			c.mostSteps = 2 * rungSteps
+		}
+	}
+	probe, err := newSampler(ctx, v, r, s.ladder && (!plainWillDo || len(v.modes) > 1))
 	if err != nil {
 		return nil
 	}
@@ -60,7 +70,7 @@ func (v *survey) inherit(ctx context.Context, old *survey, seen *view) {
 		case far:
 			t.settle(ctx, func() bool { return true })
 			v.admit(t.finish(ctx, 0.5))
-		case len(m.charts) > 1:
+		case len(m.charts) > 1 && !v.unpatched:
 			v.admit(t.refresh(ctx))
 		default:
 			v.admit(t.finish(ctx, 0.25))

@@ -46,7 +46,11 @@ func newReference(modes []*mode) *reference {
 func (r *reference) logMixture(p *place, x []float64) float64 {
 	p.parts = p.parts[:0]
 	for k, c := range r.charts {
-		p.parts = append(p.parts, r.logWeights[k]+c.logDensity(p, x))
+		if k == 0 || c.funnel != r.charts[k-1].funnel {
+			copy(p.undone, x)
+			c.funnel.standardise(&p.neck, p.undone)
+		}
+		p.parts = append(p.parts, r.logWeights[k]+c.logDensity(p))
 	}
 	if len(p.parts) == 1 {
 		return p.parts[0]

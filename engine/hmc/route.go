@@ -24,13 +24,15 @@ type route struct {
 	reference *reference
 	schedule  schedule
 	symmetry  symmetry
+	// mostGaps bounds the first ladder from the reference.
+	mostGaps float64
 	// moves counts those at the posterior, and divergences the ones that were lost.
 	moves, divergences atomic.Int64
 	crews              sync.Pool
 }
 
 func newRoute(v *survey, stages schedule) *route {
-	r := &route{space: v.space, modes: v.modes, symmetry: v.search.symmetry, schedule: stages}
+	r := &route{space: v.space, modes: v.modes, symmetry: v.search.symmetry, schedule: stages, mostGaps: 32}
 	r.crews.New = func() any { return new(team) }
 	if len(v.modes) > 0 {
 		r.reference = newReference(v.modes)
@@ -68,7 +70,7 @@ func (r *route) FirstLadder() []float64 {
 	}
 	gaps := 1
 	if width := r.modes[0].misfit / gapWidth; width > 1 {
-		gaps = int(min(32, math.Ceil(width)))
+		gaps = int(min(r.mostGaps, math.Ceil(width)))
 	}
 	return floats.Span(make([]float64, gaps+1), 0, 1)
 }

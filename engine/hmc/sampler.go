@@ -79,7 +79,7 @@ func (s *sampler) Advance(ctx context.Context, sweeps int) {
 		return
 	}
 	// That loses the sweeps so far, so it waits for a sign that many more are wanted.
-	if s.rounds++; s.sweeps > 0 && s.sweeps >= 3*s.spent && (s.rounds > 2 || 2*sweeps >= 5*s.sweeps) && ctx.Err() == nil {
+	if s.rounds++; s.sweeps > 0 && s.sweeps >= 3*s.spent && (s.rounds > 2 && 5*sweeps >= 9*s.sweeps || 2*sweeps >= 5*s.sweeps) && ctx.Err() == nil {
 		s.restart(ctx)
 	}
 	first, _ := s.Plan()

@@ -144,6 +144,17 @@ func (h *search) rank() {
 	}
 }
 
+// overtaken reports whether a state is far above every summit, as when no climb has got
+// near the mode. The funnel was then measured in the wrong place, and is measured anew.
+func (h *search) overtaken(at state) bool {
+	if len(h.funnel.leaves) == 0 || h.height(at) < h.summits[0].height+h.space.window() {
+		return false
+	}
+	h.summits, h.funnel = append(h.summits, summit{state: at}), h.hierarchy.funnel(h.space, at.x, 2)
+	h.rank()
+	return true
+}
+
 // height is the log density with the funnel's leaves roughly integrated out.
 func (h *search) height(s state) float64 {
 	var n neck

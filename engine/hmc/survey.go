@@ -25,6 +25,8 @@ type survey struct {
 	uncharted float64
 	// rivals is the mass of the other modes, on the same scale.
 	rivals float64
+	// unpatched is true if one chart will do for each mode.
+	unpatched bool
 }
 
 // spare is a place whose log mass is about lag behind that of the heaviest mode.
@@ -94,6 +96,10 @@ func (v *survey) scout(ctx context.Context, round, moves int) {
 	ends = ends[len(ends)-troupeSize:]
 	slices.SortStableFunc(ends, func(a, b state) int { return cmp.Compare(b.logs.Total(s.powers), a.logs.Total(s.powers)) })
 	for _, end := range ends {
+		// From a very wide prior, walkers may have been too brief to come near the data.
+		if v.search.height(end) < v.search.summits[0].height-10*(s.window()+float64(s.smooth)) {
+			continue
+		}
 		lag := 0.0
 		if v.search.symmetry.fold(end.x); v.modes != nil {
 			lag = v.modes[0].level - end.logs.Total(s.powers)
@@ -149,13 +155,17 @@ func (v *survey) visit(ctx context.Context, start state) {
 	if !t.settle(ctx, func() bool { return isNew() && !hopeless() }) {
 		return
 	}
+	if top := s.highest(t.states()); v.search.space == s && v.tried < leastTroupes && v.search.overtaken(top) {
+		v.visit(ctx, top)
+		return
+	}
 	m := t.weigh(t.reference)
 	if !v.behind(m, 2*negligible) {
 		if m = t.finish(ctx, 1); !isNew() {
 			return
 		}
 	}
-	if !v.behind(m, negligible) {
+	if !v.behind(m, negligible) && !v.unpatched {
 		m = t.patch(ctx, m)
 	}
 	v.admit(m)
