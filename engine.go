@@ -156,3 +156,19 @@ func Jackknife(runs int, f func(without int) float64) Estimate {
 	}
 	return estimate
 }
+
+// Prober is a [Sampler] that can take a quick look at a system of the same size which
+// reweighting does not reach, by starting from what it has learnt.
+type Prober interface {
+	// Probe returns a sampler that has made its short runs, or nil if it cannot. If
+	// relative is true, its posterior may be [Posterior.Relative].
+	Probe(ctx context.Context, s System, relative bool, o Options) Sampler
+}
+
+// Solver is a [Sampler] that ends at one approximate posterior, such as a
+// variational one, and not at draws from the true one.
+type Solver interface {
+	// Solved returns what stands for a system that Posterior has weighed. It has the
+	// same settings, and it is the one asked for estimates, criteria and a verdict.
+	Solved(System) System
+}

@@ -172,3 +172,32 @@ func (o Options) Derive(purpose string, index int) Options {
 	mix(uint64(index))
 	return o
 }
+
+// Preferrer is a [System] that names the engine to use unless another is asked for.
+type Preferrer interface{ Engine() string }
+
+// LikelihoodSharer is a [Density] that can tell when another system differs from it only in
+// the prior, so that reweighting the other's draws needs no pass over the data.
+type LikelihoodSharer interface{ SharesLikelihood(other System) bool }
+
+// Singular is a [System] that has WBIC and a learning coefficient although it is not
+// [Pointwise], as when every row has parameters of its own.
+type Singular interface{ Singular() }
+
+// Elusive is a [System] with no named phases, whose transitions the usual search for a
+// peak of the specific heat would misjudge.
+type Elusive interface {
+	// Sharpness is how many times a peak must stand above the specific heat a factor of
+	// two away in temperature.
+	Sharpness() float64
+	// Qualify amends the verdict of that search, and its words.
+	Qualify(*Phase)
+}
+
+// Sharpness is that of an [Elusive] system, and otherwise zero.
+func Sharpness(s System) float64 {
+	if elusive, ok := s.(Elusive); ok {
+		return elusive.Sharpness()
+	}
+	return 0
+}

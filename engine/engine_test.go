@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"math"
-	"os"
 	"reflect"
 	"testing"
 
@@ -14,6 +13,7 @@ import (
 	"github.com/ondo-bayes/ondo/engine/multicanonical"
 	"github.com/ondo-bayes/ondo/engine/tempering"
 	"github.com/ondo-bayes/ondo/field"
+	"github.com/ondo-bayes/ondo/internal/seeded"
 )
 
 var weighers = []ondo.Engine{exchange.Engine{}, exchange.Engine{Crossover: true}, tempering.Engine{}, multicanonical.Engine{}, anneal.Engine{}}
@@ -40,10 +40,7 @@ func scores(p *ondo.Posterior, want ondo.Weight) [2]float64 {
 }
 
 func TestCalibrationOfErrorBarsAgainstExactAnswers(t *testing.T) {
-	seeds := 2
-	if os.Getenv("ONDO_TEST_LONG") == "1" {
-		seeds = 40
-	}
+	seeds := seeded.Runs(2, 40)
 	for name, c := range map[string]struct {
 		known
 		beta float64

@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 )
 
 // forest is disjoint sets of sites. A site's parent is never above it.
@@ -110,7 +110,7 @@ func (c *Chain) Cluster(beta float64) {
 		}
 		for i := range shifts {
 			weights := logs[i*q:][:q]
-			softmax(weights)
+			numerics.Softmax(weights)
 			shifts[i] = c.rng.Choose(weights, 1)
 		}
 	}
@@ -122,16 +122,4 @@ func (c *Chain) Cluster(beta float64) {
 		state[site] = uint8(x)
 	}
 	c.changed()
-}
-
-// softmax turns log weights into probabilities.
-func softmax(logs []float64) {
-	peak, total := floats.Max(logs), 0.0
-	for i, x := range logs {
-		logs[i] = math.Exp(x - peak)
-		total += logs[i]
-	}
-	for i := range logs {
-		logs[i] /= total
-	}
 }

@@ -14,6 +14,7 @@ import (
 	"sync"
 
 	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 )
 
 // MaxStates is the most states that a site can have.
@@ -306,9 +307,7 @@ func (f *Field) logPriorOf(counts []float64) (total float64) {
 		return 0
 	}
 	rising := func(from, steps float64) float64 {
-		end, _ := math.Lgamma(from + steps)
-		start, _ := math.Lgamma(from)
-		return end - start
+		return numerics.LogGamma(from+steps) - numerics.LogGamma(from)
 	}
 	for x, count := range counts {
 		if f.Concentration > 0 {

@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"github.com/ondo-bayes/ondo/internal/numerics"
 )
 
 // latticeField has the terms that lead to one of the vector sweeps.
@@ -67,7 +69,7 @@ func TestVectorSweepsDrawFromTheConditionals(t *testing.T) {
 						for i, score := range scores {
 							weights[i] = beta * score
 						}
-						softmax(weights)
+						numerics.Softmax(weights)
 						var mean, square float64
 						for i, p := range weights {
 							mean, square = mean+p*scores[i], square+p*scores[i]*scores[i]

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ondo-bayes/ondo/engine/transfer"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 	"github.com/ondo-bayes/ondo/internal/simd"
 )
 
@@ -201,7 +202,7 @@ func (p *pass) Trace(_ transfer.Semiring, b transfer.Block, pick transfer.Picker
 		for y, term := range weights {
 			weights[y] = row[first+y*stride] + p.beta*term
 		}
-		softmax(weights)
+		numerics.Softmax(weights)
 		path[step] = first + pick(weights)*stride
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/ondo-bayes/ondo/internal/numerics"
 )
 
 // Propagation is belief propagation: the mean field whose clusters are the edges. It
@@ -102,7 +104,7 @@ func (p *Propagation) Step() (change float64) {
 		p.incoming = slices.Grow(p.incoming[:0], (to-from)*q)[:(to-from)*q]
 		logs := p.open(site)
 		p.absorb(logs, from, to)
-		softmax(logs)
+		numerics.Softmax(logs)
 		change = max(change, p.settle(site, logs))
 		for link := from; link < to; link++ {
 			weights, total := p.incoming[(link-from)*q:][:q], 0.0

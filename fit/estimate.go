@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/prose"
 	"github.com/ondo-bayes/ondo/stats/loss"
 )
 
@@ -30,7 +31,7 @@ func (f *Fit) checkEstimator(system ondo.System) error {
 	case can == nil:
 		return ondo.Invalid("this %s has no choice of estimate", f.model.Name())
 	default:
-		return ondo.Invalid("this %s cannot give the estimate %s; those that it can are %s", f.model.Name(), asked, list(can))
+		return ondo.Invalid("this %s cannot give the estimate %s; it can give %s", f.model.Name(), asked, prose.List(can, "or"))
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/engine/exact"
 	"github.com/ondo-bayes/ondo/engine/meanfield"
+	"github.com/ondo-bayes/ondo/internal/prose"
 )
 
 // exactReach is how many factors of two the search of an exact model goes from a
@@ -80,7 +81,7 @@ func (f *Fit) checkTuning(system ondo.System, sampled bool) error {
 			return nil
 		}
 	}
-	return ondo.Invalid("this %s cannot be tuned by %s; it can by %s", f.model.Name(), method, list(can))
+	return ondo.Invalid("this %s cannot be tuned by %s; it can by %s", f.model.Name(), method, prose.List(can, "or"))
 }
 
 func (f *Fit) span(hyper ondo.Hyper, defaults ondo.Settings, sampled bool) ondo.Span {

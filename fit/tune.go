@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/prose"
 	"github.com/ondo-bayes/ondo/stats/search"
 )
 
@@ -26,7 +27,7 @@ type lesson struct {
 func (f *Fit) tune(ctx context.Context) (ondo.Settings, error) {
 	method := cmp.Or(f.options.Tune, ondo.Evidence)
 	if !slices.Contains(ondo.Tunings(), method) {
-		return nil, ondo.Invalid("there is no tuning %q: give one of %s", method, list(ondo.Tunings()))
+		return nil, ondo.Invalid("there is no tuning %q: give %s", method, prose.List(ondo.Tunings(), "or"))
 	}
 	settings, learnt := f.withoutAuto()
 	if learnt == nil && f.options.Estimate == "" && method == ondo.Evidence {
@@ -190,11 +191,3 @@ func (f *Fit) addTuning(result *ondo.Result) {
 }
 
 func flagWords(name string) string { return ondo.Hyper{Name: name}.Flag() }
-
-func list[Word ~string](words []Word) string {
-	plain := make([]string, len(words))
-	for i, word := range words {
-		plain[i] = string(word)
-	}
-	return strings.Join(plain, ", ")
-}

@@ -74,7 +74,7 @@ func TestTuningAModelWithNoSearchOfItsOwn(t *testing.T) {
 }
 
 func TestUnknownTuningsAndEstimatesAreRefused(t *testing.T) {
-	for want, o := range map[string]fit.Options{"evidence, loo, joint": {Tune: "best"}, "no choice of estimate": {Estimate: ondo.MAP}} {
+	for want, o := range map[string]fit.Options{"evidence, loo or joint": {Tune: "best"}, "no choice of estimate": {Estimate: ondo.MAP}} {
 		if _, err := fit.Run(t.Context(), effects{y: []float64{1, 2}}, o); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/numerics"
+	"github.com/ondo-bayes/ondo/internal/prose"
 )
 
 // summarise puts a verdict into words. found are the surveys with a transition,
@@ -19,7 +21,7 @@ func summarise(here *ondo.Posterior, verdict ondo.Verdict, surveys, found []Surv
 	var sentences []string
 	say := func(format string, args ...any) { sentences = append(sentences, fmt.Sprintf(format, args...)) }
 	if leader := Leader(here.Weights); here.Phases != nil {
-		say("The most probable answer is %s (%s).", here.Phases[leader].Words, Percent(here.Weights.Probability(leader)))
+		say("The most probable answer is %s (%s).", here.Phases[leader].Words, prose.Chance(here.Weights.Probability(leader)))
 	}
 	switch verdict {
 	case ondo.NearTransition:
@@ -33,13 +35,13 @@ func summarise(here *ondo.Posterior, verdict ondo.Verdict, surveys, found []Surv
 		if len(changes) == 1 && found[0].Name == ondo.Rows {
 			advice = "Treat it as provisional."
 		}
-		say("That could easily flip: it would change %s. %s", list(changes, "or"), advice)
+		say("That could easily flip: it would change %s. %s", prose.List(changes, "or"), advice)
 	case ondo.Stable:
 		var names []string
 		for _, s := range surveys {
 			names = append(names, s.words())
 		}
-		say("No transition is near: it holds if %s is halved or doubled.", list(names, "or"))
+		say("No transition is near: it holds if %s is halved or doubled.", prose.List(names, "or"))
 		if len(found) > 0 {
 			say("It would first change %s.", found[0].change(here))
 		}
@@ -53,7 +55,7 @@ func summarise(here *ondo.Posterior, verdict ondo.Verdict, surveys, found []Surv
 		if len(missed) == 0 {
 			missed = []string{"the data or the prior"}
 		}
-		say("Whether a change in %s would alter it could not be told from this run; a scan will show.", list(missed, "or"))
+		say("Whether a change in %s would alter it could not be told from this run; a scan will show.", prose.List(missed, "or"))
 	}
 	return strings.Join(sentences, " ")
 }
@@ -82,27 +84,8 @@ func (s *Survey) change(here *ondo.Posterior) string {
 
 // rounded keeps three significant figures.
 func rounded(x float64) string {
-	x, _ = strconv.ParseFloat(strconv.FormatFloat(x, 'g', 3, 64), 64)
-	if math.Abs(x) < 1e-4 {
+	if x = numerics.Significant(x, 3); math.Abs(x) < 1e-4 {
 		return strconv.FormatFloat(x, 'g', -1, 64)
 	}
 	return strconv.FormatFloat(x, 'f', -1, 64)
-}
-
-// Percent writes a probability without claiming certainty.
-func Percent(p float64) string {
-	switch {
-	case p > 0.995:
-		return "over 99%"
-	case p < 0.005:
-		return "under 1%"
-	}
-	return fmt.Sprintf("%.0f%%", 100*p)
-}
-
-func list(items []string, conjunction string) string {
-	if len(items) < 2 {
-		return strings.Join(items, "")
-	}
-	return strings.Join(items[:len(items)-1], ", ") + " " + conjunction + " " + items[len(items)-1]
 }

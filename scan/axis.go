@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 	"github.com/ondo-bayes/ondo/phase"
 )
 
@@ -111,7 +112,7 @@ func spread(hyper ondo.Hyper, from, to float64, count int) []float64 {
 	}
 	for i, x := range values {
 		// Short values are easier to read, and to give to a fit.
-		if values[i], _ = strconv.ParseFloat(strconv.FormatFloat(x, 'g', 6, 64), 64); whole(hyper) {
+		if values[i] = numerics.Significant(x, 6); whole(hyper) {
 			values[i] = math.Round(x)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/fit"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 	"github.com/ondo-bayes/ondo/internal/simd"
 )
 
@@ -33,21 +34,13 @@ func (s *scanner) sample(t task) (sample, error) {
 	case rows == 0 || !divisible || rows == subsetter.Len():
 		return sample{model: s.model}, nil
 	}
-	chosen := span(0, rows)
+	chosen := numerics.Range(0, rows)
 	if !s.KeepOrder {
 		chosen = rng.Perm(subsetter.Len())[:rows]
 		slices.Sort(chosen)
 	}
 	model, err := subsetter.Subset(chosen)
 	return sample{model: model}, err
-}
-
-func span(from, to int) []int {
-	rows := make([]int, to-from)
-	for i := range rows {
-		rows[i] = from + i
-	}
-	return rows
 }
 
 func (s *scanner) simulate(rows, replicate int) (data sample, err error) {
@@ -62,8 +55,8 @@ func (s *scanner) simulate(rows, replicate int) (data sample, err error) {
 		return data, err
 	}
 	data.loss, data.testLoss = -stat.Mean(logDensity[:rows], nil), -stat.Mean(logDensity[rows:], nil)
-	if data.model, err = model.(ondo.Subsetter).Subset(span(0, rows)); err == nil {
-		data.test, err = model.(ondo.Subsetter).Subset(span(rows, rows+data.testRows))
+	if data.model, err = model.(ondo.Subsetter).Subset(numerics.Range(0, rows)); err == nil {
+		data.test, err = model.(ondo.Subsetter).Subset(numerics.Range(rows, data.testRows))
 	}
 	return data, err
 }

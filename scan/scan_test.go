@@ -178,7 +178,7 @@ func TestParseAxis(t *testing.T) {
 		"alpha": nil, "alpha=0..1:3": nil, "alpha=1..2:1": nil, "alpha=1,x": nil, "alpha=auto": nil, "n=1.5": nil, "family=1": nil,
 		"shape[1]=1": nil, "alpha=1..2:1000000": nil, "components=1..1e9": nil,
 	} {
-		got, err := ParseAxis(text, mixture.Hypers())
+		got, err := ParseAxis(text, mixture.Definition().Hypers)
 		if _, refused := errors.AsType[*ondo.InputError](err); refused != (want == nil) || len(want) > 0 && !slices.Equal(got.Values, want) {
 			t.Errorf("%s: %v, %v", text, got, err)
 		}

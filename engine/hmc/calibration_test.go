@@ -2,26 +2,20 @@ package hmc_test
 
 import (
 	"math"
-	"os"
 	"slices"
 	"testing"
 
 	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/ondo-bayes/ondo/internal/seeded"
 )
 
-func seeds(short, long int) int {
-	if os.Getenv("ONDO_TEST_LONG") == "1" {
-		return long
-	}
-	return short
-}
-
 func TestCalibrationOfTheFreeEnergy(t *testing.T) {
-	count, covered, all := seeds(1, 20), 0, 0
+	count, covered, all := seeded.Runs(1, 20), 0, 0
 	for _, k := range cases() {
 		inside, bias := 0, 0.0
 		for seed := range count {
-			f := k.weigh(t, seeded(100+seed)).FreeEnergy
+			f := k.weigh(t, withSeed(100+seed)).FreeEnergy
 			if bias += (f.Value + k.logTotal) / float64(count); math.Abs(f.Value+k.logTotal) <= 2*f.SE+1e-6 {
 				inside++
 			}
@@ -37,10 +31,10 @@ func TestCalibrationOfTheFreeEnergy(t *testing.T) {
 // Simulation-based calibration: the truth's rank among the draws is uniform.
 func TestCalibrationOfAFunnel(t *testing.T) {
 	const bins = 5
-	count, k := seeds(15, 300), funnel()
+	count, k := seeded.Runs(15, 300), funnel()
 	ranks := map[string]*[bins]float64{"mu": {}, "tau": {}, "theta[1]": {}}
 	for seed := range count {
-		o := seeded(seed)
+		o := withSeed(seed)
 		rng := o.Stream("truth", 0)
 		truth := map[string]float64{"mu": 5 * rng.NormFloat64(), "tau": rng.ExpFloat64()}
 		for i := range slices.Backward(k.y) {

@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/ondo-bayes/ondo/internal/numerics"
 )
 
 const (
@@ -70,7 +72,7 @@ func (c *climber) height(scores, gradient []float64) float64 {
 	c.chart.expand(&c.place, c.point.X, scores)
 	c.e.Evaluate([]*Point{c.point})
 	height := c.point.Logs.Total(c.point.Powers) + c.chart.logVolume(&c.place)
-	if c.chart.pull(&c.place, gradient, c.point); !finite(floats.Dot(gradient, gradient)) {
+	if c.chart.pull(&c.place, gradient, c.point); !numerics.Finite(floats.Dot(gradient, gradient)) {
 		return math.Inf(-1)
 	}
 	return possible(height)
@@ -81,7 +83,7 @@ func (c *climber) ascend(ctx context.Context, steps int) (gain float64, arrived 
 	scores, gradient, next, nextGradient, direction := vector(), vector(), vector(), vector(), vector()
 	c.moves, c.falls = nil, nil
 	here := c.height(scores, gradient)
-	for step := 0; step < steps && finite(here) && ctx.Err() == nil; step++ {
+	for step := 0; step < steps && numerics.Finite(here) && ctx.Err() == nil; step++ {
 		c.direct(direction, gradient)
 		slope := floats.Dot(direction, gradient)
 		if !(slope > settled) {

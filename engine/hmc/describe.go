@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/prose"
 )
 
 const (
@@ -30,7 +30,7 @@ func (s *sampler) Describe(result *ondo.Result, chains [][][]float64, _ ondo.Req
 	if r.symmetry != nil {
 		report.Labellings = math.Round(math.Exp(min(700, r.symmetry.logCount())))
 		result.Findings = append(result.Findings, fmt.Sprintf("The posterior is the same under %.6g relabellings of %s. The free energy counts them all, "+
-			"and those parameters' summaries average over them: look at sorted or other label-free quantities.", report.Labellings, some(r.symmetry.arrays(r.space.coordinates))))
+			"and those parameters' summaries average over them: look at sorted or other label-free quantities.", report.Labellings, prose.Some(r.symmetry.arrays(r.space.coordinates), 5)))
 	}
 	if share := 1 / (1 + v.rivals); share < 0.9 && !r.fromPrior() {
 		result.Findings = append(result.Findings, fmt.Sprintf("The posterior has several modes, of which the heaviest holds about %.0f%%. "+
@@ -57,7 +57,7 @@ func (s *sampler) Describe(result *ondo.Result, chains [][][]float64, _ ondo.Req
 	if vague := v.vagueArrays(slices.Concat(chains...)); vague != nil && result.FreeEnergy != nil {
 		report.Vague = vague
 		result.Warnings = append(result.Warnings, fmt.Sprintf("The free energy is driven by the vague prior of %s: making it ten times as wide would add about 2.3 nats for each parameter, "+
-			"and hardly change the estimates. Compare models by elpd_loo, or give priors that you believe.", some(vague)))
+			"and hardly change the estimates. Compare models by elpd_loo, or give priors that you believe.", prose.Some(vague, 5)))
 	}
 }
 
@@ -84,16 +84,4 @@ func (v *survey) vagueArrays(draws [][]float64) (names []string) {
 		}
 	}
 	return names
-}
-
-// some lists names, or the first few.
-func some(names []string) string {
-	const most = 5
-	switch last := len(names) - 1; {
-	case last >= most:
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most-1], ", "), len(names)-most+1)
-	case last > 0:
-		return strings.Join(names[:last], ", ") + " and " + names[last]
-	}
-	return names[0]
 }

@@ -6,6 +6,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/ondo-bayes/ondo/internal/numerics"
 )
 
 // sight is a draw with its funnel undone, and the log density and its gradient there.
@@ -85,7 +87,7 @@ func (f fitting) fit(sights []sight, core []int) *normal {
 			floats.AddScaled(byDraw.RawRowView(j), variance*shrinkage, byGradient.RawRowView(j))
 		}
 	}
-	if n.core != nil && !f.fitCore(n, &lower, &byDraw, original) || !finite(n.logVolume) {
+	if n.core != nil && !f.fitCore(n, &lower, &byDraw, original) || !numerics.Finite(n.logVolume) {
 		return nil
 	}
 	// A Newton step takes the noise out of the mean. A long one means that the draws
@@ -108,7 +110,7 @@ func (f fitting) fitCore(n *normal, lower *mat.TriDense, loadings, gradients *ma
 	var unmix mat.TriDense
 	pulled.Mul(loadings.T(), gradients)
 	products.SymOuterK(1/float64(count-1), &pulled)
-	if !finite(mat.Trace(&products)) || !eigen.Factorize(&products, true) {
+	if !numerics.Finite(mat.Trace(&products)) || !eigen.Factorize(&products, true) {
 		return false
 	}
 	_ = unmix.InverseTri(lower) // it complains only of units that differ widely

@@ -4,6 +4,8 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/ondo-bayes/ondo/internal/numerics"
 )
 
 // goal is the density that a walker samples: the system's at some powers, all to the
@@ -99,7 +101,7 @@ func (f *flight) drift() {
 
 // kick reports whether the flight can go on.
 func (f *flight) kick() bool {
-	if !finite(f.point.Logs.Total(f.goal.powers)) {
+	if !numerics.Finite(f.point.Logs.Total(f.goal.powers)) {
 		return false
 	}
 	f.chart.pull(&f.place, f.force, &f.point)
@@ -169,7 +171,7 @@ func (f *flight) land() {
 	switch {
 	case math.Abs(f.change) < mostError:
 		f.fate = arrived
-	case finite(f.change):
+	case numerics.Finite(f.change):
 		f.fate = diverged
 	default:
 		f.crash()

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"math"
 	"slices"
+
+	"github.com/ondo-bayes/ondo/internal/numerics"
 )
 
 // hierarchy says which coordinates are normal given which others. It is read off
@@ -116,7 +118,7 @@ func (h hierarchy) linearise(s *space, e Evaluator, x []float64) *funnel {
 	}
 	f := &funnel{}
 	for i, j := range h.leaves {
-		if logTerms[i] != nil && finite(means[i]+logs[i]) {
+		if logTerms[i] != nil && numerics.Finite(means[i]+logs[i]) {
 			f.means.add(means[i], meanTerms[i], x)
 			f.logPrecisions.add(logs[i], logTerms[i], x)
 			f.leaves = append(f.leaves, j)

@@ -23,7 +23,7 @@ func (k known) check(t *testing.T, r *ondo.Result) {
 
 func TestFreeEnergyIsExact(t *testing.T) {
 	for _, k := range cases() {
-		t.Run(k.name, func(t *testing.T) { k.check(t, k.weigh(t, seeded(1))) })
+		t.Run(k.name, func(t *testing.T) { k.check(t, k.weigh(t, withSeed(1))) })
 	}
 }
 
@@ -45,7 +45,7 @@ func TestLadderFromThePrior(t *testing.T) {
 }
 
 func TestModesAreDrawnInProportion(t *testing.T) {
-	r := unequal().weigh(t, seeded(2))
+	r := unequal().weigh(t, withSeed(2))
 	// The modes are near 2 and -2, where the prior's odds are exp(1.2).
 	if x, want := r.Parameters["x"], 2*math.Tanh(0.6); math.Abs(x.Mean-want) > 0.15 {
 		t.Errorf("the mean is %.2f, and should be %.2f", x.Mean, want)
@@ -53,19 +53,19 @@ func TestModesAreDrawnInProportion(t *testing.T) {
 	if !strings.Contains(strings.Join(r.Findings, " "), "several modes") {
 		t.Errorf("the findings are %q", r.Findings)
 	}
-	r = labelled().weigh(t, seeded(2))
+	r = labelled().weigh(t, withSeed(2))
 	if a, b := r.Parameters["mu[1]"], r.Parameters["mu[2]"]; math.Abs(a.Mean-b.Mean) > 0.6 || r.Sampling.Gradient.Labellings != 2 {
 		t.Errorf("the labels have the means %.2f and %.2f, in %g labellings", a.Mean, b.Mean, r.Sampling.Gradient.Labellings)
 	}
 }
 
 func TestOnlyAVaguePriorIsNamed(t *testing.T) {
-	r := vague().weigh(t, seeded(1))
+	r := vague().weigh(t, withSeed(1))
 	if !slices.Contains(r.Sampling.Gradient.Vague, "tau") || !strings.Contains(strings.Join(r.Warnings, " "), "vague prior") {
 		t.Errorf("the vague priors are %v, with the warnings %q", r.Sampling.Gradient.Vague, r.Warnings)
 	}
 	for _, k := range []known{funnel(), chain()} {
-		if names := k.weigh(t, seeded(1)).Sampling.Gradient.Vague; names != nil {
+		if names := k.weigh(t, withSeed(1)).Sampling.Gradient.Vague; names != nil {
 			t.Errorf("%s has vague priors for %v", k.name, names)
 		}
 	}
@@ -101,7 +101,7 @@ func TestThreadsChangeNothing(t *testing.T) {
 func TestRegularModelIsStable(t *testing.T) {
 	k := vague()
 	k.y = noise(200, 300, 40)
-	r := run(t, k, seeded(1))
+	r := run(t, k, withSeed(1))
 	if lambda := r.LearningCoefficient; r.Phase.Verdict != ondo.Stable || math.Abs(lambda.Value-1) > 0.1+3*lambda.SE {
 		t.Errorf("the verdict is %s, and the learning coefficient %v", r.Phase.Verdict, lambda)
 	}
@@ -112,7 +112,7 @@ func TestRegularModelIsStable(t *testing.T) {
 func TestVerdictSeesAModeThatWillTakeOver(t *testing.T) {
 	k := known{name: "takeover", y: make([]float64, 40), text: `for (i in 1:N) { y[i] ~ dnorm(0, 1 / (1 + (x^2 - 4)^2 + 2.2 * (2 + x)^2 / 8)) }
 		x ~ dnorm(12, 1)`}
-	r := run(t, k, seeded(1))
+	r := run(t, k, withSeed(1))
 	if x := r.Parameters["x"]; x.Mean < 1 || r.Phase.Verdict != ondo.NearTransition {
 		t.Errorf("x is %+v, and the verdict: %s", x, r.Phase.Summary)
 	}

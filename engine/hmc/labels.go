@@ -5,6 +5,8 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+
+	"github.com/ondo-bayes/ondo/internal/numerics"
 )
 
 // detective finds a symmetry by trying relabellings.
@@ -29,7 +31,7 @@ func findSymmetry(s *space, best []float64, others []state, apart func([]float64
 	d.sds = s.conditionalSDs(d.e, d.rng, best)
 	for _, x := range [][]float64{best, best, others[0].x, others[len(others)-1].x} {
 		x = d.jittered(x, 1)
-		if logs := s.logs(d.e, x); finite(logs.Total(s.powers)) {
+		if logs := s.logs(d.e, x); numerics.Finite(logs.Total(s.powers)) {
 			d.witnesses = append(d.witnesses, state{x, logs})
 		}
 	}
@@ -113,10 +115,7 @@ func (d *detective) findFlips(f *family, owners []int, sets []uint64) {
 
 // swapped exchanges the first place with another.
 func swapped(count, k int) []int {
-	places := make([]int, count)
-	for n := range places {
-		places[n] = n
-	}
+	places := numerics.Range(0, count)
 	places[0], places[k] = k, 0
 	return places
 }

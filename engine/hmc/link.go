@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"github.com/ondo-bayes/ondo/internal/numerics"
 )
 
 const (
@@ -73,7 +75,7 @@ func (f *funnel) curvatures(s *space, x []float64, order []int) (diagonal []floa
 			slope(there)
 			diagonal[i] = (here.Gradient[j] - there.Gradient[j]) / step
 			for earlier, k := range order[:i] {
-				if c := (here.Gradient[k] - there.Gradient[k]) / step; c != 0 && finite(c) {
+				if c := (here.Gradient[k] - there.Gradient[k]) / step; c != 0 && numerics.Finite(c) {
 					rows[i] = append(rows[i], term{parent: int32(earlier), slope: c})
 				}
 			}

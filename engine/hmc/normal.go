@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/ondo-bayes/ondo/internal/numerics"
 )
 
 // normal is a normal distribution, as a map from independent standard scores. Its
@@ -107,10 +109,7 @@ func (s *space) arraysOf(indices []int) map[string]bool {
 
 // smallFirst lists the smooth coordinates, those of small arrays first.
 func smallFirst(s *space) []int {
-	order, sizes := make([]int, s.smooth), arraySizes(s)
-	for j := range order {
-		order[j] = j
-	}
+	order, sizes := numerics.Range(0, s.smooth), arraySizes(s)
 	slices.SortStableFunc(order, func(a, b int) int {
 		return cmp.Compare(sizes[s.coordinates[a].Array], sizes[s.coordinates[b].Array])
 	})

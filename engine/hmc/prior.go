@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 )
 
 // ErrNoStart is the cause of the error for a system with no possible point in reach.
@@ -47,9 +48,9 @@ func explorePrior(s *space) *prior {
 	absurd := 0
 	for _, point := range points {
 		switch logs := point.Logs; {
-		case !finite(logs.Total(priorOnly)) || finite(logs.Likelihood) && logs.Likelihood < -farthest:
+		case !numerics.Finite(logs.Total(priorOnly)) || numerics.Finite(logs.Likelihood) && logs.Likelihood < -farthest:
 			absurd++
-		case finite(logs.Likelihood):
+		case numerics.Finite(logs.Likelihood):
 			p.draws, logLiks = append(p.draws, state{point.X, logs}), append(logLiks, logs.Likelihood)
 		}
 	}
@@ -76,11 +77,11 @@ func (p *prior) start(s *space, e Evaluator, index int) (state, bool) {
 			e.(Mover).Redraw(rng, x)
 		}
 		logs := s.logs(e, x)
-		for moves := 0; s.rough() && moves < 5 && finite(logs.Prior) && !finite(logs.Total(s.powers)); moves++ {
+		for moves := 0; s.rough() && moves < 5 && numerics.Finite(logs.Prior) && !numerics.Finite(logs.Total(s.powers)); moves++ {
 			e.(Mover).Move(rng, x, s.powers)
 			logs = s.logs(e, x)
 		}
-		if total := logs.Total(s.powers); finite(total) && (total > -farthest || tame) {
+		if total := logs.Total(s.powers); numerics.Finite(total) && (total > -farthest || tame) {
 			return state{x, logs}, true
 		}
 	}

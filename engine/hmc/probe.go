@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 )
 
 // probeWork buys a cheap system's probe more sweeps than the least.
@@ -91,7 +92,7 @@ func (s *space) reweighed(states []state) (kept []state) {
 	}
 	s.evaluate(points)
 	for _, p := range points {
-		if finite(p.Logs.Total(s.powers)) {
+		if numerics.Finite(p.Logs.Total(s.powers)) {
 			kept = append(kept, state{p.X, p.Logs})
 		}
 	}

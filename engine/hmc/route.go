@@ -12,6 +12,7 @@ import (
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/engine/exchange"
 	"github.com/ondo-bayes/ondo/engine/gibbs"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 )
 
 // route is a way to a system's posterior, as a system for replica exchange: either
@@ -135,7 +136,7 @@ func (p *replica) Draw() []float64 {
 func (p *replica) measure() {
 	r := p.route
 	switch {
-	case !finite(p.logs.Total(r.space.powers)):
+	case !numerics.Finite(p.logs.Total(r.space.powers)):
 		p.energy = math.Inf(-1)
 	case r.fromPrior():
 		p.energy = p.logs.Likelihood

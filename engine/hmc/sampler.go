@@ -13,6 +13,7 @@ import (
 	"github.com/ondo-bayes/ondo/engine/exchange"
 	"github.com/ondo-bayes/ondo/engine/gibbs"
 	"github.com/ondo-bayes/ondo/engine/internal/trace"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 )
 
 // sampler is another engine's, at work on a route.
@@ -98,7 +99,7 @@ func (s *sampler) restart(ctx context.Context) {
 		return
 	}
 	m := s.survey.mend(ctx, old.reference, slices.Concat(s.inner.Draws(old, min(mendDraws, mendCells/len(old.space.coordinates)))...), s.rounds)
-	if m == nil || !finite(m.misfit) {
+	if m == nil || !numerics.Finite(m.misfit) {
 		return
 	}
 	v := *s.survey

@@ -7,6 +7,8 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+
+	"github.com/ondo-bayes/ondo/internal/numerics"
 )
 
 // search looks for a posterior's modes by climbing from many starts.
@@ -187,7 +189,7 @@ func (h *search) hops(count int) (starts []state) {
 				}
 			}
 		}
-		if logs := s.logs(e, x); finite(logs.Total(s.powers)) {
+		if logs := s.logs(e, x); numerics.Finite(logs.Total(s.powers)) {
 			starts = append(starts, state{x, logs})
 		}
 	}

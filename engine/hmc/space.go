@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 	"github.com/ondo-bayes/ondo/internal/parallel"
 )
 
@@ -122,18 +123,16 @@ func (s *space) curvature(e Evaluator, rng *rand.Rand, x []float64, powers Power
 	e.Evaluate(points)
 	second, first = make([]float64, len(indices)), make([]float64, len(indices))
 	for i, j := range indices {
-		if c := (points[0].Gradient[j] - nudged[i].Gradient[j]) / (nudged[i].X[j] - x[j]); finite(c) {
+		if c := (points[0].Gradient[j] - nudged[i].Gradient[j]) / (nudged[i].X[j] - x[j]); numerics.Finite(c) {
 			second[i], first[i] = c, points[0].Gradient[j]
 		}
 	}
 	return second, first
 }
 
-func finite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
-
 // possible turns what is not a finite logarithm into that of 0.
 func possible(log float64) float64 {
-	if finite(log) {
+	if numerics.Finite(log) {
 		return log
 	}
 	return math.Inf(-1)
@@ -152,10 +151,7 @@ func spread(numbers []float64) float64 {
 // curvatureSDs gives rough standard deviations of the smooth coordinates at x, each
 // given the others. They are infinite where it is flat.
 func (s *space) curvatureSDs(e Evaluator, rng *rand.Rand, x []float64) []float64 {
-	indices := make([]int, s.smooth)
-	for j := range indices {
-		indices[j] = j
-	}
+	indices := numerics.Range(0, s.smooth)
 	sds, _ := s.curvature(e, rng, x, s.powers, indices, 12)
 	for j, curvature := range sds {
 		sds[j] = 1 / math.Sqrt(math.Abs(curvature))

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/ondo-bayes/ondo/internal/assign"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 )
 
 // symmetry is the relabellings that leave a posterior unchanged. Its families share
@@ -36,8 +37,7 @@ const mostFlips = 4
 // logCount is the logarithm of the number of labellings.
 func (s symmetry) logCount() (log float64) {
 	for _, f := range s {
-		orders, _ := math.Lgamma(float64(len(f.slices) + 1))
-		log += orders + float64(len(f.slices)*f.flips)*math.Ln2
+		log += numerics.LogGamma(float64(len(f.slices)+1)) + float64(len(f.slices)*f.flips)*math.Ln2
 	}
 	return log
 }
@@ -57,7 +57,7 @@ func (f *family) distance(x []float64, i, k int) (distance float64, flipped uint
 			distance, flipped = distance+4*product, flipped|1<<group
 		}
 	}
-	if !finite(distance) {
+	if !numerics.Finite(distance) {
 		return 1e300, flipped
 	}
 	return distance, flipped

@@ -4,6 +4,8 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+
+	"github.com/ondo-bayes/ondo/internal/numerics"
 )
 
 const (
@@ -95,7 +97,7 @@ func (c *crew) move(s *space, e Evaluator, walkers []*walker) {
 	c.waiting = c.waiting[:0]
 	for _, w := range walkers {
 		if w.acceptance, w.lost = math.NaN(), false; s.smooth > 0 {
-			if w.plan(); finite(w.energy) {
+			if w.plan(); numerics.Finite(w.energy) {
 				c.waiting = append(c.waiting, w)
 			}
 		}
@@ -141,7 +143,7 @@ func (c *crew) attempt(e Evaluator, level int) {
 			if w.lost = level == retries; !w.lost {
 				again = append(again, w)
 			}
-		case finite(f.change) && w.rng.ExpFloat64() > f.change+w.affinity-f.affinity(f.point.X):
+		case numerics.Finite(f.change) && w.rng.ExpFloat64() > f.change+w.affinity-f.affinity(f.point.X):
 			w.end = state{append(w.end.x[:0], f.point.X...), f.point.Logs}
 			c.proving = append(c.proving, w)
 			if level > 0 {

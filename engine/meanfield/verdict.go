@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 )
 
 // Regime puts into words the phase that holds at some settings.
@@ -39,7 +40,7 @@ func (r Regime) Boundaries(settings ondo.Settings, name string, low, high float6
 		next := min(high, 1.25*at)
 		if before := r(move(settings, name, at)); before != r(move(settings, name, next)) {
 			at, next = r.bisect(settings, name, before, at, next, 36)
-			values = append(values, figures(math.Sqrt(at*next), 8))
+			values = append(values, numerics.Significant(math.Sqrt(at*next), 8))
 		}
 		at = next
 	}
@@ -56,11 +57,6 @@ func (r Regime) bisect(settings ondo.Settings, name, regime string, inside, outs
 		}
 	}
 	return inside, outside
-}
-
-func figures(x float64, count int) float64 {
-	x, _ = strconv.ParseFloat(strconv.FormatFloat(x, 'g', count, 64), 64)
-	return x
 }
 
 // change is the nearest end of a regime along one axis.
@@ -102,7 +98,7 @@ func byDistance(a, b change) int { return cmp.Compare(a.distance(), b.distance()
 
 func (c change) transition(forecast bool) ondo.Transition {
 	t := ondo.Transition{
-		Along: c.name, At: map[string]float64{c.name: figures(c.at, 4)}, Interval: [2]float64{c.at, c.at},
+		Along: c.name, At: map[string]float64{c.name: numerics.Significant(c.at, 4)}, Interval: [2]float64{c.at, c.at},
 		Kind: "jump", Below: c.here, Above: c.beyond, Extrapolated: forecast,
 	}
 	if c.at < c.now {
@@ -165,9 +161,9 @@ func (v Verdict) Judge() *ondo.Phase {
 
 func (c change) words() string {
 	if c.name == ondo.Rows {
-		return fmt.Sprintf("to %s with about %.0f%% of the data", c.beyond, figures(100*c.at/c.now, 2))
+		return fmt.Sprintf("to %s with about %.0f%% of the data", c.beyond, numerics.Significant(100*c.at/c.now, 2))
 	}
-	return fmt.Sprintf("to %s at about %s %g (now %g)", c.beyond, flag(c.name), figures(c.at, 2), figures(c.now, 3))
+	return fmt.Sprintf("to %s at about %s %g (now %g)", c.beyond, flag(c.name), numerics.Significant(c.at, 2), numerics.Significant(c.now, 3))
 }
 
 func flag(name string) string { return ondo.Hyper{Name: name}.Flag() }
@@ -202,7 +198,7 @@ func (v Verdict) foresee(phase *ondo.Phase) (sentence string, near bool) {
 		lead = "The prior is near a boundary known from theory"
 	}
 	return fmt.Sprintf("%s, at %s %g (now %g): with much data, below it %s, and above it %s.",
-		lead, flag(c.name), figures(c.at, 3), figures(c.now, 3), t.Below, t.Above), c.near()
+		lead, flag(c.name), numerics.Significant(c.at, 3), numerics.Significant(c.now, 3), t.Below, t.Above), c.near()
 }
 
 // Cooled turns an amount of data among the settings into the temperature that

@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/ondo-bayes/ondo/internal/numerics"
 )
 
 // Picker chooses the index of one of several weights, which are not negative.
@@ -12,15 +14,7 @@ type Picker func(weights []float64) int
 
 // Draw picks in proportion to the weights.
 func Draw(rng *rand.Rand) Picker {
-	return func(weights []float64) int {
-		left := rng.Float64() * floats.Sum(weights)
-		for i, w := range weights {
-			if left -= w; left < 0 {
-				return i
-			}
-		}
-		return floats.MaxIdx(weights)
-	}
+	return func(weights []float64) int { return numerics.Choose(weights, rng.Float64()) }
 }
 
 // Traceable is a [Chain] whose paths can be read back from its forward messages.

@@ -12,7 +12,7 @@ import (
 	"github.com/ondo-bayes/ondo/internal/fasta"
 	"github.com/ondo-bayes/ondo/internal/infile"
 	"github.com/ondo-bayes/ondo/internal/outdir"
-	"github.com/ondo-bayes/ondo/internal/report"
+	"github.com/ondo-bayes/ondo/internal/prose"
 	"github.com/ondo-bayes/ondo/model/alignment"
 )
 
@@ -42,7 +42,7 @@ func pairReader(flags *pflag.FlagSet) reader[alignment.Pair] {
 		}
 		for i, r := range records {
 			if pair.Names[i], pair.Sequences[i] = r.Name, r.Letters; r.Gaps > 0 {
-				source.Notes = append(source.Notes, fmt.Sprintf("Dropped %s from %s: every alignment is weighed afresh.", report.Count(r.Gaps, "gap"), r.Name))
+				source.Notes = append(source.Notes, fmt.Sprintf("Dropped %s from %s: every alignment is weighed afresh.", prose.Count(r.Gaps, "gap"), r.Name))
 			}
 		}
 		return pair, source, nil
@@ -54,7 +54,7 @@ func choosePair(records []fasta.Record, names []string) ([]fasta.Record, error) 
 		return records, nil
 	}
 	if len(names) != 2 {
-		return nil, ondo.Invalid("found %s, and an alignment takes two: give two, or name them with --sequences A,B", report.Count(len(records), "sequence"))
+		return nil, ondo.Invalid("found %s, and an alignment takes two: give two, or name them with --sequences A,B", prose.Count(len(records), "sequence"))
 	}
 	var chosen []fasta.Record
 	for _, name := range names {

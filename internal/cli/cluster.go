@@ -14,7 +14,7 @@ import (
 
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/internal/checkpoint"
-	"github.com/ondo-bayes/ondo/internal/report"
+	"github.com/ondo-bayes/ondo/internal/prose"
 	"github.com/ondo-bayes/ondo/internal/slurm"
 	"github.com/ondo-bayes/ondo/scan"
 )
@@ -52,7 +52,7 @@ func (j *scanJob) runShard(ctx context.Context, data ondo.Model, bar *progress) 
 	}
 	bar.stop()
 	err = j.tell(map[string]int{"shard": j.shard, "shards": j.shards, "finished": finished, "tasks": total},
-		fmt.Sprintf("Shard %d of %d has stored %d of its %s. When all have run: ondo merge %s", j.shard, j.shards, finished, report.Count(total, "task"), j.out.path))
+		fmt.Sprintf("Shard %d of %d has stored %d of its %s. When all have run: ondo merge %s", j.shard, j.shards, finished, prose.Count(total, "task"), j.out.path))
 	switch {
 	case err != nil || finished == total:
 		return err
@@ -101,7 +101,7 @@ func (j *scanJob) submit(ctx context.Context, data ondo.Model, store *checkpoint
 		return err
 	}
 	return j.tell(jobs, fmt.Sprintf("Submitted %s as job %s, and their merge as job %s, which will write %s.\nThe logs go to %s.",
-		report.Count(plan.Parts, "part"), strings.Join(jobs.Arrays, ", "), jobs.Finish, filepath.Join(j.out.path, reportName), store.Path()))
+		prose.Count(plan.Parts, "part"), strings.Join(jobs.Arrays, ", "), jobs.Finish, filepath.Join(j.out.path, reportName), store.Path()))
 }
 
 // merging is the key, in a context, of the manifest that a scan must match.

@@ -3,17 +3,17 @@ package cli
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"io"
 	"math"
 	"os"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/compare"
+	"github.com/ondo-bayes/ondo/internal/infile"
 	"github.com/ondo-bayes/ondo/internal/outdir"
 	"github.com/ondo-bayes/ondo/internal/report"
 )
@@ -57,23 +57,25 @@ func compareCommand([]model) *cobra.Command {
 	return cmd
 }
 
+const maxResultBytes = 1 << 30
+
 // readResult reads a result from its file or folder, or from stdin for "-".
 func readResult(path string, stdin io.Reader) (*ondo.Result, error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		path = filepath.Join(path, resultName)
 	}
-	if path != "-" {
-		file, err := os.Open(path)
-		if err != nil {
-			return nil, ondo.Invalid("%w; give a folder that 'ondo fit --out' made, or a file of what 'ondo fit --json' wrote", err)
-		}
-		defer file.Close() //nolint:errcheck // It is only read.
-		stdin = file
-	}
-	// PowerShell saves a command's output as UTF-16.
-	text, err := io.ReadAll(transform.NewReader(stdin, unicode.BOMOverride(transform.Nop)))
+	f, err := infile.Open(path, stdin)
 	if err != nil {
-		return nil, ondo.Invalid("%s: %w", path, err)
+		return nil, fmt.Errorf("%w; give a folder that 'ondo fit --out' made, or a file of what 'ondo fit --json' wrote", err)
+	}
+	defer f.Close()
+	// PowerShell saves a command's output as UTF-16.
+	if err := f.Decode(""); err != nil {
+		return nil, err
+	}
+	text, err := f.All(maxResultBytes)
+	if err != nil {
+		return nil, err
 	}
 	var stored struct {
 		ondo.Result

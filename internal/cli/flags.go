@@ -138,7 +138,7 @@ func engineFlag(flags *pflag.FlagSet, dst *ondo.Engine) {
 		engines, names = append(engines, engine), append(names, engine.Name())
 	}
 	list := strings.Join(names, ", ")
-	parsedFlag(flags, "engine", "NAME", "how to compute the posterior: "+list+" (default auto)", func(text string) error {
+	parsedFlag(flags, "engine", "NAME", "how to compute the posterior (default auto, which suits the model); not every model takes every one of "+strings.Join(names[1:], ", "), func(text string) error {
 		at := slices.Index(names, strings.ToLower(text))
 		if at < 0 {
 			return errors.New("give one of " + list)

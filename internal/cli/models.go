@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/ondo-bayes/ondo"
-	"github.com/ondo-bayes/ondo/internal/report"
+	"github.com/ondo-bayes/ondo/internal/prose"
 	"github.com/ondo-bayes/ondo/model/alignment"
 	"github.com/ondo-bayes/ondo/model/boltzmann"
 	"github.com/ondo-bayes/ondo/model/code"
@@ -197,7 +197,7 @@ func (o operands) check(_ *cobra.Command, files []string) error {
 	case len(files) < o.least:
 		return fmt.Errorf("give %s: a file, or - for standard input", o.usage)
 	case len(files) > o.most:
-		return fmt.Errorf("%q is one argument too many: this takes at most %s", files[o.most], report.Count(o.most, "file"))
+		return fmt.Errorf("%q is one argument too many: this takes at most %s", files[o.most], prose.Count(o.most, "file"))
 	}
 	return nil
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ondo-bayes/ondo/internal/outdir"
-	"github.com/ondo-bayes/ondo/internal/report"
+	"github.com/ondo-bayes/ondo/internal/prose"
 )
 
 // output is where a command's outcome goes: --json and --out.
@@ -76,7 +76,7 @@ func (o *output) finish(result outcome) error {
 	showErr := show(stdout)
 	if !o.json && written != nil {
 		first := written[max(0, slices.Index(written, reportName))]
-		say(stdout, "\nWrote "+filepath.Join(o.path, first)+" and "+report.Count(len(written)-1, "other file")+".")
+		say(stdout, "\nWrote "+filepath.Join(o.path, first)+" and "+prose.Count(len(written)-1, "other file")+".")
 	}
 	switch err := cmp.Or(showErr, stdout.Flush(), fileErr); {
 	case err != nil:

@@ -9,7 +9,7 @@ import (
 
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/internal/outdir"
-	"github.com/ondo-bayes/ondo/internal/report"
+	"github.com/ondo-bayes/ondo/internal/prose"
 )
 
 const (
@@ -80,7 +80,7 @@ func simulateModel(m model) *cobra.Command {
 		}}
 		if out.wantsFiles() {
 			result.summary = func(w io.Writer) error {
-				_, err := fmt.Fprintf(w, "Simulated %s from the model %s, with seed %d.\n", report.Count(record.N, "row"), m.name, record.Seed)
+				_, err := fmt.Fprintf(w, "Simulated %s from the model %s, with seed %d.\n", prose.Count(record.N, "row"), m.name, record.Seed)
 				return err
 			}
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/internal/parallel"
+	"github.com/ondo-bayes/ondo/internal/prose"
 	"github.com/ondo-bayes/ondo/internal/report"
 	"github.com/ondo-bayes/ondo/model/code"
 )
@@ -59,7 +60,7 @@ func decoding(ctx context.Context, o Options, frames int) (report.Page, error) {
 		Title: "Decoding at finite temperature",
 		Introduction: []string{fmt.Sprintf("%s of %d random bits go through the convolutional code 171,133 and a Gaussian channel whose noise equals its signal. "+
 			"Each bit is decoded by its marginal probability at a temperature: 0 is Viterbi's algorithm, and 1, the posterior itself, is BCJR. "+
-			"Every temperature decodes the same frames, so their differences are more precise than the errors in the table.", report.Count(frames, "frame"), frameBits)},
+			"Every temperature decodes the same frames, so their differences are more precise than the errors in the table.", prose.Count(frames, "frame"), frameBits)},
 		Sections: []report.Section{{
 			Title: "The best temperature depends on the loss",
 			Text: []string{

@@ -11,6 +11,7 @@ import (
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/engine/meanfield"
 	"github.com/ondo-bayes/ondo/fit"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 	"github.com/ondo-bayes/ondo/internal/parallel"
 	"github.com/ondo-bayes/ondo/internal/report"
 	"github.com/ondo-bayes/ondo/scan"
@@ -117,8 +118,7 @@ func (s solved) coefficients(axis string, values []float64, text string, slopes 
 func logAxis(name string, from, to float64, count int) scan.Axis {
 	values := floats.LogSpan(make([]float64, count), from, to)
 	for i, x := range values {
-		unit := math.Pow10(2 - int(math.Floor(math.Log10(x))))
-		values[i] = math.Round(x*unit) / unit
+		values[i] = numerics.Significant(x, 3)
 	}
 	return scan.Axis{Name: name, Values: values}
 }

@@ -2,12 +2,12 @@ package demo
 
 import (
 	"math"
-	"os"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/seeded"
 )
 
 func TestExactBayesHasItsOwnCoefficientOnBothSides(t *testing.T) {
@@ -21,10 +21,7 @@ func TestExactBayesHasItsOwnCoefficientOnBothSides(t *testing.T) {
 
 // Every titled table of these experiments has a first column, and then measurement and theory in pairs.
 func TestCalibrationOfTheVariationalExperiments(t *testing.T) {
-	within := map[string]float64{"vb-asymmetric": 0.05}
-	if os.Getenv("ONDO_TEST_LONG") != "" {
-		within = map[string]float64{"vb-gaussian": 0.05, "vb-asymmetric": 0.05, "vb-bernoulli": 0.06, "vb-poisson": 0.06, "vb-exact": 0.1, "vb-matrix": 2}
-	}
+	within := seeded.Runs(map[string]float64{"vb-asymmetric": 0.05}, map[string]float64{"vb-gaussian": 0.05, "vb-asymmetric": 0.05, "vb-bernoulli": 0.06, "vb-poisson": 0.06, "vb-exact": 0.1, "vb-matrix": 2})
 	for name, most := range within {
 		page, err := experiments[name].Run(t.Context(), Options{Options: ondo.Options{Seed: 1}, Report: func(string, int, int) {}})
 		if err != nil {

@@ -8,7 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/ondo-bayes/ondo"
-	"github.com/ondo-bayes/ondo/internal/report"
+	"github.com/ondo-bayes/ondo/internal/prose"
 	"github.com/ondo-bayes/ondo/internal/spelling"
 	"github.com/ondo-bayes/ondo/internal/table"
 )
@@ -39,7 +39,7 @@ func (r *reader) readEvidence() error {
 		return t.Invalid(-1, "none of the names in the first column, such as %s, is in %s", table.Quoted(strangers[0]), r.File())
 	}
 	if len(strangers) > 0 {
-		r.note("Added %s that only %s has, such as %s.", report.Count(len(strangers), "item"), t.File(), table.Quoted(strangers[0]))
+		r.note("Added %s that only %s has, such as %s.", prose.Count(len(strangers), "item"), t.File(), table.Quoted(strangers[0]))
 	}
 	read := r.readLogs
 	if !t.IsNumeric(1) || labelHeader.MatchString(spelling.Fold(headers[1])) && (len(headers) == 2 || !t.IsNumeric(2)) {
@@ -72,7 +72,7 @@ func (r *reader) readLabels(t *table.Table) ([]string, [][]float64, error) {
 	}
 	if len(labels.names) < 2 || len(labels.names) > ondo.MaxSize {
 		return nil, nil, t.Invalid(-1, "column %s has %s: give from 2 to %d",
-			table.Quoted(t.Names()[1]), report.Count(len(labels.names), "different label"), ondo.MaxSize)
+			table.Quoted(t.Names()[1]), prose.Count(len(labels.names), "different label"), ondo.MaxSize)
 	}
 	logs, rows := make([][]float64, len(labels.names)), make([][]float64, t.Len())
 	for label := range logs {

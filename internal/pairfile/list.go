@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ondo-bayes/ondo/internal/report"
+	"github.com/ondo-bayes/ondo/internal/prose"
 	"github.com/ondo-bayes/ondo/internal/table"
 	"github.com/ondo-bayes/ondo/model/groups"
 )
@@ -41,7 +41,7 @@ func (r *reader) readList() error {
 	if first := slices.IndexFunc(r.data.Pairs, isSkipped); first >= 0 {
 		rows := len(r.data.Pairs)
 		r.data.Pairs = slices.DeleteFunc(r.data.Pairs, isSkipped)
-		r.note("Skipped %s with no result or count, the first on line %d.", report.Count(rows-len(r.data.Pairs), "row"), r.Lines()[first])
+		r.note("Skipped %s with no result or count, the first on line %d.", prose.Count(rows-len(r.data.Pairs), "row"), r.Lines()[first])
 	}
 	if r.Kind == "" {
 		return r.assumeLinks(l)
@@ -119,7 +119,7 @@ func (r *reader) assumeLinks(l *layout) error {
 		}
 		if 10*both > len(seen) && both < len(seen) {
 			return r.Invalid(-1, "%s come in both orders, so these could be links or games: give --pairs links, "+
-				"or --pairs wins if the first column holds the winners", report.Count(both/2, "pair"))
+				"or --pairs wins if the first column holds the winners", prose.Count(both/2, "pair"))
 		}
 	}
 	r.note("Read the rows as links; if the first column holds the winners of games, give --pairs wins.")

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/ondo-bayes/ondo"
-	"github.com/ondo-bayes/ondo/internal/report"
+	"github.com/ondo-bayes/ondo/internal/prose"
 	"github.com/ondo-bayes/ondo/internal/spelling"
 	"github.com/ondo-bayes/ondo/internal/table"
 	"github.com/ondo-bayes/ondo/model/groups"
@@ -58,7 +58,7 @@ func Read(t *table.Table, o Options) (groups.Data, *ondo.Source, error) {
 	r.data.Kind, r.data.Names = r.Kind, r.roster.names
 	if spellings := r.roster.merged; spellings != nil {
 		r.note("Took names that differ only in case or spacing as one item, as %s (%s in all); --exact-names keeps them apart.",
-			table.Quoted(spellings[0][:]...), report.Count(len(spellings), "spelling"))
+			table.Quoted(spellings[0][:]...), prose.Count(len(spellings), "spelling"))
 	}
 	for _, name := range r.roster.names {
 		if bare := strings.TrimRight(name, ".,;:*"); bare != name {

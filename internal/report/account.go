@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/prose"
 )
 
 // account puts a result into words and grids, for the summary and the page alike.
@@ -22,7 +23,7 @@ func flagName(name string) string { return ondo.Hyper{Name: name}.Flag() }
 func (a account) Subject() string {
 	subject := cmp.Or(a.Model, "draws")
 	if a.Data != nil && len(a.Data.Files) > 0 {
-		subject += ": " + listed(a.Data.Files, 2)
+		subject += ": " + prose.Some(a.Data.Files, 2)
 	}
 	return subject
 }
@@ -31,11 +32,11 @@ func (a account) Subject() string {
 func (a account) Extent() string {
 	switch {
 	case a.Data != nil && a.Data.Unit != "":
-		return Count(a.N, a.Data.Unit)
+		return prose.Count(a.N, a.Data.Unit)
 	case a.Data != nil && len(a.Data.Columns) > 0:
-		return Count(a.N, "row") + " of " + listed(a.Data.Columns, 8)
+		return prose.Count(a.N, "row") + " of " + prose.Some(a.Data.Columns, 8)
 	case a.N > 0:
-		return Count(a.N, "observation")
+		return prose.Count(a.N, "observation")
 	}
 	return ""
 }
@@ -75,7 +76,7 @@ func candidateWords(c ondo.Candidate) string {
 	var words []string
 	for _, name := range slices.Sorted(maps.Keys(c.Hyper)) {
 		if noun, plural := strings.CutSuffix(flagName(name), "s"); plural && len(c.Hyper[name].Numbers) == 1 {
-			words = append(words, Count(int(c.Hyper[name].Numbers[0]), noun))
+			words = append(words, prose.Count(int(c.Hyper[name].Numbers[0]), noun))
 		} else {
 			words = append(words, flagName(name)+" "+settingWords(c.Hyper[name]))
 		}
@@ -122,7 +123,7 @@ func (a account) Odds() string {
 		odds = "over a million"
 	} else if gap > math.Log(100) {
 		rounded, _ := strconv.Atoi(odds)
-		odds = grouped(rounded)
+		odds = prose.Grouped(rounded)
 	}
 	words := fmt.Sprintf("odds of %s to 1 against %s", odds, candidateWords(ranked[1]))
 	if gap < 2*math.Hypot(best.SE, next.SE) {
@@ -299,7 +300,7 @@ func (a account) CriteriaGrid() *grid {
 		}
 	}
 	if k := a.ParetoK; k != nil {
-		g.add("largest Pareto k", fixed(k.Max, 2), fmt.Sprintf("Leave-one-out figures are reliable up to %.2f. Above it: %s.", k.Threshold, Count(k.Over, "row")))
+		g.add("largest Pareto k", fixed(k.Max, 2), fmt.Sprintf("Leave-one-out figures are reliable up to %.2f. Above it: %s.", k.Threshold, prose.Count(k.Over, "row")))
 	}
 	if g.Rows == nil {
 		return nil

@@ -5,11 +5,12 @@ import (
 
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/compare"
+	"github.com/ondo-bayes/ondo/internal/prose"
 )
 
 // ComparisonPage shows results side by side.
 func ComparisonPage(c *compare.Comparison) Page {
-	page := Page{Title: "Comparison of " + Count(len(c.Entries), "result"), Introduction: c.Findings}
+	page := Page{Title: "Comparison of " + prose.Count(len(c.Entries), "result"), Introduction: c.Findings}
 	table := ondo.Table{Title: "Ranking", Columns: []ondo.Column{{Name: "result"}}}
 	for _, e := range c.Entries {
 		table.Columns[0].Text = append(table.Columns[0].Text, e.Name)

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/numerics"
+	"github.com/ondo-bayes/ondo/internal/prose"
 )
 
 // parameterNames keeps the order of the draws, if there are any.
@@ -50,8 +52,8 @@ func (a account) Health() string {
 		if a.Engine == "" {
 			run, sweep = "chain", "draw"
 		}
-		if parts = append(parts, Count(s.Runs, run)+" of "+Count(s.Sweeps, sweep)); s.RoundTrips > 0 {
-			parts = append(parts, Count(s.RoundTrips, "round trip"))
+		if parts = append(parts, prose.Count(s.Runs, run)+" of "+prose.Count(s.Sweeps, sweep)); s.RoundTrips > 0 {
+			parts = append(parts, prose.Count(s.RoundTrips, "round trip"))
 		}
 	}
 	rHat, ess := 0.0, math.Inf(1)
@@ -60,8 +62,8 @@ func (a account) Health() string {
 			ess = min(ess, p.ESSBulk, cmp.Or(p.ESSTail, ess))
 		}
 	}
-	if rHat > 0 && finite(ess) {
-		parts = append(parts, "R-hat ≤ "+fixed(math.Ceil(1000*rHat)/1000, 3), "ESS ≥ "+grouped(int(ess)))
+	if rHat > 0 && numerics.Finite(ess) {
+		parts = append(parts, "R-hat ≤ "+fixed(math.Ceil(1000*rHat)/1000, 3), "ESS ≥ "+prose.Grouped(int(ess)))
 	}
 	return strings.Join(parts, ", ")
 }
@@ -72,7 +74,7 @@ func (a account) parameterGrid(title string, names []string, most int) *grid {
 	}
 	g := newGrid(title, "parameter", "mean ± sd", "5%", "95%", "R-hat", "bulk ESS", "tail ESS")
 	if len(names) > most {
-		names, g.Note = names[:most], "… and "+Count(len(names)-most, "more parameter")
+		names, g.Note = names[:most], "… and "+prose.Count(len(names)-most, "more parameter")
 	}
 	defined := func(x float64, decimals int) string {
 		if x == 0 {
@@ -127,19 +129,10 @@ func (a account) diagnosticFigures() (figures []ondo.Figure) {
 		figures = append(figures, ondo.Figure{
 			Title: "Swaps between temperatures", X: ondo.Axis{Label: "step of the ladder", Whole: true}, Y: ondo.Axis{Label: "share accepted", Max: 1},
 			Caption: "A step with few swaps cuts the ladder in two.",
-			Layers:  []ondo.Layer{{Mark: ondo.Bars, X: counting(len(s.SwapRates), 1), Y: s.SwapRates}},
+			Layers:  []ondo.Layer{{Mark: ondo.Bars, X: numerics.Range(1.0, len(s.SwapRates)), Y: s.SwapRates}},
 		})
 	}
 	return figures
-}
-
-// counting gives 1, 1+step, ...
-func counting(count, step int) []float64 {
-	xs := make([]float64, count)
-	for i := range xs {
-		xs[i] = float64(1 + i*step)
-	}
-	return xs
 }
 
 func chainLine(chain int) ondo.Layer {
@@ -153,9 +146,8 @@ func traceFigure(name string, chains [][]float64) ondo.Figure {
 	}
 	for c, chain := range chains {
 		line, step := chainLine(c), max(1, len(chain)/250)
-		line.X = counting(len(chain)/step, step)
-		for i := range line.X {
-			line.Y = append(line.Y, chain[i*step])
+		for i := 0; i < len(chain); i += step {
+			line.X, line.Y = append(line.X, float64(i+1)), append(line.Y, chain[i])
 		}
 		f.Layers = append(f.Layers, line)
 	}
@@ -172,7 +164,7 @@ func rankFigure(name string, chains [][]float64) ondo.Figure {
 	}
 	for c, chain := range chains {
 		line := chainLine(c)
-		line.X, line.Y = counting(bins, 1), make([]float64, bins)
+		line.X, line.Y = numerics.Range(1.0, bins), make([]float64, bins)
 		for i, x := range chain {
 			// Tied draws are spread over the ranks that they share.
 			first, _ := slices.BinarySearch(pooled, x)

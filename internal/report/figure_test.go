@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 	_ "github.com/ondo-bayes/ondo/internal/seeded"
 )
 
@@ -66,7 +67,7 @@ func TestTicks(t *testing.T) {
 }
 
 func TestALongLineIsSmallAndKeepsItsPeakAndItsGap(t *testing.T) {
-	line := ondo.Layer{Mark: ondo.Line, X: counting(200_000, 1), Y: make([]float64, 200_000)}
+	line := ondo.Layer{Mark: ondo.Line, X: numerics.Range(1.0, 200_000), Y: make([]float64, 200_000)}
 	for i := range line.Y {
 		line.Y[i] = math.Sin(float64(i))
 	}

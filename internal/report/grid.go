@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/numerics"
+	"github.com/ondo-bayes/ondo/internal/prose"
 )
 
 // grid is a table whose cells are ready to show, in a terminal or on a page.
@@ -48,10 +50,10 @@ func gridOf(t ondo.Table, mostRows, mostColumns int) *grid {
 	}
 	var hidden []string
 	if rows > mostRows {
-		hidden = append(hidden, Count(rows-mostRows, "more row"))
+		hidden = append(hidden, prose.Count(rows-mostRows, "more row"))
 	}
 	if columns > mostColumns {
-		hidden = append(hidden, Count(columns-mostColumns, "more column"))
+		hidden = append(hidden, prose.Count(columns-mostColumns, "more column"))
 	}
 	if hidden != nil {
 		g.Note = "… and " + strings.Join(hidden, " and ")
@@ -67,13 +69,13 @@ func cellsOf(c ondo.Column, rows int) []string {
 	cells := make([]string, rows)
 	copy(cells, c.Text)
 	numbers := c.Numbers[:min(rows, len(c.Numbers))]
-	hasSpread := func(i int) bool { return i < len(c.Spread) && c.Spread[i] > 0 && finite(c.Spread[i]) }
+	hasSpread := func(i int) bool { return i < len(c.Spread) && c.Spread[i] > 0 && numerics.Finite(c.Spread[i]) }
 	var decimals []int
 	largest, whole := 0.0, true
 	for i, x := range numbers {
 		if hasSpread(i) {
 			decimals = append(decimals, decimalsFor(3*c.Spread[i]))
-		} else if finite(x) {
+		} else if numerics.Finite(x) {
 			largest, whole = max(largest, math.Abs(x)), whole && x == math.Trunc(x)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 )
 
 // shades is the number of colours of a heat map. One more is transparent.
@@ -81,7 +82,7 @@ type cells struct {
 func newCells(positions []float64, s *scale) cells {
 	c := cells{scale: s}
 	for i, x := range positions {
-		if finite(s.warp(x)) {
+		if numerics.Finite(s.warp(x)) {
 			c.order = append(c.order, i)
 		}
 	}

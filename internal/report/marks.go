@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 )
 
 // palette starts with the colours of Okabe and Ito, and goes on with Paul Tol's.
@@ -33,7 +34,7 @@ func (p pen) count() int { return min(len(p.X), len(p.Y)) }
 
 func (p pen) point(i int) (at point, ok bool) {
 	at = point{p.x.pixel(p.X[i]), p.y.pixel(p.Y[i])}
-	return at, finite(at.x + at.y)
+	return at, numerics.Finite(at.x + at.y)
 }
 
 // strength is the opacity of the whole layer, given that of one that is not faint.
@@ -127,7 +128,7 @@ func (p pen) spans(count int, ends func(i int) (float64, float64)) (runs [][]spa
 		from, to := ends(i)
 		from, to = p.y.bound(from), p.y.bound(to)
 		next := span{p.x.pixel(p.X[i]), min(from, to), max(from, to)}
-		if !finite(next.x + next.top) {
+		if !numerics.Finite(next.x + next.top) {
 			broken = true
 			continue
 		}
@@ -186,7 +187,7 @@ func barSpacing(positions []float64, s *scale) float64 {
 			least = min(least, gap)
 		}
 	}
-	if !finite(least) {
+	if !numerics.Finite(least) {
 		return 1
 	}
 	return least

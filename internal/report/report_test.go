@@ -9,7 +9,10 @@ import (
 	"strings"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 )
 
 var update = flag.Bool("update", false, "rewrite the expected summaries")
@@ -76,7 +79,8 @@ func TestLargeTablesFitATerminal(t *testing.T) {
 	for _, shape := range [][2]int{{3, 6}, {3, 500}, {500, 3}, {50, 50}} {
 		r, table := healthy(), ondo.Table{Title: "Large"}
 		for j := range shape[1] {
-			values := counting(shape[0], 1234)
+			values := numerics.Range(0.0, shape[0])
+			floats.Scale(1234, values)
 			table.Columns = append(table.Columns, ondo.Column{Name: strings.Repeat("長い名前", 9) + strconv.Itoa(j), Numbers: values, Spread: values})
 		}
 		r.Tables = []ondo.Table{table}
@@ -142,7 +146,7 @@ func TestRounding(t *testing.T) {
 }
 
 func BenchmarkCSV(b *testing.B) {
-	rows := counting(1_000_000, 1)
+	rows := numerics.Range(1.0, 1_000_000)
 	shares := make([]float64, len(rows))
 	for i := range shares {
 		shares[i] = 1 / rows[i]

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/plot"
 
 	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 )
 
 // scale places values along an axis.
@@ -22,8 +23,6 @@ type scale struct {
 func newScale(axis ondo.Axis) *scale {
 	return &scale{Axis: axis, low: math.Inf(1), high: math.Inf(-1)}
 }
-
-func finite(x float64) bool { return x-x == 0 }
 
 // warp makes the axis linear. What cannot be shown becomes NaN or infinite.
 func (s *scale) warp(x float64) float64 {
@@ -57,7 +56,7 @@ func (s *scale) settle(margin float64) {
 		s.low, s.high = from, to
 	case len(s.Ticks) > 0:
 		s.low, s.high = 0.5, float64(len(s.Ticks))+0.5
-	case !finite(span):
+	case !numerics.Finite(span):
 		s.low, s.high = 0, 1
 	default:
 		s.low, s.high = s.low-margin*span, s.high+margin*span
@@ -80,7 +79,7 @@ func (s *scale) share(warped float64) float64 {
 func (s *scale) pixel(x float64) float64 { return s.warpedPixel(s.warp(x)) }
 
 func (s *scale) warpedPixel(warped float64) float64 {
-	if !finite(warped) {
+	if !numerics.Finite(warped) {
 		return math.NaN()
 	}
 	return s.start + s.length*max(-1e3, min(1e3, s.share(warped)))

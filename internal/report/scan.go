@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/prose"
 	"github.com/ondo-bayes/ondo/scan"
 )
 
@@ -23,15 +24,15 @@ func (s survey) Subject() string {
 }
 
 func (s survey) Extent() string {
-	extent, replicates := Count(len(s.Cells), "cell"), 1
+	extent, replicates := prose.Count(len(s.Cells), "cell"), 1
 	for _, cell := range s.Cells {
 		replicates = max(replicates, cell.Replicates)
 	}
 	if replicates > 1 {
-		extent += ", each the mean of " + Count(replicates, "replicate")
+		extent += ", each the mean of " + prose.Count(replicates, "replicate")
 	}
 	if s.Data != nil && len(s.Data.Files) > 0 {
-		extent += ", from " + listed(s.Data.Files, 3)
+		extent += ", from " + prose.Some(s.Data.Files, 3)
 	}
 	return extent
 }
@@ -48,7 +49,7 @@ func (s survey) Finding() string {
 	case len(s.Transitions) == 0:
 		return "No transition lies in this range."
 	}
-	finding := "The posterior changes phase at " + Count(len(s.Transitions), "point") + "."
+	finding := "The posterior changes phase at " + prose.Count(len(s.Transitions), "point") + "."
 	if len(s.Here) == len(s.Axes) {
 		finding += " You are at " + s.Words(s.Here) + "."
 	}
@@ -69,7 +70,7 @@ func (s survey) TransitionGrid() *grid {
 		g.add(flagName(t.Along), threeDigits(t.At[t.Along]), threeDigits(t.Interval[0])+" to "+threeDigits(t.Interval[1]), s.Words(t.At, t.Along), t.Kind, change)
 	}
 	if hidden := len(s.Transitions) - pageRows; hidden > 0 {
-		g.Note = "… and " + Count(hidden, "more transition")
+		g.Note = "… and " + prose.Count(hidden, "more transition")
 	}
 	return g.withoutEmptyColumns()
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 	"github.com/ondo-bayes/ondo/scan"
 )
 
@@ -21,7 +22,7 @@ func CellTable(r *scan.Result) ondo.Table {
 			}
 			values.Numbers, errors.Numbers = append(values.Numbers, e.Value), append(errors.Numbers, e.SE)
 		}
-		if slices.ContainsFunc(values.Numbers, finite) {
+		if slices.ContainsFunc(values.Numbers, numerics.Finite) {
 			table.Columns = append(table.Columns, []ondo.Column{values, errors}[:map[bool]int{false: 1, true: 2}[withError]]...)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/mattn/go-runewidth"
 
 	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 )
 
 // Printable replaces the characters by which text could command a terminal, or
@@ -27,22 +28,6 @@ func Printable(text string) string {
 	}, text)
 }
 
-// Count is a number with its noun: "1 row", "1,200 rows".
-func Count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return grouped(n) + " " + noun
-}
-
-func grouped(n int) string {
-	digits := strconv.Itoa(n)
-	for at := len(digits) - 3; at > 0; at -= 3 {
-		digits = digits[:at] + "," + digits[at:]
-	}
-	return digits
-}
-
 // widths counts a character of doubtful width, such as ±, as one column in any locale.
 var widths = runewidth.Condition{StrictEmojiNeutral: true}
 
@@ -52,22 +37,13 @@ func width(text string) int { return widths.StringWidth(text) }
 // shorten makes text printable, and cuts it to a width.
 func shorten(text string, most int) string { return widths.Truncate(Printable(text), most, "…") }
 
-// listed joins the first few words, and counts the rest.
-func listed(words []string, most int) string {
-	if len(words) > most {
-		return strings.Join(words[:most-1], ", ") + " and " + grouped(len(words)-most+1) + " more"
-	}
-	return strings.Join(words, ", ")
-}
-
 // compact gives at most so many significant digits, with an exponent only for the
 // very large and small.
 func compact(x float64, digits int) string {
-	text := strconv.FormatFloat(x, 'e', digits-1, 64)
-	rounded, _ := strconv.ParseFloat(text, 64)
+	rounded := numerics.Significant(x, digits)
 	if size := math.Abs(rounded); size == 0 {
 		return "0"
-	} else if 1e-4 <= size && size < 1e7 || !finite(x) {
+	} else if 1e-4 <= size && size < 1e7 || !numerics.Finite(x) {
 		return strconv.FormatFloat(rounded, 'f', -1, 64)
 	}
 	return strings.NewReplacer("e+0", "e", "e+", "e", "e-0", "e-").Replace(strconv.FormatFloat(rounded, 'e', -1, 64))
@@ -107,7 +83,7 @@ func spread(x, sd float64, decimals int) string {
 
 // estimate shows a value to the second digit of its error.
 func estimate(e ondo.Estimate) string {
-	if !(e.SE > 0) || !finite(e.SE) {
+	if !(e.SE > 0) || !numerics.Finite(e.SE) {
 		return compact(e.Value, 6)
 	}
 	return spread(e.Value, e.SE, decimalsFor(e.SE))

@@ -15,8 +15,8 @@ func init() {
 	}
 }
 
-// Runs is how many seeds a calibration test tries: more if ONDO_TEST_LONG is set.
-func Runs(usual, long int) int {
+// Runs is how much a calibration test tries, usually in seeds: more if ONDO_TEST_LONG is set.
+func Runs[Amount any](usual, long Amount) Amount {
 	if os.Getenv("ONDO_TEST_LONG") != "" {
 		return long
 	}

@@ -101,7 +101,12 @@ func (r *Rand) LogGamma(shape float64) float64 {
 
 // Choose draws an index in proportion to weights, whose sum is total.
 func (r *Rand) Choose(weights []float64, total float64) int {
-	left, last := r.Float64()*total, 0
+	return Locate(weights, r.Float64()*total)
+}
+
+// Locate gives the index at which the running sum of the weights reaches a number. It passes
+// over weights of 0, whatever the rounding.
+func Locate(weights []float64, left float64) (last int) {
 	for i, w := range weights {
 		if w > 0 {
 			if left, last = left-w, i; left <= 0 {

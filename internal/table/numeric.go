@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/ondo-bayes/ondo/internal/prose"
 )
 
 // Numeric is the part of a table that a model of numbers uses.
@@ -51,7 +53,7 @@ func (t *Table) Numeric() (*Numeric, error) {
 		result.Notes = append(result.Notes, fmt.Sprintf("Read yes or true as 1 and no or false as 0 in %s.", list(logicals)))
 	}
 	if gaps > 0 {
-		result.Notes = append(result.Notes, fmt.Sprintf("Read %s as missing.", plural(gaps, "cell")))
+		result.Notes = append(result.Notes, fmt.Sprintf("Read %s as missing.", prose.Count(gaps, "cell")))
 	}
 	return result, nil
 }

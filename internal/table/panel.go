@@ -8,6 +8,8 @@ import (
 	"slices"
 
 	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/numerics"
+	"github.com/ondo-bayes/ondo/internal/prose"
 )
 
 // Panel is one or more sequences, end to end, each in order of time.
@@ -119,7 +121,7 @@ func (t *Table) sequences(p *Panel, by string, chosen []int) (groups []int, colu
 		p.Sequences = nil
 		return make([]int, t.rows), column, nil
 	}
-	p.Notes = append(p.Notes, fmt.Sprintf("Read %s, told apart by %q.", plural(len(numbers), "sequence"), t.columns[column].name))
+	p.Notes = append(p.Notes, fmt.Sprintf("Read %s, told apart by %q.", prose.Count(len(numbers), "sequence"), t.columns[column].name))
 	return groups, column, nil
 }
 
@@ -164,10 +166,7 @@ func (t *Table) arrange(p *Panel, groups, clocks []int, flag string) error {
 			return t.invalid(int(t.lines[row]), "the time in column %q is missing: fill it in, or give --time-column none", s.TimeName)
 		}
 	}
-	p.Rows = make([]int, t.rows)
-	for row := range p.Rows {
-		p.Rows[row] = row
-	}
+	p.Rows = numerics.Range(0, t.rows)
 	slices.SortFunc(p.Rows, func(a, b int) int { return cmp.Or(groups[a]-groups[b], cmp.Compare(s.Time(a), s.Time(b)), a-b) })
 	shortest, longest, moved := math.Inf(1), 0.0, false
 	for i := 1; i < t.rows; i++ {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/ondo-bayes/ondo/internal/parallel"
+	"github.com/ondo-bayes/ondo/internal/prose"
 )
 
 // chunkBytes is the text in one task. It does not depend on the number of
@@ -131,7 +132,7 @@ func (t *Table) ragged(s *scanner) error {
 	if l.separator == ',' && l.names == nil && max(l.width, len(s.cells)) == 2 {
 		fix += "; for one column with decimal commas, give --decimal comma"
 	}
-	return t.invalid(s.line, "the row has %s where the table has %d: %s", plural(len(s.cells), "cell"), l.width, fix)
+	return t.invalid(s.line, "the row has %s where the table has %d: %s", prose.Count(len(s.cells), "cell"), l.width, fix)
 }
 
 // join reports the first error, or closes the gaps that skipped lines left
@@ -158,7 +159,7 @@ func (t *Table) join(chunks []chunk) error {
 	t.truncate(rows)
 	amongData := func(s skipped) bool { return s.count > 0 && rows > 0 && s.firstLine < int(t.lines[rows-1]) }
 	if amongData(comments) {
-		t.note("Skipped %s, the first on line %d.", plural(comments.count, "comment"), comments.firstLine)
+		t.note("Skipped %s, the first on line %d.", prose.Count(comments.count, "comment"), comments.firstLine)
 	}
 	if amongData(blanks) {
 		t.note("Skipped empty rows, the first on line %d; write NA in a row to keep it as missing.", blanks.firstLine)

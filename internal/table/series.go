@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/numerics"
+	"github.com/ondo-bayes/ondo/internal/prose"
 )
 
 // timeName matches the names that people give to a column of times.
@@ -30,7 +32,7 @@ func (t *Table) Series() (s ondo.Series, notes []string, err error) {
 	}
 	if t.columns[value].counts[missing] > 0 {
 		if gaps := len(s.Values) - len(finite(s.Values)); gaps > 0 {
-			notes = append(notes, fmt.Sprintf("Read %s as missing.", plural(gaps, "value")))
+			notes = append(notes, fmt.Sprintf("Read %s as missing.", prose.Count(gaps, "value")))
 		}
 	}
 	if clocks == nil {
@@ -43,10 +45,7 @@ func (t *Table) Series() (s ondo.Series, notes []string, err error) {
 		return s, nil, t.invalid(int(t.lines[row]), "the time in column %q is missing: fill it in, remove the row, or give --time-column none", s.TimeName)
 	}
 	if !slices.IsSorted(s.Times) {
-		rows := make([]int, len(s.Times))
-		for i := range rows {
-			rows[i] = i
-		}
+		rows := numerics.Range(0, len(s.Times))
 		slices.SortFunc(rows, func(a, b int) int { return cmp.Or(cmp.Compare(s.Times[a], s.Times[b]), a-b) })
 		s = s.Pick(rows)
 		notes = append(notes, fmt.Sprintf("Sorted the rows by %q; row numbers are still those of the file.", s.TimeName))
@@ -58,7 +57,7 @@ func (t *Table) Series() (s ondo.Series, notes []string, err error) {
 		}
 	}
 	if repeats > 0 {
-		notes = append(notes, fmt.Sprintf("Read %s with the time of an earlier row as measured at that same time; give --time-column none to space the rows evenly.", plural(repeats, "row")))
+		notes = append(notes, fmt.Sprintf("Read %s with the time of an earlier row as measured at that same time; give --time-column none to space the rows evenly.", prose.Count(repeats, "row")))
 	}
 	return s, notes, nil
 }

@@ -2,8 +2,10 @@ package table
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
-	"strings"
+
+	"github.com/ondo-bayes/ondo/internal/prose"
 )
 
 // quote shows a cell or a name in a message, shortened and with control
@@ -22,24 +24,11 @@ func quote(text string) string {
 // list quotes the first few names, and counts the rest.
 func list(names []string) string {
 	const most = 8
-	var items []string
-	for _, name := range names[:min(len(names), most)] {
-		items = append(items, quote(name))
+	items := slices.Clone(names)
+	for i := range min(len(items), most) {
+		items[i] = quote(items[i])
 	}
-	if len(names) > most {
-		items = append(items, fmt.Sprintf("%d more", len(names)-most))
-	}
-	if last := len(items) - 1; last > 0 {
-		return strings.Join(items[:last], ", ") + " and " + items[last]
-	}
-	return strings.Join(items, "")
-}
-
-func plural(count int, noun string) string {
-	if count == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", count, noun)
+	return prose.Some(items, most)
 }
 
 func lineRange(first, last int) string {

@@ -4,6 +4,8 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/mathext"
+
+	"github.com/ondo-bayes/ondo/internal/numerics"
 )
 
 // Op is an operation. Comparisons give 1 or 0.
@@ -114,17 +116,13 @@ func apply(op Op, a, b float64) float64 {
 	case Log1p:
 		return math.Log1p(a)
 	case Softplus:
-		return max(a, 0) + math.Log1p(math.Exp(-math.Abs(a)))
+		return numerics.Softplus(a)
 	case Logistic:
-		return 1 / (1 + math.Exp(-a))
+		return numerics.Logistic(a)
 	case Tanh:
 		return math.Tanh(a)
 	case LogGamma:
-		if a <= 0 {
-			return math.Inf(1)
-		}
-		y, _ := math.Lgamma(a)
-		return y
+		return numerics.LogGamma(a)
 	case Digamma:
 		if !(a > 0) {
 			return math.NaN()

@@ -16,8 +16,7 @@ import (
 	"github.com/ondo-bayes/ondo/engine/transfer"
 )
 
-// Name is the model's name.
-const Name = "alignment"
+const modelName = "alignment"
 
 // MaxLength bounds each sequence, since the work grows as the product of the two.
 const MaxLength = 32_000
@@ -37,8 +36,7 @@ const (
 // leastTemperature, 0 apart, keeps tempered weights within the range of a float.
 const leastTemperature = 0.1
 
-// Hypers declares the hyperparameters.
-func Hypers() []ondo.Hyper {
+func hypers() []ondo.Hyper {
 	return []ondo.Hyper{
 		{Name: timeName, Below: 1000, Learnt: true, Doc: "the divergence time, in substitutions a site (default auto)"},
 		{Name: deletionName, Below: 1e12, Learnt: true, Doc: "the rate of deletions, relative to substitutions (default auto)"},
@@ -85,10 +83,10 @@ func New(pair Pair) (*Model, error) {
 }
 
 // Name implements [ondo.Model].
-func (*Model) Name() string { return Name }
+func (*Model) Name() string { return modelName }
 
 // Hypers implements [ondo.Model].
-func (*Model) Hypers() []ondo.Hyper { return Hypers() }
+func (*Model) Hypers() []ondo.Hyper { return hypers() }
 
 func (m *Model) whole() *lattice { return m.newLattice(whole(len(m.first), len(m.second))) }
 

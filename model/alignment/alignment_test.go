@@ -4,7 +4,6 @@ import (
 	"errors"
 	"math"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -12,6 +11,7 @@ import (
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/engine/transfer"
 	"github.com/ondo-bayes/ondo/fit"
+	"github.com/ondo-bayes/ondo/internal/seeded"
 )
 
 func pairOf(t testing.TB, first, second string) *Model {
@@ -165,10 +165,7 @@ func TestLongOverhang(t *testing.T) {
 
 func TestCalibrationOfIntervalsAndReliabilities(t *testing.T) {
 	const time = 0.5
-	pairs := 20.0
-	if os.Getenv("ONDO_TEST_LONG") != "" {
-		pairs = 300
-	}
+	pairs := seeded.Runs(20.0, 300)
 	var covered, right, expected float64
 	for seed := range uint64(pairs) {
 		m, truth := evolved(t, map[string]float64{timeName: time, fragmentName: 0}, 150, seed)

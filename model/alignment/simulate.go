@@ -11,9 +11,9 @@ import (
 // Definition offers the alignment to the command line.
 func Definition() ondo.Definition[Pair] {
 	return ondo.Definition[Pair]{
-		Name: Name, Doc: "How long ago two DNA sequences diverged, and which columns of their alignment to believe", Example: "pair.fasta --out aligned",
+		Name: modelName, Doc: "How long ago two DNA sequences diverged, and which columns of their alignment to believe", Example: "pair.fasta --out aligned",
 		ScanExample: "pair.fasta --over temperature=0.25..1.5:6 --out diagram",
-		Hypers:      Hypers(), New: func(pair Pair) (ondo.Model, error) { return New(pair) }, Truth: Truth,
+		Hypers:      hypers(), New: func(pair Pair) (ondo.Model, error) { return New(pair) }, Truth: Truth,
 		TruthDoc: "descent (the only one: an ancestor with a letter for each row, and its descendant)",
 	}
 }

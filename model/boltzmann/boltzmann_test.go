@@ -5,7 +5,6 @@ import (
 	"errors"
 	"math"
 	"math/rand/v2"
-	"os"
 	"reflect"
 	"slices"
 	"strings"
@@ -21,6 +20,7 @@ import (
 	"github.com/ondo-bayes/ondo/engine/montecarlo"
 	"github.com/ondo-bayes/ondo/field"
 	"github.com/ondo-bayes/ondo/fit"
+	"github.com/ondo-bayes/ondo/internal/seeded"
 	_ "github.com/ondo-bayes/ondo/internal/seeded"
 )
 
@@ -225,10 +225,7 @@ func TestEveryEngineLearnsAHiddenUnit(t *testing.T) {
 }
 
 func TestCalibrationOfCouplings(t *testing.T) {
-	seeds := 3
-	if os.Getenv("ONDO_TEST_LONG") == "1" {
-		seeds = 30
-	}
+	seeds := seeded.Runs(3, 30)
 	for _, c := range []struct {
 		truth   string
 		missing float64

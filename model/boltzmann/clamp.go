@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/ondo-bayes/ondo/internal/numerics"
 )
 
 // completion is ways to fill in a row's missing cells.
@@ -123,7 +125,7 @@ func (c *completion) weigh(m machine, x *spins) float64 {
 	if c.offsets != nil {
 		floats.Add(c.shares, c.offsets)
 	}
-	return soften(c.shares)
+	return numerics.Softmax(c.shares)
 }
 
 // thinRows counts the rows whose drawn completions are worth under a few.

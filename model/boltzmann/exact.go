@@ -6,6 +6,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/ondo-bayes/ondo/internal/numerics"
 )
 
 // freePhase is the distribution of the visible units when a machine runs free.
@@ -52,7 +54,7 @@ func enumerate(m machine) *enumeration {
 	for _, drives := range e.drives {
 		addLogCosh(e.shares, drives, make([]float64, len(drives)))
 	}
-	e.logZ = soften(e.shares)
+	e.logZ = numerics.Softmax(e.shares)
 	return e
 }
 

@@ -5,8 +5,6 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
-
-	"github.com/ondo-bayes/ondo/internal/simd"
 )
 
 // machine is the terms of a Boltzmann machine. Each unit, the visible ones first, has a
@@ -113,14 +111,4 @@ func (m machine) addProducts(dst []float64, weight float64, x *spins) {
 		block := dst[m.starts[unit]:m.starts[unit+1]]
 		floats.AddScaled(block, weight*m.value(unit, x), x[:len(block)])
 	}
-}
-
-// soften turns logarithms into shares, and returns the logarithm of their sum.
-func soften(logs []float64) float64 {
-	top := floats.Max(logs)
-	floats.AddConst(-top, logs)
-	simd.Exp(logs, logs)
-	total := floats.Sum(logs)
-	floats.Scale(1/total, logs)
-	return top + math.Log(total)
 }

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 	"github.com/ondo-bayes/ondo/internal/parallel"
 	"github.com/ondo-bayes/ondo/internal/simd"
 )
@@ -76,7 +77,7 @@ func (p *population) reweigh(m machine, power float64) reweighted {
 		r.shares[i] = m.logWeights(f.walkers)
 		floats.Sub(r.shares[i], f.logs)
 		floats.Scale(power, r.shares[i])
-		r.logs[i] = soften(r.shares[i]) - math.Log(float64(len(f.walkers)))
+		r.logs[i] = numerics.Softmax(r.shares[i]) - math.Log(float64(len(f.walkers)))
 	})
 	for _, shares := range r.shares {
 		r.effective += 1 / floats.Dot(shares, shares) / float64(p.size())

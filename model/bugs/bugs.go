@@ -16,6 +16,7 @@ import (
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/internal/bugs/dist"
 	"github.com/ondo-bayes/ondo/internal/bugs/network"
+	"github.com/ondo-bayes/ondo/internal/prose"
 	"github.com/ondo-bayes/ondo/internal/spelling"
 )
 
@@ -135,7 +136,7 @@ func (m *Model) Columns() []string {
 // Notes implements [ondo.Annotated].
 func (m *Model) Notes() []string {
 	if unused := m.unused(); len(unused) > 0 {
-		return []string{"The model does not use " + someOf(unused) + "."}
+		return []string{"The model does not use " + prose.Some(unused, 8) + "."}
 	}
 	return nil
 }

@@ -3,10 +3,10 @@ package bugs
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/engine/hmc"
+	"github.com/ondo-bayes/ondo/internal/prose"
 	"github.com/ondo-bayes/ondo/internal/tape"
 )
 
@@ -49,7 +49,7 @@ func (c *compiled) Cost() float64 {
 func (c *compiled) Describe(result *ondo.Result, chains [][][]float64, _ ondo.Request) {
 	if omitted := c.monitors.omitted; omitted != nil {
 		result.Findings = append(result.Findings, fmt.Sprintf("Variables with over %d unknown elements are not reported: %s. Name them in --monitor to have them.",
-			mostReported, someOf(omitted)))
+			mostReported, prose.Some(omitted, 8)))
 	}
 	if chains == nil || result.Draws == nil {
 		return
@@ -59,15 +59,6 @@ func (c *compiled) Describe(result *ondo.Result, chains [][][]float64, _ ondo.Re
 		return reported
 	})
 	if len(broken) > 0 {
-		result.Warnings = append(result.Warnings, "These are infinite or undefined in some draws, and are not reported: "+someOf(broken)+".")
+		result.Warnings = append(result.Warnings, "These are infinite or undefined in some draws, and are not reported: "+prose.Some(broken, 8)+".")
 	}
-}
-
-// someOf lists the first few names, and counts the rest.
-func someOf(names []string) string {
-	const most = 8
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-	}
-	return strings.Join(names, ", ")
 }

@@ -17,29 +17,27 @@ import (
 	"github.com/ondo-bayes/ondo/internal/parallel"
 )
 
-// Name is the model's name.
-const Name = "code"
+const modelName = "code"
 
 // The hyperparameters, and the words of those that are choices.
 const (
 	polynomialsName = "polynomials"
-	channelName     = "channel"
+	noiseName       = "noise"
 	tailName        = "tail"
 	flipName        = "flip"
 	noiseVarName    = "noise_var"
 	amplitudeName   = "amplitude"
 
-	binary, gaussian = "binary", "gaussian"
-	zeroTail, open   = "zero", "open"
+	flipNoise, gaussianNoise = "flip", "gaussian"
+	zeroTail, open           = "zero", "open"
 )
 
-// Hypers declares the hyperparameters.
-func Hypers() []ondo.Hyper {
+func hypers() []ondo.Hyper {
 	return []ondo.Hyper{
 		{Name: polynomialsName, List: true, Given: true, Doc: "the generators, in octal (default 171,133)"},
-		{Name: channelName, Kind: ondo.Choice, Choices: []string{binary, gaussian}, Doc: "the channel (default: binary if every symbol is 0 or 1, or -1 or 1)"},
+		{Name: noiseName, Kind: ondo.Choice, Choices: []string{flipNoise, gaussianNoise}, Doc: "the channel's kind of noise (default: flip if every symbol is 0 or 1, or -1 or 1)"},
 		{Name: tailName, Kind: ondo.Choice, Choices: []string{zeroTail, open}, Doc: "whether zeros empty the encoder after a frame (default: the more probable)"},
-		{Name: flipName, Below: 0.5, Learnt: true, Doc: "the binary channel's probability of error (default auto)"},
+		{Name: flipName, Below: 0.5, Learnt: true, Doc: "the probability that flip noise changes a bit (default auto)"},
 		{Name: noiseVarName, Learnt: true, Doc: "the variance of the Gaussian channel's noise (default auto)"},
 		{Name: amplitudeName, Learnt: true, Doc: "the Gaussian channel's level for a 0; a 1 is its negative (default auto)"},
 		{Name: ondo.Temperature, Zero: true, Above: 1e-12, Doc: "1 is BCJR decoding (the default), and 0 is Viterbi's"},
@@ -96,10 +94,10 @@ func New(data Received) (*Model, error) {
 }
 
 // Name implements [ondo.Model].
-func (*Model) Name() string { return Name }
+func (*Model) Name() string { return modelName }
 
 // Hypers implements [ondo.Model].
-func (*Model) Hypers() []ondo.Hyper { return Hypers() }
+func (*Model) Hypers() []ondo.Hyper { return hypers() }
 
 // codeOf reads polynomials whose decimal digits are meant as octal ones.
 func codeOf(settings ondo.Settings) (Code, ondo.Setting, error) {

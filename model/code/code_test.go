@@ -127,8 +127,8 @@ func TestChannelIsLearntAndErrorsAreForeseen(t *testing.T) {
 func TestCleanSymbolsAtEveryTemperature(t *testing.T) {
 	data := Received{Frames: [][]float64{nasa.Encode([]byte{1, 0, 1, 1, 0, 0, 1, 0})}}
 	for _, temperature := range []float64{0, 1e-6, 1, 3} {
-		for _, word := range []string{binary, gaussian} {
-			result := run(t, data, fit.Options{Settings: ondo.Settings{ondo.Temperature: ondo.Number(temperature), channelName: ondo.Word(word)}})
+		for _, word := range []string{flipNoise, gaussianNoise} {
+			result := run(t, data, fit.Options{Settings: ondo.Settings{ondo.Temperature: ondo.Number(temperature), noiseName: ondo.Word(word)}})
 			if got := result.Estimate["messages"].([]string); got[0] != "10110010" || math.IsNaN(result.FreeEnergy.Value) {
 				t.Errorf("%s at temperature %v: %v, %v", word, temperature, got, result.FreeEnergy)
 			}
@@ -150,7 +150,7 @@ func TestRefusals(t *testing.T) {
 	for _, settings := range []ondo.Settings{
 		{polynomialsName: ondo.Number(7)}, {polynomialsName: ondo.Number(7, 9)}, {polynomialsName: ondo.Number(7, 5.5)},
 		{polynomialsName: ondo.Number(7, 5, 3)}, {polynomialsName: ondo.Number(7, 777777)},
-		{channelName: ondo.Word(binary)}, {flipName: ondo.Number(0.1)}, {tailName: ondo.Word(zeroTail)},
+		{noiseName: ondo.Word(flipNoise)}, {flipName: ondo.Number(0.1)}, {tailName: ondo.Word(zeroTail)},
 	} {
 		if _, err := m.At(settings); !errors.As(err, new(*ondo.InputError)) {
 			t.Errorf("%v: got %v", settings, err)

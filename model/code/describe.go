@@ -65,7 +65,7 @@ func (s *system) Describe(result *ondo.Result, _ [][][]float64, r ondo.Request) 
 	result.Findings = append(result.Findings, opening(messages[0]),
 		fmt.Sprintf("Of %d decoded bits, %.3g are expected to be wrong, a rate of %.2g; %d have a chance of error above %g%%.",
 			len(bits), errors, rate, doubtful, 100*doubt))
-	if !s.channel.binary {
+	if !s.channel.flips {
 		ebN0 := 10 * math.Log10(float64(len(s.code.Polynomials))*s.channel.amplitude*s.channel.gain()/2)
 		result.Estimate["eb_n0_db"] = ebN0
 		result.Findings = append(result.Findings, fmt.Sprintf("The channel's Eb/N0 is %.1f dB.", ebN0))
@@ -105,7 +105,7 @@ func (s *system) checkCode(result *ondo.Result, r ondo.Request) {
 
 // logUncoded is the greatest log-likelihood of independent bits, judged on a sample.
 func (s *system) logUncoded() float64 {
-	if s.hard && s.channel.binary {
+	if s.hard && s.channel.flips {
 		return -s.count * math.Ln2
 	}
 	learnt := ondo.Settings{amplitudeName: ondo.Auto(), noiseVarName: ondo.Auto()}
@@ -181,7 +181,7 @@ func (s *system) symbolFigure() ondo.Figure {
 		Name: "symbols", Title: "The received symbols", Caption: "A 0 is sent as a positive level, and a 1 as a negative one.",
 		X: ondo.Axis{Label: "level"}, Y: ondo.Axis{Label: "share of symbols"}, Layers: []ondo.Layer{seen},
 	}
-	if !s.channel.binary {
+	if !s.channel.flips {
 		figure.Layers = append(figure.Layers, predicted)
 	}
 	return figure

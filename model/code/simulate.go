@@ -14,15 +14,15 @@ import (
 // Definition offers the code to the command line.
 func Definition() ondo.Definition[Received] {
 	return ondo.Definition[Received]{
-		Name: Name, Doc: "Decode a convolutional code, with each bit's chance of error", Example: "received.csv --polynomials 171,133 --out decoded",
+		Name: modelName, Doc: "Decode a convolutional code, with each bit's chance of error", Example: "received.csv --polynomials 171,133 --out decoded",
 		ScanExample: "received.csv --over noise-var=0.4..1.2:5 --out diagram",
-		Hypers:      Hypers(), New: func(data Received) (ondo.Model, error) { return New(data) }, Truth: Truth,
+		Hypers:      hypers(), New: func(data Received) (ondo.Model, error) { return New(data) }, Truth: Truth,
 		TruthDoc: "random (the default: one frame of random bits), or random:N for frames of N bits",
 	}
 }
 
 // Truth sends random bits, as many as there are rows. The channel is Gaussian with
-// noise of variance 0.64, unless the settings name the binary one or give flip.
+// noise of variance 0.64, unless the settings ask for flips.
 func Truth(name string, settings ondo.Settings, _ ondo.Options) (ondo.Truth[Received], error) {
 	length := math.MaxInt32
 	if kind, count, framed := strings.Cut(cmp.Or(name, "random"), ":"); kind != "random" || framed {
@@ -32,10 +32,10 @@ func Truth(name string, settings ondo.Settings, _ ondo.Options) (ondo.Truth[Rece
 		}
 	}
 	code, _, err := codeOf(settings)
-	word := settings[channelName].Word
+	word := settings[noiseName].Word
 	c := channel{
-		binary: word == binary || word == "" && settings[flipName].Numbers != nil,
-		flip:   settings.Number(flipName, 0.05), noise: math.Sqrt(settings.Number(noiseVarName, 0.64)), amplitude: settings.Number(amplitudeName, 1),
+		flips: word == flipNoise || word == "" && settings[flipName].Numbers != nil,
+		flip:  settings.Number(flipName, 0.05), noise: math.Sqrt(settings.Number(noiseVarName, 0.64)), amplitude: settings.Number(amplitudeName, 1),
 	}
 	if err = cmp.Or(err, c.refuseUnused(settings)); err != nil {
 		return nil, err
@@ -65,7 +65,7 @@ func Truth(name string, settings ondo.Settings, _ ondo.Options) (ondo.Truth[Rece
 func (c channel) send(symbols []float64, rng *rand.Rand) []float64 {
 	for i, x := range symbols {
 		switch {
-		case !c.binary:
+		case !c.flips:
 			symbols[i] = c.amplitude*x + c.noise*rng.NormFloat64()
 		case rng.Float64() < c.flip:
 			symbols[i] = (1 + x) / 2

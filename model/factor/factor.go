@@ -20,8 +20,7 @@ import (
 	"github.com/ondo-bayes/ondo/engine/meanfield"
 )
 
-// Name is the model's name in results and on the command line.
-const Name = "factor"
+const modelName = "factor"
 
 // Family is the distribution of a cell.
 type Family string
@@ -52,8 +51,7 @@ const (
 
 const defaultShape = 0.5
 
-// Hypers declares the hyperparameters.
-func Hypers() []ondo.Hyper {
+func hypers() []ondo.Hyper {
 	return []ondo.Hyper{
 		{Name: rankName, Kind: ondo.Size, Doc: "number of components, or a range (default: chosen by free energy)"},
 		{
@@ -108,10 +106,10 @@ func New(data Data) (*Model, error) {
 }
 
 // Name implements [ondo.Model].
-func (*Model) Name() string { return Name }
+func (*Model) Name() string { return modelName }
 
 // Hypers implements [ondo.Model].
-func (*Model) Hypers() []ondo.Hyper { return Hypers() }
+func (*Model) Hypers() []ondo.Hyper { return hypers() }
 
 // Len implements [ondo.Subsetter]. It counts the repeats, or the rows of a single matrix.
 func (m *Model) Len() int {
@@ -239,7 +237,7 @@ func (m *Model) at(given ondo.Settings) (s *system, err error) {
 		s.shapes = [2]float64{use(rowShape, defaultShape), use(columnShape, defaultShape)}
 		use(priorScale, m.total/m.observed/float64(s.rank))
 	}
-	for _, hyper := range Hypers() {
+	for _, hyper := range hypers() {
 		_, isGiven := given[hyper.Name]
 		if _, used := s.settings[hyper.Name]; isGiven && !used {
 			return nil, ondo.Invalid("%s does not apply to the %s family", hyper.Flag(), s.family)

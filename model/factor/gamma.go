@@ -9,6 +9,7 @@ import (
 
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/engine/meanfield"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 	"github.com/ondo-bayes/ondo/internal/simd"
 )
 
@@ -104,7 +105,7 @@ func (g *gamma) balance(rates []float64, p *point) (energy float64) {
 		p.mean = weighted / (float64(g.rank) * floats.Sum(g.floor))
 	}
 	for side, items := range g.sides() {
-		energy += float64(g.rank*items) * (logGamma(g.shapes[side]) - g.shapes[side]*math.Log(g.shapes[side]/p.mean))
+		energy += float64(g.rank*items) * (numerics.LogGamma(g.shapes[side]) - g.shapes[side]*math.Log(g.shapes[side]/p.mean))
 	}
 	return energy + weighted/p.mean
 }

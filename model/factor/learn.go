@@ -43,7 +43,7 @@ func (m *Model) newLesson(settings ondo.Settings, o ondo.Options) (l *lesson, er
 // Search implements [ondo.Searcher].
 func (m *Model) Search(settings ondo.Settings, method ondo.Tuning, o ondo.Options) (*ondo.Search, error) {
 	if method != ondo.Evidence {
-		return nil, ondo.Invalid("this %s cannot be tuned by %s; it can by %s", Name, method, ondo.Evidence)
+		return nil, ondo.Invalid("this %s cannot be tuned by %s; it can by %s", modelName, method, ondo.Evidence)
 	}
 	l, err := m.newLesson(settings, o)
 	switch {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/internal/assign"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 )
 
 // MaxSampled bounds the cells times the rank of a matrix that can be sampled.
@@ -104,7 +105,7 @@ func (s repeated) RowReader(draws [][]float64) func(first, count int, dst []floa
 			cells[r] = make([]float64, len(s.sums))
 			s.model.data.Repeats[first+r].each(func(i, j int, x float64) {
 				if cells[r][i*s.model.Columns+j] = x; s.family == Poisson && x > 1 {
-					constants[r] -= logGamma(x + 1)
+					constants[r] -= numerics.LogGamma(x + 1)
 				}
 			})
 		}

@@ -16,8 +16,8 @@ import (
 // Definition offers the model to the command line.
 func Definition() ondo.Definition[Data] {
 	return ondo.Definition[Data]{
-		Name: Name, Doc: "How many components a matrix holds, and the matrix without its noise", Example: "matrix.csv --centre mean --out matrix",
-		Hypers: Hypers(), New: func(data Data) (ondo.Model, error) { return New(data) }, Truth: Truth,
+		Name: modelName, Doc: "How many components a matrix holds, and the matrix without its noise", Example: "matrix.csv --centre mean --out matrix",
+		Hypers: hypers(), New: func(data Data) (ondo.Model, error) { return New(data) }, Truth: Truth,
 		TruthDoc: "prior (the default; 20 columns, or D with prior:D), or prior:RxD for one matrix of R by D, of which --rows repeats are drawn",
 	}
 }
@@ -46,7 +46,7 @@ func Truth(name string, settings ondo.Settings, o ondo.Options) (ondo.Truth[Data
 	if err != nil {
 		return nil, err
 	}
-	if err := settings.Check(Hypers()); err != nil {
+	if err := settings.Check(hypers()); err != nil {
 		return nil, err
 	}
 	settings = blank.Imply(settings)

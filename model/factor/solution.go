@@ -54,7 +54,7 @@ func (s *solution) Weights() ondo.Weights { return meanfield.InPhase(s.kept(), s
 // judge searches along the hyperparameters that were not learnt.
 func (s *solution) judge(v meanfield.Verdict, r ondo.Request) *ondo.Phase {
 	v.Settings, v.Rows = s.of.settings, s.Len()
-	for _, hyper := range Hypers() {
+	for _, hyper := range hypers() {
 		if _, used := v.Settings[hyper.Name]; used && hyper.Kind == ondo.Scale && hyper.Name != ondo.Temperature && !slices.Contains(r.Learnt, hyper.Name) {
 			v.Axes = append(v.Axes, hyper)
 		}

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 	"github.com/ondo-bayes/ondo/internal/parallel"
 	"github.com/ondo-bayes/ondo/internal/simd"
 )
@@ -51,7 +52,7 @@ func (m *Model) newTallies() (*tallies, error) {
 			case float64(whole) == x && uint(whole) < uint(len(small)):
 				small[whole]++
 			case float64(whole) == x && x > 0 && x <= 1e15:
-				t.logFactorials += logGamma(x + 1)
+				t.logFactorials += numerics.LogGamma(x + 1)
 			case err == nil && !math.IsNaN(x):
 				err = ondo.Invalid("the poisson family needs counts, but row %s of column %s holds %g",
 					nameOf(m.data.RowNames, i), nameOf(m.data.ColumnNames, j), x)
@@ -63,7 +64,7 @@ func (m *Model) newTallies() (*tallies, error) {
 	}
 	filled := 0.0
 	for x, count := range small {
-		t.logFactorials += count * logGamma(float64(x+1))
+		t.logFactorials += count * numerics.LogGamma(float64(x+1))
 	}
 	t.each(func(int, int, float64) { filled++ })
 	if all := float64(t.Rows) * float64(t.Columns); filled > sparseShare*all {
@@ -76,11 +77,6 @@ func (m *Model) newTallies() (*tallies, error) {
 		t.entries[i/tile] = append(t.entries[i/tile], Entry{int32(i % tile), int32(j), x})
 	})
 	return t, nil
-}
-
-func logGamma(x float64) float64 {
-	value, _ := math.Lgamma(x)
-	return value
 }
 
 func (t *tallies) batchesFor(width int) [][]batch {

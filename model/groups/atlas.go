@@ -14,6 +14,7 @@ import (
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/engine/jump"
 	"github.com/ondo-bayes/ondo/field"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 	"github.com/ondo-bayes/ondo/internal/parallel"
 )
 
@@ -39,7 +40,7 @@ func (s *system) Against(other ondo.System) *jump.Reweighting {
 	for phase := range s.groups {
 		used := float64(phase + 1)
 		own := newSizePrior(s.settings["sizes"].Word, phase+1, 0)
-		r.Phases[phase] = logGamma(k+1) - logGamma(used+1) - logGamma(k-used+1) + s.prior.log(sizes) - own.log(sizes[:phase+1])
+		r.Phases[phase] = numerics.LogGamma(k+1) - numerics.LogGamma(used+1) - numerics.LogGamma(k-used+1) + s.prior.log(sizes) - own.log(sizes[:phase+1])
 	}
 	if records, labels, t := s.space(mostJumped), make([]uint8, s.items), newTally(s.groups); s.lik.shape != base.lik.shape {
 		r.Key, r.Record = fmt.Sprint(s.lik.shape), func(record []float64) float64 {
@@ -174,7 +175,7 @@ func (a *atlas) chart(c *chain, warmUp int) bool {
 func (r reference) draw(c *chain) bool {
 	k, seen := c.groups, 0
 	for item := range c.labels {
-		c.labels[item] = uint8(pick(r.probabilities[item*k:][:k], c.rng))
+		c.labels[item] = uint8(numerics.Choose(r.probabilities[item*k:][:k], c.rng.Float64()))
 		seen |= 1 << c.labels[item]
 	}
 	if seen != 1<<k-1 {

@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/ondo-bayes/ondo/engine/exchange"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 )
 
 // chain is a Markov chain over labellings.
@@ -87,7 +88,7 @@ func (c *chain) HeatBath(beta float64) {
 	if c.groups == 1 {
 		return
 	}
-	c.sweep(beta, func(int, int) int { return pick(c.weights[:c.groups], c.rng) })
+	c.sweep(beta, func(int, int) int { return numerics.Choose(c.weights[:c.groups], c.rng.Float64()) })
 	if !c.symmetric() {
 		c.swapNames(beta)
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/prose"
 )
 
 // Kind says what is known of pairs.
@@ -159,10 +160,10 @@ func (d Data) merged() (pairs []Pair, notes []string, err error) {
 		notes = append(notes, "Every pair is listed from both sides, and is counted once.")
 	}
 	if repeats > 0 && d.Counted {
-		notes = append(notes, fmt.Sprintf("Added up the counts of %s with more than one row, such as %s.", count(repeats, "pair"), example))
+		notes = append(notes, fmt.Sprintf("Added up the counts of %s with more than one row, such as %s.", prose.Count(repeats, "pair"), example))
 	} else if repeats > 0 {
 		notes = append(notes, fmt.Sprintf("Took %s with more than one row, such as %s, as one link each; a column of counts would weigh them.",
-			count(repeats, "pair"), example))
+			prose.Count(repeats, "pair"), example))
 	}
 	return pairs, notes, nil
 }
@@ -177,12 +178,5 @@ func (d Data) selfNote() []string {
 	if selves == 0 {
 		return nil
 	}
-	return []string{fmt.Sprintf("Set aside %s in which an item is paired with itself, such as %q.", count(selves, "row"), d.Names[first])}
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
+	return []string{fmt.Sprintf("Set aside %s in which an item is paired with itself, such as %q.", prose.Count(selves, "row"), d.Names[first])}
 }

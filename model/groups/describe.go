@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/prose"
 )
 
 // Estimators implements [ondo.Estimating].
@@ -143,7 +144,7 @@ func (sum *summary) finding(labels []uint8, certainty []float64) string {
 	if sum.kind == Wins {
 		amount += sum.extra
 	}
-	subject := fmt.Sprintf("The %s, with %s,", count(sum.items, "item"), count(int(amount), noun))
+	subject := fmt.Sprintf("The %s, with %s,", prose.Count(sum.items, "item"), prose.Count(int(amount), noun))
 	if sum.groups == 1 {
 		return subject + " form one group."
 	}
@@ -153,7 +154,7 @@ func (sum *summary) finding(labels []uint8, certainty []float64) string {
 			unsure++
 		}
 	}
-	found := count(sum.groups, "group")
+	found := prose.Count(sum.groups, "group")
 	if spare := sum.groups - occupied(sizes); spare > 0 {
 		found += fmt.Sprintf(" (no item is likeliest to be in %d of them)", spare)
 	}

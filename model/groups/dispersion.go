@@ -6,12 +6,9 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
-)
 
-func logGamma(x float64) float64 {
-	log, _ := math.Lgamma(x)
-	return log
-}
+	"github.com/ondo-bayes/ondo/internal/numerics"
+)
 
 // histogram is distinct counts in rising order, with how often each occurs.
 type histogram struct{ values, times []float64 }
@@ -35,9 +32,9 @@ func (n *network) degreeOdds() float64 {
 	shapes := floats.LogSpan(make([]float64, 161), 1.0/16, 64)
 	odds := make([]float64, len(shapes))
 	for i, shape := range shapes {
-		odds[i] = logGamma(items*shape) - logGamma(items*shape+total) + total*math.Log(items) - items*logGamma(shape)
+		odds[i] = numerics.LogGamma(items*shape) - numerics.LogGamma(items*shape+total) + total*math.Log(items) - items*numerics.LogGamma(shape)
 		for j, degree := range h.values {
-			odds[i] += h.times[j] * logGamma(shape+degree)
+			odds[i] += h.times[j] * numerics.LogGamma(shape+degree)
 		}
 	}
 	best := floats.LogSumExp(odds) - math.Log(float64(len(odds)))
@@ -59,7 +56,7 @@ func (h histogram) mixture(parts int) (logLik float64) {
 	risings := make([][]float64, len(shapes))
 	for i, shape := range shapes {
 		for _, value := range h.values {
-			risings[i] = append(risings[i], logGamma(shape+value)-logGamma(shape))
+			risings[i] = append(risings[i], numerics.LogGamma(shape+value)-numerics.LogGamma(shape))
 		}
 	}
 	// The parts start with equal stretches of the logarithm.
@@ -110,7 +107,7 @@ func (n *network) countShape() (shape, logCoefficients float64) {
 	for tried := leastCountShape; tried <= 64; tried *= 2 {
 		coefficients := 0.0
 		for i, o := range n.outcomes {
-			coefficients += n.ends[i] / 2 * (logGamma(tried+2*o.extra) - logGamma(tried) - logGamma(1+2*o.extra))
+			coefficients += n.ends[i] / 2 * (numerics.LogGamma(tried+2*o.extra) - numerics.LogGamma(tried) - numerics.LogGamma(1+2*o.extra))
 		}
 		odds := n.extra / (tried * n.met)
 		if fit := coefficients + n.extra*math.Log(odds) - (n.extra+tried*n.met)*math.Log1p(odds); fit > most {

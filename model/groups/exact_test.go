@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"os"
 	"slices"
 	"testing"
 
@@ -18,6 +17,8 @@ import (
 	"github.com/ondo-bayes/ondo/engine/jump"
 	"github.com/ondo-bayes/ondo/field"
 	"github.com/ondo-bayes/ondo/fit"
+	"github.com/ondo-bayes/ondo/internal/numerics"
+	"github.com/ondo-bayes/ondo/internal/seeded"
 	_ "github.com/ondo-bayes/ondo/internal/seeded"
 )
 
@@ -48,13 +49,13 @@ func enumerateByHand(d Data, sizes string, h float64) (energy float64, first []f
 			for _, cell := range [][2]float64{
 				{between[0][0], members[0] * (members[0] - 1) / 2}, {between[1][1], members[1] * (members[1] - 1) / 2}, {up + down, members[0] * members[1]},
 			} {
-				log += cell[0]*math.Log(rate) + logGamma(1+cell[0]) - (1+cell[0])*math.Log(1+rate*cell[1])
+				log += cell[0]*math.Log(rate) + numerics.LogGamma(1+cell[0]) - (1+cell[0])*math.Log(1+rate*cell[1])
 			}
 		}
 		weight := math.Exp(log + map[string]float64{
 			Equal:   -float64(n) * math.Ln2,
 			Biased:  h*(members[0]-members[1]) - float64(n)*math.Log(2*math.Cosh(h)),
-			Unknown: logGamma(1+members[0]) + logGamma(1+members[1]) - logGamma(2+float64(n)),
+			Unknown: numerics.LogGamma(1+members[0]) + numerics.LogGamma(1+members[1]) - numerics.LogGamma(2+float64(n)),
 		}[sizes])
 		total += weight
 		for item := range int32(n) {
@@ -158,10 +159,7 @@ func varied(t *testing.T, kind Kind, seed uint64) Data {
 }
 
 func TestCalibrationOfFreeEnergies(t *testing.T) {
-	seeds := uint64(1)
-	if os.Getenv("ONDO_TEST_LONG") != "" {
-		seeds = 100
-	}
+	seeds := seeded.Runs(uint64(1), 100)
 	covered := map[string]int{}
 	for seed := range seeds {
 		for _, kind := range []Kind{Links, Wins} {
@@ -223,7 +221,7 @@ func TestHeatBathFollowsTheLikelihood(t *testing.T) {
 			if floats.Max(want)-floats.Min(want) > 1e-5 {
 				rt.Fatalf("item %d: the log weights are off by %v", item, want)
 			}
-			return pick(c.weights[:groups], c.rng)
+			return numerics.Choose(c.weights[:groups], c.rng.Float64())
 		})
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 )
 
 const (
@@ -18,7 +19,7 @@ const (
 )
 
 func (sum *summary) figures(labels []uint8, certainty, between []float64) []ondo.Figure {
-	order := identity(sum.items)
+	order := numerics.Range(0, sum.items)
 	slices.SortStableFunc(order, func(a, b int) int {
 		return cmp.Or(cmp.Compare(labels[a], labels[b]), cmp.Compare(certainty[b], certainty[a]))
 	})

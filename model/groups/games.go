@@ -9,6 +9,8 @@ import (
 	"github.com/ondo-bayes/ondo/engine/exact"
 	"github.com/ondo-bayes/ondo/engine/exchange"
 	"github.com/ondo-bayes/ondo/engine/jump"
+	"github.com/ondo-bayes/ondo/internal/numerics"
+	"github.com/ondo-bayes/ondo/internal/prose"
 )
 
 // contest is groups against a plain ranking, which are equally likely beforehand.
@@ -29,14 +31,14 @@ func (sum *summary) contest(r ondo.Request, logGroups float64) (*contest, error)
 	coins := sum.resized(1)
 	c := &contest{ranking: sum.rank(r.Context)}
 	c.energy = -coins.LogLikelihood(coins.labellings.Pack(make([]uint8, sum.items))) - c.logOdds
-	c.share = logistic(-c.energy - logGroups)
+	c.share = numerics.Logistic(-c.energy - logGroups)
 	c.cycle = (1 - c.share) * sum.cycle
 	if sum.groups < 3 && sum.items >= 3 {
 		three, logThree, err := sum.resized(3).glance(r.Context, r.Derive("three", 0))
 		if err != nil {
 			return nil, err
 		}
-		c.cycle = logistic(logThree-logAdd(logGroups, -c.energy)) * three.cycle
+		c.cycle = numerics.Logistic(logThree-logAdd(logGroups, -c.energy)) * three.cycle
 	}
 	c.cycle = min(1, c.cycle)
 	return c, nil
@@ -81,17 +83,7 @@ func (c *contest) finding(groups int, logGroups float64) string {
 	} else if c.cycle < 1-supported {
 		answer = "A cycle is not supported"
 	}
-	return fmt.Sprintf("%s: its probability is %s. %s %s by %.1f nats.", answer, percent(c.cycle), leader, count(groups, "group"), math.Abs(lead))
-}
-
-func percent(p float64) string {
-	switch {
-	case p > 0.99:
-		return "over 99%"
-	case p < 0.01:
-		return "under 1%"
-	}
-	return fmt.Sprintf("%.0f%%", 100*p)
+	return fmt.Sprintf("%s: its probability is %s. %s %s by %.1f nats.", answer, prose.Chance(c.cycle), leader, prose.Count(groups, "group"), math.Abs(lead))
 }
 
 // describeGames adds the forecasts, averaged over groups and a ranking, and their contest.

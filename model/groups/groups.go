@@ -17,6 +17,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 )
 
 // Definition offers the model to the command line.
@@ -146,7 +147,7 @@ func (m *model) Imply(s ondo.Settings) ondo.Settings {
 // LogSizePrior implements [ondo.Parsimonious] by a Poisson distribution with mean 1/2. Among
 // a few dozen items, a flat prior would split a true group about one time in five.
 func (*model) LogSizePrior(groups int) float64 {
-	return -float64(groups-1)*math.Ln2 - logGamma(float64(groups+1))
+	return -float64(groups-1)*math.Ln2 - numerics.LogGamma(float64(groups+1))
 }
 
 // Span implements [ondo.Spanner]. The bias's sign only renames the groups, unless they are named.

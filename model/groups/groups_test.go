@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"math"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -15,6 +14,8 @@ import (
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/engine/meanfield"
 	"github.com/ondo-bayes/ondo/fit"
+	"github.com/ondo-bayes/ondo/internal/numerics"
+	"github.com/ondo-bayes/ondo/internal/seeded"
 )
 
 func links(names string, ends ...int32) Data {
@@ -119,7 +120,7 @@ func TestRankingMatchesQuadrature(t *testing.T) {
 	d := Data{Kind: Wins, Names: []string{"a", "b"}, Pairs: []Pair{{A: 0, B: 1, Count: 30, Losses: 10}}}
 	want, variance := 0.0, 2*0.7*0.7
 	for gap := -8.0; gap < 8; gap += 0.01 {
-		want += 0.01 * math.Exp(-gap*gap/(2*variance)) / math.Sqrt(2*math.Pi*variance) * math.Pow(2*logistic(gap), 30) * math.Pow(2*logistic(-gap), 10)
+		want += 0.01 * math.Exp(-gap*gap/(2*variance)) / math.Sqrt(2*math.Pi*variance) * math.Pow(2*numerics.Logistic(gap), 30) * math.Pow(2*numerics.Logistic(-gap), 10)
 	}
 	if got := newModel(t, d).rankAt(context.Background(), make([]float64, 2), 0.7).logOdds; math.Abs(got-math.Log(want)) > 0.03 {
 		t.Errorf("log odds %v, want %v", got, math.Log(want))
@@ -151,10 +152,7 @@ func TestMAPIsTheMostProbableLabelling(t *testing.T) {
 }
 
 func TestCalibrationOfTheNumberOfGroups(t *testing.T) {
-	seeds := uint64(1)
-	if os.Getenv("ONDO_TEST_LONG") != "" {
-		seeds = 25
-	}
+	seeds := seeded.Runs(uint64(1), 25)
 	for _, c := range []struct {
 		truth        string
 		rows, groups int

@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/ondo-bayes/ondo/engine/meanfield"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 )
 
 // learner is belief propagation whose weights are the slopes of the log posterior at the
@@ -150,7 +151,7 @@ func (l *learner) logCopies() float64 {
 			empty++
 		}
 	}
-	return l.prior.logRenamings(l.tally.sizes, l.named()) - logGamma(1+float64(empty))
+	return l.prior.logRenamings(l.tally.sizes, l.named()) - numerics.LogGamma(1+float64(empty))
 }
 
 // Step implements [meanfield.State]. It is a round of sweeps, and its size is measured in
@@ -186,7 +187,7 @@ func (l *learner) Solution() meanfield.Solution {
 	m := l.messages
 	found := &solution{
 		system: l.system, variant: l.variant, energy: l.energy, moved: l.moved, rounds: l.rounds,
-		tally: newTally(l.groups).addRenamed(l.tally, identity(l.groups), 1), beliefs: make([]float32, 0, l.items*l.groups),
+		tally: newTally(l.groups).addRenamed(l.tally, numerics.Range(0, l.groups), 1), beliefs: make([]float32, 0, l.items*l.groups),
 	}
 	found.tally.smooth = true
 	for row := range slices.Chunk(m.beliefs, m.Width) {
@@ -195,12 +196,4 @@ func (l *learner) Solution() meanfield.Solution {
 		}
 	}
 	return found
-}
-
-func identity(n int) []int {
-	order := make([]int, n)
-	for i := range order {
-		order[i] = i
-	}
-	return order
 }

@@ -6,6 +6,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mathext"
+
+	"github.com/ondo-bayes/ondo/internal/numerics"
 )
 
 // The ways to treat degrees.
@@ -200,7 +202,7 @@ type logGammas struct {
 func newLogGammas(offset, step, most float64) logGammas {
 	g := logGammas{offset, 1 / step, make([]float64, int(min(1<<14, most/step+1)))}
 	for i := range g.table {
-		g.table[i] = logGamma(offset + step*float64(i))
+		g.table[i] = numerics.LogGamma(offset + step*float64(i))
 	}
 	return g
 }
@@ -209,5 +211,5 @@ func (g *logGammas) at(x float64) float64 {
 	if i := int(x * g.perStep); uint(i) < uint(len(g.table)) && float64(i) == x*g.perStep {
 		return g.table[i]
 	}
-	return logGamma(g.offset + x)
+	return numerics.LogGamma(g.offset + x)
 }

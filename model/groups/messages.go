@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/ondo-bayes/ondo/internal/numerics"
 	"github.com/ondo-bayes/ondo/internal/parallel"
 	"github.com/ondo-bayes/ondo/internal/simd"
 )
@@ -149,13 +150,11 @@ func (m *messages) sweep(own ownTerms, sums *tally, renew func()) (moved float64
 	return moved / float64(2*m.items)
 }
 
-func resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
-
 // receive appends a tile's incoming messages to the lane's rows and returns them. It sets
 // the lane's logs to the items' unnormalised beliefs, and returns the log of their scale.
 func (m *messages) receive(l *lane, t tile, own ownTerms) (rows []float64, logScale float64) {
 	first, k, w := int(m.start[t.from]), m.States, m.Width
-	l.at = resize(l.at, int(m.start[t.to])-first)
+	l.at = numerics.Resize(l.at, int(m.start[t.to])-first)
 	for i := 0; m.outcomeOf != nil && i < len(l.at); i++ {
 		l.at[i] = int(m.outcomeOf[first+i]) * k * w
 	}
@@ -172,7 +171,7 @@ func (m *messages) receive(l *lane, t tile, own ownTerms) (rows []float64, logSc
 		}
 		l.owners = append(l.owners, last)
 	}
-	l.products, l.logs = resize(l.products, (len(l.runs)-1)*w), resize(l.logs, (t.to-t.from)*w)
+	l.products, l.logs = numerics.Resize(l.products, (len(l.runs)-1)*w), numerics.Resize(l.logs, (t.to-t.from)*w)
 	m.Multiply(l.products, rows, l.runs)
 	simd.Log(l.products, l.products)
 	run := 0

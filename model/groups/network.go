@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/prose"
 )
 
 // outcome is what passed between two items, as one of them sees it. A link is half won
@@ -133,7 +134,7 @@ func (n *network) partsNotes() (notes []string) {
 			len(sizes), sizes[0], sizes[1], meaning))
 	}
 	if alone > 0 {
-		notes = append(notes, fmt.Sprintf("Kept %s with no link or game.", count(alone, "item")))
+		notes = append(notes, fmt.Sprintf("Kept %s with no link or game.", prose.Count(alone, "item")))
 	}
 	return notes
 }

@@ -6,6 +6,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/ondo-bayes/ondo/internal/numerics"
 )
 
 // ranking is Bradley and Terry's model, the rival of groups for games: i beats j with odds
@@ -21,8 +23,6 @@ type ranking struct {
 // mostFactored bounds the items whose curvature is factorised. Beyond it, each pair's part
 // of the determinant is taken alone.
 const mostFactored = 150
-
-func logistic(x float64) float64 { return 1 / (1 + math.Exp(-x)) }
 
 func (n *network) rank(ctx context.Context) *ranking {
 	spreads := floats.LogSpan(make([]float64, 11), 1.0/8, 4)
@@ -53,7 +53,7 @@ func (n *network) rankAt(ctx context.Context, strengths []float64, spread float6
 		for item, own := range strengths {
 			slope, curvature := -precision*own, precision
 			for end := n.start[item]; end < n.start[item+1]; end++ {
-				o, p := n.outcome(end), logistic(own-strengths[n.other[end]])
+				o, p := n.outcome(end), numerics.Logistic(own-strengths[n.other[end]])
 				slope, curvature = slope+o.won-(o.won+o.lost)*p, curvature+(o.won+o.lost)*p*(1-p)
 			}
 			strengths[item], curvatures[item], gain = own+max(-1, min(1, slope/curvature)), curvature, gain+slope*slope/curvature
@@ -71,7 +71,7 @@ func (n *network) rankAt(ctx context.Context, strengths []float64, spread float6
 		r.variances[item], logDeterminant = 1/curvatures[item], logDeterminant+math.Log(curvatures[item])
 		for end := n.start[item]; end < n.start[item+1]; end++ {
 			o, other := n.outcome(end), int(n.other[end])
-			p := logistic(own - strengths[other])
+			p := numerics.Logistic(own - strengths[other])
 			coupling := (o.won + o.lost) * p * (1 - p)
 			r.logOdds += o.won * math.Log(2*p)
 			if logDeterminant += math.Log1p(-min(0.999, coupling*coupling/(curvatures[item]*curvatures[other]))) / 2; hessian != nil {
@@ -92,5 +92,5 @@ func (n *network) rankAt(ctx context.Context, strengths []float64, spread float6
 
 // beats is the mean probability that i wins a decided game, by the probit approximation.
 func (r *ranking) beats(i, j int) float64 {
-	return logistic((r.strengths[i] - r.strengths[j]) / math.Sqrt(1+math.Pi/8*(r.variances[i]+r.variances[j])))
+	return numerics.Logistic((r.strengths[i] - r.strengths[j]) / math.Sqrt(1+math.Pi/8*(r.variances[i]+r.variances[j])))
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/engine/meanfield"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 )
 
 // search finds the best fixed point that it can, given those with fewer groups.
@@ -76,7 +77,7 @@ func (s *system) regroupings(f *solution, threads int) (starts [][]uint8) {
 	last, prior := s.groups-1, newSizePrior(Unknown, s.groups-1, 0)
 	for gone := range s.groups {
 		for kept := range gone {
-			to := identity(s.groups)
+			to := numerics.Range(0, s.groups)
 			to[last] = gone
 			to[gone] = kept
 			t := newTally(last).addRenamed(f.tally, to, 1)

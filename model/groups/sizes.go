@@ -8,6 +8,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mathext"
 	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/ondo-bayes/ondo/internal/numerics"
 )
 
 // The priors on the groups' sizes.
@@ -49,9 +51,9 @@ func (p sizePrior) log(sizes []float64) float64 {
 		return floats.Dot(p.logShares, sizes)
 	}
 	all := p.concentration * float64(p.groups)
-	total := logGamma(all) - logGamma(all+floats.Sum(sizes)) - float64(p.groups)*logGamma(p.concentration)
+	total := numerics.LogGamma(all) - numerics.LogGamma(all+floats.Sum(sizes)) - float64(p.groups)*numerics.LogGamma(p.concentration)
 	for _, size := range sizes {
-		total += logGamma(p.concentration + size)
+		total += numerics.LogGamma(p.concentration + size)
 	}
 	return total
 }
@@ -96,23 +98,8 @@ func (p sizePrior) draw(labels []uint8, rng *rand.Rand) []float64 {
 		}
 	}
 	for item := range labels {
-		labels[item] = uint8(pick(shares, rng))
+		labels[item] = uint8(numerics.Choose(shares, rng.Float64()))
 		sizes[labels[item]]++
 	}
 	return sizes
-}
-
-// pick draws an index in proportion to the weights.
-func pick(weights []float64, rng *rand.Rand) int {
-	total := 0.0
-	for _, weight := range weights {
-		total += weight
-	}
-	left := total * rng.Float64()
-	for r, weight := range weights {
-		if left -= weight; left < 0 {
-			return r
-		}
-	}
-	return floats.MaxIdx(weights)
 }

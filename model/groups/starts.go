@@ -9,6 +9,7 @@ import (
 
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/internal/assign"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 )
 
 // starts gives labellings from which to propagate: clusters of the spectrum, the most
@@ -96,7 +97,7 @@ func (s *system) splits(v variant, labels []uint8, most, threads int) [][]uint8 
 		}
 		all := newTally(2*old).count(s.network, halves)
 		for r := range old {
-			to := slices.Concat(identity(old), identity(old))
+			to := slices.Concat(numerics.Range(0, old), numerics.Range(0, old))
 			to[old+r] = old
 			t := newTally(s.groups).addRenamed(all, to, 1)
 			splits = append(splits, split{halves, r, s.beta*s.lik.under(v, t) + newSizePrior(Unknown, s.groups, 0).log(t.sizes)})

@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/ondo-bayes/ondo/internal/assign"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 )
 
 // summary is a posterior whose groups have fixed names, whichever engine it came from.
@@ -179,7 +180,7 @@ func (sum *summary) sorted() *summary {
 			merits[r] = won / (won + lost)
 		}
 	}
-	order, to := identity(k), make([]int, k)
+	order, to := numerics.Range(0, k), make([]int, k)
 	slices.SortStableFunc(order[min(k, sum.named()):], func(a, b int) int { return cmp.Compare(merits[b], merits[a]) })
 	for place, r := range order {
 		to[r] = place

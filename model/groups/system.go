@@ -12,6 +12,7 @@ import (
 	"github.com/ondo-bayes/ondo/engine/jump"
 	"github.com/ondo-bayes/ondo/engine/meanfield"
 	"github.com/ondo-bayes/ondo/field"
+	"github.com/ondo-bayes/ondo/internal/prose"
 )
 
 // system is the posterior over labellings into a number of groups, some of which may be
@@ -101,7 +102,7 @@ func (s *system) Observations() []float64 {
 func (s *system) Phases() []ondo.PhaseName {
 	phases := make([]ondo.PhaseName, s.groups)
 	for i := range phases {
-		phases[i] = ondo.PhaseName{Key: strconv.Itoa(i + 1), Words: count(i+1, "group"), Order: float64(i + 1)}
+		phases[i] = ondo.PhaseName{Key: strconv.Itoa(i + 1), Words: prose.Count(i+1, "group"), Order: float64(i + 1)}
 	}
 	return phases
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/engine/meanfield"
+	"github.com/ondo-bayes/ondo/internal/prose"
 )
 
 // confusable is the share of the smaller of two groups that must be in doubt between them
@@ -128,7 +129,7 @@ func (s *system) Judge(r ondo.Request) *ondo.Phase {
 	if len(keys) > 1 && shares[keys[1]] >= 0.2 {
 		p.Verdict = ondo.NearTransition
 		p.Summary += fmt.Sprintf(" The number of occupied groups is in doubt: %s has probability %s, and %s has %s.",
-			keys[0], percent(shares[keys[0]]), keys[1], percent(shares[keys[1]]))
+			keys[0], prose.Chance(shares[keys[0]]), keys[1], prose.Chance(shares[keys[1]]))
 	}
 	if r.Result.Engine == meanfield.Belief.Name() && isRough(r.Result.Candidates) {
 		p.Verdict = ondo.NearTransition

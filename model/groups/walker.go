@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/ondo-bayes/ondo/engine/jump"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 )
 
 // The kinds of hop.
@@ -34,12 +35,12 @@ func (c *chain) keeping(_, from int) int {
 	if c.tally.sizes[from] == 0 {
 		return from
 	}
-	return pick(c.weights[:c.groups], c.rng)
+	return numerics.Choose(c.weights[:c.groups], c.rng.Float64())
 }
 
 // logPartitionWeight sums the posterior over the namings of the chain's partition.
 func (c *chain) logPartitionWeight() float64 {
-	return c.logLik + c.prior.log(c.tally.sizes) + logGamma(float64(1+c.groups))
+	return c.logLik + c.prior.log(c.tally.sizes) + numerics.LogGamma(float64(1+c.groups))
 }
 
 // spare gives a chain with some number of groups, whose state is of no use.

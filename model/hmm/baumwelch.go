@@ -11,6 +11,7 @@ import (
 
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/engine/meanfield"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 )
 
 // Iterable implements [meanfield.System].
@@ -82,13 +83,13 @@ func (e *estimate) Step() (change float64) {
 // FreeEnergy counts every labelling, of which the bound holds one. Those that differ only
 // in their empty states are the same.
 func (e *estimate) FreeEnergy() float64 {
-	energy, empty := e.energy-logGamma(float64(e.states+1)), 0.0
+	energy, empty := e.energy-numerics.LogGamma(float64(e.states+1)), 0.0
 	for state := range e.states {
 		if links, _ := e.part(e.sums, state); floats.Sum(links) < 0.5 {
 			empty++
 		}
 	}
-	return energy + logGamma(empty+1)
+	return energy + numerics.LogGamma(empty+1)
 }
 
 // Follow implements [meanfield.Follower]. The priors of the moves hardly shift an optimum.
@@ -166,10 +167,7 @@ func (e *estimate) seed(state int, others []int, tries int, rng *rand.Rand) {
 
 // sorted lists the states by a rising key.
 func (s *system) sorted(key func(state int) float64) []int {
-	order := make([]int, s.states)
-	for state := range order {
-		order[state] = state
-	}
+	order := numerics.Range(0, s.states)
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(key(a), key(b)) })
 	return order
 }

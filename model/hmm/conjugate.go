@@ -6,6 +6,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mathext"
 
+	"github.com/ondo-bayes/ondo/internal/numerics"
 	"github.com/ondo-bayes/ondo/internal/simd"
 )
 
@@ -27,11 +28,6 @@ type conjugate interface {
 	// which is -Inf or NaN out of range.
 	flatten(point, theta, sums []float64) []float64
 	unflatten(theta, point, sums []float64) (rest []float64, logJacobian float64)
-}
-
-func logGamma(x float64) float64 {
-	log, _ := math.Lgamma(x)
-	return log
 }
 
 // tiny keeps a probability or a rate from underflow.
@@ -59,19 +55,19 @@ func (d dirichlet) sample(theta, sums []float64, rng *simd.Rand) {
 }
 
 func (d dirichlet) logPrior(theta []float64) float64 {
-	log := logGamma(floats.Sum(d))
+	log := numerics.LogGamma(floats.Sum(d))
 	for i, alpha := range d {
 		if alpha != 1 {
-			log += (alpha-1)*math.Log(theta[i]) - logGamma(alpha)
+			log += (alpha-1)*math.Log(theta[i]) - numerics.LogGamma(alpha)
 		}
 	}
 	return log
 }
 
 func (d dirichlet) logEvidence(sums []float64) float64 {
-	log := logGamma(floats.Sum(d)) - logGamma(floats.Sum(d)+floats.Sum(sums))
+	log := numerics.LogGamma(floats.Sum(d)) - numerics.LogGamma(floats.Sum(d)+floats.Sum(sums))
 	for i, alpha := range d {
-		log += logGamma(alpha+sums[i]) - logGamma(alpha)
+		log += numerics.LogGamma(alpha+sums[i]) - numerics.LogGamma(alpha)
 	}
 	return log
 }
@@ -137,7 +133,7 @@ func (e exponential) logPrior(theta []float64) float64 {
 
 func (e exponential) logEvidence(sums []float64) float64 {
 	shape, rate := e.posterior(sums)
-	return logGamma(shape) - shape*math.Log(rate) - math.Log(float64(e))
+	return numerics.LogGamma(shape) - shape*math.Log(rate) - math.Log(float64(e))
 }
 
 func (exponential) flatten(point, theta, _ []float64) []float64 {
@@ -181,7 +177,7 @@ func (g normalGamma) sample(theta, sums []float64, rng *simd.Rand) {
 }
 
 func (g normalGamma) logNormaliser() float64 {
-	return logGamma(g.power) - g.power*math.Log(g.scale) + (log2Pi-math.Log(g.count))/2
+	return numerics.LogGamma(g.power) - g.power*math.Log(g.scale) + (log2Pi-math.Log(g.count))/2
 }
 
 func (g normalGamma) logPrior(theta []float64) float64 {

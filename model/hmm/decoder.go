@@ -68,7 +68,7 @@ func (m *Model) NewDecoder(family Family, p Parameters) (*Decoder, error) {
 	if family != "" {
 		settings[familyName] = ondo.Word(string(family))
 	}
-	if err := settings.Check(Hypers()); err != nil {
+	if err := settings.Check(hypers()); err != nil {
 		return nil, err
 	}
 	s, err := m.at(settings)

@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 	"github.com/ondo-bayes/ondo/internal/parallel"
 	"github.com/ondo-bayes/ondo/stats/loss"
 )
@@ -165,14 +166,6 @@ func (p portrait) changes() (count int) {
 	return count
 }
 
-func counting(n int) []float64 {
-	numbers := make([]float64, n)
-	for i := range numbers {
-		numbers[i] = float64(i + 1)
-	}
-	return numbers
-}
-
 // estimates makes a column of a table from one of a matrix.
 func estimates(name string, at int, mean, sd [][]float64) ondo.Column {
 	c := ondo.Column{Name: name}
@@ -183,7 +176,7 @@ func estimates(name string, at int, mean, sd [][]float64) ondo.Column {
 }
 
 func (p portrait) stateTable(shares []float64) ondo.Table {
-	t := ondo.Table{Name: "states", Title: "States", Columns: []ondo.Column{{Name: "state", Numbers: counting(p.states)}, {Name: "share", Numbers: shares}}}
+	t := ondo.Table{Name: "states", Title: "States", Columns: []ondo.Column{{Name: "state", Numbers: numerics.Range(1.0, p.states)}, {Name: "share", Numbers: shares}}}
 	if p.states > 1 {
 		stay := ondo.Column{Name: "mean stay"}
 		for state, links := range p.mean.Transitions {
@@ -198,7 +191,7 @@ func (p portrait) stateTable(shares []float64) ondo.Table {
 }
 
 func (p portrait) transitionTable() ondo.Table {
-	t := ondo.Table{Name: "transitions", Title: "Transition probabilities", Columns: []ondo.Column{{Name: "from", Numbers: counting(p.states)}}}
+	t := ondo.Table{Name: "transitions", Title: "Transition probabilities", Columns: []ondo.Column{{Name: "from", Numbers: numerics.Range(1.0, p.states)}}}
 	for to := range p.states {
 		t.Columns = append(t.Columns, estimates(fmt.Sprint("to ", to+1), to, p.mean.Transitions, p.sd.Transitions))
 	}
@@ -207,7 +200,7 @@ func (p portrait) transitionTable() ondo.Table {
 
 func (p portrait) pathTable() ondo.Table {
 	data := p.model.data
-	t := ondo.Table{Name: "path", Columns: []ondo.Column{{Name: "row", Numbers: counting(p.Len())}}}
+	t := ondo.Table{Name: "path", Columns: []ondo.Column{{Name: "row", Numbers: numerics.Range(1.0, p.Len())}}}
 	for i, row := range data.Rows {
 		t.Columns[0].Numbers[i] = float64(row + 1)
 	}

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 )
 
 // Past these, a figure would only be a smear.
@@ -29,7 +30,7 @@ func (p portrait) figures() (figures []ondo.Figure) {
 	if p.states == 1 {
 		return figures
 	}
-	heat := ondo.Layer{Mark: ondo.Heat, Label: "probability", Y: counting(p.states), Low: []float64{0}, High: []float64{1}}
+	heat := ondo.Layer{Mark: ondo.Heat, Label: "probability", Y: numerics.Range(1.0, p.states), Low: []float64{0}, High: []float64{1}}
 	for state := range p.states {
 		for row := range rows {
 			if heat.Z = append(heat.Z, p.marginals[row*p.states+state]); state == 0 {

@@ -12,6 +12,7 @@ import (
 	"github.com/ondo-bayes/ondo/engine/gibbs"
 	"github.com/ondo-bayes/ondo/engine/meanfield"
 	"github.com/ondo-bayes/ondo/internal/assign"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 	"github.com/ondo-bayes/ondo/internal/simd"
 )
 
@@ -56,7 +57,7 @@ func (m *mode) Point(draw []float64) []float64 {
 
 // Draw implements [gibbs.Chart].
 func (m *mode) Draw(point []float64) (draw []float64, logVolume float64) {
-	draw, logVolume = m.newDraw(), logGamma(float64(m.states+1))
+	draw, logVolume = m.newDraw(), numerics.LogGamma(float64(m.states+1))
 	for _, b := range m.blocks {
 		var logJacobian float64
 		point, logJacobian = b.unflatten(b.drawAt.of(draw), point, b.sumsAt.of(m.sums))

@@ -16,8 +16,7 @@ import (
 	"github.com/ondo-bayes/ondo/engine/meanfield"
 )
 
-// Name is the model's name.
-const Name = "hmm"
+const modelName = "hmm"
 
 const (
 	statesName = "states"
@@ -30,8 +29,7 @@ const (
 // column, two for a Poisson one, and one for each category.
 const MaxFeatures = 200_000_000
 
-// Hypers declares the hyperparameters.
-func Hypers() []ondo.Hyper {
+func hypers() []ondo.Hyper {
 	return []ondo.Hyper{
 		{Name: statesName, Kind: ondo.Size, Doc: "the number of hidden states (default: chosen by free energy)"},
 		{Name: familyName, Kind: ondo.Choice, Choices: []string{string(Gaussian), string(Poisson), string(Categorical)},
@@ -170,10 +168,10 @@ func bestBound(c Column, family Family) float64 {
 }
 
 // Name implements [ondo.Model].
-func (*Model) Name() string { return Name }
+func (*Model) Name() string { return modelName }
 
 // Hypers implements [ondo.Model].
-func (*Model) Hypers() []ondo.Hyper { return Hypers() }
+func (*Model) Hypers() []ondo.Hyper { return hypers() }
 
 // At implements [ondo.Model].
 func (m *Model) At(settings ondo.Settings) (ondo.System, error) { return m.at(settings) }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"testing"
 
@@ -17,6 +16,7 @@ import (
 	"github.com/ondo-bayes/ondo/engine/gibbs"
 	"github.com/ondo-bayes/ondo/engine/meanfield"
 	"github.com/ondo-bayes/ondo/fit"
+	"github.com/ondo-bayes/ondo/internal/seeded"
 	"github.com/ondo-bayes/ondo/internal/simd"
 )
 
@@ -177,10 +177,7 @@ func TestStatesAndFamilyAreFound(t *testing.T) {
 
 // The states overlap, so error bars that took them as known would be far too small.
 func TestCalibrationOfErrorBars(t *testing.T) {
-	sets, squares := 5.0, 0.0
-	if os.Getenv("ONDO_TEST_LONG") != "" {
-		sets = 200
-	}
+	sets, squares := seeded.Runs(5.0, 200), 0.0
 	for seed := range uint64(sets) {
 		s := ladder(Gaussian, 2, 1.3, 0.9).simulate(Gaussian, 800, 1, rand.New(rand.NewPCG(seed, 1)))
 		parameters := must(fit.Weigh(t.Context(), must(New(s.Data)), fit.Options{Settings: sized(2)})).Result(t.Context()).Parameters

@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 )
 
 // Family is a kind of output.
@@ -147,7 +148,7 @@ func (o *output) encode(features []float64, stride int) (logConstant float64) {
 			logConstant -= logUnit
 		case o.family == Poisson:
 			f[0], f[1] = 1, x
-			logConstant -= logGamma(x + 1)
+			logConstant -= numerics.LogGamma(x + 1)
 		default:
 			f[int(x)] = 1
 		}

@@ -17,8 +17,8 @@ import (
 // Definition offers the model to the command line.
 func Definition() ondo.Definition[Data] {
 	return ondo.Definition[Data]{
-		Name: Name, Doc: "How many hidden states lie behind a sequence, and which holds when", Example: "examples/nile.csv --out nile",
-		Hypers: Hypers(), New: func(data Data) (ondo.Model, error) { return New(data) }, Truth: Truth,
+		Name: modelName, Doc: "How many hidden states lie behind a sequence, and which holds when", Example: "examples/nile.csv --out nile",
+		Hypers: hypers(), New: func(data Data) (ondo.Model, error) { return New(data) }, Truth: Truth,
 		TruthDoc: "ladder (the default: evenly spaced states that stay with probability 0.95), or ladder:GAP:STAY:SEQUENCES, " +
 			"with neighbours GAP standard deviations apart; the last numbers may be left out",
 	}

@@ -2,7 +2,6 @@ package image
 
 import (
 	"math"
-	"os"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
@@ -11,6 +10,7 @@ import (
 	"github.com/ondo-bayes/ondo/engine/meanfield"
 	"github.com/ondo-bayes/ondo/field"
 	"github.com/ondo-bayes/ondo/fit"
+	"github.com/ondo-bayes/ondo/internal/seeded"
 )
 
 // enumerate solves an image under flip noise, in which level k shows as a sample of k.
@@ -92,10 +92,7 @@ func TestEvidenceFindsTheCoupling(t *testing.T) {
 
 // Everything but the number of levels is learnt, as for a user.
 func TestCalibrationOfErrorProbabilities(t *testing.T) {
-	seeds, side, slack := 1, 64, 0.35
-	if os.Getenv("ONDO_TEST_LONG") == "1" {
-		seeds, side, slack = 6, 160, 0.12
-	}
+	seeds, side, slack := seeded.Runs(1, 6), seeded.Runs(64, 160), seeded.Runs(0.35, 0.12)
 	for _, settings := range []ondo.Settings{{Levels: ondo.Number(2)}, gaussian(2), gaussian(3)} {
 		bounds := []float64{0, 0.02, 0.1, 0.3, 1.01}
 		expected, wrong := make([]float64, len(bounds)-1), make([]float64, len(bounds)-1)

@@ -179,8 +179,7 @@ type trial struct {
 }
 
 func (s *study) try(name string, prior field.Stencil) trial {
-	t := trial{name, prior, s.noise.clone(), s.score(prior, 2, 18)}
-	return t
+	return trial{name, prior, s.noise.clone(), s.score(prior, 2, 18)}
 }
 
 // strengthen scales a prior up or down for as long as that predicts better, and returns

@@ -12,6 +12,7 @@ import (
 
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/engine/jump"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 	"github.com/ondo-bayes/ondo/internal/parallel"
 	"github.com/ondo-bayes/ondo/internal/simd"
 )
@@ -46,7 +47,7 @@ func (s *system) Survey(ctx context.Context, o ondo.Options) (jump.Atlas, error)
 	}
 	a.search.modes = make([][]*mode, phases)
 	copy(a.search.modes, modes)
-	a.chart(allRows(phases))
+	a.chart(numerics.Range(0, phases))
 	best, w := a.search.modes[s.bestSize(a.search.modes)-1][0], a.search.exact.works[0]
 	a.strays = newStrays(w, meanEta(w, best.stats, a.search.exact.alpha))
 	return a, ctx.Err()
@@ -78,7 +79,7 @@ func (a *atlas) chart(phases []int) {
 			a.shares[phase] = append(a.shares[phase], r.logMass)
 		}
 		if len(references) > 0 {
-			a.guesses[phase] = normaliseLogs(a.shares[phase])
+			a.guesses[phase] = numerics.Softmax(a.shares[phase])
 		}
 		// References that hold next to none of their phase would only waste passes.
 		if a.guesses[phase] < below-modeGap {
@@ -144,7 +145,7 @@ func (s *system) Against(other ondo.System) *jump.Reweighting {
 	f, samePrior := sync.OnceValue(func() family { return newFamily(s.data, s.prior) }), s.prior == base.prior
 	shifts := make([]float64, base.components())
 	for slot, old := range base.alpha {
-		shifts[slot] = logGamma(old) - logGamma(s.alpha[slot%s.components()])
+		shifts[slot] = numerics.LogGamma(old) - numerics.LogGamma(s.alpha[slot%s.components()])
 	}
 	r.Record = func(record []float64) (ratio float64) {
 		if !samePrior {
@@ -153,7 +154,7 @@ func (s *system) Against(other ondo.System) *jump.Reweighting {
 		for cluster := range slices.Chunk(record[1:], 1+s.size) {
 			slot, stats := int(cluster[0]), cluster[1:]
 			if alpha, old := s.alpha[slot%s.components()], base.alpha[slot]; alpha != old {
-				ratio += logGamma(stats[0]+alpha) - logGamma(stats[0]+old) + shifts[slot]
+				ratio += numerics.LogGamma(stats[0]+alpha) - numerics.LogGamma(stats[0]+old) + shifts[slot]
 			}
 			if !samePrior {
 				ratio += f().logMarginal(stats)

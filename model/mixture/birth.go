@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/ondo-bayes/ondo/internal/numerics"
 )
 
 // A birth takes one row out into a cluster of its own, and a death is the
@@ -44,7 +46,7 @@ func (w *walker) proposeDeath() float64 {
 
 	w.weighClusters()
 	odds := w.joinOdds(w.stats(w.first), w.first)
-	total := normaliseLogs(odds)
+	total := numerics.Softmax(odds)
 	w.second = w.rng.Choose(odds, 1)
 	empty := float64(len(w.slots) - len(w.clusters) + 1)
 	return -w.birthRatio(w.clusters[w.first].marginal, w.alpha(w.first), empty, len(singletons), total)

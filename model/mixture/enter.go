@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/ondo-bayes/ondo/internal/numerics"
 )
 
 // Enter and Leave weigh the same extended state: an allocation, one of the
@@ -100,7 +102,7 @@ func (w *walker) fitReferences(references []*reference, stats []float64) []float
 	for i, r := range references {
 		fits[i] = w.match(r, stats) + r.logMass
 	}
-	normaliseLogs(fits)
+	numerics.Softmax(fits)
 	return fits
 }
 

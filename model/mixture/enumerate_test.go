@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 )
 
 // The references here follow the textbook formulas in the data's own units, and share no
@@ -64,7 +65,7 @@ func gaussianEvidence(data ondo.Matrix, hyper ondo.Settings, rows []int) float64
 		after, _ := mat.LogDet(scale)
 		total := df/2*before - (df+n)/2*after + float64(columns)/2*(math.Log(kappa/(kappa+n))-n*math.Log(math.Pi))
 		for a := range columns {
-			total += logGamma((df+n-float64(a))/2) - logGamma((df-float64(a))/2)
+			total += numerics.LogGamma((df+n-float64(a))/2) - numerics.LogGamma((df-float64(a))/2)
 		}
 		return total
 	}
@@ -78,7 +79,7 @@ func enumerate(data ondo.Matrix, hyper ondo.Settings) (freeEnergy float64, phase
 	alpha := slices.Repeat(hyper[alphaName].Numbers, k)[:k]
 	evidence := make([]float64, 1<<n)
 	for set := range evidence {
-		evidence[set] = clusterEvidence(data, hyper, slices.DeleteFunc(allRows(n), func(i int) bool { return set>>i&1 == 0 }))
+		evidence[set] = clusterEvidence(data, hyper, slices.DeleteFunc(numerics.Range(0, n), func(i int) bool { return set>>i&1 == 0 }))
 	}
 	logs := make([][]float64, k)
 	for code := range int(math.Pow(float64(k), float64(n))) {
@@ -88,9 +89,9 @@ func enumerate(data ondo.Matrix, hyper ondo.Settings) (freeEnergy float64, phase
 			sizes[code%k]++
 			code /= k
 		}
-		log, occupied := logGamma(floats.Sum(alpha))-logGamma(floats.Sum(alpha)+float64(n)), 0
+		log, occupied := numerics.LogGamma(floats.Sum(alpha))-numerics.LogGamma(floats.Sum(alpha)+float64(n)), 0
 		for j, set := range sets {
-			log += evidence[set] + logGamma(alpha[j]+sizes[j]) - logGamma(alpha[j])
+			log += evidence[set] + numerics.LogGamma(alpha[j]+sizes[j]) - numerics.LogGamma(alpha[j])
 			occupied += min(set, 1)
 		}
 		logs[occupied-1] = append(logs[occupied-1], log)
@@ -98,5 +99,5 @@ func enumerate(data ondo.Matrix, hyper ondo.Settings) (freeEnergy float64, phase
 	for _, terms := range logs {
 		phases = append(phases, floats.LogSumExp(terms))
 	}
-	return -normaliseLogs(phases), phases
+	return -numerics.Softmax(phases), phases
 }

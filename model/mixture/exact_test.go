@@ -12,6 +12,7 @@ import (
 	"github.com/ondo-bayes/ondo/engine/gibbs"
 	"github.com/ondo-bayes/ondo/engine/jump"
 	"github.com/ondo-bayes/ondo/fit"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 	seeds "github.com/ondo-bayes/ondo/internal/seeded"
 	"github.com/ondo-bayes/ondo/stats/bridge"
 )
@@ -145,7 +146,7 @@ func twoPeakEvidence(column []float64, precision float64) (freeEnergy, one float
 		}
 	}
 	part := func(count, sum float64) float64 {
-		return (math.Log(precision/(precision+count))+sum*sum/(precision+count))/2 + logGamma(1+count)
+		return (math.Log(precision/(precision+count))+sum*sum/(precision+count))/2 + numerics.LogGamma(1+count)
 	}
 	var logs []float64
 	for count := range ways {
@@ -155,7 +156,7 @@ func twoPeakEvidence(column []float64, precision float64) (freeEnergy, one float
 			}
 		}
 	}
-	return (squares+float64(n)*log2Pi)/2 + logGamma(float64(n+2)) - normaliseLogs(logs), 2 * logs[0]
+	return (squares+float64(n)*log2Pi)/2 + numerics.LogGamma(float64(n+2)) - numerics.Softmax(logs), 2 * logs[0]
 }
 
 func TestCalibrationAtAFirstOrderTransition(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 )
 
 // How many rows, sampled curves and sampled means a figure shows at most.
@@ -51,7 +52,7 @@ func (p *portrait) plane() (x, y int) {
 		}
 		separation[a] = between / within
 	}
-	order := allRows(p.columns)
+	order := numerics.Range(0, p.columns)
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(separation[b], separation[a]) })
 	return min(order[0], order[1]), max(order[0], order[1])
 }

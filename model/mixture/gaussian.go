@@ -4,6 +4,8 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/mathext"
+
+	"github.com/ondo-bayes/ondo/internal/numerics"
 )
 
 const log2Pi = 1.8378770664093454835606594728112
@@ -40,7 +42,7 @@ func (g *gaussian) normaliser(size float64) float64 {
 	}
 	value := -float64(g.columns) / 2 * (size*(log2Pi-math.Ln2) + math.Log(g.meanPrecision+size))
 	for j := range g.columns {
-		value += logGamma((g.df + size - float64(j)) / 2)
+		value += numerics.LogGamma((g.df + size - float64(j)) / 2)
 	}
 	if cached {
 		g.normalisers[whole] = value

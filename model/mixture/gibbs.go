@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ondo-bayes/ondo/engine/gibbs"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 	"github.com/ondo-bayes/ondo/internal/simd"
 )
 
@@ -24,7 +25,7 @@ func (s *system) NewChain(seed *rand.Rand, index int) gibbs.Chain {
 	c := &chain{s, s.newWorkspace(), simd.NewRand(seed), newAllocation(s.data, s.components()), s.newDraw()}
 	d := s.view(c.flat)
 	occupied := s.components() - index%2*(index/2%s.components()+1)%s.components()
-	copy(d.stats, s.seedParts(allRows(s.rows), occupied, c.rng))
+	copy(d.stats, s.seedParts(numerics.Range(0, s.rows), occupied, c.rng))
 	c.state.stats = d.stats
 	return c
 }
@@ -36,11 +37,3 @@ func (c *chain) Sweep() float64 {
 }
 
 func (c *chain) Draw() []float64 { return slices.Clone(c.flat) }
-
-func allRows(n int) []int {
-	rows := make([]int, n)
-	for i := range rows {
-		rows[i] = i
-	}
-	return rows
-}

@@ -4,6 +4,8 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/mathext"
+
+	"github.com/ondo-bayes/ondo/internal/numerics"
 )
 
 // independent is a family whose columns are independent within a component. Its
@@ -128,9 +130,6 @@ func (b bernoulli) density(_ int, slope float64) float64 {
 
 func (bernoulli) location(_ int, slope float64) float64 { return 1 / (1 + math.Exp(-slope)) }
 
-func logBeta(a, b float64) float64 { return logGamma(a) + logGamma(b) - logGamma(a+b) }
-
-func logGamma(x float64) float64 {
-	value, _ := math.Lgamma(x)
-	return value
+func logBeta(a, b float64) float64 {
+	return numerics.LogGamma(a) + numerics.LogGamma(b) - numerics.LogGamma(a+b)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/engine/meanfield"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 	"github.com/ondo-bayes/ondo/internal/parallel"
 	"github.com/ondo-bayes/ondo/internal/simd"
 )
@@ -88,7 +89,9 @@ func (v *variational) starts(random int) (starts []start) {
 		}
 	}
 	for range random {
-		starts = append(starts, func(rng *simd.Rand) []float64 { return v.seedParts(allRows(v.rows), min(v.rows, v.components()), rng) })
+		starts = append(starts, func(rng *simd.Rand) []float64 {
+			return v.seedParts(numerics.Range(0, v.rows), min(v.rows, v.components()), rng)
+		})
 	}
 	return starts
 }

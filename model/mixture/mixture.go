@@ -15,8 +15,7 @@ import (
 	"github.com/ondo-bayes/ondo"
 )
 
-// Name is the model's name in results and on the command line.
-const Name = "mixture"
+const modelName = "mixture"
 
 // Family is the distribution of one component.
 type Family string
@@ -42,8 +41,7 @@ const (
 // MaxGaussianColumns is the most columns that a full-covariance mixture takes.
 const MaxGaussianColumns = 100
 
-// Hypers declares the hyperparameters of a mixture of any data.
-func Hypers() []ondo.Hyper {
+func hypers() []ondo.Hyper {
 	return []ondo.Hyper{
 		{Name: components, Kind: ondo.Size, Doc: "number of components, or a range (default: chosen by free energy)"},
 		{
@@ -119,7 +117,7 @@ func checkColumns(names []string, columns [][]float64) error {
 }
 
 // Name implements [ondo.Model].
-func (*Model) Name() string { return Name }
+func (*Model) Name() string { return modelName }
 
 // Columns names the columns in use.
 func (m *Model) Columns() []string { return m.names }
@@ -129,7 +127,7 @@ func (m *Model) Notes() []string { return m.notes }
 
 // Hypers implements [ondo.Model].
 func (m *Model) Hypers() []ondo.Hyper {
-	hypers := Hypers()
+	hypers := hypers()
 	hypers[slices.IndexFunc(hypers, func(h ondo.Hyper) bool { return h.Name == priorDF })].Above = float64(len(m.columns) - 1)
 	return hypers
 }
@@ -198,7 +196,7 @@ func (m *Model) at(given ondo.Settings) (*system, error) {
 	case Bernoulli:
 		s.prior.shape = use(shape, one)
 	}
-	for _, hyper := range Hypers() {
+	for _, hyper := range hypers() {
 		_, isGiven := given[hyper.Name]
 		if _, used := s.settings[hyper.Name]; isGiven && !used {
 			return nil, ondo.Invalid("%s does not apply to the %s family", hyper.Flag(), family)

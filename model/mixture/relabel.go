@@ -10,6 +10,7 @@ import (
 
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/internal/assign"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 )
 
 // relabel undoes label switching. Each draw's components are matched to a pivot
@@ -35,7 +36,7 @@ func (s *system) relabel(flats [][]float64) []draw {
 			}
 		}
 	}
-	bySize := allRows(k)
+	bySize := numerics.Range(0, k)
 	slices.SortStableFunc(bySize, func(a, b int) int { return cmp.Compare(pivot[b*s.size], pivot[a*s.size]) })
 	draws := make([]draw, len(flats))
 	for i, flat := range flats {

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/ondo-bayes/ondo/engine/exchange"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 	"github.com/ondo-bayes/ondo/internal/simd"
 )
 
@@ -128,7 +129,7 @@ func (r *replica) refresh(beta float64, from, to int) float64 {
 				total += r.logConjugate(r.part(state.eta, j), r.part(given.stats, j), beta)
 			}
 			size := beta * given.stats[j*r.size]
-			total += size*state.logWeights[j] - logGamma(alpha+size)
+			total += size*state.logWeights[j] - numerics.LogGamma(alpha+size)
 		}
 		return total
 	}

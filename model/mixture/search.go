@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 	"github.com/ondo-bayes/ondo/internal/parallel"
 	"github.com/ondo-bayes/ondo/internal/simd"
 )
@@ -81,7 +82,7 @@ func (s *system) findTemperedModes(ctx context.Context, limit int, beta float64,
 	for i := range f.rough {
 		f.rough[i].scale *= beta
 	}
-	f.modes = [][]*mode{{f.exact.climb(s.seedParts(allRows(s.rows), 1, simd.NewRand(o.Stream("seed", 0))), 50, math.Inf(-1))}}
+	f.modes = [][]*mode{{f.exact.climb(s.seedParts(numerics.Range(0, s.rows), 1, simd.NewRand(o.Stream("seed", 0))), 50, math.Inf(-1))}}
 	for len(f.modes) < min(limit, f.bestSize(f.modes)+e.patience) && ctx.Err() == nil {
 		f.modes = append(f.modes, nil)
 		f.try(ctx, f.growths())
@@ -135,7 +136,7 @@ func (f *search) growths() []start {
 		floats.Scale(f.rough[0].scale, stats)
 		return stats
 	}
-	rows := allRows(w.rows)
+	rows := numerics.Range(0, w.rows)
 	starts := slices.Repeat([]start{func(rng *simd.Rand) []float64 { return scaled(w.seedParts(rows, k, rng)) }}, f.fresh)
 	if len(f.modes[k-2]) == 0 {
 		return starts

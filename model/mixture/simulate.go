@@ -17,8 +17,8 @@ import (
 // Definition offers the mixture to the command line.
 func Definition() ondo.Definition[ondo.Matrix] {
 	return ondo.Definition[ondo.Matrix]{
-		Name: Name, Doc: "How many clusters, and which rows are in them", Example: "examples/faithful.csv --out faithful",
-		Hypers: Hypers(), New: func(data ondo.Matrix) (ondo.Model, error) { return New(data) }, Truth: Truth,
+		Name: modelName, Doc: "How many clusters, and which rows are in them", Example: "examples/faithful.csv --out faithful",
+		Hypers: hypers(), New: func(data ondo.Matrix) (ondo.Model, error) { return New(data) }, Truth: Truth,
 		TruthDoc: "prior (the default; 2 columns, or D with prior:D), twopeak (the two close peaks of Watanabe's note), " +
 			"onepeak, or WEIGHT:MEAN,MEAN/WEIGHT:MEAN,MEAN for components of unit covariance (or probabilities, for bernoulli)",
 	}

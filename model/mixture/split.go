@@ -5,6 +5,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/ondo-bayes/ondo/internal/numerics"
 	"github.com/ondo-bayes/ondo/internal/simd"
 )
 
@@ -70,7 +71,7 @@ func (w *walker) proposeMerge() float64 {
 func (w *walker) splitRatio(whole []float64, clusters int, empty float64) float64 {
 	a, b := w.part(w.pair, 0), w.part(w.pair, 1)
 	return w.logMarginal(a) + w.logMarginal(b) - w.logMarginal(whole) +
-		logGamma(a[0]+w.alpha(w.first)) - logGamma(whole[0]+w.alpha(w.first)) + sizeWeight(b[0], w.alpha(w.second)) +
+		numerics.LogGamma(a[0]+w.alpha(w.first)) - numerics.LogGamma(whole[0]+w.alpha(w.first)) + sizeWeight(b[0], w.alpha(w.second)) +
 		math.Log(empty*whole[0]*(whole[0]-1)/(float64(clusters)*a[0]*b[0]))
 }
 

@@ -4,6 +4,8 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/ondo-bayes/ondo/internal/numerics"
 )
 
 // A sprout adds a component near a seed row, with a weight of any order of
@@ -98,5 +100,5 @@ func (w *walker) sproutRatio(size float64) float64 {
 	}
 	// The seed is held in the sprout, whose parameters were drawn given it.
 	seed := w.logMarginal(w.pooled) - floats.LogSumExp(odds)
-	return seed + (alpha+1)*math.Log(weight) - weight - logGamma(alpha) + math.Log(choices*w.sproutRange())
+	return seed + (alpha+1)*math.Log(weight) - weight - numerics.LogGamma(alpha) + math.Log(choices*w.sproutRange())
 }

@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 	"github.com/ondo-bayes/ondo/internal/simd"
 )
 
@@ -63,7 +64,9 @@ func (s *system) borrow(use func(*workspace)) {
 // sizeWeight is what the prior gives a component for its size. With each
 // component's marginal likelihood and logNormaliser, it makes the joint density
 // of the data and an allocation.
-func sizeWeight(size, alpha float64) float64 { return logGamma(size+alpha) - logGamma(alpha) }
+func sizeWeight(size, alpha float64) float64 {
+	return numerics.LogGamma(size+alpha) - numerics.LogGamma(alpha)
+}
 
 func (s *system) logNormaliser() float64 {
 	return s.offset - sizeWeight(float64(s.rows), floats.Sum(s.alpha))
@@ -127,10 +130,10 @@ func (s *system) PhaseOf(flat []float64) int {
 
 // LogPrior implements [ondo.Density].
 func (s *system) LogPrior(flat []float64) float64 {
-	d, total := s.view(flat), logGamma(floats.Sum(s.alpha))
+	d, total := s.view(flat), numerics.LogGamma(floats.Sum(s.alpha))
 	s.borrow(func(w *workspace) {
 		for j, alpha := range s.alpha {
-			total += w.logPrior(s.part(d.eta, j)) + alpha*d.logWeights[j] - logGamma(alpha)
+			total += w.logPrior(s.part(d.eta, j)) + alpha*d.logWeights[j] - numerics.LogGamma(alpha)
 		}
 	})
 	return total
@@ -184,14 +187,5 @@ func logFalling(n, k int) float64 {
 	if k > n {
 		return math.Inf(-1)
 	}
-	return logGamma(float64(n+1)) - logGamma(float64(n-k+1))
-}
-
-// normaliseLogs turns log odds into chances, and returns the log of their total.
-func normaliseLogs(odds []float64) float64 {
-	total := floats.LogSumExp(odds)
-	for i := range odds {
-		odds[i] = math.Exp(odds[i] - total)
-	}
-	return total
+	return numerics.LogGamma(float64(n+1)) - numerics.LogGamma(float64(n-k+1))
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/ondo-bayes/ondo/engine/jump"
 	"github.com/ondo-bayes/ondo/internal/assign"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 	"github.com/ondo-bayes/ondo/internal/simd"
 )
 
@@ -62,11 +63,11 @@ func (a *atlas) NewWalker(seed *rand.Rand) jump.Walker {
 	k := s.components()
 	return &walker{
 		workspace: s.newWorkspace(), system: s, atlas: a, rng: simd.NewRand(seed),
-		now: newAllocation(s.data, k), slots: allRows(k),
+		now: newAllocation(s.data, k), slots: numerics.Range(0, k),
 		eta: make([]float64, max(k, 2)*s.size), odds: make([]float64, k*k), pins: make([]int, k),
 		proposal: proposal{
 			pair: make([]float64, 2*s.size), pooled: make([]float64, s.size),
-			entrant: newAllocation(s.data, k), entrantSlots: allRows(k), splitter: newSplitter(s.data),
+			entrant: newAllocation(s.data, k), entrantSlots: numerics.Range(0, k), splitter: newSplitter(s.data),
 		},
 	}
 }

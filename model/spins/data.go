@@ -8,6 +8,7 @@ import (
 
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/field"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 )
 
 // MaxSites is the most spins.
@@ -93,10 +94,7 @@ func (d Data) onLattice() Data {
 func (d Data) movedTo(graph *field.Graph) (Data, bool) {
 	key := func(e field.Edge) int64 { return int64(min(e.A, e.B))<<32 | int64(max(e.A, e.B)) }
 	ranked := func(edges []field.Edge) []int {
-		order := make([]int, len(edges))
-		for i := range order {
-			order[i] = i
-		}
+		order := numerics.Range(0, len(edges))
 		slices.SortFunc(order, func(a, b int) int { return cmp.Compare(key(edges[a]), key(edges[b])) })
 		return order
 	}

@@ -160,7 +160,7 @@ func (g *magnet) values(state []uint8) []float64 {
 }
 
 func (g *magnet) siteTable(means []float64, lowest *ground) ondo.Table {
-	table := ondo.Table{Name: Name, Columns: []ondo.Column{{Name: "site"}}}
+	table := ondo.Table{Name: modelName, Columns: []ondo.Column{{Name: "site"}}}
 	for site := range g.Len() {
 		table.Columns[0].Text = append(table.Columns[0].Text, g.data.Name(site))
 	}

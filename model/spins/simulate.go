@@ -12,9 +12,9 @@ import (
 // Definition offers the spins to the command line.
 func Definition() ondo.Definition[Data] {
 	return ondo.Definition[Data]{
-		Name: Name, Doc: "Ising or Potts spins: free energy, specific heat, order and the ground state",
+		Name: modelName, Doc: "Ising or Potts spins: free energy, specific heat, order and the ground state",
 		ScanExample: "--lattice 8x8 --over temperature=1.5..3.5:7 --out diagram",
-		Example:     "--lattice 16x16 --out magnet", Hypers: Hypers(), New: func(d Data) (ondo.Model, error) { return New(d) },
+		Example:     "--lattice 16x16 --out magnet", Hypers: hypers(), New: func(d Data) (ondo.Model, error) { return New(d) },
 		Truth: Truth, MostRows: MaxSites,
 		TruthDoc: "glass (the default: couplings of +1 or -1 on a periodic square lattice of about --rows spins), gaussian (normal couplings), " +
 			"ferromagnet, planted (hidden spins, seen through the noise of --temperature) or cubic (a glass in three dimensions)",
@@ -23,7 +23,7 @@ func Definition() ondo.Definition[Data] {
 
 // Truth returns the couplings that a name stands for; see [Definition].
 func Truth(name string, settings ondo.Settings, _ ondo.Options) (ondo.Truth[Data], error) {
-	if err := settings.Check(Hypers()); err != nil {
+	if err := settings.Check(hypers()); err != nil {
 		return nil, err
 	}
 	name = cmp.Or(name, "glass")
@@ -51,8 +51,8 @@ func Truth(name string, settings ondo.Settings, _ ondo.Options) (ondo.Truth[Data
 			for i, e := range graph.Edges() {
 				s.Data.Couplings[i] *= hidden[e.A] * hidden[e.B]
 			}
-			s.Parameters["reliability"], s.Parameters[Name] = right, hidden
-			s.Hidden = []ondo.Table{{Name: Name, Columns: []ondo.Column{{Name: "site", Numbers: sites}, {Name: "spin", Numbers: hidden}}}}
+			s.Parameters["reliability"], s.Parameters[modelName] = right, hidden
+			s.Hidden = []ondo.Table{{Name: modelName, Columns: []ondo.Column{{Name: "site", Numbers: sites}, {Name: "spin", Numbers: hidden}}}}
 		}
 		return s
 	}, nil

@@ -17,8 +17,7 @@ import (
 	"github.com/ondo-bayes/ondo/field"
 )
 
-// Name is the model's name.
-const Name = "spins"
+const modelName = "spins"
 
 // The hyperparameters.
 const (
@@ -26,8 +25,7 @@ const (
 	fieldName  = "field"
 )
 
-// Hypers declares the hyperparameters.
-func Hypers() []ondo.Hyper {
+func hypers() []ondo.Hyper {
 	return []ondo.Hyper{
 		{Name: ondo.Temperature, Doc: "temperature, in the units of the couplings (default 1)"},
 		{Name: fieldName, Kind: ondo.Real, Given: true, Doc: "a field that is added at every site (default 0)"},
@@ -53,10 +51,10 @@ func New(data Data) (*Model, error) {
 }
 
 // Name implements [ondo.Model].
-func (*Model) Name() string { return Name }
+func (*Model) Name() string { return modelName }
 
 // Hypers implements [ondo.Model].
-func (*Model) Hypers() []ondo.Hyper { return Hypers() }
+func (*Model) Hypers() []ondo.Hyper { return hypers() }
 
 // Imply implements [ondo.Implier]: there are no data to choose the states by.
 func (*Model) Imply(settings ondo.Settings) ondo.Settings {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"math"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"testing"
 
@@ -14,6 +13,7 @@ import (
 	"github.com/ondo-bayes/ondo/engine/meanfield"
 	"github.com/ondo-bayes/ondo/field"
 	"github.com/ondo-bayes/ondo/fit"
+	"github.com/ondo-bayes/ondo/internal/seeded"
 )
 
 func must[T any](value T, err error) T {
@@ -101,10 +101,7 @@ func enumerated(d Data, beta float64) map[string]float64 {
 }
 
 func TestCalibrationOfEverySamplersEstimates(t *testing.T) {
-	seeds := 1
-	if os.Getenv("ONDO_TEST_LONG") == "1" {
-		seeds = 20
-	}
+	seeds := seeded.Runs(1, 20)
 	pulled := simulated("gaussian", 9)
 	pulled.Fields = []float64{0.5, -0.2, 0, 0.3, 0.9, -0.4, 0, 0.1, 0.2}
 	covered, count := 0, 0

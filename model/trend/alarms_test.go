@@ -4,7 +4,6 @@ import (
 	"maps"
 	"math"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"testing"
 
@@ -13,6 +12,7 @@ import (
 
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/fit"
+	"github.com/ondo-bayes/ondo/internal/seeded"
 )
 
 // noises have a constant level, at a time that runs from 0 to 1.
@@ -38,7 +38,7 @@ var noises = map[string]func(rng *rand.Rand, time float64) float64{
 }
 
 func drawn(noise string, n, seed int, path func(int) float64) ondo.Series {
-	rng, s := seeded(seed), ondo.Series{Values: make([]float64, n)}
+	rng, s := withSeed(seed), ondo.Series{Values: make([]float64, n)}
 	for i := range s.Values {
 		s.Values[i] = path(i) + noises[noise](rng, float64(i)/float64(n))
 	}
@@ -46,10 +46,7 @@ func drawn(noise string, n, seed int, path func(int) float64) ondo.Series {
 }
 
 func TestCalibrationOfFalseAlarms(t *testing.T) {
-	seeds, lengths := 6, []int{200}
-	if os.Getenv("ONDO_TEST_LONG") != "" {
-		seeds, lengths = 100, []int{60, 300, 1500}
-	}
+	seeds, lengths := seeded.Runs(6, 100), seeded.Runs([]int{200}, []int{60, 300, 1500})
 	for _, n := range lengths {
 		all := 0
 		for _, noise := range slices.Sorted(maps.Keys(noises)) {

@@ -46,7 +46,7 @@ func TestAutoFindsRealChanges(t *testing.T) {
 }
 
 func TestAutoKeepsManyRealChanges(t *testing.T) {
-	s := must(Truth("", with(Segments, orderName, 1, changeRate, 0.01), ondo.Options{}))(5000, seeded(1))
+	s := must(Truth("", with(Segments, orderName, 1, changeRate, 0.01), ondo.Options{}))(5000, withSeed(1))
 	want := float64(len(s.Parameters["changes"].([]map[string]int)))
 	near(t, "the number of changes", float64(len(changeRows(run(t, s.Data, fit.Options{})))), 0.85*want, 0.15*want)
 }

@@ -124,7 +124,7 @@ func (s *system) judge(windows []window, index func(int) int, along string) *ond
 			return &ondo.Phase{
 				Verdict: ondo.NearTransition,
 				Summary: fmt.Sprintf("The change near %v is in doubt, with probability %.2f: a factor of two in %s would decide it either way.",
-					s.change(w, index).Time, w.probability, flag(along)),
+					s.timeText(s.change(w, index).Time), w.probability, flag(along)),
 				Transitions: []ondo.Transition{{Along: along, At: map[string]float64{along: even}, Interval: [2]float64{even / 1.25, even * 1.25}, Kind: "gradual"}},
 			}
 		}

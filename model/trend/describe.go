@@ -89,9 +89,14 @@ func (m *Model) spell(t float64) any {
 	return t
 }
 
-func timeText(t any) string {
+// timeText shortens a number to a hundredth of a step, so that a decimal year can be read.
+func (m *Model) timeText(t any) string {
 	if x, ok := t.(float64); ok {
-		return strconv.FormatFloat(x, 'f', -1, 64)
+		text := strconv.FormatFloat(x, 'f', -1, 64)
+		if short := strconv.FormatFloat(x, 'f', max(1, 2-int(math.Log10(m.spacing.unit)-0.5)), 64); len(short)+1 < len(text) {
+			return short
+		}
+		return text
 	}
 	return fmt.Sprint(t)
 }
@@ -115,7 +120,7 @@ func (s *system) describe(result *ondo.Result, r ondo.Request, p portrait) {
 	}
 	if p.changes != nil {
 		result.Estimate["changes"] = p.changes
-		result.Findings = append(result.Findings, changeSentence(p.changes))
+		result.Findings = append(result.Findings, s.changeSentence(p.changes))
 		if len(p.changes) > 0 {
 			result.Tables = append(result.Tables, s.changeTable(p.changes))
 		}
@@ -159,7 +164,7 @@ func (s *system) forecasts(p portrait, path []float64, shift float64) (forecasts
 	return forecasts
 }
 
-func changeSentence(changes []Change) string {
+func (m *Model) changeSentence(changes []Change) string {
 	switch len(changes) {
 	case 0:
 		return "No change is more probable than not."
@@ -169,9 +174,9 @@ func changeSentence(changes []Change) string {
 		if math.Abs(c.Slope)*c.SizeSD > math.Abs(c.Size)*c.SlopeSD {
 			what = fmt.Sprintf("the slope changes by %+.3g a step", c.Slope)
 		}
-		return fmt.Sprintf("One change: at %s %s (probability %.2f).", timeText(c.Time), what, c.Probability)
+		return fmt.Sprintf("One change: at %s %s (probability %.2f).", m.timeText(c.Time), what, c.Probability)
 	}
-	return fmt.Sprintf("%d changes, the first at %s and the last at %s.", len(changes), timeText(changes[0].Time), timeText(changes[len(changes)-1].Time))
+	return fmt.Sprintf("%d changes, the first at %s and the last at %s.", len(changes), m.timeText(changes[0].Time), m.timeText(changes[len(changes)-1].Time))
 }
 
 func titled(title string, rows int) string {
@@ -192,7 +197,7 @@ func each[Item, Cell any](items []Item, cell func(Item) Cell) []Cell {
 func (m *Model) changeTable(changes []Change) ondo.Table {
 	numbers := func(cell func(Change) float64) []float64 { return each(changes, cell) }
 	return ondo.Table{Name: "changes", Title: titled("Changes", len(changes)), Columns: []ondo.Column{
-		{Name: "time", Text: each(changes, func(c Change) string { return timeText(c.Time) })},
+		{Name: "time", Text: each(changes, func(c Change) string { return m.timeText(c.Time) })},
 		{Name: "row", Numbers: numbers(func(c Change) float64 { return float64(c.Row) })},
 		{Name: "earliest", Numbers: numbers(func(c Change) float64 { return float64(c.Earliest) })},
 		{Name: "latest", Numbers: numbers(func(c Change) float64 { return float64(c.Latest) })},
@@ -204,7 +209,7 @@ func (m *Model) changeTable(changes []Change) ondo.Table {
 
 func (m *Model) forecastTable(forecasts []Forecast) ondo.Table {
 	return ondo.Table{Name: "forecast", Title: titled("Forecast, with 95% intervals", len(forecasts)), Columns: []ondo.Column{
-		{Name: "time", Text: each(forecasts, func(f Forecast) string { return timeText(f.Time) })},
+		{Name: "time", Text: each(forecasts, func(f Forecast) string { return m.timeText(f.Time) })},
 		{Name: "value", Numbers: each(forecasts, func(f Forecast) float64 { return f.Value })},
 		{Name: "low", Numbers: each(forecasts, func(f Forecast) float64 { return f.Low })},
 		{Name: "high", Numbers: each(forecasts, func(f Forecast) float64 { return f.High })},

@@ -3,6 +3,8 @@ package trend
 import (
 	"math"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/ondo-bayes/ondo"
 )
 
@@ -14,15 +16,21 @@ func (s *system) figure(p portrait, line ondo.Layer, forecasts []Forecast) ondo.
 	if s.Len() > 300 {
 		values.Mark = ondo.Cloud
 	}
-	stride := 1 + s.Len()/drawnRows
+	stride, adjusted := 1+s.Len()/drawnRows, s.series.Values
+	if p.season != nil {
+		adjusted = floats.SubTo(make([]float64, s.Len()), adjusted, s.byRow(p.season, 0))
+	}
 	for row := 0; row < s.Len(); row += stride {
-		if y := s.series.Values[row]; !math.IsNaN(y) {
+		if y := adjusted[row]; !math.IsNaN(y) {
 			values.X, values.Y = append(values.X, line.X[row]), append(values.Y, y)
 		}
 	}
 	figure := ondo.Figure{
 		Name: "trend", Title: "The series and its path", Caption: "The band holds the path with probability 0.95 at each time.",
 		Wide: true, X: s.timeAxis(), Y: ondo.Axis{Label: s.series.Name}, Layers: []ondo.Layer{values, line},
+	}
+	if p.season != nil {
+		figure.Caption += " The season is taken out of the values, but is in any forecast."
 	}
 	if stride > 1 {
 		figure.Caption += " Only a sample of the values is drawn."
@@ -39,7 +47,7 @@ func (s *system) figure(p portrait, line ondo.Layer, forecasts []Forecast) ondo.
 		}
 	}
 	mark("change", 1, p.changeKnots, line.Y)
-	mark("outlier", 2, p.outliers, s.series.Values)
+	mark("outlier", 2, p.outliers, adjusted)
 	if forecasts != nil {
 		ahead := ondo.Layer{Mark: ondo.Line, Label: "forecast of new values", Group: 3}
 		for step, f := range forecasts {

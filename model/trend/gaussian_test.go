@@ -108,7 +108,7 @@ func TestEvidenceFindsTheGlobalMaximum(t *testing.T) {
 	boundaries := 0
 	for seed := range 120 {
 		order := 1 + seed%2
-		s := must(Truth("", with(Gaussian, orderName, order, stepVar, math.Pow(10, float64(seed%5-3))), ondo.Options{}))(8+seed%30, seeded(seed)).Data
+		s := must(Truth("", with(Gaussian, orderName, order, stepVar, math.Pow(10, float64(seed%5-3))), ondo.Options{}))(8+seed%30, withSeed(seed)).Data
 		got, m := run(t, s, fit.Options{Settings: with(Gaussian, orderName, order, forecast, 0), Tune: ondo.Evidence}), must(New(s))
 		for power := -40.0; power <= 40; power += 0.1 {
 			step := 1 / (1 + math.Exp2(-power))
@@ -125,7 +125,7 @@ func TestEvidenceFindsTheGlobalMaximum(t *testing.T) {
 }
 
 func TestOneVarianceIsLearntGivenTheOther(t *testing.T) {
-	s := must(Truth("", with(Gaussian), ondo.Options{}))(300, seeded(1)).Data
+	s := must(Truth("", with(Gaussian), ondo.Options{}))(300, withSeed(1)).Data
 	for _, tuning := range []ondo.Tuning{ondo.Evidence, ondo.LOO} {
 		both := run(t, s, fit.Options{Settings: with(Gaussian), Tune: tuning}).Hyper
 		for given, other := range map[string]string{noiseVar: stepVar, stepVar: noiseVar} {
@@ -151,7 +151,7 @@ func TestNullDistribution(t *testing.T) {
 		known                bool
 		zero, point95, above float64
 	}{{1, false, 0.647, 1.99, 0.031}, {2, false, 0.665, 1.80, 0.027}, {1, true, 0.651, 1.93, 0.030}, {2, true, 0.668, 1.75, 0.026}} {
-		distribution, rng, sample := m.nullDistribution(want.order, want.known), seeded(5), make([]float64, draws)
+		distribution, rng, sample := m.nullDistribution(want.order, want.known), withSeed(5), make([]float64, draws)
 		for i := range sample {
 			sample[i] = distribution.draw(rng)
 		}
@@ -178,7 +178,7 @@ func TestNullDistributionFitsRealStatistics(t *testing.T) {
 		null := m.criterion(ondo.Evidence, 1, 1, 0)
 		statistics[seed] = 2 * (null.at(null.squares/null.terms) - best.Cost)
 	}
-	distribution, rng := m.nullDistribution(1, false), seeded(1)
+	distribution, rng := m.nullDistribution(1, false), withSeed(1)
 	for i := range simulated {
 		simulated[i] = distribution.draw(rng)
 	}

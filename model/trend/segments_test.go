@@ -121,7 +121,7 @@ func TestProbabilitiesOfChangesAreCalibrated(t *testing.T) {
 	const n, rate = 150, 0.02
 	var claimed, found, variance float64
 	for seed := range 400 {
-		rng, path := seeded(seed), make([]float64, n)
+		rng, path := withSeed(seed), make([]float64, n)
 		truth := cutPath(path, 2, rate, 1.5, rng)
 		k := newKnots(n)
 		for i, x := range path {

@@ -11,9 +11,9 @@ import (
 // Definition offers the trend to the command line.
 func Definition() ondo.Definition[ondo.Series] {
 	return ondo.Definition[ondo.Series]{
-		Name: Name, Doc: "Where a series changes, and its path without the noise", Example: "examples/nile.csv --out nile",
+		Name: modelName, Doc: "Where a series changes, and its path without the noise", Example: "examples/nile.csv --out nile",
 		ScanExample: "examples/nile.csv --prior gaussian --over step-var=100..10000:7 --out diagram",
-		Hypers:      Hypers(), New: func(s ondo.Series) (ondo.Model, error) { return New(s) }, Truth: Truth,
+		Hypers:      hypers(), New: func(s ondo.Series) (ondo.Model, error) { return New(s) }, Truth: Truth,
 		TruthDoc: "prior (the default: a path from --prior), steps (four plateaus), bump (a smooth hill) or noise (no trend)",
 	}
 }
@@ -28,7 +28,7 @@ var shapes = map[string]func(t float64) float64{
 // Truth returns the series that a name stands for; see [Definition]. The noise has
 // variance 1 unless the settings say otherwise.
 func Truth(name string, settings ondo.Settings, _ ondo.Options) (ondo.Truth[ondo.Series], error) {
-	if err := settings.Check(Hypers()); err != nil {
+	if err := settings.Check(hypers()); err != nil {
 		return nil, err
 	}
 	prior, order, err := checkSettings(settings)

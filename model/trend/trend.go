@@ -14,8 +14,7 @@ import (
 	"github.com/ondo-bayes/ondo"
 )
 
-// Name is the model's name.
-const Name = "trend"
+const modelName = "trend"
 
 // The priors.
 const (
@@ -39,8 +38,7 @@ const (
 // MaxForecast is the most steps ahead.
 const MaxForecast = 100_000
 
-// Hypers declares the hyperparameters.
-func Hypers() []ondo.Hyper {
+func hypers() []ondo.Hyper {
 	return []ondo.Hyper{
 		{Name: priorName, Kind: ondo.Choice, Choices: []string{Auto, Gaussian, Cauchy, Segments},
 			Doc: "auto (the default) finds the changes that a person would; gaussian smooths; cauchy smooths and jumps; segments is straight pieces in white noise"},
@@ -82,10 +80,10 @@ func newModel(series ondo.Series, spacing spacing) (*Model, error) {
 }
 
 // Name implements [ondo.Model].
-func (*Model) Name() string { return Name }
+func (*Model) Name() string { return modelName }
 
 // Hypers implements [ondo.Model].
-func (*Model) Hypers() []ondo.Hyper { return Hypers() }
+func (*Model) Hypers() []ondo.Hyper { return hypers() }
 
 // Len implements [ondo.Subsetter].
 func (m *Model) Len() int { return len(m.series.Values) }

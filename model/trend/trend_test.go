@@ -57,11 +57,11 @@ func allNear(t *testing.T, what string, got any, want []float64, slack float64) 
 	}
 }
 
-func seeded(seed int) *rand.Rand { return rand.New(rand.NewPCG(uint64(seed), 0)) }
+func withSeed(seed int) *rand.Rand { return rand.New(rand.NewPCG(uint64(seed), 0)) }
 
 // noisy adds white noise of variance 1 to a path.
 func noisy(n, seed int, path func(i int) float64) ondo.Series {
-	rng, s := seeded(seed), ondo.Series{Values: make([]float64, n)}
+	rng, s := withSeed(seed), ondo.Series{Values: make([]float64, n)}
 	for i := range s.Values {
 		s.Values[i] = path(i) + rng.NormFloat64()
 	}
@@ -189,7 +189,7 @@ func TestForecastsCoverNewValues(t *testing.T) {
 	} {
 		truth, covered := must(Truth("", settings, ondo.Options{})), 0.0
 		for seed := range series {
-			values := truth(rows+ahead, seeded(seed)).Data.Values
+			values := truth(rows+ahead, withSeed(seed)).Data.Values
 			result := run(t, ondo.Series{Values: values[:rows]}, fit.Options{Settings: settings.With(forecast, ondo.Number(ahead))})
 			if f, y := result.Estimate["forecast"].([]Forecast)[ahead-1], values[rows+ahead-1]; f.Low < y && y < f.High {
 				covered++

@@ -5,6 +5,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/ondo-bayes/ondo/internal/numerics"
 	"github.com/ondo-bayes/ondo/internal/simd"
 )
 
@@ -122,18 +123,18 @@ func (s *smoother) prepare(n int) {
 	if len(s.levels) == n {
 		return
 	}
-	s.levels = resize(s.levels, n)
+	s.levels = numerics.Resize(s.levels, n)
 	for j := range s.levels {
 		s.levels[j] = float64(n) / (float64(n-j) - 0.5)
 	}
 	simd.Log(s.levels, s.levels)
 
 	grid := 30 + int(math.Sqrt(float64(n)))
-	s.offsets = resize(s.offsets, grid)
+	s.offsets = numerics.Resize(s.offsets, grid)
 	for j := range s.offsets {
 		s.offsets[j] = (math.Sqrt(float64(grid)/(float64(j)+0.5)) - 1) / 3
 	}
 	padded := (grid + width - 1) / width * width
-	s.slopes, s.sums, s.scores = resize(s.slopes, padded), resize(s.sums, padded), resize(s.scores, padded)
+	s.slopes, s.sums, s.scores = numerics.Resize(s.slopes, padded), numerics.Resize(s.sums, padded), numerics.Resize(s.scores, padded)
 	clear(s.slopes)
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 	"github.com/ondo-bayes/ondo/internal/simd"
 	"github.com/ondo-bayes/ondo/stats/diagnose"
 )
@@ -64,7 +65,7 @@ func (w *worker) measureStrip(out *pointwise, first, count int) error {
 	// The largest importance weights belong to the lowest log-likelihoods.
 	lowest := w.selector(slices.Max(lengths[:]) + 1).Lowest(w.logLik)
 	for i, length := range lengths[:count] {
-		tail := resize(w.tails[i], length+1)
+		tail := numerics.Resize(w.tails[i], length+1)
 		for j := range tail {
 			tail[length-j] = max(s.Low[i]-lowest[j*width+i], simd.StripFloor)
 		}
@@ -119,6 +120,3 @@ func (w *worker) refuse(row, lane int) error {
 	return ondo.Invalid("the log-likelihood of row %d is %g in draw %d of chain %d: criteria need finite values, at most %g in size",
 		row+1, column[draw], draw%w.length+1, draw/w.length+1, MaxLogLik)
 }
-
-// resize returns a slice of length n with unspecified contents.
-func resize(s []float64, n int) []float64 { return slices.Grow(s[:0], n)[:n] }

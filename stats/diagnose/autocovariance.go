@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/ondo-bayes/ondo/internal/numerics"
 	"github.com/ondo-bayes/ondo/internal/simd"
 )
 
@@ -80,7 +81,7 @@ func (a *autocovariance) transform() {
 	if a.fft == nil || a.fft.Len() != size {
 		a.fft = fourier.NewFFT(size)
 	}
-	padded := resize(a.transformed, size)
+	padded := numerics.Resize(a.transformed, size)
 	clear(padded)
 	spectrum, power := make([]complex128, size/2+1), make([]complex128, size/2+1)
 	for c := range a.means {

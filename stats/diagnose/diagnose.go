@@ -16,6 +16,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 	"github.com/ondo-bayes/ondo/internal/parallel"
 )
 
@@ -65,11 +66,11 @@ func All(draws *ondo.Draws, threads int) map[string]ondo.Parameter {
 // gather sets columns[i] to the chains of parameter first+i.
 func gather(columns, chains [][][]float64, first int) {
 	for i := range columns {
-		columns[i] = resize(columns[i], len(chains))
+		columns[i] = numerics.Resize(columns[i], len(chains))
 	}
 	for c, chain := range chains {
 		for _, column := range columns {
-			column[c] = resize(column[c], len(chain))
+			column[c] = numerics.Resize(column[c], len(chain))
 		}
 		for t, draw := range chain {
 			for i, column := range columns {
@@ -95,7 +96,7 @@ func (w *Workspace) Summarise(chains [][]float64) ondo.Parameter {
 	if variance == 0 || half < 2 {
 		return p
 	}
-	w.halves = resize(w.halves, 2*half*w.count)
+	w.halves = numerics.Resize(w.halves, 2*half*w.count)
 	w.ranks.scores(w.halves)
 	w.lags.load(w.halves, half)
 	p.RHat, p.ESSBulk = w.lags.rHat(), w.lags.ess()
@@ -153,6 +154,3 @@ func (w *Workspace) moments() (mean, variance float64) {
 	}
 	return stat.MeanVariance(w.draws, nil)
 }
-
-// resize returns a slice of length n with unspecified contents.
-func resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }

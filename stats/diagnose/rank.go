@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/mathext"
+
+	"github.com/ondo-bayes/ondo/internal/numerics"
 )
 
 // ranker derives everything that depends on order from one sort.
@@ -21,7 +23,7 @@ type ranker struct {
 
 func (r *ranker) sort(draws []float64, length int) {
 	const middle = -1
-	r.all = resize(r.all, len(draws))
+	r.all = numerics.Resize(r.all, len(draws))
 	place := 0
 	for first := 0; first < len(draws); first += length {
 		for t, x := range draws[first : first+length] {
@@ -60,7 +62,7 @@ func (r *ranker) scores(dst []float64) { r.score(dst, r.ranked) }
 // foldedScores does so for distances from the median, which come in order by
 // merging inwards from both ends.
 func (r *ranker) foldedScores(dst []float64, median float64) {
-	r.spare = resize(r.spare, len(r.ranked))
+	r.spare = numerics.Resize(r.spare, len(r.ranked))
 	low, high := 0, len(r.ranked)-1
 	for i := high; i >= 0; i-- {
 		below, above := median-r.ranked[low].value, r.ranked[high].value-median

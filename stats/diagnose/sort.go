@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"github.com/ondo-bayes/ondo/internal/numerics"
 )
 
 // entry is a draw and the place that it came from.
@@ -27,7 +29,7 @@ const (
 )
 
 func (s *sorter) sort(entries []entry) {
-	s.dealt = resize(s.dealt, len(entries))
+	s.dealt = numerics.Resize(s.dealt, len(entries))
 	s.deal(entries, 0)
 	for i, e := range entries {
 		for ; i > 0 && entries[i-1].value > e.value; i-- {
@@ -56,7 +58,7 @@ func (s *sorter) deal(entries []entry, depth int) {
 		slices.SortFunc(entries, func(a, b entry) int { return cmp.Compare(a.value, b.value) })
 		return
 	}
-	s.ends[depth] = resize(s.ends[depth], buckets)
+	s.ends[depth] = numerics.Resize(s.ends[depth], buckets)
 	next := s.ends[depth]
 	clear(next)
 	for _, e := range entries {

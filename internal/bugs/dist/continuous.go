@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/rand/v2"
 
+	"github.com/ondo-bayes/ondo/internal/numerics"
 	"github.com/ondo-bayes/ondo/internal/tape"
 )
 
@@ -54,8 +55,6 @@ func logSpread(rng *rand.Rand, degrees float64) float64 {
 	return (math.Log(degrees/2) - logGammaDraw(rng, degrees/2)) / 2
 }
 
-func softplus(x float64) float64 { return max(x, 0) + math.Log1p(math.Exp(-math.Abs(x))) }
-
 func weibullSurvival(b *Builder, x ID, p []ID) ID {
 	return b.Neg(b.Exp(b.Add(b.Log(p[1]), b.Mul(p[0], b.Log(x)))))
 }
@@ -88,7 +87,7 @@ var continuous = []*Family{
 			return b.Add(b.Log(p[1]), b.Sub(z, b.Scale(2, b.Unary(tape.Softplus, z))))
 		},
 		tails: func(x float64, p []float64) (float64, float64) {
-			return -softplus((p[0] - x) * p[1]), -softplus((x - p[0]) * p[1])
+			return -numerics.Softplus((p[0] - x) * p[1]), -numerics.Softplus((x - p[0]) * p[1])
 		},
 		draw: func(rng *rand.Rand, p []float64) float64 {
 			return p[0] + math.Log(rng.ExpFloat64()/rng.ExpFloat64())/p[1]

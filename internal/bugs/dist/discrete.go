@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/ondo-bayes/ondo/internal/numerics"
 	"github.com/ondo-bayes/ondo/internal/tape"
 )
 
@@ -170,7 +171,9 @@ var discrete = []*Family{
 			return b.Add(b.logChoose(p[2], x), b.Sub(b.logBeta(b.Add(x, p[0]), b.Add(b.Sub(p[2], x), p[1])), b.logBeta(p[0], p[1])))
 		},
 		tails: func(x float64, p []float64) (float64, float64) {
-			return summedTails(x, 0, p[2], func(k float64) float64 { return logChoose(p[2], k) + logGamma(k+p[0]) + logGamma(p[2]-k+p[1]) })
+			return summedTails(x, 0, p[2], func(k float64) float64 {
+				return logChoose(p[2], k) + numerics.LogGamma(k+p[0]) + numerics.LogGamma(p[2]-k+p[1])
+			})
 		},
 		draw: func(rng *rand.Rand, p []float64) float64 {
 			return binomialDraw(rng, 1/(1+math.Exp(-betaLogit(rng, p))), p[2])

@@ -3,6 +3,7 @@ package dist
 import (
 	"math"
 
+	"github.com/ondo-bayes/ondo/internal/numerics"
 	"github.com/ondo-bayes/ondo/internal/tape"
 )
 
@@ -37,7 +38,7 @@ func poissonMixture(mean float64, component func(k float64) float64) float64 {
 	if mean == 0 {
 		return component(0)
 	}
-	return aroundPeak(math.Floor(mean), 1, 0, func(k float64) float64 { return k*math.Log(mean) - mean - logGamma(k+1) + component(k) })
+	return aroundPeak(math.Floor(mean), 1, 0, func(k float64) float64 { return k*math.Log(mean) - mean - numerics.LogGamma(k+1) + component(k) })
 }
 
 func noncentralChiDensity(x float64, p []float64) float64 {
@@ -46,7 +47,7 @@ func noncentralChiDensity(x float64, p []float64) float64 {
 		if shape == 1 {
 			return -x/2 - math.Ln2
 		}
-		return (shape-1)*math.Log(x/2) - x/2 - logGamma(shape) - math.Ln2
+		return (shape-1)*math.Log(x/2) - x/2 - numerics.LogGamma(shape) - math.Ln2
 	})
 }
 
@@ -74,7 +75,7 @@ func noncentralChiTails(x float64, p []float64) (lower, upper float64) {
 func scaleMixture(p []float64, component func(s float64) float64) float64 {
 	half := p[2] / 2
 	step := 0.25 / math.Sqrt(4+2*p[2]+p[0]*p[0]*p[1])
-	return math.Log(2*step) + half*math.Log(half) - logGamma(half) + aroundPeak(0, step, -700, func(u float64) float64 {
+	return math.Log(2*step) + half*math.Log(half) - numerics.LogGamma(half) + aroundPeak(0, step, -700, func(u float64) float64 {
 		return half*(2*u-math.Exp(2*u)) + component(math.Exp(u))
 	})
 }

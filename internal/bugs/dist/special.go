@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/mathext"
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"github.com/ondo-bayes/ondo/internal/numerics"
 	"github.com/ondo-bayes/ondo/internal/tape"
 )
 
@@ -22,15 +23,6 @@ func Smooth(value, slope func(float64) float64) *tape.Function {
 }
 
 var logComplementFunction = Smooth(logComplement, func(x float64) float64 { return -1 / math.Expm1(-x) })
-
-// logGamma is +Inf at 0 and below, which makes the binomial coefficient 0 beyond its range.
-func logGamma(x float64) float64 {
-	if x <= 0 {
-		return math.Inf(1)
-	}
-	y, _ := math.Lgamma(x)
-	return y
-}
 
 // LogGamma is the logarithm of the gamma function.
 func (b *Builder) LogGamma(x ID) ID { return b.Unary(tape.LogGamma, x) }
@@ -76,7 +68,9 @@ func (b *Builder) logChoose(n, k ID) ID {
 	return b.Sub(b.Sub(b.LogFactorial(n), b.LogFactorial(k)), b.LogFactorial(b.Sub(n, k)))
 }
 
-func logChoose(n, k float64) float64 { return logGamma(n+1) - logGamma(k+1) - logGamma(n-k+1) }
+func logChoose(n, k float64) float64 {
+	return numerics.LogGamma(n+1) - numerics.LogGamma(k+1) - numerics.LogGamma(n-k+1)
+}
 
 // certain gives the tails below the support, or above it.
 func certain(above bool) (lower, upper float64) {

@@ -6,6 +6,8 @@ import (
 
 	"github.com/ondo-bayes/ondo/internal/bugs/dist"
 	"github.com/ondo-bayes/ondo/internal/bugs/syntax"
+	"github.com/ondo-bayes/ondo/internal/numerics"
+	"github.com/ondo-bayes/ondo/internal/prose"
 	"github.com/ondo-bayes/ondo/internal/tape"
 )
 
@@ -46,7 +48,7 @@ func (u *unroller) joined(e *syntax.Expr, args []tensor, least int) (ids []ID) {
 		}
 	}
 	if len(ids) < least {
-		u.fail(e.Line, "%s needs at least %d %s", e.Name, least, plural(least, "number"))
+		u.fail(e.Line, "%s needs at least %s", e.Name, prose.Count(least, "number"))
 	}
 	return ids
 }
@@ -155,10 +157,7 @@ func (u *unroller) knownOrder(x []ID) []int {
 	if !ok {
 		return nil
 	}
-	order := make([]int, len(x))
-	for i := range order {
-		order[i] = i
-	}
+	order := numerics.Range(0, len(x))
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(values[a], values[b]) })
 	return order
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/ondo-bayes/ondo/internal/bugs/syntax"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 )
 
 // tensor is the value of an expression, with the first index running fastest. A
@@ -153,9 +154,5 @@ func (u *unroller) sequence(e *syntax.Expr, ends []tensor) []float64 {
 	}
 	length := int(max(0, whole[1]-whole[0]+1))
 	u.spend(length, e.Line)
-	values := make([]float64, length)
-	for i := range values {
-		values[i] = whole[0] + float64(i)
-	}
-	return values
+	return numerics.Range(whole[0], length)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ondo-bayes/ondo/internal/bugs/dist"
 	"github.com/ondo-bayes/ondo/internal/bugs/syntax"
+	"github.com/ondo-bayes/ondo/internal/prose"
 	"github.com/ondo-bayes/ondo/internal/tape"
 )
 
@@ -140,7 +141,7 @@ func FunctionNames() []string {
 
 func (u *unroller) checkArity(e *syntax.Expr, arity int) {
 	if arity > 0 && len(e.Args) != arity {
-		u.fail(e.Line, "%s takes %d %s, but is given %d", e.Name, arity, plural(arity, "argument"), len(e.Args))
+		u.fail(e.Line, "%s takes %s, but is given %d", e.Name, prose.Count(arity, "argument"), len(e.Args))
 	} else if len(e.Args) == 0 {
 		u.fail(e.Line, "%s needs an argument", e.Name)
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ondo-bayes/ondo/internal/bugs/syntax"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 	"github.com/ondo-bayes/ondo/internal/tape"
 )
 
@@ -77,11 +78,7 @@ func (u *unroller) axis(arg *syntax.Expr, counters []float64, e *syntax.Expr, i,
 	switch {
 	case arg == nil:
 		u.spend(extent, e.Line)
-		all := &axis{positions: make([]int, extent)}
-		for k := range all.positions {
-			all.positions[k] = k
-		}
-		return 0, all
+		return 0, &axis{positions: numerics.Range(0, extent)}
 	case arg.Kind == syntax.Counter || arg.Name == ":":
 		values = u.fixed(arg, counters, "")
 	default:

@@ -7,6 +7,7 @@ import (
 
 	"github.com/ondo-bayes/ondo/internal/bugs/dist"
 	"github.com/ondo-bayes/ondo/internal/bugs/syntax"
+	"github.com/ondo-bayes/ondo/internal/prose"
 	"github.com/ondo-bayes/ondo/internal/tape"
 )
 
@@ -96,7 +97,7 @@ func (u *unroller) parameters(family *dist.Family, e *syntax.Expr, args []tensor
 		for _, p := range family.Params {
 			names = append(names, p.Name)
 		}
-		u.fail(e.Line, "%s takes (%s), but is given %d %s", e.Name, strings.Join(names, ", "), len(args), plural(len(args), "argument"))
+		u.fail(e.Line, "%s takes (%s), but is given %s", e.Name, strings.Join(names, ", "), prose.Count(len(args), "argument"))
 	}
 	length := 0
 	flat = make([]ID, 0, len(args))
@@ -126,13 +127,6 @@ func wanted(p dist.Param, length, position int) string {
 		return [...]string{"a scalar", "a vector", "a square matrix"}[p.Rank]
 	}
 	return shapeText(slices.Repeat([]int{length}, p.Rank))
-}
-
-func plural(count int, noun string) string {
-	if count == 1 {
-		return noun
-	}
-	return noun + "s"
 }
 
 // checkParameters refuses those that the data alone make invalid.
