@@ -45,20 +45,20 @@ func combineGo(dst []float64, coefficients []float64, src []float64, outputs int
 			v12 := 0 + v2
 			v13 := 0
 			for ; v13+1 <= inputs; v13 += 1 {
-				v14 := *cell(src, v12+0)
-				v15 := *cell(src, v12+1)
-				v16 := *cell(coefficients, v9+0)
+				v14 := *cell(coefficients, v9+0)
+				v15 := *cell(coefficients, v10+0)
+				v16 := *cell(coefficients, v11+0)
+				v17 := *cell(src, v12+0)
+				v3 += v14 * v17
+				v5 += v15 * v17
+				v7 += v16 * v17
+				v18 := *cell(src, v12+1)
+				v4 += v14 * v18
+				v6 += v15 * v18
+				v8 += v16 * v18
 				v9 += 1
-				v3 += v16 * v14
-				v4 += v16 * v15
-				v17 := *cell(coefficients, v10+0)
 				v10 += 1
-				v5 += v17 * v14
-				v6 += v17 * v15
-				v18 := *cell(coefficients, v11+0)
 				v11 += 1
-				v7 += v18 * v14
-				v8 += v18 * v15
 				v12 += 128
 			}
 			v19 := 0 + v2
@@ -83,16 +83,16 @@ func combineGo(dst []float64, coefficients []float64, src []float64, outputs int
 			v28 := 0 + v21
 			v29 := 0
 			for ; v29+1 <= inputs; v29 += 1 {
-				v30 := *cell(src, v28+0)
-				v31 := *cell(src, v28+1)
-				v32 := *cell(coefficients, v26+0)
+				v30 := *cell(coefficients, v26+0)
+				v31 := *cell(coefficients, v27+0)
+				v32 := *cell(src, v28+0)
+				v22 += v30 * v32
+				v24 += v31 * v32
+				v33 := *cell(src, v28+1)
+				v23 += v30 * v33
+				v25 += v31 * v33
 				v26 += 1
-				v22 += v32 * v30
-				v23 += v32 * v31
-				v33 := *cell(coefficients, v27+0)
 				v27 += 1
-				v24 += v33 * v30
-				v25 += v33 * v31
 				v28 += 128
 			}
 			v34 := 0 + v21
@@ -112,12 +112,12 @@ func combineGo(dst []float64, coefficients []float64, src []float64, outputs int
 			v40 := 0 + v36
 			v41 := 0
 			for ; v41+1 <= inputs; v41 += 1 {
-				v42 := *cell(src, v40+0)
-				v43 := *cell(src, v40+1)
-				v44 := *cell(coefficients, v39+0)
+				v42 := *cell(coefficients, v39+0)
+				v43 := *cell(src, v40+0)
+				v37 += v42 * v43
+				v44 := *cell(src, v40+1)
+				v38 += v42 * v44
 				v39 += 1
-				v37 += v44 * v42
-				v38 += v44 * v43
 				v40 += 128
 			}
 			v45 := 0 + v36
@@ -152,21 +152,21 @@ func accumulateGo(sums []float64, left []float64, right []float64, lefts int, ri
 			v19 := 0 + (v2*128 + 0)
 			v20 := 0
 			for ; v20+1 <= n; v20 += 1 {
-				v21 := *cell(right, v19+0)
-				v22 := *cell(right, v19+128)
-				v23 := *cell(right, v19+256)
-				v24 := *cell(left, v18+0)
-				v5 += v24 * v21
-				v6 += v24 * v22
-				v7 += v24 * v23
-				v25 := *cell(left, v18+128)
-				v10 += v25 * v21
-				v11 += v25 * v22
-				v12 += v25 * v23
-				v26 := *cell(left, v18+256)
-				v15 += v26 * v21
-				v16 += v26 * v22
-				v17 += v26 * v23
+				v21 := *cell(left, v18+0)
+				v22 := *cell(left, v18+128)
+				v23 := *cell(left, v18+256)
+				v24 := *cell(right, v19+0)
+				v5 += v21 * v24
+				v10 += v22 * v24
+				v15 += v23 * v24
+				v25 := *cell(right, v19+128)
+				v6 += v21 * v25
+				v11 += v22 * v25
+				v16 += v23 * v25
+				v26 := *cell(right, v19+256)
+				v7 += v21 * v26
+				v12 += v22 * v26
+				v17 += v23 * v26
 				v18 += 1
 				v19 += 1
 			}
@@ -203,17 +203,17 @@ func accumulateGo(sums []float64, left []float64, right []float64, lefts int, ri
 			v46 := 0 + (v2*128 + 0)
 			v47 := 0
 			for ; v47+1 <= n; v47 += 1 {
-				v48 := *cell(right, v46+0)
-				v49 := *cell(right, v46+128)
-				v50 := *cell(left, v45+0)
-				v35 += v50 * v48
-				v36 += v50 * v49
-				v51 := *cell(left, v45+128)
-				v39 += v51 * v48
-				v40 += v51 * v49
-				v52 := *cell(left, v45+256)
-				v43 += v52 * v48
-				v44 += v52 * v49
+				v48 := *cell(left, v45+0)
+				v49 := *cell(left, v45+128)
+				v50 := *cell(left, v45+256)
+				v51 := *cell(right, v46+0)
+				v35 += v48 * v51
+				v39 += v49 * v51
+				v43 += v50 * v51
+				v52 := *cell(right, v46+128)
+				v36 += v48 * v52
+				v40 += v49 * v52
+				v44 += v50 * v52
 				v45 += 1
 				v46 += 1
 			}
@@ -244,13 +244,13 @@ func accumulateGo(sums []float64, left []float64, right []float64, lefts int, ri
 			v69 := 0 + (v2*128 + 0)
 			v70 := 0
 			for ; v70+1 <= n; v70 += 1 {
-				v71 := *cell(right, v69+0)
-				v72 := *cell(left, v68+0)
-				v61 += v72 * v71
-				v73 := *cell(left, v68+128)
-				v64 += v73 * v71
-				v74 := *cell(left, v68+256)
-				v67 += v74 * v71
+				v71 := *cell(left, v68+0)
+				v72 := *cell(left, v68+128)
+				v73 := *cell(left, v68+256)
+				v74 := *cell(right, v69+0)
+				v61 += v71 * v74
+				v64 += v72 * v74
+				v67 += v73 * v74
 				v68 += 1
 				v69 += 1
 			}
@@ -282,17 +282,17 @@ func accumulateGo(sums []float64, left []float64, right []float64, lefts int, ri
 			v93 := 0 + (v81*128 + 0)
 			v94 := 0
 			for ; v94+1 <= n; v94 += 1 {
-				v95 := *cell(right, v93+0)
-				v96 := *cell(right, v93+128)
-				v97 := *cell(right, v93+256)
-				v98 := *cell(left, v92+0)
-				v84 += v98 * v95
-				v85 += v98 * v96
-				v86 += v98 * v97
-				v99 := *cell(left, v92+128)
-				v89 += v99 * v95
-				v90 += v99 * v96
-				v91 += v99 * v97
+				v95 := *cell(left, v92+0)
+				v96 := *cell(left, v92+128)
+				v97 := *cell(right, v93+0)
+				v84 += v95 * v97
+				v89 += v96 * v97
+				v98 := *cell(right, v93+128)
+				v85 += v95 * v98
+				v90 += v96 * v98
+				v99 := *cell(right, v93+256)
+				v86 += v95 * v99
+				v91 += v96 * v99
 				v92 += 1
 				v93 += 1
 			}
@@ -320,14 +320,14 @@ func accumulateGo(sums []float64, left []float64, right []float64, lefts int, ri
 			v113 := 0 + (v81*128 + 0)
 			v114 := 0
 			for ; v114+1 <= n; v114 += 1 {
-				v115 := *cell(right, v113+0)
-				v116 := *cell(right, v113+128)
-				v117 := *cell(left, v112+0)
-				v106 += v117 * v115
-				v107 += v117 * v116
-				v118 := *cell(left, v112+128)
-				v110 += v118 * v115
-				v111 += v118 * v116
+				v115 := *cell(left, v112+0)
+				v116 := *cell(left, v112+128)
+				v117 := *cell(right, v113+0)
+				v106 += v115 * v117
+				v110 += v116 * v117
+				v118 := *cell(right, v113+128)
+				v107 += v115 * v118
+				v111 += v116 * v118
 				v112 += 1
 				v113 += 1
 			}
@@ -351,11 +351,11 @@ func accumulateGo(sums []float64, left []float64, right []float64, lefts int, ri
 			v130 := 0 + (v81*128 + 0)
 			v131 := 0
 			for ; v131+1 <= n; v131 += 1 {
-				v132 := *cell(right, v130+0)
-				v133 := *cell(left, v129+0)
-				v125 += v133 * v132
-				v134 := *cell(left, v129+128)
-				v128 += v134 * v132
+				v132 := *cell(left, v129+0)
+				v133 := *cell(left, v129+128)
+				v134 := *cell(right, v130+0)
+				v125 += v132 * v134
+				v128 += v133 * v134
 				v129 += 1
 				v130 += 1
 			}
@@ -379,13 +379,13 @@ func accumulateGo(sums []float64, left []float64, right []float64, lefts int, ri
 			v146 := 0 + (v139*128 + 0)
 			v147 := 0
 			for ; v147+1 <= n; v147 += 1 {
-				v148 := *cell(right, v146+0)
-				v149 := *cell(right, v146+128)
-				v150 := *cell(right, v146+256)
-				v151 := *cell(left, v145+0)
-				v142 += v151 * v148
-				v143 += v151 * v149
-				v144 += v151 * v150
+				v148 := *cell(left, v145+0)
+				v149 := *cell(right, v146+0)
+				v142 += v148 * v149
+				v150 := *cell(right, v146+128)
+				v143 += v148 * v150
+				v151 := *cell(right, v146+256)
+				v144 += v148 * v151
 				v145 += 1
 				v146 += 1
 			}
@@ -404,11 +404,11 @@ func accumulateGo(sums []float64, left []float64, right []float64, lefts int, ri
 			v159 := 0 + (v139*128 + 0)
 			v160 := 0
 			for ; v160+1 <= n; v160 += 1 {
-				v161 := *cell(right, v159+0)
-				v162 := *cell(right, v159+128)
-				v163 := *cell(left, v158+0)
-				v156 += v163 * v161
-				v157 += v163 * v162
+				v161 := *cell(left, v158+0)
+				v162 := *cell(right, v159+0)
+				v156 += v161 * v162
+				v163 := *cell(right, v159+128)
+				v157 += v161 * v163
 				v158 += 1
 				v159 += 1
 			}
@@ -425,9 +425,9 @@ func accumulateGo(sums []float64, left []float64, right []float64, lefts int, ri
 			v170 := 0 + (v139*128 + 0)
 			v171 := 0
 			for ; v171+1 <= n; v171 += 1 {
-				v172 := *cell(right, v170+0)
-				v173 := *cell(left, v169+0)
-				v168 += v173 * v172
+				v172 := *cell(left, v169+0)
+				v173 := *cell(right, v170+0)
+				v168 += v172 * v173
 				v169 += 1
 				v170 += 1
 			}

@@ -9,14 +9,22 @@ import (
 )
 
 func BenchmarkGibbsSweep(b *testing.B) {
-	for _, rows := range []int{1000, 100_000} {
-		b.Run(fmt.Sprint(rows), func(b *testing.B) {
-			s := must(must(New(simulated("3:0,0/2:3,0/1:0,3", Unit, rows, 1))).at(ondo.Settings{components: ondo.Number(3)}))
-			chain := s.NewChain(rand.New(rand.NewPCG(1, 1)), 0)
+	for _, c := range [][3]int{{1000, 2, 3}, {100_000, 2, 3}, {100_000, 4, 5}, {100_000, 10, 5}, {10_000, 16, 10}} {
+		rows, columns, k := c[0], c[1], c[2]
+		b.Run(fmt.Sprintf("%dx%d,K=%d", rows, columns, k), func(b *testing.B) {
+			rng, data := rand.New(rand.NewPCG(1, 1)), ondo.Matrix{}
+			for j := range columns {
+				column := make([]float64, rows)
+				for i := range column {
+					column[i] = rng.NormFloat64() + float64(3*((i+j)%k))
+				}
+				data.Names, data.Columns = append(data.Names, fmt.Sprint("x", j)), append(data.Columns, column)
+			}
+			chain := must(must(New(data)).at(ondo.Settings{components: ondo.Number(float64(k))})).NewChain(rng, 0)
 			for b.Loop() {
 				chain.Sweep()
 			}
-			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(3*rows*b.N), "ns/row/component")
+			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(k*rows*b.N), "ns/row/component")
 		})
 	}
 }

@@ -3,6 +3,8 @@ package mixture
 import (
 	"math"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/ondo-bayes/ondo/internal/simd"
 )
 
@@ -81,9 +83,20 @@ func (s *logSum) value(k int) float64 {
 
 // weigh leaves each component's weight for the rows of a tile in w.scores.
 func (w *workspace) weigh(sum *logSum, eta []float64, t int) (features []float64, width int) {
+	features, width = w.featuresOf(t)
+	w.score(sum, eta, features, t)
+	return features, width
+}
+
+func (w *workspace) featuresOf(t int) (features []float64, width int) {
 	inputs, rows := w.tile(t)
+	return w.expand(inputs, simd.Padded(rows)), simd.Padded(rows)
+}
+
+// score is weigh, given the tile's features.
+func (w *workspace) score(sum *logSum, eta, features []float64, t int) {
+	_, rows := w.tile(t)
 	k, width := w.count(eta), simd.Padded(rows)
-	features = w.expand(inputs, width)
 	simd.Combine(w.scores, eta, features, k, w.size, width)
 	for _, g := range w.gapsIn(t) {
 		for j := range k {
@@ -94,7 +107,6 @@ func (w *workspace) weigh(sum *logSum, eta []float64, t int) (features []float64
 		}
 	}
 	w.softmax(sum, k, rows)
-	return features, width
 }
 
 // logLikelihood sums the components out.
@@ -106,16 +118,16 @@ func (w *workspace) logLikelihood(eta []float64) float64 {
 	return sum.value(w.count(eta))
 }
 
-// rowLogLikelihoods sets dst to the log-likelihood of each row of a tile, with
-// its offset.
-func (w *workspace) rowLogLikelihoods(dst, eta []float64, t int) {
-	sum := newLogSum()
-	_, width := w.weigh(&sum, eta, t)
-	simd.Log(w.total, w.total[:width])
+// rowLogLikelihoods sets dst to the log-likelihood of each row of a tile, with its offset,
+// under each of the etas in turn, a tile apart.
+func (w *workspace) rowLogLikelihoods(dst []float64, t int, etas ...[]float64) {
+	features, width := w.featuresOf(t)
 	offsets := w.offsets[t*tile : min(w.rows, (t+1)*tile)]
-	peak, total, dst := w.peak[:len(offsets)], w.total[:len(offsets)], dst[:len(offsets)]
-	for i, offset := range offsets {
-		dst[i] = peak[i] + total[i] + offset
+	for draw, eta := range etas {
+		sum := newLogSum()
+		w.score(&sum, eta, features, t)
+		simd.Log(w.total, w.total[:width])
+		floats.Add(floats.AddTo(dst[draw*tile:][:len(offsets)], w.peak[:len(offsets)], w.total[:len(offsets)]), offsets)
 	}
 }
 

@@ -22,19 +22,25 @@ func (s *system) relabel(flats [][]float64) []draw {
 	orders, scores := make([]int, len(flats)*k), make([]float64, k*k)
 	pivot := s.view(s.typical(flats, w)).stats
 	var matcher assign.Solver
-	for range 3 {
-		eta := meanEta(w, pivot, alpha)
+	for round, changed := 0, true; round < 3 && changed; round++ {
+		eta, before := meanEta(w, pivot, alpha), slices.Clone(orders)
 		pivot = make([]float64, len(pivot))
 		for i, flat := range flats {
+			// Draws that were made from one allocation share its matching.
 			stats, order := s.view(flat).stats, orders[i*k:][:k]
-			for at := range scores {
-				scores[at] = dot(s.part(eta, at/k), s.part(stats, at%k))
+			if i > 0 && slices.Equal(stats, s.view(flats[i-1]).stats) {
+				copy(order, orders[(i-1)*k:])
+			} else {
+				for at := range scores {
+					scores[at] = dot(s.part(eta, at/k), s.part(stats, at%k))
+				}
+				matcher.Best(order, scores)
 			}
-			matcher.Best(order, scores)
 			for to, from := range order {
 				floats.AddScaled(s.part(pivot, to), 1/float64(len(flats)), s.part(stats, from))
 			}
 		}
+		changed = !slices.Equal(orders, before)
 	}
 	bySize := numerics.Range(0, k)
 	slices.SortStableFunc(bySize, func(a, b int) int { return cmp.Compare(pivot[b*s.size], pivot[a*s.size]) })

@@ -31,7 +31,7 @@ func newStrays(w *workspace, eta []float64) strays {
 func surprises(w *workspace, eta []float64) []float64 {
 	values := make([]float64, w.rows)
 	for t := range w.tileCount() {
-		w.rowLogLikelihoods(values[t*tile:], eta, t)
+		w.rowLogLikelihoods(values[t*tile:], t, eta)
 	}
 	var sample []float64
 	for i := 0; i < len(values); i += 1 + len(values)/100 {

@@ -147,12 +147,11 @@ func (s *system) LogLikelihood(flat []float64) (logLik float64) {
 
 // RowReader implements [ondo.Pointwise].
 func (s *system) RowReader(draws [][]float64) func(first, count int, dst []float64) {
-	w := s.newWorkspace()
-	return func(first, _ int, dst []float64) {
-		for i, flat := range draws {
-			w.rowLogLikelihoods(dst[i*ondo.Block:], s.view(flat).eta, first/tile)
-		}
+	w, etas := s.newWorkspace(), make([][]float64, len(draws))
+	for i, flat := range draws {
+		etas[i] = s.view(flat).eta
 	}
+	return func(first, _ int, dst []float64) { w.rowLogLikelihoods(dst, first/tile, etas...) }
 }
 
 // Solve implements exact.System, for one component whose stats are all known.

@@ -57,28 +57,39 @@ func products(m Machine) {
 // blocks are the heights of the register blocks of the matrix products.
 var blocks = []int{3, 2, 1}
 
+// blockWidth is the number of vectors in a row of such a block. Twelve sums, three factors and one
+// input fill AVX2's registers, and a processor needs that many to hide the latency of each.
+func blockWidth(m Machine) int {
+	if m.Width() == 1 {
+		return m.Unroll()
+	}
+	return 4
+}
+
 func combine(m Machine) {
-	inputs := m.Count("inputs")
+	inputs, width := m.Count("inputs"), blockWidth(m)
 	m.For(literal(m, 0), m.Count("outputs"), blocks, func(k Int, height int) {
-		columns(m, func(i Int) {
-			sums := variables(m, height*m.Unroll(), 0)
+		each(m, m.Count("n"), width*m.Width(), func(i Int) {
+			sums := variables(m, height*width, 0)
 			factors := make([]Ptr, height)
 			for h := range factors {
 				factors[h] = m.At(m.Slice("coefficients"), m.Times(m.Index(k, 1, h), inputs))
 			}
 			down(m, m.Slice("src"), i, inputs, func(row Ptr) {
-				x := loadSeveral(m, row)
-				for h, factor := range factors {
-					c := m.Broadcast(factor, 0)
-					m.Advance(factor, 1)
-					for u := range x {
-						m.Accumulate(sums[h*len(x)+u], c, x[u])
+				c := several(height, func(h int) Vec { return m.Broadcast(factors[h], 0) })
+				for u := range width {
+					x := m.Load(row, u*m.Width())
+					for h := range c {
+						m.Accumulate(sums[h*width+u], c[h], x)
 					}
+				}
+				for _, factor := range factors {
+					m.Advance(factor, 1)
 				}
 			})
 			out := m.At(m.At(m.Slice("dst"), i), m.Index(k, tile, 0))
 			for j, sum := range sums {
-				m.Store(out, j/m.Unroll()*tile+j%m.Unroll()*m.Width(), sum)
+				m.Store(out, j/width*tile+j%width*m.Width(), sum)
 			}
 		})
 	})
@@ -87,7 +98,7 @@ func combine(m Machine) {
 func accumulate(m Machine) {
 	rights, n := m.Count("rights"), m.Count("n")
 	m.For(literal(m, 0), m.Count("lefts"), blocks, func(a Int, height int) {
-		m.For(literal(m, 0), rights, blocks, func(b Int, width int) {
+		m.For(literal(m, 0), rights, []int{max(3, blockWidth(m)), 2, 1}, func(b Int, width int) {
 			home := func(h int) Ptr {
 				row := m.At(m.Slice("sums"), m.Times(m.Index(a, lanes, h*lanes), rights))
 				return m.At(row, m.Index(b, lanes, 0))
@@ -99,11 +110,11 @@ func accumulate(m Machine) {
 			}
 			left, right := m.At(m.Slice("left"), m.Index(a, tile, 0)), m.At(m.Slice("right"), m.Index(b, tile, 0))
 			each(m, n, m.Width(), func(Int) {
-				y := several(width, func(w int) Vec { return m.Load(right, w*tile) })
-				for h := range height {
-					x := m.Load(left, h*tile)
-					for w := range y {
-						m.Accumulate(sums[h*width+w], x, y[w])
+				x := several(height, func(h int) Vec { return m.Load(left, h*tile) })
+				for w := range width {
+					y := m.Load(right, w*tile)
+					for h := range x {
+						m.Accumulate(sums[h*width+w], x[h], y)
 					}
 				}
 				m.Advance(left, m.Width())
