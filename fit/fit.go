@@ -22,6 +22,7 @@ import (
 	"github.com/ondo-bayes/ondo/engine/multicanonical"
 	"github.com/ondo-bayes/ondo/engine/multigrid"
 	"github.com/ondo-bayes/ondo/engine/tempering"
+	"github.com/ondo-bayes/ondo/internal/parallel"
 )
 
 // Options control a fit. The zero value is ready to use.
@@ -90,10 +91,16 @@ func Run(ctx context.Context, model ondo.Model, o Options) (*ondo.Result, error)
 	}
 	result := f.Result(ctx)
 	f.stamp(result)
-	f.AddTempered(ctx, result, 1)
-	if !f.addOwnVerdict(ctx, result) {
-		f.addVerdict(ctx, result)
+	// A probe keeps only one thread busy, so those for WBIC and for the verdict run side by side.
+	sideBySide := 1
+	if _, probes := f.best().sampler.(ondo.Prober); probes {
+		sideBySide = o.Threads
 	}
+	parallel.Do(sideBySide, func() { f.AddTempered(ctx, result, 1) }, func() {
+		if !f.addOwnVerdict(ctx, result) {
+			f.addVerdict(ctx, result)
+		}
+	})
 	if ctx.Err() != nil {
 		result.Partial, result.Trusted = true, false
 		result.Warnings = append(result.Warnings, "The fit was interrupted, so this result is partial.")

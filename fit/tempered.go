@@ -23,12 +23,12 @@ func (f *Fit) AddTempered(ctx context.Context, result *ondo.Result, effort float
 	if _, pointwise := system.(ondo.Pointwise); !pointwise || newReplica == nil && !probes || starts == nil || system.Len() < 3 || f.stopped(ctx) {
 		return
 	}
-	f.options.report(Progress{Stage: "WBIC"})
 	beta, cost := 1/math.Log(float64(system.Len())), 4*ondo.Cost(system)
 	if probes {
 		f.probedTempered(ctx, result, beta)
 		return
 	}
+	f.options.report(Progress{Stage: "WBIC"})
 	if _, own := system.(exchange.System); !own {
 		cost *= 5
 	}

@@ -91,7 +91,8 @@ type Solution interface {
 // [ondo.Phased], or the moments of the log-likelihood.
 type Weighed interface{ Weights() ondo.Weights }
 
-// Sampled is a [Solution] that gives independent draws from its distribution.
+// Sampled is a [Solution] that gives independent draws from its distribution, to several
+// goroutines at once.
 type Sampled interface {
 	Sample(rng *rand.Rand, count int) [][]float64
 }

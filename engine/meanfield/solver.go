@@ -7,6 +7,7 @@ import (
 
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/engine/internal/trace"
+	"github.com/ondo-bayes/ondo/internal/parallel"
 )
 
 // solver is the engine's [ondo.Sampler]. A system other than its own is solved afresh.
@@ -90,8 +91,8 @@ func (s *solver) Draws(target ondo.System, count int) [][][]float64 {
 		return nil
 	}
 	chains := make([][][]float64, trace.Chains)
-	for c := range chains {
+	parallel.For(s.home.options.Threads, len(chains), func(_, c int) {
 		chains[c] = solution.Sample(s.home.options.Stream("draws", c), max(1, count/len(chains)))
-	}
+	})
 	return chains
 }

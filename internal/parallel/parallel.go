@@ -33,3 +33,8 @@ func For(threads, tasks int, do func(worker, task int)) {
 	work(0)
 	others.Wait()
 }
+
+// Do is [For], with a function for each task.
+func Do(threads int, tasks ...func()) {
+	For(threads, len(tasks), func(_, task int) { tasks[task]() })
+}

@@ -10,7 +10,9 @@ import (
 
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/engine/transfer"
+	"github.com/ondo-bayes/ondo/internal/parallel"
 	"github.com/ondo-bayes/ondo/stats/loss"
+	"github.com/ondo-bayes/ondo/stats/search"
 )
 
 // reliable is the probability from which a column is counted as such.
@@ -27,9 +29,18 @@ func (s *system) Estimators() []ondo.Estimator {
 // Describe implements [ondo.Describer]. At temperature 0 the reliabilities are those at 1.
 func (s *system) Describe(result *ondo.Result, _ [][][]float64, r ondo.Request) {
 	_, power := transfer.At(s.temperature)
-	all := s.whole()
-	h, _ := all.at(s.evolution, power).homology(r.Context)
-	alignments := map[ondo.Estimator]partners{ondo.Mode: h.mode(), ondo.MAP: all.at(s.evolution, 1).best(r.Context)}
+	var h homology
+	var best partners
+	var likely band
+	parallel.Do(r.Threads,
+		func() { h, _ = s.whole().at(s.evolution, power).homology(r.Context) },
+		func() { best = s.whole().at(s.evolution, 1).best(r.Context) },
+		func() {
+			if slices.Contains(r.Learnt, timeName) {
+				likely = s.whole().at(s.evolution, 1).likely(r.Context)
+			}
+		})
+	alignments := map[ondo.Estimator]partners{ondo.Mode: h.mode(), ondo.MAP: best}
 	if r.Context.Err() != nil {
 		return
 	}
@@ -50,7 +61,7 @@ func (s *system) Describe(result *ondo.Result, _ [][][]float64, r ondo.Request) 
 		"time": s.time, "names": s.names, "aligned": rows, "reliability": reliabilities, "identity": same / max(1, matched),
 	}
 	if slices.Contains(r.Learnt, timeName) {
-		s.describeTime(result, r, all.likely(r.Context))
+		s.describeTime(result, r, likely)
 	}
 	result.Findings = append(result.Findings, fmt.Sprintf(
 		"The alignment has %d columns: %.0f pair letters, %.0f%% of them alike, and %.0f hold a gap. Their mean reliability is %.2f, and %.0f%% reach %g.",
@@ -85,8 +96,10 @@ func (s *system) describeTime(result *ondo.Result, r ondo.Request, b band) {
 	summed, best := s.newLearner(r.Learnt, transfer.SumProduct), s.newLearner(r.Learnt, transfer.MaxProduct)
 	summed.confine(b)
 	best.lattices = summed.lattices
-	p, joint := summed.profile(r.Context), best.start()
-	if best.descend(r.Context, joint, 0); r.Context.Err() != nil {
+	p := summed.profile(r.Context, r.Threads)
+	// The best alignment's cost has a kink wherever that changes, at which a descent alone would stop.
+	joint := search.Minimise(r.Context, &ondo.Search{Spans: best.spans, Cost: best.cost, Precision: 1e-3, FromStart: true}, r.Threads).Best.Point
+	if r.Context.Err() != nil {
 		return
 	}
 	result.Estimate["best_alignment_time"], result.Estimate["time_low"] = joint[0], p.low

@@ -6,10 +6,9 @@ import (
 	"slices"
 	"sync"
 
-	"gonum.org/v1/gonum/optimize"
-
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/engine/transfer"
+	"github.com/ondo-bayes/ondo/internal/parallel"
 	"github.com/ondo-bayes/ondo/stats/search"
 )
 
@@ -86,26 +85,29 @@ func (l *learner) cost(ctx context.Context, point []float64) float64 {
 // learn searches within the band that matters, which is many times faster, and
 // checks on the whole lattice that the band still holds everything where it ends.
 func (l *learner) learn(ctx context.Context, threads int) evolution {
-	all, e := l.whole(), l.evolution
+	e := l.evolution
 	for round := range 6 {
-		likely := all.at(e, 1).likely(ctx)
+		guesses := []evolution{e}
 		if round == 0 && slices.ContainsFunc(l.spans, func(s ondo.Span) bool { return s.Name == fragmentName }) {
 			// Short fragments would never show the way round a long insertion and a long deletion.
-			e.fragment = 0.98
-			likely.join(all.at(e, 1).likely(ctx))
+			guesses = append(guesses, e)
+			guesses[1].fragment = 0.98
 		}
-		l.confine(likely)
+		bands := make([]band, len(guesses))
+		parallel.For(threads, len(guesses), func(_, i int) { bands[i] = l.whole().at(guesses[i], 1).likely(ctx) })
+		bands[0].join(bands[len(bands)-1])
+		l.confine(bands[0])
 		best := search.Minimise(ctx, &ondo.Search{Spans: l.spans, Cost: l.cost, Precision: 1e-5}, threads).Best
 		if ctx.Err() != nil || math.IsInf(best.Cost, 1) {
 			break
 		}
 		// Few long gaps and many short ones can be separate optima, of which the grid may pick the worse.
 		if point := l.start(); len(point) > 1 {
-			if cost := l.descend(ctx, point, 0); cost < best.Cost {
+			if cost := l.descend(ctx, point, 0, threads); cost < best.Cost {
 				best.Point, best.Cost = point, cost
 			}
 		}
-		if e = l.evolutionAt(best.Point); all.at(e, 1).logTotal(ctx, l.ring)+best.Cost < 1e-3 {
+		if e = l.evolutionAt(best.Point); l.whole().at(e, 1).logTotal(ctx, l.ring)+best.Cost < 1e-3 {
 			break
 		}
 		for i, x := range best.Point {
@@ -162,27 +164,17 @@ func (l *learner) start() (point []float64) {
 }
 
 // descend moves a point's coordinates from first on to a local minimum, and returns its cost.
-func (l *learner) descend(ctx context.Context, point []float64, first int) float64 {
-	if first == len(point) {
-		return l.cost(ctx, point)
+func (l *learner) descend(ctx context.Context, point []float64, first, threads int) float64 {
+	spans := slices.Clone(l.spans[first:])
+	for i := range spans {
+		spans[i].Start = point[first+i]
 	}
-	spans, logs := l.spans[first:], make([]float64, len(point)-first)
-	for i, span := range spans {
-		logs[i] = math.Log(max(point[first+i], span.Low))
+	cost := func(ctx context.Context, rest []float64) float64 {
+		return l.cost(ctx, slices.Concat(point[:first], rest))
 	}
-	cost := func(logs []float64) float64 {
-		for i, span := range spans {
-			if point[first+i] = min(max(math.Exp(logs[i]), span.Low), span.High); span.Zero && point[first+i] == span.Low {
-				point[first+i] = 0
-			}
-		}
-		return l.cost(ctx, point)
-	}
-	settings := &optimize.Settings{Converger: &optimize.FunctionConverge{Absolute: 1e-3, Iterations: 8 * len(spans)}, FuncEvaluations: 400}
-	if found, err := optimize.Minimize(optimize.Problem{Func: cost}, logs, settings, &optimize.NelderMead{SimplexSize: 0.2}); err == nil {
-		logs = found.X
-	}
-	return cost(logs)
+	found := search.Descend(ctx, &ondo.Search{Spans: spans, Cost: cost, Precision: 1e-3}, threads)
+	copy(point[first:], found.Point)
+	return found.Cost
 }
 
 // profile is the free energy along the time, with whatever else is learnt at its best.
@@ -194,11 +186,11 @@ type profile struct {
 }
 
 // profile is for a learner whose first span is the time.
-func (l *learner) profile(ctx context.Context) profile {
+func (l *learner) profile(ctx context.Context, threads int) profile {
 	// The walk goes by the root of twice the excess, which is nearly linear in it.
 	const limit, drawn = 1.959964, 2.6
 	centre := l.start()
-	least := l.descend(ctx, centre, 0)
+	least := l.descend(ctx, centre, 0, threads)
 	p := profile{times: []float64{centre[0]}, excess: []float64{0}, best: centre[0], high: math.Inf(1)}
 	for _, side := range []struct {
 		sign float64
@@ -211,7 +203,7 @@ func (l *learner) profile(ctx context.Context) profile {
 			if point[0] = min(max(from*math.Exp(side.sign*step), leastTime), mostTime); math.Abs(point[0]/from-1) < 1e-9 {
 				break
 			}
-			root = math.Sqrt(2 * max(0, l.descend(ctx, point, 1)-least))
+			root = math.Sqrt(2 * max(0, l.descend(ctx, point, 1, threads)-least))
 			p.times, p.excess = append(p.times, point[0]), append(p.excess, root*root/2)
 			if root >= limit && !crossed {
 				*side.end, crossed = from*math.Pow(point[0]/from, (limit-before)/(root-before)), true

@@ -7,6 +7,7 @@ import (
 
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/engine/transfer"
+	"github.com/ondo-bayes/ondo/internal/parallel"
 )
 
 // decisive is the evidence, in nats, that settles whether the sequences are related.
@@ -15,18 +16,21 @@ const decisive = 3
 // kinship is the log likelihood ratio of common descent against chance, given the two
 // lengths, so that like lengths count for nothing. Chance may use the letters' own
 // frequencies, so that a shared bias does not count either.
-func (s *system) kinship(ctx context.Context) float64 {
+func (s *system) kinship(ctx context.Context, threads int) float64 {
 	// The same gaps, after so many substitutions that no letter tells of its partner.
 	const saturated = 1000
-	chance, all := s.evolution, s.whole()
+	chance := s.evolution
 	chance.time, chance.transitions = saturated, 1
 	chance.insertion, chance.deletion = s.insertion*s.time/saturated, s.deletion*s.time/saturated
-	ratio := all.at(s.evolution, 1).logTotal(ctx, transfer.SumProduct) - all.at(chance, 1).logTotal(ctx, transfer.SumProduct)
+	var logs [2]float64
+	parallel.For(threads, len(logs), func(_, i int) {
+		logs[i] = s.whole().at([]evolution{s.evolution, chance}[i], 1).logTotal(ctx, transfer.SumProduct)
+	})
 	bias := -s.price(len(s.frequencies) - 1)
 	for base, own := range s.observedFrequencies() {
 		bias += s.counts[1<<base] * math.Log(own/s.frequencies[base])
 	}
-	return ratio - max(0, bias)
+	return logs[0] - logs[1] - max(0, bias)
 }
 
 // price is Schwarz's, in nats, for some learnt numbers.
@@ -35,7 +39,7 @@ func (m *Model) price(learnt int) float64 { return float64(learnt) * math.Log(m.
 // Judge implements [ondo.Judge]. The phases are related and unrelated, and the evidence
 // grows in proportion to the length.
 func (s *system) Judge(r ondo.Request) *ondo.Phase {
-	ratio, price := s.kinship(r.Context), s.price(len(r.Learnt))
+	ratio, price := s.kinship(r.Context, r.Threads), s.price(len(r.Learnt))
 	evidence := ratio - price
 	switch {
 	case r.Context.Err() != nil || math.IsNaN(evidence) || math.IsInf(evidence, 0):

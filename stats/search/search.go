@@ -52,13 +52,33 @@ type searcher struct {
 	low, high []float64
 }
 
-// Minimise searches a plan that has spans. If the context ends, the result is the
-// best so far. It does not depend on the number of threads.
-func Minimise(ctx context.Context, plan *ondo.Search, threads int) Result {
+func newSearcher(plan *ondo.Search, threads int) *searcher {
 	s := &searcher{Search: plan, threads: threads, precision: cmp.Or(plan.Precision, 1e-7)}
 	for _, span := range plan.Spans {
 		s.low, s.high = append(s.low, position(span, span.Low)), append(s.high, position(span, span.High))
 	}
+	return s
+}
+
+// Descend finds only the local minimum below the spans' starts.
+func Descend(ctx context.Context, plan *ondo.Search, threads int) Optimum {
+	s, start := newSearcher(plan, threads), make([]float64, len(plan.Spans))
+	for j, span := range plan.Spans {
+		start[j] = position(span, min(max(span.Start, span.Low), span.High))
+	}
+	best := s.descend(ctx, s.evaluate(ctx, start)[0])
+	for j, span := range plan.Spans {
+		if span.Zero && best.at[j] == s.low[j] {
+			best = slices.MinFunc(append(s.evaluate(ctx, moved(best.at, j, math.Inf(-1))), best), byCost)
+		}
+	}
+	return s.optimum(best)
+}
+
+// Minimise searches a plan that has spans. If the context ends, the result is the
+// best so far. It does not depend on the number of threads.
+func Minimise(ctx context.Context, plan *ondo.Search, threads int) Result {
+	s := newSearcher(plan, threads)
 	best := s.start(ctx)
 	minima, lines := []site{}, make([][]site, len(s.Spans))
 	if len(s.Spans) > 1 {
