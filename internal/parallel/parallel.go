@@ -20,6 +20,12 @@ func Threads(threads, tasks int) int {
 // is below Threads(threads, tasks) and may index scratch space. For results
 // that do not depend on the thread count, tasks write only to their own slots.
 func For(threads, tasks int, do func(worker, task int)) {
+	if Threads(threads, tasks) == 1 {
+		for task := range tasks {
+			do(0, task)
+		}
+		return
+	}
 	var next atomic.Int64
 	work := func(worker int) {
 		for task := int(next.Add(1)) - 1; task < tasks; task = int(next.Add(1)) - 1 {

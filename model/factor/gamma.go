@@ -10,6 +10,7 @@ import (
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/engine/meanfield"
 	"github.com/ondo-bayes/ondo/internal/numerics"
+	"github.com/ondo-bayes/ondo/internal/parallel"
 	"github.com/ondo-bayes/ondo/internal/simd"
 )
 
@@ -32,12 +33,27 @@ func (s *system) newGamma(learnScale bool) *gamma {
 type workspace struct {
 	*pass
 	logs, weights, spare []float64
+	// terms has room for a number from each component.
+	terms []float64
+}
+
+// cutter gives one component's part of a factor.
+type cutter func(factor []float64) []float64
+
+// sumOver adds up what each component gives, in order. Long ones are shared among the threads.
+func (g *gamma) sumOver(w *workspace, do func(h int, own cutter) float64) float64 {
+	const long = 2048
+	items := len(g.floor)
+	parallel.For(parallel.Threads(w.threads, g.rank*(items/long)), g.rank, func(_, h int) {
+		w.terms[h] = do(h, func(factor []float64) []float64 { return factor[h*items:][:items] })
+	})
+	return floats.Sum(w.terms)
 }
 
 func (g *gamma) borrow(threads int, use func(*workspace)) {
 	w, ok := g.scratch.Get().(*workspace)
 	if size := g.rank * len(g.floor); !ok {
-		w = &workspace{g.tallies.newPass(g.rank, threads), make([]float64, size), make([]float64, size), make([]float64, size)}
+		w = &workspace{g.tallies.newPass(g.rank, threads), make([]float64, size), make([]float64, size), make([]float64, size), make([]float64, g.rank)}
 	}
 	use(w)
 	g.scratch.Put(w)
@@ -74,15 +90,15 @@ func (g *gamma) expose(rates, means, shapes [2][]float64, side int, mean float64
 	floats.DivTo(means[side], shapes[side], own)
 }
 
-// balance sets the rates and means that are best for some shapes, starting from the means
+// balance sets the rates, in w.weights, and the means that are best for some shapes, starting from the means
 // given. It returns the part of the free energy that depends on them, less the logs of the
 // rates. Updating the sides in turn would crawl along the scaling that the likelihood is
 // blind to, so the size of both sides of a component is solved for at once.
-func (g *gamma) balance(rates []float64, p *point) (energy float64) {
+func (g *gamma) balance(w *workspace, p *point) float64 {
 	prior := [2]float64{g.shapes[byRow] / p.mean, g.shapes[byColumn] / p.mean}
-	weighted := 0.0
-	for h := range g.rank {
-		rates, means, shapes := g.component(rates, h), g.component(p.means, h), g.component(p.shapes, h)
+	weights := make([]float64, g.rank)
+	energy := g.sumOver(w, func(h int, _ cutter) float64 {
+		rates, means, shapes := g.component(w.weights, h), g.component(p.means, h), g.component(p.shapes, h)
 		g.expose(rates, means, shapes, byRow, p.mean)
 		g.expose(rates, means, shapes, byColumn, p.mean)
 		sizes := [2]float64{floats.Sum(means[byRow]), floats.Sum(means[byColumn])}
@@ -97,10 +113,11 @@ func (g *gamma) balance(rates []float64, p *point) (energy float64) {
 		for side := range best {
 			floats.Scale(best[side]/sizes[side], means[side])
 			floats.Scale(sizes[side]/best[side], rates[side])
-			weighted += g.shapes[side] * best[side]
+			weights[h] += g.shapes[side] * best[side]
 		}
-		energy += exposure*best[0]*best[1] - first - second
-	}
+		return exposure*best[0]*best[1] - first - second
+	})
+	weighted := floats.Sum(weights)
 	if g.learnScale {
 		p.mean = weighted / (float64(g.rank) * floats.Sum(g.floor))
 	}
@@ -111,13 +128,24 @@ func (g *gamma) balance(rates []float64, p *point) (energy float64) {
 }
 
 // weigh balances a point, and gives its free energy with the counts shared as its shapes
-// say, but for the entropy of that. It leaves in w.logs the mean log of each weight.
+// say, but for the entropy of that. It leaves in w.logs the mean log of each weight, and in
+// w.weights the exponential of that.
 func (g *gamma) weigh(w *workspace, p *point) float64 {
-	energy := g.balance(w.weights, p)
-	simd.Gammas(w.logs, w.spare, p.shapes)
-	simd.Log(w.weights, w.weights)
-	floats.Sub(w.logs, w.weights)
-	return energy - floats.Sum(w.spare) + floats.Dot(p.shapes, w.weights) + g.beta*g.tallies.logFactorials
+	energy := g.balance(w, p) + g.beta*g.tallies.logFactorials
+	return energy + g.sumOver(w, func(_ int, own cutter) float64 {
+		logs, weights, spare, shapes := own(w.logs), own(w.weights), own(w.spare), own(p.shapes)
+		simd.Gammas(logs, spare, shapes)
+		simd.Log(weights, weights)
+		floats.Sub(logs, weights)
+		energy := floats.Dot(shapes, weights) - floats.Sum(spare)
+		for i, x := range logs {
+			if spare[i] = x; x < leastLog {
+				spare[i] = leastLog
+			}
+		}
+		simd.Exp(weights, spare)
+		return energy
+	})
 }
 
 // leastLog keeps the product of two weights, and a count over that, in range.
@@ -127,12 +155,6 @@ const leastLog = -200
 func (g *gamma) visit(w *workspace, shapes []float64, from *point, withEnergy bool) *point {
 	p := &point{shapes: shapes, means: slices.Clone(from.means), mean: from.mean}
 	energy := g.weigh(w, p)
-	for i, x := range w.logs {
-		if w.spare[i] = x; x < leastLog {
-			w.spare[i] = leastLog
-		}
-	}
-	simd.Exp(w.weights, w.spare)
 	logLik := g.pass(w, p, w.weights, withEnergy)
 	if withEnergy {
 		var taken, takenNext float64
@@ -158,20 +180,22 @@ func (g *gamma) pass(w *workspace, p *point, weights []float64, withLogs bool) (
 }
 
 // ahead carries on the change from one point's next shapes to another's, by ratios.
-func (g *gamma) ahead(before, now *point, momentum float64) []float64 {
-	shapes := floats.DivTo(make([]float64, len(now.next)), now.next, before.next)
-	simd.Log(shapes, shapes)
-	floats.Scale(momentum, shapes)
-	simd.Exp(shapes, shapes)
-	for at := 0; at < len(shapes); at += len(g.floor) {
-		own, next := shapes[at:][:len(g.floor)], now.next[at:][:len(g.floor)]
+func (g *gamma) ahead(w *workspace, before, now *point, momentum float64) []float64 {
+	all := make([]float64, len(now.next))
+	g.sumOver(w, func(_ int, own cutter) float64 {
+		next := own(now.next)
+		shapes := floats.DivTo(own(all), next, own(before.next))
+		simd.Log(shapes, shapes)
+		floats.Scale(momentum, shapes)
+		simd.Exp(shapes, shapes)
 		for i, least := range g.floor {
-			if own[i] *= next[i]; own[i] < least {
-				own[i] = least
+			if shapes[i] *= next[i]; shapes[i] < least {
+				shapes[i] = least
 			}
 		}
-	}
-	return shapes
+		return 0
+	})
+	return all
 }
 
 // gammaFit is a [meanfield.State].
@@ -193,8 +217,8 @@ func (g *gamma) begin(shapes []float64, mean float64, warmUp, threads int) *gamm
 	f.before = f.at
 	g.borrow(threads, func(w *workspace) {
 		for range warmUp {
-			p := &point{shapes: g.ahead(f.before, f.at, 0.8), means: f.at.means, mean: f.at.mean}
-			g.balance(w.weights, p)
+			p := &point{shapes: g.ahead(w, f.before, f.at, 0.8), means: f.at.means, mean: f.at.mean}
+			g.balance(w, p)
 			g.pass(w, p, p.means, false)
 			f.before, f.at = f.at, p
 		}
@@ -209,7 +233,7 @@ func (f *gammaFit) Step() (gain float64) {
 	f.borrow(f.threads, func(w *workspace) {
 		before, at := f.before, f.at
 		for i := range passesEach {
-			before, at = at, f.visit(w, f.ahead(before, at, f.momentum), at, i == passesEach-1)
+			before, at = at, f.visit(w, f.ahead(w, before, at, f.momentum), at, i == passesEach-1)
 		}
 		if at.energy <= f.at.energy {
 			f.momentum = min(0.995, 1-0.7*(1-f.momentum))
