@@ -160,9 +160,10 @@ func Jackknife(runs int, f func(without int) float64) Estimate {
 // Prober is a [Sampler] that can take a quick look at a system of the same size which
 // reweighting does not reach, by starting from what it has learnt.
 type Prober interface {
-	// Probe returns a sampler that has made its short runs, or nil if it cannot. If
-	// relative is true, its posterior may be [Posterior.Relative].
-	Probe(ctx context.Context, s System, relative bool, o Options) Sampler
+	// Probe returns a sampler that has made its short runs, or nil if a fresh start is needed.
+	// It fails if that too would cost far more than the fit did. If relative is true, the
+	// posterior may be [Posterior.Relative].
+	Probe(ctx context.Context, s System, relative bool, o Options) (Sampler, error)
 }
 
 // Solver is a [Sampler] that ends at one approximate posterior, such as a

@@ -14,7 +14,11 @@ func (f *Fit) nearby(ctx context.Context, name string, setting ondo.Setting, ind
 	// Along temperature only the specific heat is judged.
 	relative := name == ondo.Temperature && len(f.candidates) == 1
 	for i, c := range f.candidates {
-		if probed, ok := f.probe(ctx, c, name, setting, relative, f.options.Derive(name, index).Derive("probe", i)); ok {
+		probed, err := f.probe(ctx, c, name, setting, relative, f.options.Derive(name, index).Derive("probe", i))
+		if err != nil {
+			return nil, err
+		}
+		if probed.sampler != nil {
 			moved.candidates = append(moved.candidates, probed)
 		}
 	}
@@ -28,17 +32,18 @@ func (f *Fit) nearby(ctx context.Context, name string, setting ondo.Setting, ind
 	return trial, err
 }
 
-func (f *Fit) probe(ctx context.Context, c candidate, name string, setting ondo.Setting, relative bool, o ondo.Options) (candidate, bool) {
+// probe gives a candidate without a sampler if it takes a fresh start.
+func (f *Fit) probe(ctx context.Context, c candidate, name string, setting ondo.Setting, relative bool, o ondo.Options) (candidate, error) {
 	prober, ok := c.sampler.(ondo.Prober)
 	if !ok {
-		return candidate{}, false
+		return candidate{}, nil
 	}
 	system, err := f.model.At(c.system.Settings().With(name, setting))
 	if err != nil {
-		return candidate{}, false
+		return candidate{}, err
 	}
-	sampler := prober.Probe(ctx, system, relative, o)
-	return candidate{system: system, sampler: sampler}, sampler != nil
+	sampler, err := prober.Probe(ctx, system, relative, o)
+	return candidate{system: system, sampler: sampler}, err
 }
 
 // probedTempered adds WBIC and the learning coefficient from the chosen candidate's own
@@ -53,7 +58,7 @@ func (f *Fit) probedTempered(ctx context.Context, result *ondo.Result, beta floa
 		p = best.sampler.Posterior(system)
 	}
 	if p == nil {
-		if probed, ok := f.probe(ctx, best, ondo.Temperature, temperature, true, f.options.Derive("tempered", 0)); ok {
+		if probed, _ := f.probe(ctx, best, ondo.Temperature, temperature, true, f.options.Derive("tempered", 0)); probed.sampler != nil {
 			p = probed.sampler.Posterior(probed.system)
 		}
 	}

@@ -3,6 +3,7 @@ package fit
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 	"sync"
 
@@ -90,8 +91,10 @@ func (f *Fit) Direction(ctx context.Context, hyper ondo.Hyper) phase.Direction {
 		}
 		return nil
 	}
+	// Beyond a value at which a run has failed, none is tried.
+	low, high := math.Inf(-1), math.Inf(1)
 	costly := func(value float64) *ondo.Posterior {
-		if f.stopped(ctx) || !hyper.Allows(value) {
+		if f.stopped(ctx) || !hyper.Allows(value) || value <= low || value >= high {
 			return nil
 		}
 		// A ladder serves every higher temperature, so the first goes as far as the search.
@@ -101,6 +104,11 @@ func (f *Fit) Direction(ctx context.Context, hyper ondo.Hyper) phase.Direction {
 		}
 		trial, err := f.nearby(ctx, hyper.Name, setting(aim), len(fits))
 		if err != nil {
+			if value < numbers[0] {
+				low = value
+			} else {
+				high = value
+			}
 			return nil
 		}
 		if fits = append(fits, trial); aim != value {

@@ -2,6 +2,7 @@ package hmc
 
 import (
 	"context"
+	"errors"
 	"math"
 	"slices"
 
@@ -12,17 +13,20 @@ import (
 // probeWork buys a cheap system's probe more sweeps than the least.
 const probeWork = 4e6
 
+// unbridgeable is a misfit from which the short ladder of a probe reaches nothing.
+const unbridgeable = 20
+
 // Probe implements [ondo.Prober]. It carries the modes or the schedule over to the
 // target, in place of a new survey.
-func (s *sampler) Probe(ctx context.Context, target ondo.System, relative bool, o ondo.Options) ondo.Sampler {
+func (s *sampler) Probe(ctx context.Context, target ondo.System, relative bool, o ondo.Options) (ondo.Sampler, error) {
 	old := s.route
 	system, ok := target.(System)
 	if !ok || !old.space.matches(system) {
-		return nil
+		return nil, nil
 	}
 	there := newSpace(system, o)
 	if !there.respects(old.symmetry, s.survey.search.summits[0].x) {
-		return nil
+		return nil, nil
 	}
 	// From a poor reference a ladder is most of the work, and one mode can do without.
 	plainWillDo := relative && len(old.modes) == 1 && !old.fromPrior() && old.modes[0].misfit > plain
@@ -30,14 +34,17 @@ func (s *sampler) Probe(ctx context.Context, target ondo.System, relative bool, 
 	var stages schedule
 	for _, stage := range old.schedule {
 		if stage.draws = there.reweighed(stage.draws); len(stage.draws) == 0 {
-			return nil
+			return nil, nil
 		}
 		stages = append(stages, stage)
 	}
 	if stages == nil {
 		if v.inherit(ctx, s.survey, s.view(target)); v.modes == nil || v.uncharted > mostUncharted {
-			return nil
+			return nil, nil
 		}
+	}
+	if plainWillDo && len(v.modes) > 1 && v.modes[0].misfit > unbridgeable {
+		return nil, errors.New("the posterior there has several modes, and no reference fits them")
 	}
 	r := newRoute(v, stages)
 	if plainWillDo {
@@ -49,10 +56,10 @@ func (s *sampler) Probe(ctx context.Context, target ondo.System, relative bool, 
 	}
 	probe, err := newSampler(ctx, v, r, s.ladder && (!plainWillDo || len(v.modes) > 1))
 	if err != nil {
-		return nil
+		return nil, ctx.Err()
 	}
 	probe.Advance(ctx, min(96, max(40, probe.sweepsFor(probeWork))))
-	return probe
+	return probe, nil
 }
 
 // inherit fits another survey's modes anew, and visits those of its spares that now matter.
