@@ -34,7 +34,7 @@ func (f *Fit) predictor(ctx context.Context, whole *ondo.Estimate) func(int) (on
 			return ondo.Estimate{}, false
 		}
 		source := &rowSource{system: system, rows: rows, chains: chains, totals: make([][]float64, (rows+ondo.Block-1)/ondo.Block)}
-		report, err := criteria.Compute(ctx, source, criteria.Options{Threads: f.options.Threads, RelativeEfficiency: 1})
+		report, err := criteria.Compute(ctx, source, criteria.Options{Threads: f.options.Threads, RelativeEfficiency: 1, Tame: tame})
 		if err != nil || report.ElpdLOO == nil {
 			return ondo.Estimate{}, false
 		}

@@ -152,6 +152,9 @@ const (
 	leastDraws    = 200
 )
 
+// tame is [criteria.Options.Tame]. Nearly every row of a large table is so.
+const tame = 0.5
+
 // leastAtStake is the influence, in nats, that rows with a high Pareto k need for a warning.
 const leastAtStake = 0.1
 
@@ -174,7 +177,7 @@ func (f *Fit) addCriteria(ctx context.Context, result *ondo.Result) {
 		}
 		source.chains = append(source.chains, thinned)
 	}
-	report, err := criteria.Compute(ctx, source, criteria.Options{Threads: f.options.Threads, RelativeEfficiency: 1, Pointwise: f.options.Detail})
+	report, err := criteria.Compute(ctx, source, criteria.Options{Threads: f.options.Threads, RelativeEfficiency: 1, Tame: tame, Pointwise: f.options.Detail})
 	if err != nil {
 		if ctx.Err() == nil {
 			result.Warnings = append(result.Warnings, "The predictive criteria are left out: "+err.Error()+".")

@@ -3,26 +3,30 @@
 package simd
 
 func productsGo(dst []float64, src []float64, rows int, n int) {
-	v1 := 0
-	for ; v1+2 <= n; v1 += 2 {
-		v2 := 0 + v1
-		v3 := 0 + v1
+	v1 := 0 + 0
+	v2 := 0
+	for ; v2+1 <= rows; v2 += 1 {
+		v3 := 0 + 0
 		v4 := 0
-		for ; v4+1 <= rows; v4 += 1 {
-			v5 := *cell(src, v3+0)
-			v6 := *cell(src, v3+1)
-			v7 := 0 + v1
+		for ; v4+1 <= (v2*1 + 1); v4 += 1 {
+			v5 := 0 + (v2*128 + 0)
+			v6 := v3 + 0
+			v7 := v1 + 0
 			v8 := 0
-			for ; v8+1 <= (v4*1 + 1); v8 += 1 {
-				v9 := *cell(src, v7+0)
-				v10 := *cell(src, v7+1)
-				v11 := float64(v5 * v9)
-				*cell(dst, v2+0) = v11
-				v12 := float64(v6 * v10)
-				*cell(dst, v2+1) = v12
-				v2 += 128
-				v7 += 128
+			for ; v8+2 <= n; v8 += 2 {
+				v9 := *cell(src, v5+0)
+				v10 := *cell(src, v6+0)
+				v11 := float64(v9 * v10)
+				*cell(dst, v7+0) = v11
+				v12 := *cell(src, v5+1)
+				v13 := *cell(src, v6+1)
+				v14 := float64(v12 * v13)
+				*cell(dst, v7+1) = v14
+				v5 += 2
+				v6 += 2
+				v7 += 2
 			}
+			v1 += 128
 			v3 += 128
 		}
 	}

@@ -5,57 +5,74 @@
 // func productsAVX2(dst []float64, src []float64, rows int, n int)
 // Requires: AVX
 TEXT ·productsAVX2(SB), NOSPLIT, $0-64
-	MOVQ dst_base+0(FP), AX
-	MOVQ src_base+24(FP), CX
+	MOVQ src_base+24(FP), AX
+	MOVQ dst_base+0(FP), CX
+	MOVQ $+0, DX
+	LEAQ (CX)(DX*8), CX
 	MOVQ rows+48(FP), DX
-	MOVQ n+56(FP), BX
-	MOVQ $+0, SI
-	LEAQ (SI), SI
+	MOVQ $+0, BX
+	LEAQ (BX), BX
 	JMP  check1
 
 loop1:
-	LEAQ (AX)(SI*8), DI
-	LEAQ (CX)(SI*8), R8
-	MOVQ $+0, R9
-	LEAQ (R9), R9
+	MOVQ $+0, SI
+	LEAQ 1(BX), DI
+	LEAQ (AX)(SI*8), SI
+	MOVQ $+0, R8
+	LEAQ (R8), R8
 	JMP  check2
 
 loop2:
-	VMOVUPD (R8), Y0
-	VMOVUPD 32(R8), Y1
-	LEAQ    1(R9), R10
-	LEAQ    (CX)(SI*8), R11
-	MOVQ    $+0, R12
-	LEAQ    (R12), R12
-	JMP     check3
+	IMUL3Q $0x00000080, BX, R9
+	LEAQ   (AX)(R9*8), R9
+	MOVQ   $+0, R10
+	LEAQ   (SI)(R10*8), R10
+	MOVQ   $+0, R11
+	LEAQ   (CX)(R11*8), R11
+	MOVQ   n+56(FP), R12
+	MOVQ   $+0, R13
+	LEAQ   (R13), R13
+	JMP    check3
 
 loop3:
-	VMOVUPD (R11), Y2
-	VMOVUPD 32(R11), Y3
-	VMULPD  Y2, Y0, Y2
-	VMULPD  Y3, Y1, Y3
-	VMOVUPD Y2, (DI)
-	VMOVUPD Y3, 32(DI)
-	ADDQ    $+1024, DI
-	ADDQ    $+1024, R11
-	ADDQ    $+1, R12
+	VMOVUPD (R9), Y0
+	VMOVUPD (R10), Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPD Y0, (R11)
+	VMOVUPD 32(R9), Y0
+	VMOVUPD 32(R10), Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPD Y0, 32(R11)
+	VMOVUPD 64(R9), Y0
+	VMOVUPD 64(R10), Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPD Y0, 64(R11)
+	VMOVUPD 96(R9), Y0
+	VMOVUPD 96(R10), Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPD Y0, 96(R11)
+	ADDQ    $+128, R9
+	ADDQ    $+128, R10
+	ADDQ    $+128, R11
+	ADDQ    $+16, R13
 
 check3:
-	LEAQ 1(R12), R13
-	CMPQ R13, R10
+	LEAQ 16(R13), R14
+	CMPQ R14, R12
 	JLE  loop3
-	ADDQ $+1024, R8
-	ADDQ $+1, R9
+	ADDQ $+1024, CX
+	ADDQ $+1024, SI
+	ADDQ $+1, R8
 
 check2:
-	LEAQ 1(R9), R10
-	CMPQ R10, DX
+	LEAQ 1(R8), R9
+	CMPQ R9, DI
 	JLE  loop2
-	ADDQ $+8, SI
+	ADDQ $+1, BX
 
 check1:
-	LEAQ 8(SI), DI
-	CMPQ DI, BX
+	LEAQ 1(BX), SI
+	CMPQ SI, DX
 	JLE  loop1
 	VZEROUPPER
 	RET
@@ -63,65 +80,74 @@ check1:
 // func productsAVX512(dst []float64, src []float64, rows int, n int)
 // Requires: AVX, AVX512F
 TEXT ·productsAVX512(SB), NOSPLIT, $0-64
-	MOVQ dst_base+0(FP), AX
-	MOVQ src_base+24(FP), CX
+	MOVQ src_base+24(FP), AX
+	MOVQ dst_base+0(FP), CX
+	MOVQ $+0, DX
+	LEAQ (CX)(DX*8), CX
 	MOVQ rows+48(FP), DX
-	MOVQ n+56(FP), BX
-	MOVQ $+0, SI
-	LEAQ (SI), SI
+	MOVQ $+0, BX
+	LEAQ (BX), BX
 	JMP  check4
 
 loop4:
-	LEAQ (AX)(SI*8), DI
-	LEAQ (CX)(SI*8), R8
-	MOVQ $+0, R9
-	LEAQ (R9), R9
+	MOVQ $+0, SI
+	LEAQ 1(BX), DI
+	LEAQ (AX)(SI*8), SI
+	MOVQ $+0, R8
+	LEAQ (R8), R8
 	JMP  check5
 
 loop5:
-	VMOVUPD (R8), Z0
-	VMOVUPD 64(R8), Z1
-	VMOVUPD 128(R8), Z2
-	VMOVUPD 192(R8), Z3
-	LEAQ    1(R9), R10
-	LEAQ    (CX)(SI*8), R11
-	MOVQ    $+0, R12
-	LEAQ    (R12), R12
-	JMP     check6
+	IMUL3Q $0x00000080, BX, R9
+	LEAQ   (AX)(R9*8), R9
+	MOVQ   $+0, R10
+	LEAQ   (SI)(R10*8), R10
+	MOVQ   $+0, R11
+	LEAQ   (CX)(R11*8), R11
+	MOVQ   n+56(FP), R12
+	MOVQ   $+0, R13
+	LEAQ   (R13), R13
+	JMP    check6
 
 loop6:
-	VMOVUPD (R11), Z4
-	VMOVUPD 64(R11), Z5
-	VMOVUPD 128(R11), Z6
-	VMOVUPD 192(R11), Z7
-	VMULPD  Z4, Z0, Z4
-	VMULPD  Z5, Z1, Z5
-	VMULPD  Z6, Z2, Z6
-	VMULPD  Z7, Z3, Z7
-	VMOVUPD Z4, (DI)
-	VMOVUPD Z5, 64(DI)
-	VMOVUPD Z6, 128(DI)
-	VMOVUPD Z7, 192(DI)
-	ADDQ    $+1024, DI
-	ADDQ    $+1024, R11
-	ADDQ    $+1, R12
+	VMOVUPD (R9), Z0
+	VMOVUPD (R10), Z1
+	VMULPD  Z1, Z0, Z0
+	VMOVUPD Z0, (R11)
+	VMOVUPD 64(R9), Z0
+	VMOVUPD 64(R10), Z1
+	VMULPD  Z1, Z0, Z0
+	VMOVUPD Z0, 64(R11)
+	VMOVUPD 128(R9), Z0
+	VMOVUPD 128(R10), Z1
+	VMULPD  Z1, Z0, Z0
+	VMOVUPD Z0, 128(R11)
+	VMOVUPD 192(R9), Z0
+	VMOVUPD 192(R10), Z1
+	VMULPD  Z1, Z0, Z0
+	VMOVUPD Z0, 192(R11)
+	ADDQ    $+256, R9
+	ADDQ    $+256, R10
+	ADDQ    $+256, R11
+	ADDQ    $+32, R13
 
 check6:
-	LEAQ 1(R12), R13
-	CMPQ R13, R10
+	LEAQ 32(R13), R14
+	CMPQ R14, R12
 	JLE  loop6
-	ADDQ $+1024, R8
-	ADDQ $+1, R9
+	ADDQ $+1024, CX
+	ADDQ $+1024, SI
+	ADDQ $+1, R8
 
 check5:
-	LEAQ 1(R9), R10
-	CMPQ R10, DX
+	LEAQ 1(R8), R9
+	CMPQ R9, DI
 	JLE  loop5
-	ADDQ $+32, SI
+	ADDQ $+1, BX
 
 check4:
-	LEAQ 32(SI), DI
-	CMPQ DI, BX
+	LEAQ 1(BX), SI
+	CMPQ SI, DX
 	JLE  loop4
 	VZEROUPPER
 	RET

@@ -46,6 +46,9 @@ type Options struct {
 	// RelativeEfficiency is the effective share of the draws. If positive it serves
 	// for all rows, in place of an estimate from each row's chains.
 	RelativeEfficiency float64
+	// Tame is a range of log-likelihoods, in nats, below which a row's importance weights are
+	// too alike to need smoothing. Its Pareto k is then 0.
+	Tame float64
 	// Pointwise asks for each row's figures.
 	Pointwise bool
 }
@@ -73,7 +76,7 @@ func Compute(ctx context.Context, src Source, o Options) (*Report, error) {
 	blocks := (rows + Block - 1) / Block
 	workers := make([]*worker, parallel.Threads(o.Threads, blocks))
 	for i := range workers {
-		workers[i] = newWorker(src.Reader(), chains, length, o.RelativeEfficiency)
+		workers[i] = newWorker(src.Reader(), chains, length, o)
 	}
 	// Every block before the first bad one is read, so that its error is the one
 	// reported whatever the number of threads.

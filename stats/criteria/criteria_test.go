@@ -210,3 +210,16 @@ func TestLeaveOneOutIsFiniteAndAMeanOfTheLikelihoods(t *testing.T) {
 		}
 	})
 }
+
+func TestTameRowsAreLeftUnsmoothed(t *testing.T) {
+	z := normals(3, 1000)
+	// Odd rows swing by several nats, and even ones by a tenth.
+	src := formula{19, 1, len(z), func(row, draw int) float64 { return z[draw] * (0.015 + float64(row%2)) }}
+	all, spared := compute(t, src, Options{RelativeEfficiency: 1}), compute(t, src, Options{RelativeEfficiency: 1, Tame: 0.5})
+	for row, k := range column(spared, "pareto_k") {
+		gap := math.Abs(column(spared, "elpd_loo")[row] - column(all, "elpd_loo")[row])
+		if odd := float64(row % 2); k != odd*column(all, "pareto_k")[row] || gap > (1-odd)*1e-4 {
+			t.Errorf("row %d has k = %v, and its elpd_loo moves by %v", row, k, gap)
+		}
+	}
+}

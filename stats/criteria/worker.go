@@ -19,6 +19,7 @@ type worker struct {
 	draws, length int
 	// efficiency serves for all rows if it is positive.
 	efficiency float64
+	tame float64
 
 	block               []float64
 	logLik, likelihoods simd.Strip
@@ -30,10 +31,10 @@ type worker struct {
 	smoother            smoother
 }
 
-func newWorker(read Reader, chains, length int, efficiency float64) *worker {
+func newWorker(read Reader, chains, length int, o Options) *worker {
 	draws := chains * length
 	return &worker{
-		read: read, draws: draws, length: length, efficiency: efficiency,
+		read: read, draws: draws, length: length, efficiency: o.RelativeEfficiency, tame: o.Tame,
 		block: simd.Aligned(draws * Block), logLik: simd.NewStrip(draws), likelihoods: simd.NewStrip(draws),
 		column: make([]float64, draws), selectors: map[int]*simd.Selector{},
 	}
@@ -53,30 +54,27 @@ func (w *worker) measure(out *pointwise, first, count int) error {
 func (w *worker) measureStrip(out *pointwise, first, count int) error {
 	s, draws := &w.summary, float64(w.draws)
 	w.logLik.Densities(w.likelihoods, s)
+	// A tail has one more weight than is smoothed, or none if its row is tame.
 	var lengths [width]int
 	for i := range count {
 		if !usable(s.Low[i]) || !usable(s.High[i]) || !usable(s.Mean[i]) {
 			return w.refuse(first+i, i)
 		}
 		out.efficiency[first+i] = w.relativeEfficiency(i)
-		lengths[i] = tailLength(w.draws, out.efficiency[first+i])
+		if s.Cap[i] = 1; s.High[i]-s.Low[i] >= w.tame {
+			lengths[i] = tailLength(w.draws, out.efficiency[first+i]) + 1
+		}
 	}
 
-	// The largest importance weights belong to the lowest log-likelihoods.
-	lowest := w.selector(slices.Max(lengths[:]) + 1).Lowest(w.logLik)
-	for i, length := range lengths[:count] {
-		tail := numerics.Resize(w.tails[i], length+1)
-		for j := range tail {
-			tail[length-j] = max(s.Low[i]-lowest[j*width+i], simd.StripFloor)
-		}
-		simd.Exp(tail, tail)
-		w.tails[i], s.Cap[i] = tail, tail[0]
-	}
+	w.findTails(lengths)
 	w.logLik.Weights(s, w.likelihoods)
 
 	for i := range count {
 		row := first + i
-		k, excess, gain := w.smoother.smooth(w.tails[i])
+		var k, excess, gain float64
+		if lengths[i] > 0 {
+			k, excess, gain = w.smoother.smooth(w.tails[i])
+		}
 		out.paretoK[row] = k
 		out.loo[row] = s.Low[i] + math.Log((draws+gain)/(s.Capped[i]+excess))
 		out.rawLOO[row] = s.Low[i] + math.Log(draws/s.Weight[i])
@@ -84,6 +82,26 @@ func (w *worker) measureStrip(out *pointwise, first, count int) error {
 		out.variance[row] = s.Squares[i] / (draws - 1)
 	}
 	return nil
+}
+
+// findTails keeps the largest importance weights, which belong to the lowest log-likelihoods.
+func (w *worker) findTails(lengths [width]int) {
+	s, longest := &w.summary, slices.Max(lengths[:])
+	if longest == 0 {
+		return
+	}
+	lowest := w.selector(longest).Lowest(w.logLik)
+	for i, length := range lengths {
+		if length == 0 {
+			continue
+		}
+		tail := numerics.Resize(w.tails[i], length)
+		for j := range tail {
+			tail[length-1-j] = max(s.Low[i]-lowest[j*width+i], simd.StripFloor)
+		}
+		simd.Exp(tail, tail)
+		w.tails[i], s.Cap[i] = tail, tail[0]
+	}
 }
 
 func (w *worker) relativeEfficiency(lane int) float64 {

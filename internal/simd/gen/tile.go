@@ -37,19 +37,22 @@ func down(m Machine, matrix Ptr, i, rows Int, body func(row Ptr)) {
 	})
 }
 
+// products goes along the rows, so that src, which may come from far memory, is read in order.
 func products(m Machine) {
-	dst, src, rows := m.Slice("dst"), m.Slice("src"), m.Count("rows")
-	columns(m, func(i Int) {
-		out, row := m.At(dst, i), m.At(src, i)
-		each(m, rows, 1, func(a Int) {
-			x := loadSeveral(m, row)
-			down(m, src, i, m.Index(a, 1, 1), func(other Ptr) {
-				for u, y := range loadSeveral(m, other) {
-					m.Store(out, u*m.Width(), m.Do(Mul, x[u], y))
+	src, out := m.Slice("src"), m.At(m.Slice("dst"), literal(m, 0))
+	each(m, m.Count("rows"), 1, func(a Int) {
+		down(m, src, literal(m, 0), m.Index(a, 1, 1), func(other Ptr) {
+			x, y, z := m.At(src, m.Index(a, tile, 0)), m.At(other, literal(m, 0)), m.At(out, literal(m, 0))
+			step := blockWidth(m) * m.Width()
+			each(m, m.Count("n"), step, func(Int) {
+				for at := 0; at < step; at += m.Width() {
+					m.Store(z, at, m.Do(Mul, m.Load(x, at), m.Load(y, at)))
 				}
-				m.Advance(out, tile)
+				m.Advance(x, step)
+				m.Advance(y, step)
+				m.Advance(z, step)
 			})
-			m.Advance(row, tile)
+			m.Advance(out, tile)
 		})
 	})
 }
