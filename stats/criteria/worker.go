@@ -19,7 +19,7 @@ type worker struct {
 	draws, length int
 	// efficiency serves for all rows if it is positive.
 	efficiency float64
-	tame float64
+	tame       float64
 
 	block               []float64
 	logLik, likelihoods simd.Strip
