@@ -123,7 +123,7 @@ var continuous = []*Family{
 			return b.Add(b.Neg(b.logBeta(p[0], p[1])), b.Add(b.Mul(b.Shift(-1, p[0]), b.Log(x)), b.Mul(b.Shift(-1, p[1]), b.logOneMinus(x))))
 		},
 		tails: func(x float64, p []float64) (float64, float64) { return betaTails(p[0], p[1], x, 1-x) },
-		draw:  func(rng *rand.Rand, p []float64) float64 { return 1 / (1 + math.Exp(-betaLogit(rng, p))) },
+		draw:  func(rng *rand.Rand, p []float64) float64 { return numerics.Logistic(betaLogit(rng, p)) },
 	},
 	logScaled(&Family{
 		Name: "dgamma", Params: []Param{shape, rate}, density: gammaDensity,

@@ -176,7 +176,7 @@ var discrete = []*Family{
 			})
 		},
 		draw: func(rng *rand.Rand, p []float64) float64 {
-			return binomialDraw(rng, 1/(1+math.Exp(-betaLogit(rng, p))), p[2])
+			return binomialDraw(rng, numerics.Logistic(betaLogit(rng, p)), p[2])
 		},
 	},
 	orderedFamily("dordered.logit", func(b *Builder, x ID) ID { return b.Unary(tape.Logistic, x) },

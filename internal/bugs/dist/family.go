@@ -11,6 +11,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/ondo-bayes/ondo/internal/numerics"
 	"github.com/ondo-bayes/ondo/internal/tape"
 )
 
@@ -35,8 +36,7 @@ func (d Domain) String() string {
 
 // Holds reports whether x is in the domain.
 func (d Domain) Holds(x float64) bool {
-	finite := x-x == 0
-	return finite && [...]bool{true, x > 0, x >= 0, x >= 0 && x <= 1, x >= 0 && x == math.Trunc(x)}[d]
+	return numerics.Finite(x) && [...]bool{true, x > 0, x >= 0, x >= 0 && x <= 1, x >= 0 && x == math.Trunc(x)}[d]
 }
 
 // Param describes a parameter. Its Rank is 0 for a scalar, 1 for a vector and 2 for a

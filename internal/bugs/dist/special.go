@@ -150,19 +150,10 @@ func binomialDraw(rng *rand.Rand, p, trials float64) (successes float64) {
 
 // Choose draws an index in proportion to weights, or -1 if none is positive.
 func Choose(rng *rand.Rand, weights []float64) int {
-	total, chosen := 0.0, -1
-	for _, w := range weights {
-		total += w
+	if !someWeight(weights) {
+		return -1
 	}
-	left := rng.Float64() * total
-	for i, w := range weights {
-		if w > 0 {
-			if chosen, left = i, left-w; left < 0 {
-				break
-			}
-		}
-	}
-	return chosen
+	return numerics.Choose(weights, rng.Float64())
 }
 
 // ChooseByLogs is Choose for the logarithms of weights, which it overwrites. NaN counts as -Inf.
