@@ -6,8 +6,6 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"gonum.org/v1/gonum/blas"
-	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 )
@@ -57,7 +55,7 @@ type ascent struct {
 	// runs has the free phase's means.
 	runs [][]float64
 	// curvature is the posterior's precision, as it was when last measured.
-	curvature mat.Cholesky
+	curvature cholesky
 	// travelled is the way gone since, in standard deviations of one row's log weight.
 	travelled float64
 	// peaked is false if the curvature at the top could not be measured.
@@ -136,23 +134,21 @@ func (a *ascent) measureCurvature(thorough bool) (whole bool) {
 		lost, left := a.scatter(a.ctx, a.completions, a.counts, a.wish.Threads), mat.NewSymDense(len(precisions), nil)
 		for share := 1.0; share > 0; share -= 0.25 {
 			left.ScaleSym(-share*a.wish.beta, lost)
-			if left.AddSym(left, full); a.curvature.Factorize(left) {
+			if left.AddSym(left, full); a.curvature.factorise(left) {
 				return share == 1
 			}
 		}
-		a.curvature.Factorize(full)
+		a.curvature.factorise(full)
 		return false
 	}
-	return a.curvature.Factorize(full)
+	return a.curvature.factorise(full)
 }
 
 // newton gives the step that a slope calls for, and its squared length in posterior
 // standard deviations.
 func (a *ascent) newton(slope []float64) (step []float64, square float64) {
 	step = slices.Clone(slope)
-	root, solved := a.curvature.RawU().(*mat.TriDense).RawTriangular(), blas64.Vector{N: len(step), Inc: 1, Data: step}
-	blas64.Trsv(blas.Trans, root, solved)
-	blas64.Trsv(blas.NoTrans, root, solved)
+	a.curvature.solve(step)
 	return step, floats.Dot(step, slope)
 }
 
@@ -209,7 +205,7 @@ func (a *ascent) climb(enough float64, limit int) {
 		longest = 0.7 // a whole step would add as much noise as it takes away
 	}
 	for i := 0; i < limit && a.ctx.Err() == nil; i++ {
-		if exact || a.curvature.IsEmpty() || a.travelled > 1 || length < 0.05 {
+		if exact || a.curvature.upper == nil || a.travelled > 1 || length < 0.05 {
 			a.measureCurvature(false)
 		}
 		step, square := a.newton(a.slope)
@@ -269,17 +265,7 @@ func (a *ascent) enlarge(then func()) {
 }
 
 // variances are the terms', under the normal approximation.
-func (a *ascent) variances() []float64 {
-	var inverse mat.TriDense
-	_ = inverse.InverseTri(a.curvature.RawU()) // it only warns of the condition
-	root := inverse.RawTriangular()
-	variances := make([]float64, len(a.terms))
-	for term := range variances {
-		row := root.Data[term*root.Stride:][term:root.N]
-		variances[term] = floats.Dot(row, row)
-	}
-	return variances
-}
+func (a *ascent) variances() []float64 { return a.curvature.inverseDiagonal(a.wish.Threads) }
 
 // leastScale is the narrowest prior that is learnt.
 const leastScale = 0.01

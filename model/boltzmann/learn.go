@@ -174,7 +174,7 @@ func (a *ascent) finish(smaller *candidate) *candidate {
 	c.variances = sync.OnceValue(a.variances)
 	_, square := a.newton(a.slope)
 	c.jitter, c.gap = math.Sqrt(c.jitter/terms), math.Sqrt(max(0, square-a.noise(a.runs))/terms)
-	c.occam = a.logDensity(a.machine) - a.curvature.LogDet()/2
+	c.occam = a.logDensity(a.machine) - a.curvature.logDet()/2
 	for live := range a.liveUnits() {
 		c.occam += math.Log(2 * float64(live+1)) // its orders and signs
 	}
