@@ -43,15 +43,6 @@ type Entry struct {
 	Value       float64
 }
 
-// Dense is data of one matrix, whose slices it keeps.
-func Dense(table ondo.Matrix) Data {
-	m := Matrix{Columns: len(table.Columns), Dense: table.Columns}
-	if m.Columns > 0 {
-		m.Rows = len(table.Columns[0])
-	}
-	return Data{Repeats: []Matrix{m}, ColumnNames: table.Names}
-}
-
 // Whole returns the columns, which a sparse matrix has to make.
 func (m Matrix) Whole() [][]float64 {
 	if m.Dense != nil {
