@@ -58,13 +58,13 @@ func imageErrors(b *bench) (rows []row) {
 		{"4 levels, Gaussian noise", "shapes", 4, deviation(30)},
 		{"from the prior, 15% flipped", "potts", 2, flips(0.15)},
 	}
-	mean := row{what: "Wrong pixels, geometric mean", peer: "best tuned filter", unit: "%", ours: 1, theirs: 1, target: 1.05}
+	mean := row{what: "Wrong pixels, geometric mean", peer: "best tuned filter", unit: "%", ours: 1, theirs: 1, target: 1 / 0.95}
 	for _, c := range cases {
 		r := b.restore(c.truth, c.levels, c.noise, 256, 1)
 		median, variation, cut := r.bestMedian(), r.bestVariation(), r.bestCut()
 		best := min(median, variation, cut)
 		rows = append(rows, row{
-			what: "Wrong pixels, " + c.what, peer: mean.peer, unit: "%", ours: 100 * r.wrong, theirs: 100 * best, target: 0.71,
+			what: "Wrong pixels, " + c.what, peer: mean.peer, unit: "%", ours: 100 * r.wrong, theirs: 100 * best, target: 1 / 1.4,
 			note: fmt.Sprintf("median %.2f, total variation %.2f, graph cut %.2f; ondo expected %.2f", 100*median, 100*variation, 100*cut, 100*r.expected),
 		})
 		mean.ours, mean.theirs = mean.ours*math.Pow(100*r.wrong, 1/float64(len(cases))), mean.theirs*math.Pow(100*best, 1/float64(len(cases)))

@@ -11,7 +11,7 @@ import (
 type forest []int32
 
 func (t *forest) reset(sites int) {
-	*t = slices.Grow((*t)[:0], sites)[:sites]
+	*t = numerics.Resize(*t, sites)
 	for i := range *t {
 		(*t)[i] = int32(i)
 	}

@@ -101,7 +101,7 @@ func (p *Propagation) Step() (change float64) {
 	q := p.field.States
 	for site := range p.field.Graph.sites {
 		from, to := int(p.bonds.start[site]), int(p.bonds.start[site+1])
-		p.incoming = slices.Grow(p.incoming[:0], (to-from)*q)[:(to-from)*q]
+		p.incoming = numerics.Resize(p.incoming, (to-from)*q)
 		logs := p.open(site)
 		p.absorb(logs, from, to)
 		numerics.Softmax(logs)

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/ondo-bayes/ondo/internal/numerics"
 	"github.com/ondo-bayes/ondo/internal/simd"
 )
 
@@ -113,7 +114,7 @@ func (f *funnel) expand(n *neck, x []float64) {
 
 // curve takes x through the bends, one way or the other.
 func (f *funnel) curve(n *neck, x []float64, way func(bend, float64) (float64, curl)) {
-	n.curls = slices.Grow(n.curls[:0], len(f.bends))[:len(f.bends)]
+	n.curls = numerics.Resize(n.curls, len(f.bends))
 	for i, b := range f.bends {
 		x[b.at], n.curls[i] = way(b, x[b.at])
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/ondo-bayes/ondo/internal/numerics"
 	"github.com/ondo-bayes/ondo/stats/criteria"
 )
 
@@ -32,7 +33,7 @@ type segment struct {
 }
 
 func (s *spool) newSegment(draws int) segment {
-	values := slices.Grow(s.spare[:0], draws*s.width)[:draws*s.width]
+	values := numerics.Resize(s.spare, draws*s.width)
 	s.spare = nil
 	return segment{draws: draws, values: values}
 }

@@ -21,7 +21,6 @@ import (
 	"github.com/ondo-bayes/ondo/field"
 	"github.com/ondo-bayes/ondo/fit"
 	"github.com/ondo-bayes/ondo/internal/seeded"
-	_ "github.com/ondo-bayes/ondo/internal/seeded"
 )
 
 func simulate(t *testing.T, name string, s ondo.Settings, rows int, seed uint64) ondo.Simulation[ondo.Matrix] {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/engine/transfer"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 	"github.com/ondo-bayes/ondo/internal/simd"
 )
 
@@ -168,7 +169,7 @@ func (f *frame) Shape() (steps, width int) { return len(f.symbols) / f.Outputs, 
 
 func (f *frame) evidenceOf(b transfer.Block) []float64 {
 	symbols := f.symbols[b.From*f.Outputs : b.To*f.Outputs]
-	f.evidence = slices.Grow(f.evidence[:0], len(symbols))[:len(symbols)]
+	f.evidence = numerics.Resize(f.evidence, len(symbols))
 	return floats.ScaleTo(f.evidence, f.gain, symbols)
 }
 

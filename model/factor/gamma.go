@@ -33,27 +33,23 @@ func (s *system) newGamma(learnScale bool) *gamma {
 type workspace struct {
 	*pass
 	logs, weights, spare []float64
-	// terms has room for a number from each component.
-	terms []float64
 }
 
-// cutter gives one component's part of a factor.
-type cutter func(factor []float64) []float64
-
-// sumOver adds up what each component gives, in order. Long ones are shared among the threads.
-func (g *gamma) sumOver(w *workspace, do func(h int, own cutter) float64) float64 {
+// eachComponent shares the components among the threads, if they are long.
+func (g *gamma) eachComponent(w *workspace, do func(h int)) {
 	const long = 2048
-	items := len(g.floor)
-	parallel.For(parallel.Threads(w.threads, g.rank*(items/long)), g.rank, func(_, h int) {
-		w.terms[h] = do(h, func(factor []float64) []float64 { return factor[h*items:][:items] })
-	})
-	return floats.Sum(w.terms)
+	parallel.For(parallel.Threads(w.threads, g.rank*(len(g.floor)/long)), g.rank, func(_, h int) { do(h) })
+}
+
+// part gives one component of a factor, with its two sides end to end.
+func (g *gamma) part(factor []float64, h int) []float64 {
+	return factor[h*len(g.floor):][:len(g.floor)]
 }
 
 func (g *gamma) borrow(threads int, use func(*workspace)) {
 	w, ok := g.scratch.Get().(*workspace)
 	if size := g.rank * len(g.floor); !ok {
-		w = &workspace{g.tallies.newPass(g.rank, threads), make([]float64, size), make([]float64, size), make([]float64, size), make([]float64, g.rank)}
+		w = &workspace{g.tallies.newPass(g.rank, threads), make([]float64, size), make([]float64, size), make([]float64, size)}
 	}
 	use(w)
 	g.scratch.Put(w)
@@ -90,14 +86,14 @@ func (g *gamma) expose(rates, means, shapes [2][]float64, side int, mean float64
 	floats.DivTo(means[side], shapes[side], own)
 }
 
-// balance sets the rates, in w.weights, and the means that are best for some shapes, starting from the means
-// given. It returns the part of the free energy that depends on them, less the logs of the
-// rates. Updating the sides in turn would crawl along the scaling that the likelihood is
-// blind to, so the size of both sides of a component is solved for at once.
+// balance sets the rates, in w.weights, and the means that are best for some shapes,
+// starting from the means given. It returns the part of the free energy that depends on
+// them, less the logs of the rates. Updating the sides in turn would crawl along the scaling
+// that the likelihood is blind to, so the size of both sides of a component is solved for at once.
 func (g *gamma) balance(w *workspace, p *point) float64 {
 	prior := [2]float64{g.shapes[byRow] / p.mean, g.shapes[byColumn] / p.mean}
-	weights := make([]float64, g.rank)
-	energy := g.sumOver(w, func(h int, _ cutter) float64 {
+	energies, weights := make([]float64, g.rank), make([]float64, g.rank)
+	g.eachComponent(w, func(h int) {
 		rates, means, shapes := g.component(w.weights, h), g.component(p.means, h), g.component(p.shapes, h)
 		g.expose(rates, means, shapes, byRow, p.mean)
 		g.expose(rates, means, shapes, byColumn, p.mean)
@@ -115,9 +111,9 @@ func (g *gamma) balance(w *workspace, p *point) float64 {
 			floats.Scale(sizes[side]/best[side], rates[side])
 			weights[h] += g.shapes[side] * best[side]
 		}
-		return exposure*best[0]*best[1] - first - second
+		energies[h] = exposure*best[0]*best[1] - first - second
 	})
-	weighted := floats.Sum(weights)
+	energy, weighted := floats.Sum(energies), floats.Sum(weights)
 	if g.learnScale {
 		p.mean = weighted / (float64(g.rank) * floats.Sum(g.floor))
 	}
@@ -132,20 +128,21 @@ func (g *gamma) balance(w *workspace, p *point) float64 {
 // w.weights the exponential of that.
 func (g *gamma) weigh(w *workspace, p *point) float64 {
 	energy := g.balance(w, p) + g.beta*g.tallies.logFactorials
-	return energy + g.sumOver(w, func(_ int, own cutter) float64 {
-		logs, weights, spare, shapes := own(w.logs), own(w.weights), own(w.spare), own(p.shapes)
+	energies := make([]float64, g.rank)
+	g.eachComponent(w, func(h int) {
+		logs, weights, spare, shapes := g.part(w.logs, h), g.part(w.weights, h), g.part(w.spare, h), g.part(p.shapes, h)
 		simd.Gammas(logs, spare, shapes)
 		simd.Log(weights, weights)
 		floats.Sub(logs, weights)
-		energy := floats.Dot(shapes, weights) - floats.Sum(spare)
+		energies[h] = floats.Dot(shapes, weights) - floats.Sum(spare)
 		for i, x := range logs {
 			if spare[i] = x; x < leastLog {
 				spare[i] = leastLog
 			}
 		}
 		simd.Exp(weights, spare)
-		return energy
 	})
+	return energy + floats.Sum(energies)
 }
 
 // leastLog keeps the product of two weights, and a count over that, in range.
@@ -182,9 +179,9 @@ func (g *gamma) pass(w *workspace, p *point, weights []float64, withLogs bool) (
 // ahead carries on the change from one point's next shapes to another's, by ratios.
 func (g *gamma) ahead(w *workspace, before, now *point, momentum float64) []float64 {
 	all := make([]float64, len(now.next))
-	g.sumOver(w, func(_ int, own cutter) float64 {
-		next := own(now.next)
-		shapes := floats.DivTo(own(all), next, own(before.next))
+	g.eachComponent(w, func(h int) {
+		next := g.part(now.next, h)
+		shapes := floats.DivTo(g.part(all, h), next, g.part(before.next, h))
 		simd.Log(shapes, shapes)
 		floats.Scale(momentum, shapes)
 		simd.Exp(shapes, shapes)
@@ -193,7 +190,6 @@ func (g *gamma) ahead(w *workspace, before, now *point, momentum float64) []floa
 				shapes[i] = least
 			}
 		}
-		return 0
 	})
 	return all
 }

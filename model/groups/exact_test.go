@@ -19,7 +19,6 @@ import (
 	"github.com/ondo-bayes/ondo/fit"
 	"github.com/ondo-bayes/ondo/internal/numerics"
 	"github.com/ondo-bayes/ondo/internal/seeded"
-	_ "github.com/ondo-bayes/ondo/internal/seeded"
 )
 
 // enumerateByHand sums over the labellings of two groups, straight from Iba's equations 19 to 26

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 )
 
 // Parameters fix a hidden Markov model, in the data's units.
@@ -88,7 +89,7 @@ func (m *Model) NewDecoder(family Family, p Parameters) (*Decoder, error) {
 // each row, row by row, in dst if that has room.
 func (d *Decoder) Marginals(ctx context.Context, dst []float64) (marginals []float64, logLikelihood float64, err error) {
 	size := d.chain.Len() * d.chain.states
-	marginals = slices.Grow(dst[:0], size)[:size]
+	marginals = numerics.Resize(dst, size)
 	logLikelihood, err = d.chain.marginals(ctx, marginals, false)
 	return marginals, logLikelihood, err
 }

@@ -128,7 +128,7 @@ func (b bernoulli) density(_ int, slope float64) float64 {
 	return -b.shape*(size+2*math.Log1p(math.Exp(-size))) - logBeta(b.shape, b.shape)
 }
 
-func (bernoulli) location(_ int, slope float64) float64 { return 1 / (1 + math.Exp(-slope)) }
+func (bernoulli) location(_ int, slope float64) float64 { return numerics.Logistic(slope) }
 
 func logBeta(a, b float64) float64 {
 	return numerics.LogGamma(a) + numerics.LogGamma(b) - numerics.LogGamma(a+b)
