@@ -110,7 +110,7 @@ func (c *Chain) Cluster(beta float64) {
 		}
 		for i := range shifts {
 			weights := logs[i*q:][:q]
-			numerics.Softmax(weights)
+			softmax(weights)
 			shifts[i] = c.rng.Choose(weights, 1)
 		}
 	}

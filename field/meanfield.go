@@ -6,8 +6,6 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
-
-	"github.com/ondo-bayes/ondo/internal/numerics"
 )
 
 // beliefs is a distribution for each site, and the mean field that the global terms
@@ -147,7 +145,7 @@ func (m *MeanField) Step() (change float64) {
 		for link := m.bonds.start[site]; link < m.bonds.start[site+1]; link++ {
 			m.addLink(logs, link, m.beta)
 		}
-		numerics.Softmax(logs)
+		softmax(logs)
 		change = max(change, m.settle(site, logs))
 	}
 	return change

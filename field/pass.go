@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/ondo-bayes/ondo/engine/transfer"
-	"github.com/ondo-bayes/ondo/internal/numerics"
 	"github.com/ondo-bayes/ondo/internal/simd"
 )
 
@@ -202,7 +201,7 @@ func (p *pass) Trace(_ transfer.Semiring, b transfer.Block, pick transfer.Picker
 		for y, term := range weights {
 			weights[y] = row[first+y*stride] + p.beta*term
 		}
-		numerics.Softmax(weights)
+		softmax(weights)
 		path[step] = first + pick(weights)*stride
 	}
 }

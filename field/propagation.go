@@ -104,7 +104,7 @@ func (p *Propagation) Step() (change float64) {
 		p.incoming = numerics.Resize(p.incoming, (to-from)*q)
 		logs := p.open(site)
 		p.absorb(logs, from, to)
-		numerics.Softmax(logs)
+		softmax(logs)
 		change = max(change, p.settle(site, logs))
 		for link := from; link < to; link++ {
 			weights, total := p.incoming[(link-from)*q:][:q], 0.0
