@@ -152,6 +152,28 @@ func TestVerdictInWords(t *testing.T) {
 	}
 }
 
+func TestATieWithinTheErrorIsNotStable(t *testing.T) {
+	// The lead is 0.1 at x = 1, and a factor of two moves it by 0.05.
+	lead := func(noise float64) Probe {
+		return func(x float64) *ondo.Posterior {
+			weights := func(shift float64) ondo.Weights {
+				return ondo.Weights{{Log: 0.1 + 0.05*math.Log2(x) + shift, Variance: 1}, {Variance: 1}}
+			}
+			return &ondo.Posterior{
+				Beta: 1, Phases: []ondo.PhaseName{{Key: "a", Words: "A"}, {Key: "b", Words: "B"}},
+				Weights: weights(0), Jackknife: []ondo.Weights{weights(-noise), weights(noise)},
+			}
+		}
+	}
+	for noise, want := range map[float64]ondo.Verdict{0.2: ondo.Unknown, 0.001: ondo.Stable} {
+		probe := lead(noise)
+		here := probe(1)
+		if got := Judge(here, []Survey{Direction{Axis: Axis{Name: "x"}, Here: 1, Cheap: probe}.Survey(here)}); got.Verdict != want {
+			t.Errorf("with an error of %v: %s: %s", noise, got.Verdict, got.Summary)
+		}
+	}
+}
+
 func TestForecastFollowsTheAsymptotics(t *testing.T) {
 	// The second phase gains 0.03 nats a row, and has one more unit of learning coefficient.
 	logOdds := func(n float64) float64 { return 0.03*n - math.Log(n) - 2 }

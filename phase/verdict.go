@@ -26,7 +26,8 @@ type Survey struct {
 	Curve Curve
 	// Nearest is nil if there is no transition.
 	Nearest *ondo.Transition
-	// Complete is false if some point within a factor of two was out of reach.
+	// Complete is false if some point within a factor of two was out of reach, or
+	// left the lead in doubt.
 	Complete bool
 }
 
@@ -59,6 +60,10 @@ func (d Direction) Survey(here *ondo.Posterior) Survey {
 		}
 	}
 	if here.Phases != nil {
+		// A takeover is placed only between clear leads, so finding none says nothing of a tie.
+		for _, p := range s.Curve.Points {
+			s.Complete = s.Complete && clearlyLeads(p) && Leader(p.Weights) == Leader(here.Weights)
+		}
 		s.Curve.Probe = d.Cheap
 		s.extend()
 	}
