@@ -74,7 +74,7 @@ func run(names []string) error {
 			if r.wrong || !(r.theirs/r.ours >= r.target) {
 				verdict = "MISS"
 			}
-			_, _ = fmt.Fprintf(table, "%s\t%.3g %s\t%.3g %s\t%s\t%.3gx\t%gx %s\t%s\n",
+			_, _ = fmt.Fprintf(table, "%s\t%.3g %s\t%.3g %s\t%s\t%.3gx\t%.3gx %s\t%s\n",
 				r.what, r.ours, r.unit, r.theirs, r.unit, r.peer, r.theirs/r.ours, r.target, verdict, r.note)
 		}
 	}
