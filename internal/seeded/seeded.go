@@ -1,5 +1,5 @@
-// Package seeded gives a fixed seed to the property checks of the tests that import it.
-// -rapid.seed=0 on the command line draws a new one.
+// Package seeded serves tests that rest on chance. It checks error bars against exact answers, and gives a fixed
+// seed to the property checks of the tests that import it; -rapid.seed=0 on the command line draws a new one.
 package seeded
 
 import (
