@@ -39,7 +39,11 @@ func (f *Fit) learnByReweighting(ctx context.Context, settings, defaults ondo.Se
 			trial = trial.climb(hyper, defaults.Number(hyper.Name, 0))
 			settings = settings.With(hyper.Name, trial.Settings()[hyper.Name])
 		}
-		if trial.Posterior().Weights.LogTotal()-before < tuneGain || f.stopped(ctx) {
+		if trial.Posterior().Weights.LogTotal()-before < tuneGain {
+			break
+		}
+		if f.stopped(ctx) {
+			f.noteTuningCutShort()
 			break
 		}
 	}

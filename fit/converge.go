@@ -7,7 +7,6 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"time"
 	"unicode"
 
 	"github.com/ondo-bayes/ondo"
@@ -104,17 +103,9 @@ func (f *Fit) sweepsOf(sampler ondo.Sampler) int {
 	return f.candidates[slices.IndexFunc(f.candidates, func(c candidate) bool { return c.sampler == sampler })].posterior.Sampling.Sweeps
 }
 
-func (f *Fit) stopped(ctx context.Context) bool {
-	return ctx.Err() != nil || !f.deadline.IsZero() && time.Now().After(f.deadline)
-}
-
 func (f *Fit) advance(ctx context.Context, sampler ondo.Sampler, sweeps, expected int) {
 	f.options.report(Progress{Stage: "sampling", Sweeps: sweeps, Expected: max(sweeps, expected)})
-	if f.deadline.IsZero() {
-		sampler.Advance(ctx, sweeps)
-		return
-	}
-	limited, cancel := context.WithDeadline(ctx, f.deadline)
+	limited, cancel := f.deadline.limit(ctx, 0)
 	defer cancel()
 	sampler.Advance(limited, sweeps)
 	// However little time there was, a first result needs a few sweeps.
@@ -177,11 +168,12 @@ func (f *Fit) explain(ctx context.Context, needs []need) []string {
 		}
 	}
 	switch {
-	case len(needs) == 0 || ctx.Err() != nil:
+	case len(needs) == 0:
+	case f.deadline.passed():
+		warnings = append(warnings, "The time limit ended the run. Try a longer --max-time, or a wider --tolerance.")
+	case ctx.Err() != nil:
 	case f.options.Sweeps > 0:
 		warnings = append(warnings, "Try more --sweeps, or leave that flag out so that the run stops by itself.")
-	case f.stopped(ctx):
-		warnings = append(warnings, "The time limit ended the run. Try a longer --max-time, or a wider --tolerance.")
 	default:
 		warnings = append(warnings, fmt.Sprintf("The run stopped at its limit, and seems to need %.0f times the work or more. "+
 			"Try a long --max-time, a wider --tolerance, a smaller size or fewer columns.", math.Ceil(min(factor, 1000))))

@@ -6,6 +6,7 @@ package fit
 import (
 	"cmp"
 	"context"
+	"errors"
 	"math"
 	"strings"
 	"time"
@@ -42,7 +43,7 @@ type Options struct {
 	Tolerance float64
 	// Sweeps, if positive, is a fixed length of run in place of the tolerance.
 	Sweeps int
-	// MaxTime, if positive, ends sampling early. Summaries take some time more.
+	// MaxTime, if positive, ends the fit within about two seconds of that time.
 	MaxTime time.Duration
 	// Detail asks for figures, and for tables with a row for each observation.
 	Detail bool
@@ -83,22 +84,36 @@ func Engines() []ondo.Engine {
 
 // Run fits a model. If the context ends once there is something to report, the
 // result is marked partial and there is no error. A result that is not trusted is
-// no error either.
+// no error either, even one that the time limit left with no figures.
 func Run(ctx context.Context, model ondo.Model, o Options) (*ondo.Result, error) {
 	f, err := Weigh(ctx, model, o)
+	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
+		return outOfTime(model, o), nil
+	}
 	if err != nil {
 		return nil, err
 	}
-	result := f.Result(ctx)
+	timed, cancel := f.deadline.limit(ctx, summaryGrace)
+	defer cancel()
+	result := f.Result(timed)
 	f.stamp(result)
+	if timed.Err() != nil && ctx.Err() == nil {
+		result.Trusted = false
+		result.Warnings = append(result.Warnings, "The time limit left the summary incomplete. Try a longer --max-time.")
+	}
 	// A probe keeps only one thread busy, so those for WBIC and for the verdict run side by side.
 	sideBySide := 1
 	if _, probes := f.best().sampler.(ondo.Prober); probes {
 		sideBySide = o.Threads
 	}
-	parallel.Do(sideBySide, func() { f.AddTempered(ctx, result, 1) }, func() {
-		if !f.addOwnVerdict(ctx, result) {
-			f.addVerdict(ctx, result)
+	parallel.Do(sideBySide, func() { f.AddTempered(timed, result, 1) }, func() {
+		if !f.addOwnVerdict(timed, result) {
+			f.addVerdict(timed, result)
+		}
+		// A search that was cut short cannot vouch for the absence of a transition.
+		if timed.Err() != nil && result.Phase.Verdict == ondo.Stable {
+			result.Phase.Verdict = ondo.Unknown
+			result.Phase.Summary = "The search for transitions was cut short."
 		}
 	})
 	if ctx.Err() != nil {

@@ -14,13 +14,18 @@ func (f *Fit) learn(ctx context.Context, learner ondo.Learner) error {
 	if o.Engine != nil {
 		syllabus.Engine = o.Engine.Name()
 	}
-	taught, err := learner.Learn(ctx, syllabus)
+	timed, cancel := f.deadline.limit(ctx, 0)
+	defer cancel()
+	taught, err := learner.Learn(timed, syllabus)
 	if err != nil {
 		return err
 	}
 	f.model, f.notes, o.Settings, o.Tune = taught.Model, taught.Warnings, taught.Settings, ""
 	if len(taught.Tuned.Learnt) > 0 {
 		o.learnt = &lesson{Tuned: taught.Tuned, lost: taught.Tuned.Degenerate}
+		if f.deadline.passed() {
+			f.noteTuningCutShort()
+		}
 	}
 	return nil
 }

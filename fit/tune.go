@@ -93,20 +93,16 @@ func (f *Fit) search(ctx context.Context, plan *ondo.Search) (ondo.Settings, err
 	if len(plan.Spans) == 0 {
 		return plan.Settings(ctx, nil)
 	}
-	l, timed := f.options.learnt, ctx
-	if !f.deadline.IsZero() {
-		var cancel context.CancelFunc
-		timed, cancel = context.WithDeadline(ctx, f.deadline)
-		defer cancel()
-	}
+	l := f.options.learnt
+	timed, cancel := f.deadline.limit(ctx, 0)
+	defer cancel()
 	found := search.Minimise(timed, plan, f.options.Threads)
 	best := found.Best
 	switch {
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
 	case timed.Err() != nil:
-		l.lost = true
-		f.notes = append(f.notes, "The time limit ended the search for hyperparameters. Try a longer --max-time, or fix some of them.")
+		f.noteTuningCutShort()
 	case math.IsInf(best.Cost, 1):
 		return nil, ondo.Invalid("%s cannot be learnt by %s from these data with these settings", flagWords(strings.Join(l.Learnt, " and ")), l.Method)
 	case l.Method == ondo.Joint && (found.Falling || best.Ends != nil):
@@ -127,6 +123,12 @@ func (f *Fit) search(ctx context.Context, plan *ondo.Search) (ondo.Settings, err
 		}
 	}
 	return values, err
+}
+
+func (f *Fit) noteTuningCutShort() {
+	f.options.learnt.lost = true
+	f.notes = append(f.notes,
+		"The time limit ended the search for hyperparameters. Try a longer --max-time, or fix some of them.")
 }
 
 // degenerate picks what to report when the joint density has no maximum.

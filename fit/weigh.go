@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/phase"
@@ -22,8 +21,7 @@ type Fit struct {
 	// size names the hyperparameter that is chosen among the candidates, if any.
 	size       string
 	candidates []candidate
-	// deadline is zero if there is no time limit.
-	deadline time.Time
+	deadline   deadline
 	// shortfalls say why the result cannot be trusted; notes are other warnings.
 	shortfalls, notes []string
 	// summary caches the chosen candidate's draws, until the runs grow.
@@ -43,7 +41,8 @@ type candidate struct {
 // usualLargest is the largest size first tried, for a model that suggests none.
 const usualLargest = 4
 
-// Weigh is the first half of [Run]: it learns hyperparameters and samples.
+// Weigh is the first half of [Run]: it learns hyperparameters and samples. If the time
+// limit comes before any free energy, the error is [context.DeadlineExceeded].
 func Weigh(ctx context.Context, model ondo.Model, o Options) (*Fit, error) {
 	if err := o.Settings.Check(model.Hypers()); err != nil {
 		return nil, err
@@ -51,10 +50,9 @@ func Weigh(ctx context.Context, model ondo.Model, o Options) (*Fit, error) {
 	if implier, ok := model.(ondo.Implier); ok {
 		o.Settings = implier.Imply(o.Settings)
 	}
-	f := &Fit{model: model, options: o}
-	if o.MaxTime > 0 {
-		f.deadline = time.Now().Add(o.MaxTime)
-	}
+	f := &Fit{model: model, options: o, deadline: newDeadline(o.MaxTime)}
+	ctx, cancel := f.deadline.limit(ctx, firstSweepsGrace)
+	defer cancel()
 	if learner, ok := model.(ondo.Learner); ok {
 		if err := f.learn(ctx, learner); err != nil {
 			return nil, err
@@ -85,7 +83,9 @@ func Weigh(ctx context.Context, model ondo.Model, o Options) (*Fit, error) {
 func (f *Fit) start(ctx context.Context, settings ondo.Settings) error {
 	f.options.report(Progress{Stage: "searching"})
 	asked := settings[f.size]
-	largest, err := f.largest(ctx, settings)
+	searching, cancel := f.deadline.limit(ctx, searchGrace)
+	defer cancel()
+	largest, err := f.largest(searching, settings)
 	for err == nil {
 		top := int(largest.Settings().Number(f.size, 1))
 		if err = f.launch(ctx, settings, max(1, asked.From), largest); err != nil {
@@ -132,10 +132,12 @@ func (f *Fit) launch(ctx context.Context, settings ondo.Settings, from int, larg
 	systems = append(systems, largest)
 	f.candidates = make([]candidate, len(systems))
 	var shared ondo.Nester
+	searching, cancel := f.deadline.limit(ctx, searchGrace)
+	defer cancel()
 	for i, system := range slices.Backward(systems) {
 		var sampler ondo.Sampler = shared
 		if shared == nil {
-			if sampler, err = f.engine.Start(ctx, system, f.options.Derive("candidate", len(systems)-1-i)); err != nil {
+			if sampler, err = f.engine.Start(searching, system, f.options.Derive("candidate", len(systems)-1-i)); err != nil {
 				return err
 			}
 			if shared, _ = sampler.(ondo.Nester); shared != nil {
@@ -158,7 +160,10 @@ func (f *Fit) launch(ctx context.Context, settings ondo.Settings, from int, larg
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		return errors.New("the runs ended before they could weigh the model; allow more time or sweeps")
+		if f.deadline.passed() {
+			return context.DeadlineExceeded
+		}
+		return errors.New("the runs ended before they could weigh the model; allow more sweeps")
 	}
 	if len(systems) > 1 && f.candidates[0].posterior.Relative {
 		return ondo.Invalid("the engine %s gives no free energy, so it cannot choose %s: fix that, or use another engine", f.engine.Name(), f.size)

@@ -1,0 +1,52 @@
+package fit
+
+import (
+	"context"
+	"time"
+
+	"github.com/ondo-bayes/ondo"
+)
+
+// Sampling and learning end at the time limit. The stages without which there would be
+// nothing to show may go a little past it, each further than the one before, and all
+// within two seconds.
+const (
+	searchGrace      = 400 * time.Millisecond
+	firstSweepsGrace = 800 * time.Millisecond
+	summaryGrace     = 1500 * time.Millisecond
+)
+
+// deadline is when a fit's time runs out. The zero value is no limit.
+type deadline struct{ at time.Time }
+
+func newDeadline(limit time.Duration) deadline {
+	if limit <= 0 {
+		return deadline{}
+	}
+	return deadline{time.Now().Add(limit)}
+}
+
+func (d deadline) passed() bool { return !d.at.IsZero() && time.Now().After(d.at) }
+
+// limit returns a context that ends some time after the deadline.
+func (d deadline) limit(ctx context.Context, grace time.Duration) (context.Context, context.CancelFunc) {
+	if d.at.IsZero() {
+		return context.WithCancel(ctx)
+	}
+	return context.WithDeadline(ctx, d.at.Add(grace))
+}
+
+// stopped reports whether the fit was interrupted or is out of time.
+func (f *Fit) stopped(ctx context.Context) bool { return ctx.Err() != nil || f.deadline.passed() }
+
+// outOfTime is the result of a fit whose time ran out before it had any figure.
+func outOfTime(model ondo.Model, o Options) *ondo.Result {
+	result := &ondo.Result{
+		Format: ondo.Format, Model: model.Name(), Seed: o.Seed,
+		Warnings: []string{"The time limit ended the fit before it had anything to report. Try a longer --max-time."},
+	}
+	if rows, ok := model.(ondo.Subsetter); ok {
+		result.N = rows.Len()
+	}
+	return result
+}
