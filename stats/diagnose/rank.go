@@ -85,8 +85,10 @@ func (r *ranker) score(dst []float64, sorted []entry) {
 		}
 		sum := first + end
 		if r.normal[sum] == 0 {
-			z := mathext.NormalQuantile((float64(sum+1)/2 - 0.375) / (float64(len(sorted)) + 0.25))
-			r.normal[sum], r.normal[len(r.normal)-sum] = z, -z
+			// Always from the lower rank, or the rounding would depend on what the cache met first.
+			lower := min(sum, len(r.normal)-sum)
+			z := mathext.NormalQuantile((float64(lower+1)/2 - 0.375) / (float64(len(sorted)) + 0.25))
+			r.normal[lower], r.normal[len(r.normal)-lower] = z, -z
 		}
 		for _, e := range sorted[first:end] {
 			dst[e.place] = r.normal[sum]
