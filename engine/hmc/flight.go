@@ -1,6 +1,7 @@
 package hmc
 
 import (
+	"context"
 	"math"
 
 	"gonum.org/v1/gonum/floats"
@@ -130,7 +131,8 @@ type squadron struct {
 	points []*Point
 }
 
-func (s *squadron) fly(e Evaluator, flights []*flight) {
+// fly blocks the trajectories that are under way when the context ends, so they are rejected.
+func (s *squadron) fly(ctx context.Context, e Evaluator, flights []*flight) {
 	for _, f := range flights {
 		if f.keep, f.push, f.back = 1, f.step/2, 0; f.chart.curved {
 			f.push, f.keep = math.Sincos(f.step / 2)
@@ -140,6 +142,12 @@ func (s *squadron) fly(e Evaluator, flights []*flight) {
 	}
 	s.active = append(s.active[:0], flights...)
 	for taken := 0; len(s.active) > 0; taken++ {
+		if ctx.Err() != nil {
+			for _, f := range s.active {
+				f.change, f.fate = math.Inf(1), blocked
+			}
+			return
+		}
 		s.points = s.points[:0]
 		for _, f := range s.active {
 			if f.point.Gradient = nil; taken < f.steps {

@@ -21,6 +21,10 @@ type hierarchy struct {
 // hierarchyWork bounds the search, which takes two evaluations for each coordinate.
 const hierarchyWork = 2e10
 
+// perBase is the number of finite differences that share one evaluation at their base,
+// which makes its cost negligible.
+const perBase = 32
+
 var priorOnly = Powers{Prior: 1}
 
 // findHierarchy picks leaves that do not depend on each other, the least connected first.
@@ -29,7 +33,10 @@ func findHierarchy(ctx context.Context, s *space, x []float64) hierarchy {
 		return hierarchy{}
 	}
 	neighbours := make([][]int, s.smooth)
-	s.share(s.smooth, 2, func(e Evaluator, from, to int) {
+	s.shareInMultiples(perBase, s.smooth, 2, func(e Evaluator, from, to int) {
+		if s.stopped() {
+			return
+		}
 		here, near, far := s.request(x, priorOnly), s.request(x, priorOnly), s.request(x, priorOnly)
 		e.Evaluate([]*Point{here})
 		for j := from; j < to && ctx.Err() == nil; j++ {
@@ -102,6 +109,9 @@ func (h hierarchy) linearise(s *space, e Evaluator, x []float64) *funnel {
 	}
 	meanTerms, logTerms := make([][]term, len(h.leaves)), make([][]term, len(h.leaves))
 	for _, parent := range slices.Sorted(maps.Keys(h.children)) {
+		if s.stopped() {
+			return &funnel{}
+		}
 		step := 1e-3 * (1 + math.Abs(x[parent]))
 		here.X[parent], moved.X[parent] = x[parent]+step, x[parent]+step
 		e.Evaluate([]*Point{here, moved})

@@ -46,14 +46,27 @@ func (Engine) Suits(s ondo.System) bool {
 
 // Start implements [ondo.Engine].
 func (e Engine) Start(ctx context.Context, system ondo.System, o ondo.Options) (ondo.Sampler, error) {
-	s := newSpace(system.(System), o)
+	s := newSpace(ctx, system.(System), o)
 	if s.rough() && !s.moves || slices.ContainsFunc(s.coordinates[s.smooth:], func(c Coordinate) bool { return !c.Rough }) {
 		return nil, ondo.Invalid("a system's rough coordinates must come last, and its evaluator must be able to move them")
 	}
 	v, err := newSurvey(ctx, s)
+	var sampler *sampler
+	if err == nil {
+		sampler, err = e.start(ctx, v)
+	}
+	if ctx.Err() != nil {
+		return v.unfinished(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}
+	return sampler, nil
+}
+
+// start chooses the ladder for a survey.
+func (e Engine) start(ctx context.Context, v *survey) (*sampler, error) {
+	s := v.space
 	if e.Ladder == FromPrior && v.prior.vague {
 		return nil, ondo.Invalid("no ladder can start from this prior, since most draws from it make the data impossible or absurdly unlikely: use the engine hmc, or narrower priors")
 	}
@@ -61,7 +74,7 @@ func (e Engine) Start(ctx context.Context, system ondo.System, o ondo.Options) (
 	// Rough coordinates that are tied to each other make a reference's draws impossible.
 	serves := r.reference != nil && (!s.rough() || quantile(s.referenceRatios(r.reference, 128), 0.9) > math.Inf(-1))
 	if r.reference == nil || e.Ladder == FromPrior || e.Ladder == Chosen && !v.prior.vague && (!serves || !v.complete()) {
-		r.schedule, serves = cool(ctx, s, v.prior, v.search, o.Derive("cool", 0), 3*troupeSize, 5), !v.prior.vague
+		r.schedule, serves = cool(ctx, s, v.prior, v.search, s.options.Derive("cool", 0), 3*troupeSize, 5), !v.prior.vague
 	}
 	sampler, err := newSampler(ctx, v, r, serves && e.Ladder != None)
 	sampler.wantsLadder = e.Ladder != None

@@ -87,6 +87,22 @@ func run(t *testing.T, k known, o fit.Options) *ondo.Result {
 	return r
 }
 
+// network is costly enough for its work to be split, and its sums round by their batch.
+func network() known {
+	return known{name: "network", y: noise(400, 0, 1), text: `for (i in 1:N) { y[i] ~ dnorm(a * tanh(b * (i / 100 - 2)), 1) }
+		a ~ dnorm(0, 1); b ~ dnorm(0, 1)`}
+}
+
+func TestThreadsChangeNoRounding(t *testing.T) {
+	one := run(t, network(), fit.Options{Options: ondo.Options{Threads: 1}})
+	for _, threads := range []int{2, 5} {
+		many := run(t, network(), fit.Options{Options: ondo.Options{Threads: threads}})
+		if !reflect.DeepEqual(one, many) {
+			t.Errorf("the free energy is %v on one thread and %v on %d", one.FreeEnergy, many.FreeEnergy, threads)
+		}
+	}
+}
+
 func TestThreadsChangeNothing(t *testing.T) {
 	one, many := run(t, cross(), fit.Options{Options: ondo.Options{Threads: 1}}), run(t, cross(), fit.Options{Options: ondo.Options{Threads: 5}})
 	if !reflect.DeepEqual(one, many) {

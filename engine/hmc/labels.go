@@ -41,6 +41,9 @@ func findSymmetry(s *space, best []float64, others []state, apart func([]float64
 	bySize := blocks(s)
 	for _, size := range slices.Backward(slices.Sorted(maps.Keys(bySize))) {
 		for _, set := range subsets(len(bySize[size])) {
+			if s.stopped() {
+				return nil
+			}
 			if f := d.try(bySize[size], set); f != nil {
 				found = append(found, *f)
 			}
@@ -96,7 +99,7 @@ func (d *detective) try(candidates []block, set uint64) *family {
 func (d *detective) findFlips(f *family, owners []int, sets []uint64) {
 	var used uint64
 	for _, set := range sets {
-		if set&used != 0 || f.flips == mostFlips {
+		if set&used != 0 || f.flips == mostFlips || d.space.stopped() {
 			continue
 		}
 		before := slices.Clone(f.signs)

@@ -58,7 +58,10 @@ func (f *funnel) curvatures(s *space, x []float64, order []int) (diagonal []floa
 	diagonal, rows = make([]float64, len(order)), make([][]term, len(order))
 	y := slices.Clone(x)
 	f.standardise(new(neck), y)
-	s.share(len(order), 1, func(e Evaluator, from, to int) {
+	s.shareInMultiples(perBase, len(order), 1, func(e Evaluator, from, to int) {
+		if s.stopped() {
+			return
+		}
 		var n neck
 		here, there := s.request(y, s.powers), s.request(y, s.powers)
 		slope := func(p *Point) {
@@ -67,7 +70,7 @@ func (f *funnel) curvatures(s *space, x []float64, order []int) (diagonal []floa
 			f.pull(&n, p.X, p.Gradient)
 		}
 		slope(here)
-		for i := from; i < to; i++ {
+		for i := from; i < to && !s.stopped(); i++ {
 			j := order[i]
 			step := 1e-5 + 1e-8*math.Abs(y[j])
 			copy(there.X, y)

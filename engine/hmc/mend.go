@@ -30,6 +30,9 @@ func (v *survey) mend(ctx context.Context, old *reference, draws [][]float64, ro
 		old.symmetry.fold(points[i].X)
 	}
 	s.evaluate(points)
+	if ctx.Err() != nil {
+		return nil
+	}
 	for i, p := range points {
 		starts[i] = state{p.X, p.Logs}
 	}

@@ -81,6 +81,9 @@ func (t *troupe) patch(ctx context.Context, best *mode) *mode {
 			t.rehearse(ctx, moves, false)
 			sights = append(sights, funnel.sights(t.draws)...)
 		}
+		if ctx.Err() != nil {
+			break
+		}
 		q.split(sights)
 		for range 3 {
 			q.improve(sights)

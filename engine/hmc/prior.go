@@ -65,7 +65,7 @@ func explorePrior(s *space) *prior {
 func (p *prior) start(s *space, e Evaluator, index int) (state, bool) {
 	rng := s.options.Stream("start", index)
 	x := make([]float64, len(s.coordinates))
-	for try := range 40 {
+	for try := 0; try < 40 && !s.stopped(); try++ {
 		e.DrawPrior(rng, x)
 		tame := index%2 == 0 || try > 3
 		for j, spread := range p.spreads {

@@ -21,10 +21,10 @@ const unbridgeable = 20
 func (s *sampler) Probe(ctx context.Context, target ondo.System, relative bool, o ondo.Options) (ondo.Sampler, error) {
 	old := s.route
 	system, ok := target.(System)
-	if !ok || !old.space.matches(system) {
-		return nil, nil
+	if !ok || !old.space.matches(system) || s.unfinished {
+		return nil, ctx.Err()
 	}
-	there := newSpace(system, o)
+	there := newSpace(ctx, system, o)
 	if !there.respects(old.symmetry, s.survey.search.summits[0].x) {
 		return nil, nil
 	}
@@ -34,13 +34,13 @@ func (s *sampler) Probe(ctx context.Context, target ondo.System, relative bool, 
 	var stages schedule
 	for _, stage := range old.schedule {
 		if stage.draws = there.reweighed(stage.draws); len(stage.draws) == 0 {
-			return nil, nil
+			return nil, ctx.Err()
 		}
 		stages = append(stages, stage)
 	}
 	if stages == nil {
-		if v.inherit(ctx, s.survey, s.view(target)); v.modes == nil || v.uncharted > mostUncharted {
-			return nil, nil
+		if v.inherit(ctx, s.survey, s.view(target)); v.modes == nil || v.uncharted > mostUncharted || ctx.Err() != nil {
+			return nil, ctx.Err()
 		}
 	}
 	if plainWillDo && len(v.modes) > 1 && v.modes[0].misfit > unbridgeable {

@@ -3,6 +3,7 @@ package hmc
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 )
@@ -106,10 +107,13 @@ func (s *space) logRatio(r *reference, p *place, at state) float64 {
 	return possible(at.logs.Total(s.powers) - r.logDensity(p, at.x))
 }
 
-// referenceRatios gives logRatio at draws from the reference.
+// referenceRatios gives logRatio at draws from the reference, or -Inf once the context has ended.
 func (s *space) referenceRatios(r *reference, count int) []float64 {
-	points, ratios := make([]*Point, count), make([]float64, count)
-	s.share(count, 2, func(e Evaluator, from, to int) {
+	points, ratios := make([]*Point, count), slices.Repeat([]float64{math.Inf(-1)}, count)
+	s.shareBatches(count, 2, func(e Evaluator, from, to int) {
+		if s.stopped() {
+			return
+		}
 		p := newPlace(s.smooth)
 		for i := from; i < to; i++ {
 			points[i] = &Point{X: make([]float64, len(s.coordinates)), Powers: s.powers}

@@ -12,6 +12,9 @@ const badMisfit, bareShare = 5, 0.6
 // rethink tries other changes of variables for the troupe's one chart, on its last rehearsal.
 func (t *troupe) rethink() {
 	s, own := t.space, t.charts[0]
+	if s.stopped() {
+		return
+	}
 	least := misfit(own.normal, own.funnel.sights(t.draws))
 	offer := func(f *funnel, share float64) {
 		sights := f.sights(t.draws)

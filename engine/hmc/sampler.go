@@ -23,6 +23,8 @@ type sampler struct {
 	route  *route
 	// ladder is false for plain chains.
 	ladder, wantsLadder bool
+	// unfinished is true if the context ended before the survey did.
+	unfinished bool
 	// floor is a lower bound on the log marginal likelihood, from the modes found.
 	floor float64
 	// rounds counts the calls of Advance. Of their sweeps, spent were on earlier references.
@@ -79,6 +81,7 @@ func (s *sampler) Advance(ctx context.Context, sweeps int) {
 	if sweeps <= s.sweeps {
 		return
 	}
+	s.route.space.ctx = ctx
 	// That loses the sweeps so far, so it waits for a sign that many more are wanted.
 	if s.rounds++; s.sweeps > 0 && s.sweeps >= 3*s.spent && (s.rounds > 2 && 5*sweeps >= 9*s.sweeps || 2*sweeps >= 5*s.sweeps) && ctx.Err() == nil {
 		s.restart(ctx)
@@ -141,6 +144,9 @@ func (s *sampler) Posterior(target ondo.System) *ondo.Posterior {
 		for i, doubt := range p.Doubts {
 			p.Doubts[i] = strings.Replace(doubt, "between prior and", "between the fitted reference and the", 1)
 		}
+	}
+	if s.unfinished {
+		p.Doubts = append(p.Doubts, "The run ended during the search for modes, so the draws are only a few steps from the best point found.")
 	}
 	if energy := p.FreeEnergy(); len(trace.Differences(r.space.system, target)) == 0 && -energy.Value+3*energy.SE < s.floor {
 		p.Doubts = append(p.Doubts, fmt.Sprintf("The ladder from the prior has not weighed a narrow mode, which alone puts the free energy below %.2f.", -s.floor))

@@ -53,7 +53,8 @@ const (
 )
 
 // newSearch climbs from the prior, and then from changes to the best mode, until
-// several climbs have found that mode on their own.
+// several climbs have found that mode on their own. If the context ends after the first
+// climbs, it returns those with the error.
 func newSearch(ctx context.Context, s *space, p *prior) (_ *search, err error) {
 	count := int(min(48, max(12, searchWork/climbCost/s.cost)))
 	h := &search{space: s}
@@ -74,6 +75,9 @@ func newSearch(ctx context.Context, s *space, p *prior) (_ *search, err error) {
 		h.climbFrom(ctx, p.screened(ctx, s, tried, more), true)
 		h.climbFrom(ctx, h.hops(count), false)
 		tried += more
+	}
+	if ctx.Err() != nil {
+		return h, ctx.Err()
 	}
 	hits, _ := h.hits()
 	h.settled = s.rough() || h.misleading() || hits >= hitsWanted/2
@@ -169,7 +173,7 @@ func (h *search) height(s state) float64 {
 // that a vague prior has left far from the data.
 func (h *search) hops(count int) (starts []state) {
 	s, best := h.space, h.summits[0].x
-	if s.smooth == 0 {
+	if s.smooth == 0 || s.stopped() {
 		return nil
 	}
 	e, rng, bySize := s.borrow(), s.options.Stream("hop", len(h.summits)), blocks(s)
@@ -208,6 +212,9 @@ func split(rng *rand.Rand, x, sds []float64, to, from []int) {
 func (h *search) apart(e Evaluator, a, b summit) bool {
 	x := slices.Clone(a.x)
 	for _, share := range []float64{0.5, 0.23, 0.81, 0.95} {
+		if h.space.stopped() {
+			break
+		}
 		for j := range h.space.smooth {
 			x[j] = a.x[j] + share*(b.x[j]-a.x[j])
 		}
@@ -227,7 +234,7 @@ func (h *search) gather(e Evaluator, p *prior) {
 	s := h.space
 	rng, isLeaf := s.options.Stream("gather", 0), h.funnel.marks(s.smooth)
 	for i, top := range h.summits {
-		if len(h.basins) == mostBasins || i > 0 && top.height < h.summits[0].height-10*s.window() {
+		if len(h.basins) == mostBasins || s.stopped() || i > 0 && top.height < h.summits[0].height-10*s.window() {
 			break
 		}
 		h.symmetry.fold(top.x)

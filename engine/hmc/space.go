@@ -1,6 +1,7 @@
 package hmc
 
 import (
+	"context"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -24,6 +25,11 @@ type space struct {
 	// cost is that of one step of a trajectory, in the units of [ondo.Coster].
 	cost    float64
 	options ondo.Options
+	// batch is the number of points that are best evaluated at once.
+	batch int
+	// ctx is that of the call under way. It is kept here because the engines that sweep
+	// the replicas pass them none, and one sweep of a large system takes seconds.
+	ctx context.Context
 	// moves and tilts are true if the evaluators are [Mover]s and [Tilter]s.
 	moves, tilts bool
 
@@ -31,13 +37,16 @@ type space struct {
 	idle  []Evaluator
 }
 
-func newSpace(system System, o ondo.Options) *space {
+func newSpace(ctx context.Context, system System, o ondo.Options) *space {
 	s := &space{system: system, coordinates: system.Coordinates(), powers: Powers{1, ondo.InverseTemperature(system)}, options: o}
 	if s.smooth = slices.IndexFunc(s.coordinates, func(c Coordinate) bool { return c.Rough }); s.smooth < 0 {
 		s.smooth = len(s.coordinates)
 	}
 	s.cost = ondo.Cost(system) + 100 + 15*float64(s.smooth)
-	s.order = smallFirst(s)
+	s.order, s.batch, s.ctx = smallFirst(s), 1, ctx
+	if batcher, ok := system.(Batcher); ok {
+		s.batch = batcher.BatchSize()
+	}
 	s.idle = []Evaluator{system.NewEvaluator()}
 	_, s.moves = s.idle[0].(Mover)
 	_, s.tilts = s.idle[0].(Tilter)
@@ -45,6 +54,8 @@ func newSpace(system System, o ondo.Options) *space {
 }
 
 func (s *space) rough() bool { return s.smooth < len(s.coordinates) }
+
+func (s *space) stopped() bool { return s.ctx.Err() != nil }
 
 func (s *space) borrow() Evaluator {
 	s.mutex.Lock()
@@ -66,19 +77,38 @@ func (s *space) giveBack(e Evaluator) {
 // threadWork is the least work that is worth another thread.
 const threadWork = 5e4
 
-// share splits tasks, each of about so many evaluations, into a range for each thread.
+// share splits tasks, each of about so many evaluations, into ranges for the threads.
 func (s *space) share(tasks int, evaluations float64, do func(e Evaluator, from, to int)) {
-	parts := parallel.Threads(s.options.Threads, min(tasks, int(float64(tasks)*evaluations*s.cost/threadWork)))
-	parallel.For(parts, parts, func(_, part int) {
+	s.shareInMultiples(1, tasks, evaluations, do)
+}
+
+// shareBatches is share for tasks whose points are evaluated together.
+func (s *space) shareBatches(tasks int, evaluations float64, do func(e Evaluator, from, to int)) {
+	s.shareInMultiples(s.batch, tasks, evaluations, do)
+}
+
+// shareInMultiples makes the same ranges for any number of threads, since a point's
+// rounding may depend on its batch.
+func (s *space) shareInMultiples(unit, tasks int, evaluations float64, do func(e Evaluator, from, to int)) {
+	size := unit * int(math.Ceil(threadWork/(evaluations*s.cost*float64(unit))))
+	parallel.For(s.options.Threads, (tasks+size-1)/size, func(_, part int) {
 		e := s.borrow()
 		defer s.giveBack(e)
-		do(e, part*tasks/parts, (part+1)*tasks/parts)
+		do(e, part*size, min(tasks, (part+1)*size))
 	})
 }
 
-// evaluate evaluates points on every thread.
+// evaluate evaluates points on every thread. Those left when the context ends are impossible.
 func (s *space) evaluate(points []*Point) {
-	s.share(len(points), 1, func(e Evaluator, from, to int) { e.Evaluate(points[from:to]) })
+	s.shareBatches(len(points), 1, func(e Evaluator, from, to int) {
+		if !s.stopped() {
+			e.Evaluate(points[from:to])
+			return
+		}
+		for _, p := range points[from:to] {
+			p.Logs = Logs{Prior: math.Inf(-1), Likelihood: math.Inf(-1)}
+		}
+	})
 }
 
 // logs evaluates one point, without its gradient.
@@ -99,10 +129,12 @@ func (s *space) priorDraws(count int) []*Point {
 	s.share(count, 2, func(e Evaluator, from, to int) {
 		for i := from; i < to; i++ {
 			points[i] = &Point{X: make([]float64, len(s.coordinates)), Powers: s.powers}
-			e.DrawPrior(s.options.Stream("prior", i), points[i].X)
+			if !s.stopped() {
+				e.DrawPrior(s.options.Stream("prior", i), points[i].X)
+			}
 		}
-		e.Evaluate(points[from:to])
 	})
+	s.evaluate(points)
 	return points
 }
 

@@ -48,11 +48,11 @@ const (
 )
 
 // newSurvey fits a reference to the mode at each summit, and to any other in which an
-// annealed walker ends.
+// annealed walker ends. With an error it returns what it has.
 func newSurvey(ctx context.Context, s *space) (_ *survey, err error) {
 	v := &survey{space: s, prior: explorePrior(s)}
 	if v.search, err = newSearch(ctx, s, v.prior); err != nil {
-		return nil, err
+		return v, err
 	}
 	if !s.tilts && s.rough() {
 		return v, nil
@@ -91,6 +91,9 @@ func (v *survey) tour(ctx context.Context) {
 // scout considers where some annealed walkers end, with so many moves at each stage.
 func (v *survey) scout(ctx context.Context, round, moves int) {
 	s := v.space
+	if ctx.Err() != nil {
+		return
+	}
 	stages := cool(ctx, s, v.prior, v.search, s.options.Derive("scout", round), troupeSize, moves)
 	ends := stages[len(stages)-1].draws
 	ends = ends[len(ends)-troupeSize:]
@@ -114,6 +117,9 @@ func (v *survey) explained(at state) bool {
 
 // consider visits a place that is new and promising, and keeps any other new one as a spare.
 func (v *survey) consider(ctx context.Context, p spare, promising bool) {
+	if ctx.Err() != nil {
+		return
+	}
 	if v.modes != nil {
 		if v.explained(p.state) {
 			return
@@ -152,7 +158,7 @@ func (v *survey) visit(ctx context.Context, start state) {
 	}
 	// Until it has settled, a troupe's measure of its mass is rough.
 	hopeless := func() bool { return v.modes != nil && v.behind(t.weigh(t.reference), 30+float64(s.smooth)/4) }
-	if !t.settle(ctx, func() bool { return isNew() && !hopeless() }) {
+	if !t.settle(ctx, func() bool { return isNew() && !hopeless() }) || ctx.Err() != nil {
 		return
 	}
 	if top := s.highest(t.states()); v.search.space == s && v.tried < leastTroupes && v.search.overtaken(top) {
@@ -161,7 +167,7 @@ func (v *survey) visit(ctx context.Context, start state) {
 	}
 	m := t.weigh(t.reference)
 	if !v.behind(m, 2*negligible) {
-		if m = t.finish(ctx, 1); !isNew() {
+		if m = t.finish(ctx, 1); !isNew() || ctx.Err() != nil {
 			return
 		}
 	}

@@ -18,6 +18,10 @@ type System interface {
 	NewEvaluator() Evaluator
 }
 
+// Batcher is a [System] whose evaluators are fastest on several points at once. Their
+// rounding may then depend on how many they are given.
+type Batcher interface{ BatchSize() int }
+
 // Coordinate is one entry of a draw. A smooth one may take any real value, so a
 // scale enters as its logarithm, with the Jacobian in the prior.
 type Coordinate struct {

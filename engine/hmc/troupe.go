@@ -57,7 +57,7 @@ func (t *troupe) rehearse(ctx context.Context, moves int, hasty bool) {
 	t.draws = nil
 	for move := 0; move < moves && (move == 0 || ctx.Err() == nil); move++ {
 		points := make([]*Point, len(t.walkers))
-		s.share(len(t.walkers), 1+t.steps(), func(e Evaluator, from, to int) {
+		s.shareBatches(len(t.walkers), 1+t.steps(), func(e Evaluator, from, to int) {
 			new(crew).move(s, e, t.walkers[from:to])
 			for i := from; i < to; i++ {
 				points[i] = s.request(t.walkers[i].x, t.powers)
@@ -102,7 +102,7 @@ func (t *troupe) tuneStep(part, move int) {
 func (t *troupe) refit(f fitting, oneMode bool) {
 	s, e := t.space, t.space.borrow()
 	defer s.giveBack(e)
-	if s.smooth == 0 {
+	if s.smooth == 0 || s.stopped() {
 		return
 	}
 	var some [][]float64

@@ -103,9 +103,9 @@ func (c *crew) move(s *space, e Evaluator, walkers []*walker) {
 		}
 	}
 	for level := 0; len(c.waiting) > 0; level++ {
-		c.attempt(e, level)
+		c.attempt(s, e, level)
 	}
-	if s.rough() {
+	if s.rough() && !s.stopped() {
 		for _, w := range walkers {
 			w.moveRough(e)
 			w.logs = s.logs(e, w.x)
@@ -125,12 +125,12 @@ func (w *walker) moveRough(e Evaluator) {
 }
 
 // attempt flies the waiting walkers, and leaves waiting those that are to retry.
-func (c *crew) attempt(e Evaluator, level int) {
+func (c *crew) attempt(s *space, e Evaluator, level int) {
 	c.flights = c.flights[:0]
 	for _, w := range c.waiting {
 		c.flights = append(c.flights, w.launch(w.scores, w.momentum, w.energy, level))
 	}
-	c.fly(e, c.flights)
+	c.fly(s.ctx, e, c.flights)
 	again := c.waiting[:0]
 	c.proving = c.proving[:0]
 	for _, w := range c.waiting {
@@ -162,7 +162,7 @@ func (c *crew) attempt(e Evaluator, level int) {
 		for _, w := range c.proving {
 			c.flights = append(c.flights, w.launch(w.endScores, w.endMomentum, w.energy+w.change, coarser))
 		}
-		c.fly(e, c.flights)
+		c.fly(s.ctx, e, c.flights)
 		c.proving = slices.DeleteFunc(c.proving, func(w *walker) bool { return w.flight.fate != diverged })
 	}
 	for _, w := range c.proving {

@@ -28,6 +28,11 @@ func (c *compiled) Coordinates() []hmc.Coordinate { return c.coordinates }
 // NewEvaluator implements [hmc.System].
 func (c *compiled) NewEvaluator() hmc.Evaluator { return &evaluator{compiled: c} }
 
+// BatchSize implements [hmc.Batcher].
+func (c *compiled) BatchSize() int { return c.gradients().best(tape.Width).Lanes() }
+
+var _ hmc.Batcher = (*system)(nil)
+
 // Start is a draw of finite density.
 func (c *compiled) Start() []float64 { return slices.Clone(c.start) }
 
