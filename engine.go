@@ -111,6 +111,9 @@ type Posterior struct {
 	// Doubts are reasons to distrust the error bars, as whole sentences. More
 	// sweeps may clear them.
 	Doubts []string
+	// Scatter is how far, in nats, a typical search for the optimum ended above the best of
+	// them. It is zero if there was only one, or the engine samples.
+	Scatter float64
 }
 
 // Estimate computes a function of the weights, with its error.
