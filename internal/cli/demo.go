@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -53,7 +54,8 @@ func demoCommand([]model) *cobra.Command {
 		defer bar.stop()
 		options.Report = bar.set
 		page, err := experiment.Run(cmd.Context(), options)
-		if err != nil {
+		// An experiment has no partial form, so one that was interrupted is not written.
+		if err := cmp.Or(err, cmd.Context().Err()); err != nil {
 			return err
 		}
 		bar.stop()

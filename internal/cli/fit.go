@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"time"
+
 	"github.com/spf13/cobra"
 
 	"github.com/ondo-bayes/ondo/fit"
@@ -31,13 +33,16 @@ func fitModel(m model) *cobra.Command {
 			return err
 		}
 		options.Detail, options.Progress = out.wantsFiles(), bar.fitting
+		began := time.Now()
 		result, err := fit.Run(cmd.Context(), data, *options)
 		if err != nil {
 			return err
 		}
 		bar.stop()
 		result.Data = source
-		return out.finish(resultOutcome(result))
+		shown := resultOutcome(result)
+		shown.outOfTime = !result.Trusted && options.MaxTime > 0 && time.Since(began) >= options.MaxTime
+		return out.finish(shown)
 	}
 	return cmd
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/ondo-bayes/ondo/internal/outdir"
 	"github.com/ondo-bayes/ondo/internal/prose"
@@ -33,6 +34,8 @@ type outcome struct {
 	// files gives the other files of --out.
 	files            func() []outdir.File
 	trusted, partial bool
+	// outOfTime marks a result that --max-time left unfinished. Unlike a partial one, it is no interrupt.
+	outOfTime bool
 }
 
 // outputFlags declares --json and --out.
@@ -51,12 +54,18 @@ func outputFlags(cmd *cobra.Command) *output {
 func (o *output) wantsFiles() bool { return o.path != "" }
 
 // open makes sure, before the work, that --out can take files of the given names
-// and that the inputs will come to no harm.
+// and that the inputs will come to no harm. Flags that take a FILE add to those.
 func (o *output) open(inputs []string, names ...string) (err error) {
-	if o.wantsFiles() {
-		verb := strings.Fields(o.cmd.CommandPath())[1]
-		o.dir, err = outdir.Open(o.path, verb, names, inputs)
+	if !o.wantsFiles() {
+		return nil
 	}
+	o.cmd.Flags().Visit(func(f *pflag.Flag) {
+		if takes, _ := pflag.UnquoteUsage(f); takes == "FILE" {
+			inputs = append(slices.Clip(inputs), f.Value.String())
+		}
+	})
+	verb := strings.Fields(o.cmd.CommandPath())[1]
+	o.dir, err = outdir.Open(o.path, verb, names, outdir.InputsOf(inputs, o.cmd.InOrStdin()))
 	return err
 }
 
@@ -67,7 +76,8 @@ func (o *output) finish(result outcome) error {
 	var written []string
 	var fileErr error
 	if o.wantsFiles() {
-		written, fileErr = o.save(append(result.files(), outdir.File{Name: result.jsonName, Write: asJSON}))
+		files := append(result.files(), outdir.File{Name: result.jsonName, Write: asJSON})
+		written, fileErr = o.save(files, result.partial || result.outOfTime)
 	}
 	show, stdout := result.summary, bufio.NewWriter(o.cmd.OutOrStdout())
 	if o.json {
@@ -90,8 +100,11 @@ func (o *output) finish(result outcome) error {
 	return nil
 }
 
-func (o *output) save(files []outdir.File) ([]string, error) {
-	written, err := o.dir.Write(files)
+func (o *output) save(files []outdir.File, unfinished bool) ([]string, error) {
+	written, kept, err := o.dir.Write(files, unfinished)
+	for _, earlier := range kept {
+		say(o.cmd.ErrOrStderr(), "ondo: the files of the earlier "+earlier.Command+" are kept in "+earlier.Folder+".")
+	}
 	for i, name := range written {
 		if name != files[i].Name {
 			say(o.cmd.ErrOrStderr(), "ondo: "+filepath.Join(o.path, files[i].Name)+" is not ondo's to replace, so the new one is "+name+".")

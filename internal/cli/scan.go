@@ -201,7 +201,7 @@ func (j *scanJob) read(ctx context.Context, in input) (ondo.Model, *ondo.Source,
 
 func scanOutcome(r *scan.Result, interrupted bool) outcome {
 	return outcome{
-		value: r, jsonName: resultName, trusted: r.Trusted, partial: r.Partial && interrupted,
+		value: r, jsonName: resultName, trusted: r.Trusted, partial: r.Partial && interrupted, outOfTime: r.Partial,
 		summary: func(w io.Writer) error { return report.ScanSummary(w, r) },
 		files: func() []outdir.File {
 			drawings := report.DrawAll(r.Figures)

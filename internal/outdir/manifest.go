@@ -23,6 +23,8 @@ type entry struct {
 	Command string `json:"command"`
 	// SHA256 holds the old content's hash too while a file is being replaced.
 	SHA256 []string `json:"sha256"`
+	// Partial marks the files of a run that was cut short.
+	Partial bool `json:"partial,omitempty"`
 }
 
 func readManifest(dir string) (manifest, error) {
@@ -50,6 +52,12 @@ func (m manifest) write(dir string) error {
 
 // plain reports whether a name stays in its folder.
 func plain(name string) bool { return filepath.IsLocal(name) && filepath.Base(name) == name }
+
+// intact reports whether a file is there, as ondo left it.
+func (m manifest) intact(dir, name string) bool {
+	_, err := os.Lstat(filepath.Join(dir, name))
+	return err == nil && !m.foreign(dir, name)
+}
 
 // foreign reports whether something is there that is not as ondo left it.
 func (m manifest) foreign(dir, name string) bool {

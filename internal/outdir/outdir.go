@@ -4,6 +4,9 @@
 // A manifest in the folder holds the hash of each file that ondo wrote. It is
 // updated before the files are, so that a killed run leaves no file of its own
 // unlisted. Subfolders are left alone.
+//
+// A finished result gives way only to a finished run of the same command. Before any
+// other run takes its place, it moves to a subfolder such as previous-fit.
 package outdir
 
 import (
@@ -34,12 +37,15 @@ type File struct {
 }
 
 // Dir is a folder that was found fit to take a command's files.
-type Dir struct{ path, command string }
+type Dir struct {
+	path, command string
+	inputs        Inputs
+}
 
 // Open checks, leaving no trace, that a command will be able to write to a
 // folder. It refuses one in which a file of the given names is not ondo's, or in
 // which a file that the command wrote earlier was edited or is among the inputs.
-func Open(path, command string, names, inputs []string) (*Dir, error) {
+func Open(path, command string, names []string, inputs Inputs) (*Dir, error) {
 	if err := probe(path); err != nil {
 		return nil, &ondo.InputError{Err: cannotWrite("to the folder "+path, err)}
 	}
@@ -57,11 +63,11 @@ func Open(path, command string, names, inputs []string) (*Dir, error) {
 			return nil, ondo.Invalid("%s was changed since ondo wrote it, and would be lost: move it, or give another --out", file)
 		case foreign:
 			return nil, ondo.Invalid("%s was not written by ondo, and would be lost: move it, or give another --out", file)
-		case slices.ContainsFunc(inputs, func(input string) bool { return sameFile(input, file) }):
+		case inputs.include(file):
 			return nil, ondo.Invalid("%s is an input, and would be lost: give another --out", file)
 		}
 	}
-	return &Dir{path, command}, nil
+	return &Dir{path, command, inputs}, nil
 }
 
 // probe tries a small file in the folder, or in its nearest parent that exists.
@@ -80,65 +86,92 @@ func probe(path string) error {
 	return cmp.Or(err, file.Close(), os.Remove(file.Name()))
 }
 
-func sameFile(a, b string) bool {
-	first, errFirst := os.Stat(a)
-	second, errSecond := os.Stat(b)
-	return errFirst == nil && errSecond == nil && os.SameFile(first, second)
-}
-
 func (m manifest) writtenBy(command string) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(m)), func(name string) bool { return m[name].Command != command })
 }
 
 // Write puts the files in place of all that the command wrote there before, and
-// returns their names. So that no work is lost, a file whose name is taken by one
-// of the user's gets another, such as clusters.ondo.csv. If a file cannot be
-// made, as on a full disk, the earlier ones stay as they were.
-func (d *Dir) Write(files []File) ([]string, error) {
+// returns their names; partial says that the run was cut short. So that no work is
+// lost, a file whose name is taken by an input or by one of the user's gets another,
+// such as clusters.ondo.csv. If a file cannot be made, as on a full disk, the earlier
+// ones stay as they were.
+func (d *Dir) Write(files []File, partial bool) (names []string, kept []Kept, err error) {
 	stage, err := d.newStage()
 	if err != nil {
-		return nil, cannotWrite("to the folder "+d.path, err)
+		return nil, nil, cannotWrite("to the folder "+d.path, err)
 	}
 	defer os.RemoveAll(stage) //nolint:errcheck // The next run removes what is left.
 	hashes, err := d.fill(stage, files)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	m, err := readManifest(d.path)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	stale, names := m.writtenBy(d.command), make([]string, len(files))
-	for i, file := range files {
-		name, ending := file.Name, filepath.Ext(file.Name)
-		for m.foreign(d.path, name) {
-			if name = strings.TrimSuffix(name, ending) + ".ondo" + ending; len(name) > len(file.Name)+50 {
-				return nil, cannotWrite(filepath.Join(d.path, file.Name), fs.ErrExist)
-			}
+	for _, file := range files {
+		name, err := d.freeName(m, file.Name)
+		if err != nil {
+			return nil, nil, err
 		}
-		names[i], m[name] = name, entry{d.command, append(m[name].SHA256, hashes[i])}
+		names = append(names, name)
+	}
+	for _, command := range d.worthKeeping(m, names, partial) {
+		earlier, err := d.keep(m, command)
+		if err != nil {
+			return nil, kept, err
+		}
+		kept = append(kept, earlier)
+	}
+	if err := d.install(m, stage, files, names, hashes, partial); err != nil {
+		return nil, kept, err
+	}
+	return names, kept, nil
+}
+
+// untouchable reports whether a file may be neither replaced nor removed.
+func (d *Dir) untouchable(m manifest, name string) bool {
+	return m.foreign(d.path, name) || d.inputs.include(filepath.Join(d.path, name))
+}
+
+func (d *Dir) freeName(m manifest, wanted string) (string, error) {
+	name, ending := wanted, filepath.Ext(wanted)
+	for d.untouchable(m, name) {
+		name = strings.TrimSuffix(name, ending) + ".ondo" + ending
+		if len(name) > len(wanted)+50 {
+			return "", cannotWrite(filepath.Join(d.path, wanted), fs.ErrExist)
+		}
+	}
+	return name, nil
+}
+
+// install moves the staged files to their names, and removes the command's others.
+func (d *Dir) install(m manifest, stage string, files []File, names, hashes []string, partial bool) error {
+	stale := m.writtenBy(d.command)
+	for i, name := range names {
+		m[name] = entry{d.command, append(m[name].SHA256, hashes[i]), partial}
 	}
 	if err := m.write(d.path); err != nil {
-		return nil, err
+		return err
 	}
 	for i, name := range names {
 		if err := os.Rename(filepath.Join(stage, files[i].Name), filepath.Join(d.path, name)); err != nil {
-			return nil, cannotWrite(filepath.Join(d.path, name), err)
+			return cannotWrite(filepath.Join(d.path, name), err)
 		}
-		m[name] = entry{d.command, hashes[i : i+1]}
+		m[name] = entry{d.command, hashes[i : i+1], partial}
 	}
 	for _, name := range stale {
 		if slices.Contains(names, name) {
 			continue
 		}
-		if !m.foreign(d.path, name) {
+		if !d.untouchable(m, name) {
 			if err := os.Remove(filepath.Join(d.path, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-				return nil, err
+				return err
 			}
 		}
 		delete(m, name)
 	}
-	return names, m.write(d.path)
+	return m.write(d.path)
 }
 
 // newStage also removes the stages of runs that were killed.

@@ -28,11 +28,11 @@ func must(t *testing.T, err error) {
 }
 
 func run(path, command string, files ...File) error {
-	d, err := Open(path, command, []string{"result.json"}, nil)
+	d, err := Open(path, command, []string{"result.json"}, Inputs{})
 	if err != nil {
 		return err
 	}
-	_, err = d.Write(files)
+	_, _, err = d.Write(files, false)
 	return err
 }
 
@@ -91,12 +91,12 @@ func TestOpenRefuses(t *testing.T) {
 func TestFilesTouchedDuringTheWorkAreKept(t *testing.T) {
 	dir := t.TempDir()
 	write(t, dir, "fit", text("a.csv", "1"), text("stale.csv", "1"))
-	d, err := Open(dir, "fit", nil, nil)
+	d, err := Open(dir, "fit", nil, Inputs{})
 	must(t, err)
 	for _, name := range []string{"a.csv", "b.csv", "stale.csv"} {
 		put(t, dir, name, "mine")
 	}
-	names, err := d.Write([]File{text("a.csv", "2"), text("b.csv", "2")})
+	names, _, err := d.Write([]File{text("a.csv", "2"), text("b.csv", "2")}, false)
 	if must(t, err); !slices.Equal(names, []string{"a.ondo.csv", "b.ondo.csv"}) {
 		t.Errorf("wrote %v", names)
 	}
@@ -119,7 +119,7 @@ func TestAFullDiskLeavesTheEarlierFiles(t *testing.T) {
 func TestARunKilledBetweenRenamesIsNotHeldAgainstTheNext(t *testing.T) {
 	dir := t.TempDir()
 	hash := func(content string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(content))) }
-	both := entry{"fit", []string{hash("1"), hash("2")}}
+	both := entry{"fit", []string{hash("1"), hash("2")}, false}
 	must(t, manifest{"a.csv": both, "b.csv": both, "c.csv": both}.write(dir))
 	put(t, dir, "a.csv", "2")
 	put(t, dir, "b.csv", "1")
@@ -134,4 +134,53 @@ func TestNamesStayInTheFolder(t *testing.T) {
 		t.Error("a name with a path was written")
 	}
 	holds(t, parent, map[string]string{"out": ""})
+}
+
+func writeFrom(t *testing.T, dir, command string, inputs Inputs, partial bool, files ...File) {
+	t.Helper()
+	d, err := Open(dir, command, nil, inputs)
+	must(t, err)
+	_, _, err = d.Write(files, partial)
+	must(t, err)
+}
+
+func TestAFinishedResultSurvivesPartialOnes(t *testing.T) {
+	dir := t.TempDir()
+	write(t, dir, "fit", text("result.json", "whole"), text("a.csv", "1"))
+	writeFrom(t, dir, "fit", Inputs{}, true, text("result.json", "part"))
+	writeFrom(t, dir, "fit", Inputs{}, true, text("result.json", "more"))
+	holds(t, dir, map[string]string{"result.json": "more", "previous-fit": ""})
+	write(t, dir, "fit", text("result.json", "second"))
+	writeFrom(t, dir, "fit", Inputs{}, true, text("result.json", "part"))
+	holds(t, filepath.Join(dir, "previous-fit"), map[string]string{"result.json": "whole", "a.csv": "1"})
+	holds(t, filepath.Join(dir, "previous-fit-2"), map[string]string{"result.json": "second"})
+	write(t, filepath.Join(dir, "previous-fit"), "fit", text("result.json", "it is a folder of results too"))
+}
+
+func TestAnotherCommandKeepsTheResultAndItsOwnInputs(t *testing.T) {
+	dir := t.TempDir()
+	write(t, dir, "simulate", text("data.csv", "data"))
+	write(t, dir, "fit", text("result.json", "fit"), text("a.csv", "1"), text("b.csv", "1"))
+	inputs := InputsOf([]string{filepath.Join(dir, "a.csv")}, nil)
+	writeFrom(t, dir, "check", inputs, false, text("result.json", "check"), text("a.csv", "2"))
+	holds(t, dir, map[string]string{
+		"data.csv": "data", "result.json": "check", "a.csv": "1", "a.ondo.csv": "2", "previous-fit": "",
+	})
+	holds(t, filepath.Join(dir, "previous-fit"), map[string]string{"result.json": "fit", "a.csv": "1", "b.csv": "1"})
+}
+
+func TestInputsSurviveHoweverTheyArrive(t *testing.T) {
+	dir := t.TempDir()
+	write(t, dir, "fit", text("a.csv", "1"))
+	redirected, err := os.Open(filepath.Join(dir, "a.csv"))
+	must(t, err)
+	_, err = Open(dir, "fit", nil, InputsOf([]string{"-"}, redirected))
+	if err == nil || !strings.Contains(err.Error(), "a.csv is an input") {
+		t.Errorf("got %v", err)
+	}
+	pipe, writer, err := os.Pipe()
+	must(t, err)
+	writeFrom(t, dir, "fit", InputsOf([]string{"-"}, pipe), false, text("b.csv", "2"))
+	must(t, errors.Join(redirected.Close(), pipe.Close(), writer.Close()))
+	holds(t, filepath.Join(dir, "previous-fit"), map[string]string{"a.csv": "1"})
 }
