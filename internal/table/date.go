@@ -124,9 +124,15 @@ func parseClock(text string) (float64, bool) {
 	for _, zone := range []string{"z", "utc", "gmt"} {
 		text = strings.TrimSuffix(text, zone)
 	}
+	// Time that has elapsed, such as 36:00:00, runs past a day.
+	days := 0
+	lead, rest, _ := strings.Cut(text, ":")
+	if hours, _ := strconv.Atoi(lead); hours >= 24 && strings.Contains(rest, ":") {
+		days, text = hours/24, strconv.Itoa(hours%24)+":"+rest
+	}
 	for _, layout := range clockLayouts {
 		if at, err := time.Parse(layout, text); err == nil {
-			return at.Sub(time.Date(0, 1, 1, 0, 0, 0, 0, time.UTC)).Seconds(), true
+			return float64(days)*24*60*60 + at.Sub(time.Date(0, 1, 1, 0, 0, 0, 0, time.UTC)).Seconds(), true
 		}
 	}
 	return 0, false

@@ -23,7 +23,7 @@ func (t *Table) WithHeader() (*Table, error) {
 	if t.options.Header != "" {
 		return t, nil
 	}
-	again := &Table{file: t.file, options: t.options, text: t.text}
+	again := &Table{file: t.file, options: t.options, text: t.text, uncalculated: t.uncalculated}
 	if again.options.Header = strconv.Itoa(int(t.lines[0])); t.layout.workbook {
 		again.layout = layout{separator: t.layout.separator, workbook: true, storedPoints: t.layout.storedPoints}
 	}

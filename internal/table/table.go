@@ -46,6 +46,8 @@ type Table struct {
 	// rows is the number of rows that Options.Rows keeps.
 	rows  int
 	notes []string
+	// uncalculated lists a workbook's formulas that have no stored value.
+	uncalculated []cellFacts
 }
 
 // Read parses the file at path, or stdin if path is "-".
@@ -69,6 +71,9 @@ func (t *Table) parse() (*Table, error) {
 		return nil, err
 	}
 	t.settleColumns()
+	if err := t.checkFormulas(); err != nil {
+		return nil, err
+	}
 	if o.Rows > len(t.lines) {
 		return nil, t.invalid(0, "--rows asks for %d rows, but the table has %d", o.Rows, len(t.lines))
 	}

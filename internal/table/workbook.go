@@ -4,8 +4,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"errors"
-	"regexp"
-	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/xuri/excelize/v2"
@@ -41,13 +40,11 @@ func (t *Table) loadWorkbook(f *infile.File) (err error) {
 	book, err := excelize.OpenReader(bytes.NewReader(data), excelize.Options{
 		UnzipSizeLimit:    MaxBytes,
 		UnzipXMLSizeLimit: MaxBytes, // no temporary files
-		ShortDatePattern:  "yyyy-mm-dd",
 	})
 	if err != nil {
 		return t.damaged(err)
 	}
 	defer func() { _ = book.Close() }()
-	keepOnlyDateFormats(book)
 	t.layout.separator, t.layout.workbook = ',', true
 	return t.chooseSheet(book)
 }
@@ -81,63 +78,90 @@ func (t *Table) chooseSheet(book *excelize.File) error {
 	return nil
 }
 
-// loadSheet goes through a sheet twice in step, because only stored values have
-// all their digits and only shown ones tell dates and TRUE from numbers.
+// loadSheet reads stored values, never the text that a cell shows, which may be rounded
+// or lack a century. A cell's type and format only tell dates and TRUE from numbers.
 func (t *Table) loadSheet(book *excelize.File, sheet string) error {
-	storedRows, errStored := book.Rows(sheet)
-	shownRows, errShown := book.Rows(sheet)
-	if err := errors.Join(errStored, errShown); err != nil {
+	rows, errRows := book.Rows(sheet)
+	cells, errCells := newSheetCells(book, sheet)
+	if err := errors.Join(errRows, errCells); err != nil {
 		return t.damaged(err)
 	}
+	formats := numberFormats(book)
+	from1904 := book.WorkBook.WorkbookPr != nil && book.WorkBook.WorkbookPr.Date1904
 	var text []byte
-	points := pointSurvey{}
-	for row := 1; storedRows.Next() && shownRows.Next(); row++ {
-		stored, errStored := storedRows.Columns(excelize.Options{RawCellValue: true})
-		shown, errShown := shownRows.Columns()
-		if err := errors.Join(errStored, errShown); err != nil {
+	var facts []cellFacts
+	var formulas formulaSurvey
+	points, count := pointSurvey{}, 0
+	for row := 1; rows.Next(); row++ {
+		values, errValues := rows.Columns(excelize.Options{RawCellValue: true})
+		var errFacts error
+		facts, errFacts = cells.cells(facts[:0], row)
+		if err := errors.Join(errValues, errFacts); err != nil {
 			return t.damaged(err)
 		}
-		for j, cell := range stored {
-			if j < len(shown) && shown[j] != cell && !spellingOf(shown[j]).isNumber() {
-				cell = shown[j]
+		for _, c := range facts {
+			if c.column > len(values) {
+				continue
 			}
-			points.see(j+1, row, spellingOf(cell))
+			value := &values[c.column-1]
+			if formulas.see(c, *value) {
+				*value = uncalculatedText
+			}
+			*value = spellCell(c, *value, formats, from1904)
+			points.see(c, spellingOf(*value))
+		}
+		// Empty cells take no room in the archive, and one far to the right brings thousands.
+		if count += len(values); count > MaxCells {
+			return t.invalid(row, "the sheet passes the limit of %d cells: keep fewer rows or columns", MaxCells)
+		}
+		for _, value := range values {
 			// Cells can share one long string, so the archive's size does not bound the text.
-			if text = t.appendCell(text, cell); len(text) > MaxBytes {
+			if text = t.appendCell(text, value); len(text) > MaxBytes {
 				return infile.TooLarge(t.file, MaxBytes)
 			}
 		}
 		text = append(bytes.TrimSuffix(text, []byte{','}), '\n')
 	}
-	if err := errors.Join(storedRows.Close(), shownRows.Close()); err != nil {
+	if err := rows.Close(); err != nil {
 		return t.damaged(err)
 	}
-	t.text, t.layout.storedPoints = string(text), points.areStored(book, sheet)
+	t.text, t.layout.storedPoints, t.uncalculated = string(text), points.areStored(), formulas.uncalculated(book)
 	return nil
 }
 
-// pointSurvey holds, by column, the row of the first cell like 1.234, or 0 once
-// another cell has proved that the column's points are decimal.
-type pointSurvey map[int]int
+// spellCell writes a stored value as a text file would.
+func spellCell(c cellFacts, value string, formats []numberFormat, from1904 bool) string {
+	switch {
+	case c.kind == "b" && value == "1":
+		return "TRUE"
+	case c.kind == "b" && value == "0":
+		return "FALSE"
+	case !c.isNumber() || c.style < 0 || c.style >= len(formats):
+		return value
+	}
+	serial, err := strconv.ParseFloat(value, 64)
+	if spelt, isTime := formats[c.style].spell(serial, from1904); err == nil && isTime {
+		return spelt
+	}
+	return value
+}
 
-func (p pointSurvey) see(column, row int, how spelling) {
-	if _, seen := p[column]; how == pointOrThousands && !seen {
-		p[column] = row
+// pointSurvey holds, by column, whether its first cell like 1.234 is typed text and no
+// other has proved that the column's points are decimal.
+type pointSurvey map[int]bool
+
+func (p pointSurvey) see(c cellFacts, how spelling) {
+	if _, seen := p[c.column]; how == pointOrThousands && !seen {
+		p[c.column] = !c.isNumber()
 	} else if how == point {
-		p[column] = 0
+		p[c.column] = false
 	}
 }
 
-// areStored reports whether the doubtful cells are stored numbers and not typed
-// text. Asking for a cell's type loads the whole sheet, so it is a last resort.
-func (p pointSurvey) areStored(book *excelize.File, sheet string) bool {
-	for column, row := range p {
-		cell, err := excelize.CoordinatesToCellName(column, row)
-		if err != nil { // row 0
-			continue
-		}
-		cellType, err := book.GetCellType(sheet, cell)
-		if err != nil || cellType == excelize.CellTypeSharedString || cellType == excelize.CellTypeInlineString {
+// areStored reports whether the doubtful cells are stored numbers.
+func (p pointSurvey) areStored() bool {
+	for _, typed := range p {
+		if typed {
 			return false
 		}
 	}
@@ -153,32 +177,6 @@ func (t *Table) appendCell(text []byte, cell string) []byte {
 		cell = `"` + strings.ReplaceAll(strings.ReplaceAll(cell, "\n", " "), `"`, `""`) + `"`
 	}
 	return append(append(text, cell...), ',')
-}
-
-// keepOnlyDateFormats strips currencies, percentages and rounding from the open
-// copy of a workbook, so that a number which is not shown as one is a date.
-func keepOnlyDateFormats(book *excelize.File) {
-	if book.Styles == nil || book.Styles.CellXfs == nil {
-		return
-	}
-	for i := range book.Styles.CellXfs.Xf {
-		if style, err := book.GetStyle(i); err != nil || !showsDate(style) {
-			book.Styles.CellXfs.Xf[i].NumFmtID = nil
-		}
-	}
-}
-
-// formatLiterals matches the parts of a number format whose letters are not codes.
-var formatLiterals = regexp.MustCompile(`"[^"]*"|\[[^\]]*\]|[\\_*].|(?i:general)`)
-
-func showsDate(style *excelize.Style) bool {
-	if style.CustomNumFmt != nil {
-		return strings.ContainsAny(formatLiterals.ReplaceAllString(*style.CustomNumFmt, ""), "ymdhsYMDHS")
-	}
-	// The built-in date and time formats of ECMA-376, with the East Asian ones.
-	return slices.ContainsFunc([][2]int{{14, 22}, {27, 36}, {45, 47}, {50, 58}}, func(ids [2]int) bool {
-		return ids[0] <= style.NumFmt && style.NumFmt <= ids[1]
-	})
 }
 
 func (t *Table) damaged(err error) error {

@@ -2,6 +2,7 @@ package table
 
 import (
 	"archive/zip"
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -94,4 +95,87 @@ func TestArchivesThatAreRefused(t *testing.T) {
 		_, err = readNumeric(file.String(), Options{})
 		checkRefusal(t, err, want)
 	}
+}
+
+// edited is a workbook of a column of names and one of numbers, after a change to its sheet.
+func edited(t *testing.T, edit func(book *excelize.File, sheet string)) string {
+	t.Helper()
+	book := excelize.NewFile()
+	must(t, book.SetSheetCol("Sheet1", "A1", &[]any{"when", "a", "b", "c"}))
+	must(t, book.SetSheetCol("Sheet1", "B1", &[]any{"y", 4, 9, 5}))
+	edit(book, "Sheet1")
+	buffer, err := book.WriteToBuffer()
+	must(t, err)
+	return buffer.String()
+}
+
+func TestDatesComeFromTheStoredValue(t *testing.T) {
+	for _, c := range []struct {
+		code     string
+		builtIn  int
+		from1904 bool
+		serial   float64
+		want     string
+	}{
+		{code: "mmm-yy", serial: 21916, want: "1960-01-01"},
+		{code: "dd/mm/yyyy", serial: 42036, want: "2015-02-01"},
+		{code: "yyyy", serial: 21947, want: "1960-02-01"},
+		{code: "yyyy-mm-dd", serial: 43850.04166666666, want: "2020-01-20 01:00:00"},
+		{code: "h:mm", serial: 43850.5, want: "2020-01-20 12:00:00"},
+		{code: "mm:ss.0", serial: 1.25 / 86400, want: "00:00:01.25"},
+		{code: `0.0 "days"`, serial: 21916, want: "21916"},
+		{code: "[Red]0%", serial: 0.125, want: "0.125"},
+		{builtIn: 14, serial: 1, want: "1900-01-01"},
+		{builtIn: 14, serial: 61, want: "1900-03-01"},
+		{builtIn: 14, serial: -363, want: "1899-01-01"},
+		{builtIn: 14, from1904: true, serial: 366, want: "1905-01-01"},
+		{builtIn: 22, serial: 43831, want: "2020-01-01 00:00:00"},
+		{builtIn: 31, serial: 43831, want: "2020-01-01"},
+		{builtIn: 46, serial: 1.5, want: "36:00:00"},
+	} {
+		file := edited(t, func(book *excelize.File, sheet string) {
+			style, err := book.NewStyle(&excelize.Style{CustomNumFmt: new(cmp.Or(c.code, "0.0"))})
+			must(t, err)
+			if c.builtIn != 0 {
+				book.Styles.CellXfs.Xf[style].NumFmtID = &c.builtIn
+			}
+			must(t, book.SetWorkbookProps(&excelize.WorkbookPropsOptions{Date1904: &c.from1904}))
+			must(t, book.SetCellValue(sheet, "A3", c.serial))
+			must(t, book.SetCellStyle(sheet, "A3", "A3", style))
+		})
+		table, err := Read("-", strings.NewReader(file), Options{})
+		must(t, err)
+		if got := table.Text(0)[1]; got != c.want {
+			t.Errorf("%+v is read as %q", c, got)
+		}
+	}
+	if seconds, ok := parseClock("36:00:01.5"); !ok || seconds != 36*3600+1.5 {
+		t.Errorf("36 hours are %v seconds", seconds)
+	}
+}
+
+func TestFormulasWithNoStoredValueAreNamed(t *testing.T) {
+	formula := func(cell string) string {
+		return edited(t, func(book *excelize.File, sheet string) {
+			must(t, book.SetCellValue(sheet, "C1", "z"))
+			must(t, book.SetCellFormula(sheet, cell, "B2*2"))
+		})
+	}
+	_, err := readNumeric(formula("C3"), Options{})
+	checkRefusal(t, err, "no stored value", "C3")
+	checkReadings(t, []reading{{"left out", formula("C3"), Options{Columns: []string{"y"}}, "y[4 9 5]", "formula in C3"}})
+
+	stored := func(value int, recalculate bool) string {
+		return edited(t, func(book *excelize.File, sheet string) {
+			must(t, book.SetCellValue(sheet, "B3", value))
+			must(t, book.SetCellFormula(sheet, "B3", "B2*2"))
+			must(t, book.SetCalcProps(&excelize.CalcPropsOptions{FullCalcOnLoad: &recalculate}))
+		})
+	}
+	_, err = readNumeric(stored(0, true), Options{})
+	checkRefusal(t, err, "no stored value", "B3")
+	checkReadings(t, []reading{
+		{"a stored value", stored(8, true), Options{}, "y[4 8 5]", `"when"`},
+		{"a true zero", stored(0, false), Options{}, "y[4 0 5]", `"when"`},
+	})
 }
