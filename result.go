@@ -195,6 +195,9 @@ type Draws struct {
 	Names []string
 	// Chains is indexed by chain, then iteration, then parameter.
 	Chains [][][]float64
+	// Symmetric names the arrays that are symmetric in their last two indices, and of
+	// which Names holds one triangle.
+	Symmetric []string
 }
 
 // Table is a set of estimates, written as NAME.csv.

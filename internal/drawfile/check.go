@@ -106,7 +106,7 @@ func check(ctx context.Context, paths []string, stdin io.Reader, s *sample) (*on
 		faults = append(faults, fault.Warning)
 	}
 	if count, share := s.count(func(d draw) bool { return d.divergent }); count > 0 {
-		faults = append(faults, share+" ended in a divergence: part of the posterior may be missing. Raise adapt_delta, or reparameterise the model.")
+		faults = append(faults, share+" ended in a divergence: part of the posterior may be missing. Raise adapt_delta or target_accept, or reparameterise the model.")
 	}
 	if count, share := s.count(func(d draw) bool { return d.saturated }); count > 0 {
 		s.warn("%s reached the largest tree depth: sampling was slow, though not biased. Raise max_depth, or rescale the parameters.", share)
@@ -156,8 +156,13 @@ func (s *sample) summarise(ctx context.Context, r *ondo.Result) error {
 		}
 		maps.Copy(r.Parameters, diagnose.All(&draws, s.options.Threads))
 		for i, name := range draws.Names {
-			if slices.ContainsFunc(rows, func(row []float64) bool { return math.IsNaN(row[i]) || math.IsInf(row[i], 0) }) {
-				delete(r.Parameters, name)
+			if !slices.ContainsFunc(rows, func(row []float64) bool { return math.IsNaN(row[i]) || math.IsInf(row[i], 0) }) {
+				continue
+			}
+			delete(r.Parameters, name)
+			// ondo fills out its arrays with columns of NaN, which are no parameters.
+			hasValue := slices.ContainsFunc(rows, func(row []float64) bool { return !math.IsNaN(row[i]) })
+			if hasValue || !s.files[0].config.isOndo() {
 				skipped = append(skipped, name)
 			}
 		}

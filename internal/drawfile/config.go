@@ -21,6 +21,8 @@ func (c config) add(comment string) {
 
 func (c config) isStan() bool { return c["stan_version_major"] != "" }
 
+func (c config) isOndo() bool { return c["sampled_by"] == "ondo" }
+
 // number is the first of the keys that has a positive value, or 0.
 func (c config) number(keys ...string) int {
 	for _, key := range keys {

@@ -3,6 +3,7 @@ package drawfile
 import (
 	"cmp"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -157,21 +158,36 @@ func (l *layout) isLabel(rows [][]string, column int) bool {
 	return words > 0 && words+blanks == len(rows) || counts == len(rows)
 }
 
+// sampleStatsGroup is how ArviZ's tables start the name of a sampler's statistic.
+var sampleStatsGroup = regexp.MustCompile(`^(\('sample_stats', ?'|sample_stats[._])`)
+
+// pymcStatistics are those whose names no model would use.
+var pymcStatistics = []string{
+	"acceptance_rate", "energy_error", "index_in_trajectory", "largest_eigval", "max_energy_error", "n_steps",
+	"perf_counter_diff", "perf_counter_start", "process_time_diff", "reached_max_treedepth", "smallest_eigval",
+	"step_size", "step_size_bar", "tree_depth",
+}
+
 // roleOf goes by a column's name. In a file that Stan wrote, plain words such as
 // "chain" can only be the model's own.
 func roleOf(name, variable string, isStan bool) role {
 	word := strings.ToLower(strings.Trim(name, "._"))
 	isBookkeeping := !isStan || strings.HasSuffix(name, "__")
+	statistic := word
+	if group := sampleStatsGroup.FindString(word); group != "" {
+		statistic = strings.Trim(word[len(group):], "')")
+	}
 	switch {
 	case strings.HasPrefix(name, variable+"["):
 		return logLik
-	case name == "divergent__":
+	case name == "divergent__", !isStan && slices.Contains([]string{"diverging", "divergent"}, statistic):
 		return divergence
 	case name == "treedepth__":
 		return treeDepth
 	case isBookkeeping && word == "chain":
 		return chainLabel
 	case isBookkeeping && slices.Contains([]string{"draw", "iter", "iteration", "index", "unnamed: 0"}, word),
+		!isStan && (statistic != word || slices.Contains(pymcStatistics, word)),
 		name != logDensity && strings.HasSuffix(name, "__"):
 		return ignored
 	}

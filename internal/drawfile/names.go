@@ -23,14 +23,6 @@ func bracketed(name string) string {
 	return strings.ReplaceAll(name, ", ", ",")
 }
 
-// dotted spells an element of an array as CmdStan does, theta.1.2.
-func dotted(name string) string {
-	if parts := bracketedName.FindStringSubmatch(name); parts != nil {
-		return parts[1] + "." + strings.NewReplacer(",", ".", " ", "").Replace(parts[2])
-	}
-	return name
-}
-
 // variables lists the arrays and scalars that names belong to.
 func variables(names []string) []string {
 	bases := make([]string, len(names))

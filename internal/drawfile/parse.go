@@ -32,6 +32,9 @@ type parser struct {
 	logLik, parameters []float64
 }
 
+// flagValues are the words with which Python and R write a flag.
+var flagValues = map[string]float64{"false": 0, "true": 1}
+
 // parse leaves the values of a line in the parser.
 func (p *parser) parse(l line) (draw, error) {
 	layout, d := p.layout, draw{file: p.file}
@@ -53,6 +56,9 @@ func (p *parser) parse(l line) (draw, error) {
 			continue
 		}
 		x, ok := layout.Number(p.cells[j])
+		if r == divergence && !ok {
+			x, ok = flagValues[strings.ToLower(p.cells[j])]
+		}
 		switch {
 		case !ok && layout.DecimalComma:
 			return d, p.invalidCell(l, j, "is not a number with a decimal comma, like the others")

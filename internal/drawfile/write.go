@@ -33,12 +33,19 @@ const preamble = `# stan_version_major = 2
 # ondo_engine = %s
 `
 
-// postscript is two comments, by which CmdStanPy finds the end of the draws.
-const postscript = "#\n# End of draws\n"
+// postscript is where readers look for the end of the draws. Its times are nominal,
+// so that one seed gives one file.
+const postscript = `#
+#  Elapsed Time: 0 seconds (Warm-up)
+#                0 seconds (Sampling)
+#                0 seconds (Total)
+#
+`
 
 // Write writes one chain, counted from 0, as CmdStan CSV at full precision. The
 // result gives the model, engine and seed for the comments. The first column is
-// lp__, which as in CmdStan is zero if the draws have none.
+// lp__, which as in CmdStan is zero if the draws have none. An element of an array
+// that they lack is NaN.
 func Write(w io.Writer, draws *ondo.Draws, chain int, r *ondo.Result) error {
 	if chain < 0 || chain >= len(draws.Chains) {
 		return fmt.Errorf("there is no chain %d among %d", chain, len(draws.Chains))
@@ -47,21 +54,21 @@ func Write(w io.Writer, draws *ondo.Draws, chain int, r *ondo.Result) error {
 	if _, err := fmt.Fprintf(w, preamble, word(r.Model), len(draws.Chains[chain]), chain+1, r.Seed, word(r.Engine)); err != nil {
 		return err
 	}
-	columns, cells := []int{slices.Index(draws.Names, logDensity)}, []string{logDensity}
-	for j, name := range draws.Names {
-		if j != columns[0] {
-			columns, cells = append(columns, j), append(cells, dotted(name))
-		}
+	columns := columnsOf(draws)
+	cells := make([]string, len(columns))
+	for i, c := range columns {
+		cells[i] = c.name
 	}
 	out := csv.NewWriter(w)
 	if err := out.Write(cells); err != nil {
 		return err
 	}
+	cells = slices.Repeat([]string{"NaN"}, len(columns))
 	cells[0] = "0"
 	for _, draw := range draws.Chains[chain] {
-		for i, j := range columns {
-			if j >= 0 {
-				cells[i] = strconv.FormatFloat(draw[j], 'g', -1, 64)
+		for i, c := range columns {
+			if c.source != absent {
+				cells[i] = strconv.FormatFloat(draw[c.source], 'g', -1, 64)
 			}
 		}
 		if err := out.Write(cells); err != nil {

@@ -50,7 +50,7 @@ func (p *posterior) Coordinates() (coordinates []hmc.Coordinate) {
 
 // Parameters implements [ondo.Parameterised]. Hidden units are matched to the learnt ones.
 func (p *posterior) Parameters(chains [][][]float64) *ondo.Draws {
-	draws := &ondo.Draws{}
+	draws := &ondo.Draws{Symmetric: []string{"J"}}
 	p.links(func(_, unit, other int) {
 		if other < 0 {
 			draws.Names = append(draws.Names, fmt.Sprintf("h[%d]", unit+1))

@@ -13,6 +13,10 @@ import (
 // width is the number of rows of data that go through the vector kernels together.
 const width = simd.StripWidth
 
+// constantRange is the spread, in nats, below which a row's log-likelihood is a constant
+// but for rounding, and has no tail to fit. No weights could move its figures by more.
+const constantRange = 1e-5
+
 // worker turns blocks of log-likelihoods into each row's figures.
 type worker struct {
 	read          Reader
@@ -34,7 +38,7 @@ type worker struct {
 func newWorker(read Reader, chains, length int, o Options) *worker {
 	draws := chains * length
 	return &worker{
-		read: read, draws: draws, length: length, efficiency: o.RelativeEfficiency, tame: o.Tame,
+		read: read, draws: draws, length: length, efficiency: o.RelativeEfficiency, tame: max(o.Tame, constantRange),
 		block: simd.Aligned(draws * Block), logLik: simd.NewStrip(draws), likelihoods: simd.NewStrip(draws),
 		column: make([]float64, draws), selectors: map[int]*simd.Selector{},
 	}
