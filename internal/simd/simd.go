@@ -43,14 +43,34 @@ var path = choosePath()
 // Active is the path in use.
 func Active() Path { return path }
 
-func widestPath() Path {
-	switch {
-	case cpu.X86.HasAVX512F && cpu.X86.HasAVX512DQ:
-		return AVX512
-	case cpu.X86.HasAVX2 && cpu.X86.HasFMA:
-		return AVX2
+// extension is a set of instructions that the paths from some width on use.
+type extension struct {
+	name    string
+	from    Path
+	present bool
+}
+
+// extensions has the generator's names, so that a test can hold the assembly to it.
+var extensions = []extension{
+	{"SSE2", AVX2, cpu.X86.HasSSE2},
+	{"AVX", AVX2, cpu.X86.HasAVX},
+	{"AVX2", AVX2, cpu.X86.HasAVX2},
+	{"FMA3", AVX2, cpu.X86.HasFMA},
+	{"AVX512F", AVX512, cpu.X86.HasAVX512F},
+	{"AVX512DQ", AVX512, cpu.X86.HasAVX512DQ},
+	{"AVX512BW", AVX512, cpu.X86.HasAVX512BW},
+}
+
+func widestPath() Path { return widestWith(extensions) }
+
+func widestWith(processor []extension) Path {
+	widest := AVX512
+	for _, e := range processor {
+		if !e.present {
+			widest = min(widest, e.from-1)
+		}
 	}
-	return Go
+	return widest
 }
 
 func choosePath() Path {
