@@ -96,12 +96,12 @@ func (j *scanJob) submit(ctx context.Context, data ondo.Model, store *checkpoint
 	jobs, err := slurm.Submit(ctx, plan)
 	if err != nil {
 		if jobs.Arrays != nil {
-			err = fmt.Errorf("%w\nJobs %s were submitted, and go on; when they end, run ondo merge %s", err, strings.Join(jobs.Arrays, ", "), j.out.path)
+			err = fmt.Errorf("%w\nJobs %s were submitted, and go on; when they end, run ondo merge %s", err, jobs.Describe(jobs.Arrays...), j.out.path)
 		}
 		return err
 	}
 	return j.tell(jobs, fmt.Sprintf("Submitted %s as job %s, and their merge as job %s, which will write %s.\nThe logs go to %s.",
-		prose.Count(plan.Parts, "part"), strings.Join(jobs.Arrays, ", "), jobs.Finish, filepath.Join(j.out.path, reportName), store.Path()))
+		prose.Count(plan.Parts, "part"), jobs.Describe(jobs.Arrays...), jobs.Finish, filepath.Join(j.out.path, reportName), store.Path()))
 }
 
 // merging is the key, in a context, of the manifest that a scan must match.

@@ -3,9 +3,11 @@ package slurm
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -33,37 +35,25 @@ type Plan struct {
 type Jobs struct {
 	Arrays []string `json:"arrays"`
 	Finish string   `json:"merge"`
+	// Cluster is where the ids hold, if sbatch says.
+	Cluster string `json:"cluster,omitempty"`
 }
 
-// Options splits text such as "-p short --time=10" into arguments for sbatch. A
-// value keeps its spaces.
-func Options(text string) ([]string, error) {
-	if !strings.HasPrefix(strings.TrimSpace(text), "-") {
-		return nil, errors.New(`give options of sbatch, such as "--partition=short --time=30"`)
+// Describe lists some of the ids, with their cluster.
+func (j Jobs) Describe(ids ...string) string {
+	if j.Cluster == "" {
+		return strings.Join(ids, ", ")
 	}
-	var args []string
-	for _, option := range regexp.MustCompile(`\s+-`).Split(" "+text, -1)[1:] {
-		option = "-" + strings.TrimSpace(option)
-		name := option[:strings.IndexAny(option+" ", "= ")]
-		if slices.Contains([]string{"--array", "--wrap", "--test-only"}, name) || strings.HasPrefix(name, "-a") {
-			return nil, fmt.Errorf("ondo makes the array and its script itself, so leave out %s", name)
-		}
-		if value, spaced := strings.CutPrefix(option, name+" "); spaced {
-			args = append(args, name, strings.TrimSpace(value))
-		} else {
-			args = append(args, option)
-		}
-	}
-	return args, nil
+	return strings.Join(ids, ", ") + " on the cluster " + j.Cluster
 }
 
-// Submit submits as many arrays as the cluster's MaxArraySize calls for.
+// Submit submits as many arrays as the cluster's limits call for.
 func Submit(ctx context.Context, p Plan) (Jobs, error) {
 	var jobs Jobs
 	if _, err := exec.LookPath("sbatch"); err != nil {
 		return jobs, ondo.Invalid("sbatch is not on the PATH; with another scheduler, use --shard and ondo merge")
 	}
-	limit := maxArraySize(ctx)
+	limit := arrayLimit(ctx, clustersIn(p.Options))
 	for done := 0; done < p.Parts; {
 		count, array := 1, []string{"--job-name=ondo-scan", p.log("part-%j.log")}
 		var required []string
@@ -72,27 +62,47 @@ func Submit(ctx context.Context, p Plan) (Jobs, error) {
 			required = []string{fmt.Sprintf("--array=0-%d", count-1)}
 		}
 		part := fmt.Sprintf(`%s "$((%d + ${SLURM_ARRAY_TASK_ID:-0}))/%d" %s`, quote(p.Before), done+1, p.Parts, quote(p.After))
-		id, err := p.sbatch(ctx, part, array, required)
+		id, err := p.sbatch(ctx, &jobs, part, array, required)
 		if err != nil {
 			return jobs, err
 		}
 		jobs.Arrays, done = append(jobs.Arrays, id), done+count
 	}
 	var err error
-	jobs.Finish, err = p.sbatch(ctx, quote(p.Finish), []string{"--job-name=ondo-merge", p.log("merge-%j.log")},
+	jobs.Finish, err = p.sbatch(ctx, &jobs, quote(p.Finish), []string{"--job-name=ondo-merge", p.log("merge-%j.log")},
 		[]string{"--dependency=afterany:" + strings.Join(jobs.Arrays, ":")})
 	return jobs, err
 }
 
-// maxArraySize is Slurm's default if the cluster does not say, and 0 if it has no arrays.
-func maxArraySize(ctx context.Context) int {
-	config, _ := exec.CommandContext(ctx, "scontrol", "show", "config").Output() // sbatch will report a cluster that is down
-	if match := regexp.MustCompile(`MaxArraySize\s*=\s*(\d+)`).FindSubmatch(config); match != nil {
-		if size, err := strconv.Atoi(string(match[1])); err == nil {
-			return size
+// arrayLimit is the most tasks in an array on any of the clusters, or on the local one if
+// none is named. It is 0 for a cluster that has no arrays.
+func arrayLimit(ctx context.Context, clusters []string) int {
+	if len(clusters) == 0 {
+		return configuredLimit(ctx, "show", "config")
+	}
+	limit := math.MaxInt
+	for _, cluster := range clusters {
+		limit = min(limit, configuredLimit(ctx, "--clusters="+cluster, "show", "config"))
+	}
+	return limit
+}
+
+// arraySetting matches MaxArraySize, and max_array_tasks among the SchedulerParameters.
+var arraySetting = regexp.MustCompile(`(?i)\b(?:MaxArraySize|max_array_tasks)\s*=\s*(\d+)`)
+
+// configuredLimit asks scontrol, and is Slurm's default if that does not say.
+func configuredLimit(ctx context.Context, args ...string) int {
+	config, _ := exec.CommandContext(ctx, "scontrol", args...).Output() // sbatch will report a cluster that is down
+	var limits []int
+	for _, match := range arraySetting.FindAllStringSubmatch(string(config), -1) {
+		if limit, err := strconv.Atoi(match[1]); err == nil {
+			limits = append(limits, limit)
 		}
 	}
-	return 1001
+	if limits == nil {
+		return 1001
+	}
+	return slices.Min(limits)
 }
 
 func (p Plan) log(pattern string) string {
@@ -100,8 +110,12 @@ func (p Plan) log(pattern string) string {
 }
 
 // sbatch submits a shell command. The user's options override the defaults, but not
-// what is required.
-func (p Plan) sbatch(ctx context.Context, command string, defaults, required []string) (id string, err error) {
+// what is required. It notes the cluster in jobs, and keeps to one that is noted there:
+// a job can wait only for others on its own.
+func (p Plan) sbatch(ctx context.Context, jobs *Jobs, command string, defaults, required []string) (string, error) {
+	if jobs.Cluster != "" {
+		required = append(required, "--clusters="+jobs.Cluster)
+	}
 	// Work is stored as it ends, so a job that is put back in the queue loses little.
 	usual := []string{"--cpus-per-task=1", "--requeue", "--open-mode=append"}
 	cmd := exec.CommandContext(ctx, "sbatch", slices.Concat(usual, defaults, p.Options, required, []string{"--parsable"})...)
@@ -111,10 +125,12 @@ func (p Plan) sbatch(ctx context.Context, command string, defaults, required []s
 	cmd.Stderr = &complaint
 	// With --wait, sbatch gives an id and yet fails if the job did.
 	out, err := cmd.Output()
-	if id = regexp.MustCompile(`(?m)^\d+`).FindString(string(out)); id == "" {
+	match := regexp.MustCompile(`(?m)^(\d+)(?:;(\S+))?`).FindStringSubmatch(string(out))
+	if match == nil {
 		return "", fmt.Errorf("sbatch refused the job: %w", errors.Join(err, errors.New(strings.TrimSpace(complaint.String()))))
 	}
-	return id, nil
+	jobs.Cluster = cmp.Or(jobs.Cluster, match[2])
+	return match[1], nil
 }
 
 func quote(words []string) string {
