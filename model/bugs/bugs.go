@@ -8,7 +8,6 @@ package bugs
 
 import (
 	"maps"
-	"math"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -16,6 +15,7 @@ import (
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/internal/bugs/dist"
 	"github.com/ondo-bayes/ondo/internal/bugs/network"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 	"github.com/ondo-bayes/ondo/internal/prose"
 	"github.com/ondo-bayes/ondo/internal/spelling"
 )
@@ -104,7 +104,10 @@ func (s *Source) unroll(data Data) *network.Network {
 
 func (m *Model) compile(data Data) (c *compiled, err error) {
 	err = m.source.attempt(func() {
-		if c = compile(m.source.unroll(data), m.keep, m.options.Monitor); len(c.rows) > 0 {
+		net := m.source.unroll(data)
+		checkedRequirements(net)
+		c = compile(net, m.keep, m.options.Monitor)
+		if len(c.rows) > 0 {
 			c.start = c.findStart()
 		}
 	})
@@ -155,7 +158,7 @@ func (m *Model) declare() []ondo.Hyper {
 	hypers := []ondo.Hyper{Temperature()}
 	for _, name := range m.source.Names() {
 		u, values := m.source.uses[name], m.data[name].Values
-		if len(values) != 1 || math.IsNaN(values[0]) || u.defined || name == ondo.Temperature {
+		if len(values) != 1 || !numerics.Finite(values[0]) || u.defined || name == ondo.Temperature {
 			continue
 		}
 		h := ondo.Hyper{Name: name, Kind: ondo.Real, Doc: "a scalar of the data"}

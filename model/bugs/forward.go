@@ -15,6 +15,7 @@ type forward struct {
 }
 
 func newForward(net *network.Network) *forward {
+	checkedRequirements(net)
 	f := &forward{lowering: newLowering(net)}
 	for _, node := range net.Nodes {
 		if !node.Observed {

@@ -1,8 +1,11 @@
 package bugs
 
 import (
+	"fmt"
 	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/ondo-bayes/ondo/internal/bugs/dist"
 	"github.com/ondo-bayes/ondo/internal/bugs/network"
@@ -155,8 +158,16 @@ func (l *lowering) likelihood(node *network.Node) (id tape.ID) {
 		if node.Family == nil {
 			node.Fail("the data give it the value %s, which the model makes impossible", numbersText(values))
 		}
-		node.Fail("the data give it the value %s, which this %s %s", numbersText(values), node.Family.Name,
-			map[bool]string{true: "gives an infinite density", false: "cannot take"}[x > 0])
+		fault := "cannot take"
+		switch {
+		case x > 0:
+			fault = "gives an infinite density"
+		case node.Family.Rank == 1:
+			fault += fmt.Sprintf("; its elements sum to %.6g", floats.Sum(values))
+		case node.Family.Discrete && values[0] != math.Trunc(values[0]):
+			fault += fmt.Sprintf("; %v is not a whole number", values[0])
+		}
+		node.Fail("the data give it the value %s, which this %s %s", numbersText(values), node.Family.Name, fault)
 	}
 	return id
 }

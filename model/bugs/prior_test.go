@@ -26,6 +26,7 @@ func TestContinuousDrawsFollowTheirDensity(t *testing.T) {
 		"dexp(2)", "dweib(2, 3)", "dgen.gamma(2, 3, 0.5)", "df(3, 5)", "dscaled.gamma(2, 3)", "dpar(2, 3)", "dnchisqr(3, 2)", "dnt(1, 2, 4)",
 		"dnormmix(c(0, 2), c(1, 4), c(1, 3))", "dnorm(0, 1) T(4, )", "dnorm(0, 1) T(, -1)", "dgamma(2, 1) T(1, 2)", "dt(0, 1, 1) T(0, )",
 		"dmnorm(v, S)", "dmnorm.vcov(v, S)", "dmt(v, S, 5)", "dwish(S, 4)", "ddirch(c(2, 0, 0.5, 1))",
+		"drw1(2, 1:4)",
 	} {
 		c := newModel(t, "model { x ~ "+prior+"; y ~ dnorm(sum(x), 1e-9) }", Data{"y": Vector(0), "v": jagsData["v"], "S": jagsData["S"]}).given
 		e, rng, n := c.NewEvaluator(), rand.New(rand.NewPCG(1, 2)), len(c.inputs)
@@ -50,6 +51,7 @@ func TestDiscreteDrawsHaveTheirMeans(t *testing.T) {
 		"dbern(0.3)": 0.3, "dbin(0.3, 1000)": 300, "dcat(c(1, 0, 3))": 2.5, "dpois(40)": 40, "dnegbin(0.25, 2.5)": 7.5, "dhyper(8, 6, 7, 1)": 4,
 		"dbetabin(2, 3, 10)": 4, "dordered.logit(1, c(0, 2))": 2, "dordered.probit(1, c(0, 2))": 2, "dpois(2) T(1, )": 2 / (1 - math.Exp(-2)),
 		"dbin(0.001, 2) T(1, )": 2 / 1.999, "dmulti(c(1, 2, 1), 8)": 2, "dsample(c(1, 2, 3), 2)": 5.0 / 11,
+		"dpick(0.3, 2.5, 5)": 4.25,
 	} {
 		source, rng := parse(t, "model { x ~ "+prior+" }"), rand.New(rand.NewPCG(1, 2))
 		f, sample := newForward(source.unroll(nil)), make([]float64, 2000)

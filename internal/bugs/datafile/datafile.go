@@ -147,6 +147,8 @@ type value struct {
 	// rowMajor is true if the last index runs fastest.
 	rowMajor bool
 	entries  []entry
+	// frame is true if the entries are the columns of a data frame.
+	frame bool
 }
 
 type entry struct {
@@ -171,7 +173,13 @@ func (p *parser) spend(count float64) {
 
 // define keeps a variable, or the entries of a list.
 func (p *parser) define(name string, v value) {
+	// A frame may share its name with a column, which a model with one index then means.
+	isColumn := slices.ContainsFunc(v.entries, func(e entry) bool { return e.name == name })
+	if v.frame && p.model.Mentions(name) && (!isColumn || p.model.Rank(name) == 2) {
+		v = frameMatrix(name, v)
+	}
 	if v.entries != nil {
+		p.file.Tabular = p.file.Tabular || v.frame
 		for _, e := range v.entries {
 			p.define(e.name, e.value)
 		}
@@ -200,6 +208,22 @@ func (p *parser) define(name string, v value) {
 		v.dims = nil
 	}
 	p.file.Data[name] = bugs.Array{Dims: v.dims, Values: v.numbers}
+}
+
+// frameMatrix joins the columns of a data frame, as rjags does.
+func frameMatrix(name string, frame value) value {
+	matrix := value{line: frame.line, dims: []int{0, len(frame.entries)}}
+	for i, column := range frame.entries {
+		if column.text != nil || column.entries != nil || len(column.dims) > 1 {
+			syntax.Fail(column.line, "the model takes %s as a matrix, but its column %s is not a vector of numbers",
+				name, column.name)
+		}
+		if i > 0 && len(column.numbers) != matrix.dims[0] {
+			syntax.Fail(column.line, "the columns of %s differ in length", name)
+		}
+		matrix.dims[0], matrix.numbers = len(column.numbers), append(matrix.numbers, column.numbers...)
+	}
+	return matrix
 }
 
 // byColumn reorders an array whose last index runs fastest.

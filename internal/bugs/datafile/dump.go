@@ -51,7 +51,7 @@ func (p *parser) rValue(inList, bare bool) (v value) {
 	call := arguments{name, v.line, args}
 	switch name {
 	case "list", "data.frame":
-		v.entries = args
+		v.entries, v.frame = args, name == "data.frame"
 	case "structure":
 		v = call.get(0, ".Data")
 		if dims, ok := call.find(-1, ".Dim", "dim"); ok {
@@ -87,7 +87,7 @@ func (p *parser) nameEntries(v *value, call arguments) {
 		}
 	}
 	if _, ok := call.find(-1, "row.names"); ok {
-		p.file.Tabular = true
+		v.frame = true
 	}
 }
 

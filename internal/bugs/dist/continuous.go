@@ -70,8 +70,13 @@ var continuous = []*Family{
 	},
 	logScaled(&Family{
 		Name: "dlnorm", Params: []Param{location, precision}, drawFree: normalDraw,
-		density: func(b *Builder, x ID, p []ID) ID { return b.Sub(normalDensity(b, b.Log(x), p), b.Log(x)) },
-		tails:   func(x float64, p []float64) (float64, float64) { return normalTails(math.Log(max(x, 0)), p) },
+		density: func(b *Builder, x ID, p []ID) ID {
+			if x == tape.Zero {
+				return b.Log(x) // the formula would give NaN
+			}
+			return b.Sub(normalDensity(b, b.Log(x), p), b.Log(x))
+		},
+		tails: func(x float64, p []float64) (float64, float64) { return normalTails(math.Log(max(x, 0)), p) },
 	}),
 	{
 		Name: "dt", Params: []Param{location, precision, degrees}, density: studentDensity,

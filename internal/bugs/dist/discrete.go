@@ -69,9 +69,8 @@ func hyperDensity(x float64, p []float64) float64 {
 // orderedFamily has categories that cut a latent variable, whose distribution function is link.
 func orderedFamily(name string, link func(*Builder, ID) ID, noise func(*rand.Rand) float64) *Family {
 	return &Family{
-		Name: name, Needs: "cut points in rising order", Discrete: true, Params: []Param{location, {Name: "cut points", Rank: 1}},
+		Name: name, Form: Rising, Discrete: true, Params: []Param{location, {Name: "cut points", Rank: 1}},
 		support: func(b *Builder, p []ID) (ID, ID) { return tape.One, b.Const(float64(len(p))) },
-		valid:   func(p []float64) bool { return slices.IsSorted(p[1:]) },
 		density: func(b *Builder, x ID, p []ID) ID {
 			chance := func(k int) ID {
 				switch k {
@@ -177,6 +176,14 @@ var discrete = []*Family{
 		},
 		draw: func(rng *rand.Rand, p []float64) float64 {
 			return binomialDraw(rng, numerics.Logistic(betaLogit(rng, p)), p[2])
+		},
+	},
+	// Its two values need not be whole. One that is not observed is written as a choice by dbern.
+	{
+		Name: "dpick", Params: []Param{probability, {Name: "first value"}, {Name: "second value"}},
+		density: func(b *Builder, x ID, p []ID) ID {
+			matches := []ID{b.Binary(tape.Equal, x, p[1]), b.Binary(tape.Equal, x, p[2])}
+			return b.Log(b.Dot(matches, []ID{p[0], b.Sub(tape.One, p[0])}))
 		},
 	},
 	orderedFamily("dordered.logit", func(b *Builder, x ID) ID { return b.Unary(tape.Logistic, x) },

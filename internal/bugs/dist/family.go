@@ -54,7 +54,9 @@ type Family struct {
 	// Rank is that of a value.
 	Rank     int
 	Discrete bool
-	// Needs says what the parameters must meet, besides their domains.
+	// Form is that of the parameter of highest rank.
+	Form Form
+	// Needs says what the parameters must meet, besides their domains and that form.
 	Needs string
 
 	// These are for scalar values. density may assume that x is in the support.
@@ -92,6 +94,7 @@ func NewBuilder() *Builder {
 
 var aliases = map[string]string{
 	"dbinom": "dbin", "dchisq": "dchisqr", "dggamma": "dgen.gamma", "dnbinom": "dnegbin", "dweibull": "dweib", "ddirich": "ddirch",
+	"dmultinom": "dmulti", "dnchisq": "dnchisqr", "dbetabinom": "dbetabin",
 }
 
 var families = index(continuous, discrete, multivariate)
@@ -143,11 +146,39 @@ func Each[T any](f *Family, flat []T, visit func(Param, T)) {
 	}
 }
 
+// Formed finds, among flat parameters, the one that must have the family's form.
+func Formed[T any](f *Family, flat []T) (formed Param, values []T) {
+	length := f.Length(len(flat))
+	for _, p := range f.Params {
+		if p.Rank > formed.Rank {
+			formed, values = p, flat[:p.size(length)]
+		}
+		flat = flat[p.size(length):]
+	}
+	return formed, values
+}
+
+// Meets reports whether parameters that are in their domains meet the family's Needs.
+func (f *Family) Meets(p []float64) bool { return f.valid == nil || f.valid(p) }
+
 // Valid reports whether the parameters make a distribution.
 func (f *Family) Valid(p []float64) bool {
 	ok := true
 	Each(f, p, func(param Param, x float64) { ok = ok && param.Domain.Holds(x) })
-	return ok && (f.valid == nil || f.valid(p))
+	if ok && f.Form != AnyForm {
+		_, values := Formed(f, p)
+		ok = f.Form.Holds(values)
+	}
+	return ok && f.Meets(p)
+}
+
+// InOrder is 0 where values rise, and otherwise -Inf.
+func (b *Builder) InOrder(values []ID) ID {
+	terms := make([]ID, len(values)-1)
+	for i := range terms {
+		terms[i] = b.Unary(tape.Require, b.Sub(values[i+1], values[i]))
+	}
+	return b.Sum(terms...)
 }
 
 // guarded makes a density impossible where a parameter leaves its domain.
@@ -162,6 +193,10 @@ func (f *Family) guarded(b *Builder, density ID, p []ID) ID {
 			terms = append(terms, b.Unary(tape.Require, b.Sub(tape.One, id)))
 		}
 	})
+	if f.Form == Rising {
+		_, values := Formed(f, p)
+		terms = append(terms, b.InOrder(values))
+	}
 	return b.Sum(terms...)
 }
 
@@ -201,6 +236,17 @@ func (f *Family) LogDensity(b *Builder, x, p []ID, truncation Limits) ID {
 	}
 	within := b.Meet(f.Support(b, p), truncation)
 	return b.Sum(f.inside(b, x[0], p, truncation), b.ordered(within.Low, x[0]), b.ordered(x[0], within.High))
+}
+
+// Density is that of a scalar value. It is 0 outside the support, where its logarithm may be NaN.
+func (f *Family) Density(b *Builder, x ID, p []ID) ID {
+	density := b.Exp(f.LogDensity(b, []ID{x}, p, Unlimited))
+	support := f.Support(b, p)
+	inside := b.Sum(b.ordered(support.Low, x), b.ordered(x, support.High))
+	if inside == tape.Zero {
+		return density
+	}
+	return b.Mul(b.Binary(tape.Equal, inside, tape.Zero), density)
 }
 
 // ordered is 0 if low <= high, and otherwise -Inf.

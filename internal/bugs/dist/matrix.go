@@ -74,7 +74,7 @@ func (b *Builder) forward(f *factors, x []ID) []ID {
 	return y
 }
 
-// Inverse is that of a positive definite matrix.
+// Inverse is that of a symmetric positive definite matrix. Its two triangles are the same nodes.
 func (b *Builder) Inverse(matrix []ID) []ID {
 	f, n := b.factorise(matrix), order(matrix)
 	inverse, row := make([]ID, 0, n*n), make([]ID, n)
@@ -82,7 +82,10 @@ func (b *Builder) Inverse(matrix []ID) []ID {
 		unit := make([]ID, n)
 		unit[j] = tape.One
 		y := b.forward(f, unit)
-		for i := n - 1; i >= 0; i-- {
+		for i := range j {
+			y[i] = inverse[j+i*n]
+		}
+		for i := n - 1; i >= j; i-- {
 			for k := i + 1; k < n; k++ {
 				row[k] = f.upper[k][i]
 			}

@@ -39,12 +39,12 @@ var multivariate = []*Family{
 		return b.Add(constant, b.Mul(b.Neg(power), b.Unary(tape.Log1p, b.Div(b.quadratic(r, matrix), k))))
 	}),
 	{
-		Name: "dwish", Needs: "a symmetric positive definite matrix, and at least as many degrees of freedom as rows", Rank: 2, Params: []Param{{Name: "scale matrix", Rank: 2}, degrees},
-		valid: func(p []float64) bool {
-			return p[len(p)-1] > float64(order(p[1:])-1) && cholesky(p[:len(p)-1]) != nil
-		},
+		Name: "dwish", Needs: "at least as many degrees of freedom as rows", Rank: 2,
+		Params: []Param{{Name: "scale matrix", Rank: 2}, degrees}, Form: Definite,
+		valid: func(p []float64) bool { return p[len(p)-1] >= float64(order(p[1:])) },
 		joint: &joint{density: wishartDensity, free: wishartFree, draw: wishartDraw},
 	},
+	randomWalk,
 	{
 		Name: "ddirch", Needs: "a weight above 0", Rank: 1, Params: []Param{weights}, valid: someWeight,
 		joint: &joint{density: dirichletDensity, free: dirichletFree, draw: func(rng *rand.Rand, dst, p []float64) {
@@ -73,11 +73,7 @@ var multivariate = []*Family{
 
 // elliptical is a family whose density depends on the distance r from its mean.
 func elliptical(name string, params []Param, byCovariance bool, density func(b *Builder, r, rest []ID) ID) *Family {
-	f := &Family{Name: name, Needs: "a symmetric positive definite matrix", Rank: 1, Params: params}
-	f.valid = func(p []float64) bool {
-		n := f.Length(len(p))
-		return cholesky(p[n:][:n*n]) != nil
-	}
+	f := &Family{Name: name, Rank: 1, Params: params, Form: Definite}
 	f.joint = &joint{
 		density: func(b *Builder, x, p []ID) ID { return density(b, b.differences(x, p), p[len(x):]) },
 		free: func(b *Builder, p []ID, n int, coordinate func(int) ID) ([]ID, ID) {
@@ -108,16 +104,11 @@ func elliptical(name string, params []Param, byCovariance bool, density func(b *
 
 // cholesky is U with U'U the matrix, or nil unless that is symmetric and positive definite.
 func cholesky(matrix []float64) mat.Triangular {
-	n := order(matrix)
-	for i := range n {
-		for j := range i {
-			if math.Abs(matrix[i*n+j]-matrix[j*n+i]) > 1e-6*math.Sqrt(math.Abs(matrix[i*n+i]*matrix[j*n+j])) {
-				return nil
-			}
-		}
+	if _, _, asymmetric := Asymmetry(matrix); asymmetric {
+		return nil
 	}
 	var c mat.Cholesky
-	if !c.Factorize(mat.NewSymDense(n, matrix)) {
+	if !c.Factorize(mat.NewSymDense(order(matrix), matrix)) {
 		return nil
 	}
 	return c.RawU()
@@ -136,6 +127,7 @@ func solveUpper(upper mat.Triangular, x []float64) {
 func wishartDensity(b *Builder, x, p []ID) ID {
 	n, scale, half := float64(order(x)), p[:len(x)], b.half(p[len(x)])
 	constant := []ID{b.Mul(half, b.Shift(-n*math.Ln2, b.LogDet(scale))), b.Const(-n * (n - 1) / 4 * math.Log(math.Pi))}
+	constant = append(constant, b.Unary(tape.Require, b.Shift(-n, p[len(x)])))
 	for j := range int(n) {
 		constant = append(constant, b.Neg(b.LogGamma(b.Shift(-float64(j)/2, half))))
 	}
@@ -194,8 +186,14 @@ func wishartDraw(rng *rand.Rand, dst, p []float64) {
 	}
 }
 
+// dirichletDensity takes proportions as they are given, as JAGS does, if rounding each to two
+// decimals could explain their sum.
 func dirichletDensity(b *Builder, x, p []ID) ID {
-	constant, terms := []ID{b.LogGamma(b.Sum(p...))}, []ID{b.ordered(b.Abs(b.Shift(-1, b.Sum(x...))), b.Const(1e-4))}
+	rounding := b.Const(0.005*float64(len(x)) + 1e-9)
+	constant, terms := []ID{b.LogGamma(b.Sum(p...))}, []ID{b.ordered(b.Abs(b.Shift(-1, b.Sum(x...))), rounding)}
+	if value, ok := b.Value(terms[0]); ok && value != 0 {
+		return terms[0]
+	}
 	for i, alpha := range p {
 		if alpha == tape.Zero {
 			terms = append(terms, b.ordered(x[i], tape.Zero))
@@ -229,6 +227,9 @@ func dirichletFree(b *Builder, p []ID, n int, coordinate func(int) ID) ([]ID, ID
 func multinomialDensity(b *Builder, x, p []ID) ID {
 	n := p[len(x)]
 	constant, logs := []ID{b.LogFactorial(n), b.Log(b.Binary(tape.Equal, b.Sum(x...), n))}, make([]ID, len(x))
+	if value, ok := b.Value(constant[1]); ok && value != 0 {
+		return constant[1]
+	}
 	for i, count := range x {
 		constant, logs[i] = append(constant, b.Neg(b.LogFactorial(count))), b.Log(p[i])
 		if value, ok := b.Value(count); ok && !Count.Holds(value) {

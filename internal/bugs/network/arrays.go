@@ -58,7 +58,11 @@ func folding(op tape.Op) func(*unroller, *syntax.Expr, []tensor) tensor {
 		if op == tape.Mul && len(args) == 1 && args[0].len() == 0 {
 			return scalar(tape.One)
 		}
-		return scalar(u.Fold(op, u.joined(e, args, 1)))
+		ids := u.joined(e, args, 1)
+		if at := slices.IndexFunc(ids, u.undefined); at >= 0 && op != tape.Mul {
+			return scalar(ids[at])
+		}
+		return scalar(u.Fold(op, ids))
 	}
 }
 
@@ -95,7 +99,10 @@ func (u *unroller) firstScalar(e *syntax.Expr, args []tensor) ID {
 func (u *unroller) interpolate(e *syntax.Expr, args []tensor) tensor {
 	u.conform(e, args[1], args[2])
 	at, x, y := u.firstScalar(e, args), u.joined(e, args[1:2], 1), args[2].list()
-	u.checkRising(e, x)
+	u.requireForm(dist.Rising, x, "second argument", e)
+	if values, ok := u.Values(x); ok && len(slices.Compact(values)) < len(x) {
+		u.fail(e.Line, "the second argument of %s must not repeat a value", e.Name)
+	}
 	shares, rises := []ID{tape.One}, []ID{y[0]}
 	for i := 1; i < len(x); i++ {
 		share := u.Div(u.Sub(at, x[i-1]), u.Sub(x[i], x[i-1]))
@@ -104,16 +111,10 @@ func (u *unroller) interpolate(e *syntax.Expr, args []tensor) tensor {
 	return scalar(u.Dot(shares, rises))
 }
 
-func (u *unroller) checkRising(e *syntax.Expr, x []ID) {
-	if values, ok := u.Values(x); ok && !slices.IsSorted(values) {
-		u.fail(e.Line, "the second argument of %s must be in rising order", e.Name)
-	}
-}
-
 // interval counts the cut points below a value.
 func (u *unroller) interval(e *syntax.Expr, args []tensor) tensor {
 	x, cuts := u.firstScalar(e, args), u.joined(e, args[1:], 1)
-	u.checkRising(e, cuts)
+	u.requireForm(dist.Rising, cuts, "second argument", e)
 	below := make([]ID, len(cuts))
 	for i, cut := range cuts {
 		below[i] = u.Binary(tape.Less, cut, x)
@@ -287,6 +288,7 @@ func (u *unroller) square(e *syntax.Expr, t tensor) []ID {
 		u.fail(e.Line, "%s takes a square matrix, not %s", e.Name, shapeText(t.dims))
 	}
 	u.checkOrder(rows, e)
+	u.requireForm(dist.Definite, t.list(), "argument", e)
 	return t.list()
 }
 

@@ -1,10 +1,10 @@
 package network
 
 import (
-	"math"
 	"math/bits"
 	"slices"
 
+	"github.com/ondo-bayes/ondo/internal/bugs/dist"
 	"github.com/ondo-bayes/ondo/internal/bugs/syntax"
 	"github.com/ondo-bayes/ondo/internal/numerics"
 )
@@ -145,7 +145,9 @@ func (u *unroller) sequence(e *syntax.Expr, ends []tensor) []float64 {
 		if len(values) != 1 {
 			u.fail(e.Line, "the end of a range must be a scalar, but is %s", shapeText(end.dims))
 		}
-		if whole[i] = math.Round(values[0]); !(math.Abs(whole[i]-values[0]) < 1e-8) {
+		var isWhole bool
+		whole[i], isWhole = dist.Whole(values[0])
+		if !isWhole {
 			u.fail(e.Line, "the end of a range must be a whole number, but is %s", numberText(values[0]))
 		}
 	}

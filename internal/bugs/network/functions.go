@@ -55,6 +55,11 @@ func stepped(value func(float64) float64) elementwise {
 
 func not(b builder, x ID) ID { return b.Binary(tape.Equal, x, tape.Zero) }
 
+// nearlyEqual has the tolerance of JAGS's equals, which its == lacks.
+func nearlyEqual(b builder, x, y ID) ID {
+	return b.Binary(tape.Less, b.Abs(b.Sub(x, y)), b.Const(16*0x1p-52))
+}
+
 func probit(p float64) float64 {
 	if !dist.Probability.Holds(p) {
 		return math.NaN()
@@ -70,7 +75,7 @@ var roundTo = &tape.Function{Jumps: true, Value: func(args []float64) float64 {
 var scalarFunctions = map[string]elementwise{
 	"+": binary(tape.Add), "-": binary(tape.Sub), "*": binary(tape.Mul), "/": binary(tape.Div), "^": binary(tape.Pow), "pow": binary(tape.Pow),
 	"<": binary(tape.Less), "<=": binary(tape.AtMost), ">": reversed(tape.Less), ">=": reversed(tape.AtMost),
-	"==": binary(tape.Equal), "equals": binary(tape.Equal), "neg": unary(tape.Neg), "!": ofOne(not),
+	"==": binary(tape.Equal), "equals": ofTwo(nearlyEqual), "neg": unary(tape.Neg), "!": ofOne(not),
 	"!=":     ofTwo(func(b builder, x, y ID) ID { return b.Sub(tape.One, b.Binary(tape.Equal, x, y)) }),
 	"&&":     ofTwo(func(b builder, x, y ID) ID { return b.Sub(tape.One, b.Binary(tape.Max, not(b, x), not(b, y))) }),
 	"||":     ofTwo(func(b builder, x, y ID) ID { return b.Sub(tape.One, b.Mul(not(b, x), not(b, y))) }),
@@ -106,10 +111,10 @@ func init() {
 		if family := dist.Find(name); family.Bounded() && family.Params[0].Rank == 0 {
 			quantile := &tape.Function{Jumps: family.Discrete, Value: func(args []float64) float64 { return family.Quantile(args[0], args[1:]) }}
 			distributionFunctions[name] = ofDistribution{family, func(b builder, x ID, p []ID) ID {
-				return b.Exp(family.LogDensity(b, []ID{x}, p, dist.Unlimited))
+				return family.Density(b, asValue(b, family, x), p)
 			}}
 			distributionFunctions["p"+name[1:]] = ofDistribution{family, func(b builder, x ID, p []ID) ID {
-				return b.Exp(family.LogMass(b, p, dist.Limits{Low: tape.None, High: x}))
+				return b.Exp(family.LogMass(b, p, dist.Limits{Low: tape.None, High: asValue(b, family, x)}))
 			}}
 			distributionFunctions["q"+name[1:]] = ofDistribution{family, func(b builder, x ID, p []ID) ID {
 				return b.Call(quantile, append([]ID{x}, p...)...)
@@ -155,9 +160,9 @@ func (u *unroller) call(e *syntax.Expr, counters []float64) tensor {
 			args[i] = u.eval(arg, counters)
 		}
 		if args[0].dims == nil && args[1].dims == nil && args[2].dims == nil {
-			return scalar(f.apply(u.Builder, args[0].one, args[1].one, args[2].one))
+			return scalar(u.apply(e.Name, f, [3]ID{args[0].one, args[1].one, args[2].one}))
 		}
-		return u.mapped(e, slices.Clone(args[:]), func(x []ID) ID { return f.apply(u.Builder, x[0], x[1], x[2]) })
+		return u.mapped(e, slices.Clone(args[:]), func(x []ID) ID { return u.apply(e.Name, f, [3]ID(x)) })
 	}
 	if f, ok := arrayFunctions[e.Name]; ok {
 		u.checkArity(e, f.arity)
@@ -180,10 +185,32 @@ func (u *unroller) call(e *syntax.Expr, counters []float64) tensor {
 		if !slices.Equal(dropOnes(args[0].dims), dropOnes(shape)) {
 			u.fail(e.Line, "the first argument of %s should be %s, not %s", e.Name, shapeText(shape), shapeText(args[0].dims))
 		}
-		return scalar(family.LogDensity(u.Builder, args[0].list(), params, dist.Unlimited))
+		u.checkForm(family, e, params)
+		return scalar(family.LogDensity(u.Builder, asValues(u.Builder, family, args[0].list()), params, dist.Unlimited))
+	}
+	if advice := foreign[e.Name]; advice != "" {
+		u.fail(e.Line, "there is no function %s: %s", e.Name, advice)
 	}
 	u.fail(e.Line, "there is no function %s%s", e.Name, Meant(e.Name, FunctionNames()))
 	return tensor{}
+}
+
+func (u *unroller) undefined(id ID) bool {
+	x, constant := u.Value(id)
+	return constant && math.IsNaN(x)
+}
+
+// apply passes on a constant that is undefined, such as log(-1), which a comparison would
+// take for a number. Only a branch that is not taken, or a factor of 0, may drop it.
+func (u *unroller) apply(name string, f elementwise, x [3]ID) ID {
+	at := slices.IndexFunc(x[:f.arity], u.undefined)
+	switch {
+	case at >= 0 && name != "*" && (name != "ifelse" || at == 0):
+		return x[at]
+	case name == "equals" && u.spanOf(x[0]).whole && u.spanOf(x[1]).whole:
+		return u.Binary(tape.Equal, x[0], x[1]) // whole numbers need no tolerance, which costs four operations
+	}
+	return f.apply(u.Builder, x[0], x[1], x[2])
 }
 
 // mapped applies a function to each element of its arguments; a scalar serves for all.
@@ -206,7 +233,8 @@ func (u *unroller) mapped(e *syntax.Expr, args []tensor, f func([]ID) ID) tensor
 	return shaped(ids, dims)
 }
 
-// extents is dim or length. Neither needs the values of a variable, which may be missing.
+// extents is dim or length. Neither needs the values of a variable, which may be missing. As
+// in JAGS, a part of a variable keeps its extents of 1 here.
 func (u *unroller) extents(e *syntax.Expr, counters []float64) tensor {
 	u.checkArity(e, 1)
 	var dims []int
@@ -216,8 +244,9 @@ func (u *unroller) extents(e *syntax.Expr, counters []float64) tensor {
 		dims = v.Dims
 	} else {
 		_, axes := u.axes(u.variable(arg), arg, counters)
-		if dims = u.eachElement(axes, e.Line, func([]int) {}); arg.Args != nil {
-			dims = dropOnes(dims)
+		dims = u.eachElement(axes, e.Line, func([]int) {})
+		if axes == nil {
+			dims = slices.Repeat([]int{1}, len(arg.Args))
 		}
 	}
 	if e.Name == "length" || len(dims) == 0 {

@@ -1,9 +1,11 @@
 package network
 
 import (
+	"fmt"
 	"math"
 	"slices"
 
+	"github.com/ondo-bayes/ondo/internal/bugs/dist"
 	"github.com/ondo-bayes/ondo/internal/bugs/syntax"
 	"github.com/ondo-bayes/ondo/internal/numerics"
 	"github.com/ondo-bayes/ondo/internal/tape"
@@ -17,22 +19,33 @@ func (u *unroller) checkRank(e *syntax.Expr, rank int) {
 
 // position turns an index into a position from 0.
 func (u *unroller) position(x float64, e *syntax.Expr, axis, extent int) int {
-	whole := math.Round(x)
-	if math.Abs(whole-x) < 1e-8 && whole >= 1 && whole <= float64(extent) {
-		return int(whole) - 1
+	if nearest, whole := dist.Whole(x); whole {
+		x = nearest
 	}
-	which := "the index"
+	if fault := indexFault(x, extent); fault != "" {
+		u.fail(e.Line, "%s is %s, %s", indexName(e, axis), numberText(x), fault)
+	}
+	return int(x) - 1
+}
+
+func indexName(e *syntax.Expr, axis int) string {
 	if len(e.Args) > 1 {
-		which = "index " + numberText(float64(axis+1))
+		return fmt.Sprintf("index %d of %s", axis+1, e.Name)
 	}
+	return "the index of " + e.Name
+}
+
+// indexFault ends a sentence that gives an index's value. It is empty for a good one.
+func indexFault(x float64, extent int) string {
 	switch {
-	case whole < 1 && math.Abs(whole-x) < 1e-8:
-		u.fail(e.Line, "%s of %s is %s, but indices start at 1", which, e.Name, numberText(x))
-	case whole > float64(extent):
-		u.fail(e.Line, "%s of %s is %s, but it runs only to %d", which, e.Name, numberText(x), extent)
+	case x != math.Trunc(x):
+		return "which is not a whole number"
+	case x < 1:
+		return "but indices start at 1"
+	case x > float64(extent):
+		return fmt.Sprintf("but it runs only to %d", extent)
 	}
-	u.fail(e.Line, "%s of %s is %s, which is not a whole number", which, e.Name, numberText(x))
-	return 0
+	return ""
 }
 
 // axis is what an index selects: fixed positions, or else nodes that choose them.
@@ -152,29 +165,45 @@ func (u *unroller) reference(e *syntax.Expr, counters []float64) tensor {
 		return scalar(u.defined(v, element, e.Line))
 	}
 	// choose takes the axes from the last; what a node may choose need not all be defined.
-	var choose func(at []int, element int, chosen bool) ID
-	choose = func(at []int, element int, chosen bool) ID {
+	var choose func(at []int, element int, chosen bool, leaf func(element int) ID) ID
+	choose = func(at []int, element int, chosen bool, leaf func(element int) ID) ID {
 		i := len(at) - 1
 		switch {
 		case i < 0 && !chosen:
 			return u.defined(v, element, e.Line)
 		case i < 0:
-			if id := u.element(v, element); id != tape.None {
-				return id
-			}
-			return u.Const(math.NaN())
+			return leaf(element)
 		case axes[i].choosers == nil:
-			return choose(at[:i], element*v.Dims[i]+axes[i].positions[at[i]], chosen)
+			return choose(at[:i], element*v.Dims[i]+axes[i].positions[at[i]], chosen, leaf)
 		}
 		u.spend(v.Dims[i], e.Line)
 		choices := make([]ID, v.Dims[i])
 		for k := range choices {
-			choices[k] = choose(at[:i], element*v.Dims[i]+k, true)
+			choices[k] = choose(at[:i], element*v.Dims[i]+k, true, leaf)
 		}
 		return u.Pick(axes[i].choosers[at[i]], choices)
 	}
+	for i, a := range axes {
+		for _, index := range a.choosers {
+			u.requireIndex(index, e, i, v.Dims[i])
+		}
+	}
 	var ids []ID
-	dims := u.eachElement(axes, e.Line, func(at []int) { ids = append(ids, choose(at, 0, false)) })
+	var gaps bool
+	value := func(element int) ID {
+		if id := u.element(v, element); id != tape.None {
+			return id
+		}
+		gaps = true
+		return u.Const(math.NaN())
+	}
+	dims := u.eachElement(axes, e.Line, func(at []int) {
+		gaps = false
+		ids = append(ids, choose(at, 0, false, value))
+		if gaps {
+			u.requireDefined(v, choose(at, 0, false, func(element int) ID { return u.Const(float64(element)) }), e.Line)
+		}
+	})
 	if e.Args == nil {
 		return shaped(ids, dims)
 	}

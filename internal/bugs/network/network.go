@@ -33,6 +33,8 @@ type Network struct {
 	Nodes []*Node
 	// Variables are those that relations define, by name.
 	Variables []*Variable
+	// Requirements are the conditions that are left to check.
+	Requirements []Requirement
 	// owners holds the node of each input.
 	owners []*Node
 }

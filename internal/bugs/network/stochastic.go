@@ -7,6 +7,7 @@ import (
 
 	"github.com/ondo-bayes/ondo/internal/bugs/dist"
 	"github.com/ondo-bayes/ondo/internal/bugs/syntax"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 	"github.com/ondo-bayes/ondo/internal/prose"
 	"github.com/ondo-bayes/ondo/internal/tape"
 )
@@ -14,10 +15,12 @@ import (
 // constraints are the functions that may stand to the right of ~.
 var constraints = map[string]Constraint{"dinterval": InInterval, "dround": InInterval, "dsum": SumsTo, "sum": SumsTo}
 
-// foreign says what to write for distributions of other dialects.
+// foreign says what to write for the names of other dialects and modules.
 var foreign = map[string]string{
 	"dflat": "an improper prior has no free energy; write a wide dnorm or dunif", "dcauchy": "write dt(location, precision, 1)",
-	"dgeom": "write dnegbin(p, 1)", "dinvgamma": "give the reciprocal a dgamma", "dmultinom": "write dmulti", "dlaplace": "write ddexp",
+	"dgeom": "write dnegbin(p, 1)", "dinvgamma": "give the reciprocal a dgamma", "dlaplace": "write ddexp",
+	"dscaled.wishart": "write dwish, with a dgamma for each diagonal element of its scale matrix",
+	"dmstate":         "the msm module is not supported", "mexp": "the msm module is not supported",
 }
 
 // stochastic adds the node of a relation with ~.
@@ -39,17 +42,41 @@ func (u *unroller) stochastic(at Place, dims []int, r *syntax.Relation, counters
 	if !slices.Equal(dropOnes(dims), dropOnes(shape)) {
 		at.Fail("the left side is %s, but this %s gives %s", shapeText(dims), name, shapeText(shape))
 	}
-	u.checkParameters(at, family, params)
-	node := &Node{Place: at, Family: family, Params: params, Value: observed, Observed: observed != nil}
-	node.Truncation = dist.Limits{Low: u.limit(r.Lower, counters), High: u.limit(r.Upper, counters)}
+	u.checkParameters(at, family, r.Value, params)
+	if observed != nil && family.Rank == 2 {
+		u.requireForm(dist.Definite, observed, "value", r.Target)
+	}
+	node := &Node{Place: at, Family: family, Params: params, Observed: observed != nil}
+	node.Value = asValues(u.Builder, family, observed)
+	node.Truncation = u.limits(node, u.limit(family, r.Lower, counters), u.limit(family, r.Upper, counters))
 	if _, fixed := u.Values(params); r.Interval && node.Truncation != dist.Unlimited && !fixed {
 		at.Fail("I(,) is ambiguous where the parameters are unknown; write T(,) for truncation, or use dinterval for censoring")
 	}
-	if observed == nil && family.Name == "dmulti" {
+	switch {
+	case observed == nil && family.Name == "dmulti":
 		u.splitMultinomial(at, params)
-	} else {
+	case observed == nil && family.Name == "dpick":
+		u.add(&Node{Place: at, Family: dist.Find("dbern"), Params: params[:1], Truncation: dist.Unlimited})
+		first := at.Variable.Values[at.First]
+		at.Variable.Values[at.First] = u.Pick(u.Shift(1, first), []ID{params[2], params[1]})
+	default:
 		u.add(node)
 	}
+}
+
+// asValue takes a constant that is within rounding of a count as that count, if the family needs one.
+func asValue(b builder, family *dist.Family, id ID) ID {
+	if !family.Discrete {
+		return id
+	}
+	return b.Rounded(id)
+}
+
+func asValues(b builder, family *dist.Family, ids []ID) (values []ID) {
+	for _, id := range ids {
+		values = append(values, asValue(b, family, id))
+	}
+	return values
 }
 
 // observations are the data for a place, or nil if there are none.
@@ -76,7 +103,7 @@ func (u *unroller) add(node *Node) {
 	node.Index, u.Nodes = len(u.Nodes), append(u.Nodes, node)
 }
 
-func (u *unroller) limit(e *syntax.Expr, counters []float64) ID {
+func (u *unroller) limit(family *dist.Family, e *syntax.Expr, counters []float64) ID {
 	if e == nil {
 		return tape.None
 	}
@@ -84,10 +111,29 @@ func (u *unroller) limit(e *syntax.Expr, counters []float64) ID {
 	if limit.dims != nil {
 		u.fail(e.Line, "a limit of truncation must be a scalar, but is %s", shapeText(limit.dims))
 	}
-	if x, ok := u.Value(limit.one); ok && math.IsInf(x, 0) {
-		return tape.None
+	return asValue(u.Builder, family, limit.one)
+}
+
+// limits drops the ends of an interval that are infinite, and so exclude nothing.
+func (u *unroller) limits(node *Node, low, high ID) dist.Limits {
+	// Whether a continuous unknown has a limit decides how its coordinate maps to its value.
+	mapped := node.Family == nil || !node.Observed && !node.Family.Discrete
+	end := func(id ID, sign int) ID {
+		if id == tape.None {
+			return id
+		}
+		x, constant := u.Value(id)
+		switch {
+		case constant && math.IsInf(x, sign):
+			return tape.None
+		case constant && !numerics.Finite(x):
+			node.Fail("its limit of %s leaves it no value", numberText(x))
+		case !constant && mapped && u.spanOf(id).infinite:
+			node.Fail("a limit that depends on unknowns must be finite; write a large number in place of Inf")
+		}
+		return id
 	}
-	return limit.one
+	return dist.Limits{Low: end(low, -1), High: end(high, 1)}
 }
 
 // parameters checks the shapes of a distribution's arguments, and gives that of its value.
@@ -114,7 +160,10 @@ func (u *unroller) parameters(family *dist.Family, e *syntax.Expr, args []tensor
 		if p.Rank == 2 {
 			u.checkOrder(length, e)
 		}
-		if args[i].dims == nil {
+		switch {
+		case p.Domain == dist.Count:
+			flat = append(flat, u.Rounded(args[i].one))
+		case args[i].dims == nil:
 			flat = append(flat, args[i].one)
 		}
 		flat = append(flat, args[i].ids...)
@@ -130,18 +179,25 @@ func wanted(p dist.Param, length, position int) string {
 }
 
 // checkParameters refuses those that the data alone make invalid.
-func (u *unroller) checkParameters(at Place, family *dist.Family, params []ID) {
+func (u *unroller) checkParameters(at Place, family *dist.Family, e *syntax.Expr, params []ID) {
 	dist.Each(family, params, func(p dist.Param, id ID) {
 		if x, ok := u.Value(id); ok && !p.Domain.Holds(x) {
 			at.Fail("the %s of %s must be %s, not %s", p.Name, family.Name, p.Domain, numberText(x))
 		}
+		if p.Domain == dist.Count {
+			u.requireWhole(id, p, e)
+		}
 	})
-	// Nodes of one loop often share a matrix, which is costly to check.
-	if last := len(u.Nodes) - 1; last >= 0 && u.Nodes[last].Family == family && slices.Equal(u.Nodes[last].Params, params) {
-		return
-	}
-	if values, ok := u.Values(params); ok && !family.Valid(values) {
+	u.checkForm(family, e, params)
+	if values, ok := u.Values(params); ok && !family.Meets(values) {
 		at.Fail("%s needs %s", family.Name, family.Needs)
+	}
+}
+
+func (u *unroller) checkForm(family *dist.Family, e *syntax.Expr, params []ID) {
+	if family.Form != dist.AnyForm {
+		p, ids := dist.Formed(family, params)
+		u.requireForm(family.Form, ids, p.Name, e)
 	}
 }
 
@@ -181,7 +237,10 @@ func (u *unroller) constrain(at Place, dims []int, e *syntax.Expr, counters []fl
 	}
 	args := u.evalAll(e.Args, counters)
 	for i, id := range observed {
-		element := at.Element(i)
+		element, whole := at.Element(i), u.spanOf(value.at(i)).whole
+		if whole {
+			id = u.Rounded(id)
+		}
 		node := &Node{Place: Place{Variable: at.Variable, Line: at.Line, First: element, Last: element},
 			Constraint: constraints[e.Name], Truncation: dist.Unlimited, Value: []ID{id}, Observed: true}
 		y, _ := u.Value(id)
@@ -198,13 +257,34 @@ func (u *unroller) constrain(at Place, dims []int, e *syntax.Expr, counters []fl
 			if !dist.Count.Holds(y) || y > float64(args[1].len()) {
 				node.Fail("the data give it the value %s, but this dinterval gives whole numbers from 0 to %d", numberText(y), args[1].len())
 			}
-			node.Params = []ID{args[0].one, cuts[int(y)], cuts[int(y)+1]}
+			within := u.amongCuts(u.limits(node, cuts[int(y)], cuts[int(y)+1]), args[1].list())
+			node.Params = []ID{args[0].one, within.Low, within.High}
 		case "dround":
+			rounded, known := u.Value(u.Call(roundTo, id, args[1].one))
+			if known && math.Abs(rounded-y) > 1e-8*max(1, math.Abs(y)) {
+				node.Fail("the data give it the value %s, which has more digits than this dround keeps", numberText(y))
+			}
 			half := u.Scale(0.5, u.Binary(tape.Pow, u.Const(10), u.Neg(args[1].one)))
 			node.Params = []ID{args[0].one, u.Sub(id, half), u.Add(id, half)}
 		default:
+			if whole && y != math.Trunc(y) {
+				node.Fail("the data give it the value %s, but it is a sum of whole numbers", numberText(y))
+			}
 			node.Params = []ID{value.at(i)}
 		}
 		u.add(node)
 	}
+}
+
+// amongCuts empties the interval between two cut points wherever the others are out of order.
+func (u *unroller) amongCuts(within dist.Limits, cuts []ID) dist.Limits {
+	if _, fixed := u.Values(cuts); fixed || len(cuts) == 1 {
+		return within
+	}
+	if within.High != tape.None {
+		within.High = u.Add(within.High, u.InOrder(cuts))
+	} else if within.Low != tape.None {
+		within.Low = u.Sub(within.Low, u.InOrder(cuts))
+	}
+	return within
 }

@@ -54,11 +54,15 @@ type unroller struct {
 	shaping     bool
 	remembered  map[memoKey]tensor
 	work, depth int
+	spans       map[ID]span
+	// checked holds the last vector or matrix whose form was checked for each call.
+	checked map[*syntax.Expr][]ID
 }
 
 // Unroll makes the network of one block's relations.
 func Unroll(declared []*syntax.Expr, relations []*syntax.Relation, data map[string]Array) *Network {
 	u := &unroller{Network: &Network{Builder: dist.NewBuilder()}, variables: map[string]*Variable{}, remembered: map[memoKey]tensor{}}
+	u.spans, u.checked = map[ID]span{}, map[*syntax.Expr][]ID{}
 	named := func(name string) *Variable {
 		if u.variables[name] == nil {
 			u.variables[name] = &Variable{Name: name}
