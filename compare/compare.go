@@ -121,7 +121,7 @@ func (c *Comparison) admit(r Named) {
 			warn("%s", caveat)
 		}
 	}
-	if k := r.ParetoK; k != nil && k.Over > 0 {
+	if k := r.ParetoK; k != nil && k.Over > 0 && r.ElpdLOO != nil {
 		warn("has a high Pareto k in %d of %d rows, so its elpd_loo may be too high.", k.Over, r.N)
 	}
 	c.Entries = append(c.Entries, e)
@@ -197,7 +197,7 @@ func (c *Comparison) rankByLOO() {
 	for _, e := range c.Entries {
 		switch o := e.result.Observed; {
 		case e.ElpdLOO == nil || o.Predicted == 0:
-			c.Warnings = append(c.Warnings, e.Name+" has no elpd_loo.")
+			c.Warnings = append(c.Warnings, e.Name+" has no elpd_loo"+whyWithheld(e.result)+".")
 		case first == nil:
 			first = &e
 		case o.Predicted != first.result.Observed.Predicted || len(o.Residuals) != len(first.result.Observed.Residuals):
@@ -224,4 +224,17 @@ func (c *Comparison) rankByLOO() {
 	}
 	c.BestByLOO = ranked[0].Name
 	c.Findings = append(c.Findings, fmt.Sprintf("By elpd_loo %s leads %s by %.1f ± %.1f: %s.", ranked[0].Name, ranked[1].Name, math.Abs(gap.Value), gap.SE, strength))
+}
+
+// Withheld opens the warning of a result that leaves its predictive criteria out. The reason follows.
+const Withheld = "elpd_loo, WAIC and the other predictive criteria are withheld: "
+
+// whyWithheld is the end of a sentence that gives that reason, if there is one.
+func whyWithheld(r *ondo.Result) string {
+	for _, warning := range r.Warnings {
+		if reason, ok := strings.CutPrefix(warning, Withheld); ok {
+			return ": " + strings.TrimSuffix(reason, ".")
+		}
+	}
+	return ""
 }

@@ -5,7 +5,6 @@ import (
 	"math"
 
 	"github.com/ondo-bayes/ondo"
-	"github.com/ondo-bayes/ondo/stats/criteria"
 )
 
 // predictor measures how well each phase alone predicts, in the candidate in which
@@ -19,7 +18,7 @@ func (f *Fit) predictor(ctx context.Context, whole *ondo.Estimate) func(int) (on
 			}
 		}
 		sampler, stratified := home.sampler.(ondo.Stratifier)
-		system, pointwise := home.system.(ondo.Pointwise)
+		_, pointwise := home.system.(ondo.Pointwise)
 		if !stratified || !pointwise {
 			return roughLeaveOneOut(*home, index)
 		}
@@ -33,8 +32,7 @@ func (f *Fit) predictor(ctx context.Context, whole *ondo.Estimate) func(int) (on
 		if chains == nil {
 			return ondo.Estimate{}, false
 		}
-		source := &rowSource{system: system, rows: rows, chains: chains, totals: make([][]float64, (rows+ondo.Block-1)/ondo.Block)}
-		report, err := criteria.Compute(ctx, source, criteria.Options{Threads: f.options.Threads, RelativeEfficiency: 1, Tame: tame})
+		report, _, err := f.measureRows(ctx, home.system, chains)
 		if err != nil || report.ElpdLOO == nil {
 			return ondo.Estimate{}, false
 		}

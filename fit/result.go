@@ -2,6 +2,7 @@ package fit
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"slices"
 
@@ -158,42 +159,73 @@ const tame = 0.5
 // leastAtStake is the influence, in nats, that rows with a high Pareto k need for a warning.
 const leastAtStake = 0.1
 
+// leastWithheld is the influence, in nats, that rows with a Pareto k too high for any number of
+// draws need for the criteria to be withheld. It must pass their standard error too.
+const leastWithheld = 2
+
 func (f *Fit) addCriteria(ctx context.Context, result *ondo.Result) {
 	best := f.best()
-	system, ok := best.system.(ondo.Pointwise)
-	if !ok || f.summary.chains == nil {
-		if heat := phase.SpecificHeat(best.posterior); heat.Value > 0 {
-			result.Phase.SpecificHeat = &heat
-		}
+	if heat := phase.SpecificHeat(best.posterior); heat.Value > 0 {
+		result.Phase.SpecificHeat = &heat
+	}
+	if _, pointwise := best.system.(ondo.Pointwise); !pointwise || f.summary.chains == nil {
 		return
 	}
-	rows := best.system.Len()
-	source := &rowSource{system: system, rows: rows, totals: make([][]float64, (rows+ondo.Block-1)/ondo.Block)}
-	for _, chain := range f.summary.chains {
-		var thinned [][]float64
-		length := min(len(chain), int(max(leastDraws, criteriaCells/float64(rows)))/len(f.summary.chains))
-		for i := range length {
-			thinned = append(thinned, chain[i*len(chain)/length])
-		}
-		source.chains = append(source.chains, thinned)
+	chains := criteria.Thin(f.summary.chains, int(max(leastDraws, criteriaCells/float64(best.system.Len()))))
+	report, logLiks, err := f.measureRows(ctx, best.system, chains)
+	withhold := func(reason string) {
+		result.Warnings = append(result.Warnings, compare.Withheld+reason)
 	}
-	report, err := criteria.Compute(ctx, source, criteria.Options{Threads: f.options.Threads, RelativeEfficiency: 1, Tame: tame, Pointwise: f.options.Detail})
 	if err != nil {
 		if ctx.Err() == nil {
-			result.Warnings = append(result.Warnings, "The predictive criteria are left out: "+err.Error()+".")
+			withhold(err.Error() + ".")
 		}
 		return
 	}
+	if logLiks != nil {
+		floats.Scale(best.posterior.Beta, logLiks)
+		result.Phase.SpecificHeat = new(diagnose.Variance(slices.Collect(slices.Chunk(logLiks, len(chains[0])))))
+	}
+	if report.Unreliable > max(leastWithheld, report.ElpdLOO.SE) {
+		result.ParetoK = report.ParetoK
+		withhold(fmt.Sprintf("%d of %d rows sway the posterior too much to be left out by reweighting its draws "+
+			"(Pareto k up to %.2f), and the figures could be too high by more than their standard error. %s",
+			report.ParetoK.Over, best.system.Len(), report.ParetoK.Max, report.Advice))
+		return
+	}
+	result.Criteria, f.leftOut = report.Criteria, report.LeftOut
 	// Among very many rows and few draws, some k are high by chance.
-	if result.Criteria = report.Criteria; report.AtStake > leastAtStake {
+	if report.AtStake > leastAtStake {
 		result.Warnings = append(result.Warnings, report.Warnings...)
 	}
-	if f.leftOut = report.LeftOut; report.Pointwise != nil {
+	if report.Pointwise != nil {
 		result.Tables = append(result.Tables, *report.Pointwise)
 	}
-	energies := make([]float64, len(source.totals[0]))
-	for _, totals := range source.totals {
-		floats.AddScaled(energies, best.posterior.Beta, totals)
+}
+
+// measureRows computes the criteria of a [ondo.Pointwise] system, and each draw's log-likelihood.
+// The latter is nil if latent variables were integrated out of the rows, which then do not add up to it.
+func (f *Fit) measureRows(ctx context.Context, system ondo.System, chains [][][]float64) (*criteria.Report, []float64, error) {
+	o := criteria.Options{Threads: f.options.Threads, RelativeEfficiency: 1, Tame: tame, Pointwise: f.options.Detail}
+	if integrator, ok := system.(criteria.Integrator); ok {
+		source, err := integrator.Integrate(ctx, chains, f.options.Options)
+		if err != nil {
+			return nil, nil, err
+		}
+		if source != nil {
+			report, err := criteria.Compute(ctx, source, o)
+			return report, nil, err
+		}
 	}
-	result.Phase.SpecificHeat = new(diagnose.Variance(slices.Collect(slices.Chunk(energies, len(source.chains[0])))))
+	source := &rowSource{system: system.(ondo.Pointwise), rows: system.Len(), chains: chains}
+	source.totals = make([][]float64, (source.rows+ondo.Block-1)/ondo.Block)
+	report, err := criteria.Compute(ctx, source, o)
+	if err != nil {
+		return nil, nil, err
+	}
+	logLiks := make([]float64, len(source.totals[0]))
+	for _, totals := range source.totals {
+		floats.Add(logLiks, totals)
+	}
+	return report, logLiks, nil
 }

@@ -53,12 +53,14 @@ type compiled struct {
 	// latents are those that the density needs, and predicted the others; parents come first.
 	latents, predicted []*latent
 	// labels are those summed out, in the order in which they are drawn again.
-	labels []*label
+	labels      []*label
+	elimination elimination
 	// labelsAreParents is true if the prior of a coordinate depends on one of them.
 	labelsAreParents bool
-	// rows holds the log density of each observed node.
-	rows     []tape.ID
-	rowNodes []*network.Node
+	// rows holds the log density of each observed node, with any labels that are its alone
+	// summed out, and givenLabels the same given all labels.
+	rows, givenLabels []tape.ID
+	rowNodes          []*network.Node
 	// rowsNeedLabels is true if some rows share labels, and so are taken given their draws.
 	rowsNeedLabels bool
 	// observations lists the rows' values.
@@ -91,7 +93,9 @@ func compile(net *network.Network, keep []int, monitor []string) *compiled {
 		terms = append(terms, term{id: v.density, node: v.Node, latent: v, params: v.params})
 	}
 	l.markRough(terms)
-	c.terms, c.labels = l.sumOut(terms, c.rows)
+	c.givenLabels = slices.Clone(c.rows)
+	c.terms, c.elimination = l.sumOut(terms, c.rows)
+	c.labels = c.elimination.drawOrder()
 	for part := range c.totals {
 		var of []term
 		for _, t := range c.terms {

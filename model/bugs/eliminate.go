@@ -38,14 +38,21 @@ type eliminator struct {
 	turn []int
 }
 
-// sumOut returns the terms with all the labels that it can afford summed out, and those
-// labels in the order in which they are drawn again. An observation that is alone in
-// its cluster has its entry in rows replaced by its marginal density.
-func (l *lowering) sumOut(terms []term, rows []tape.ID) (left []term, drawn []*label) {
+// elimination records how labels were summed out.
+type elimination struct {
+	// numbered lists the labels by the numbers that the clusters give them.
+	numbered []*label
+	clusters []*cluster
+}
+
+// sumOut returns the terms with all the labels that it can afford summed out. An
+// observation that is alone in its cluster has its entry in rows replaced by its
+// marginal density.
+func (l *lowering) sumOut(terms []term, rows []tape.ID) ([]term, elimination) {
 	e := &eliminator{lowering: l}
 	labels := e.findLabels()
 	if labels == nil {
-		return terms, nil
+		return terms, elimination{}
 	}
 	e.track(labels)
 	chained, counts := e.withRunningCounts(terms)
@@ -64,12 +71,19 @@ func (l *lowering) sumOut(terms []term, rows []tape.ID) (left []term, drawn []*l
 			e.turn[i] = turn
 		}
 		left = append(left, e.split(c, rows)...)
-		for _, i := range slices.Backward(c.labels) {
-			drawn = append(drawn, e.labels[i])
-		}
 	}
 	l.Prune = false
-	return left, drawn
+	return left, elimination{e.labels, clusters}
+}
+
+// drawOrder lists the labels that were summed out, in the order in which they are drawn again.
+func (e elimination) drawOrder() (labels []*label) {
+	for _, c := range e.clusters {
+		for _, i := range slices.Backward(c.labels) {
+			labels = append(labels, e.numbered[i])
+		}
+	}
+	return labels
 }
 
 // findLabels takes the discrete nodes with few values.
@@ -89,11 +103,16 @@ func (e *eliminator) track(labels []*label) {
 	if slices.Equal(labels, e.labels) {
 		return
 	}
-	numbers := slices.Repeat([]int32{-1}, len(e.byInput))
+	e.labels, e.scopes = labels, scopesOf(e.Graph, labels)
+}
+
+// scopesOf numbers labels by their positions in a list.
+func scopesOf(g *tape.Graph, labels []*label) *scopes {
+	numbers := make(map[tape.ID]int32, len(labels))
 	for i, v := range labels {
-		numbers[e.Position(v.inputs[0])] = int32(i)
+		numbers[v.inputs[0]] = int32(i) + 1
 	}
-	e.labels, e.scopes = labels, newScopes(e.Graph, func(id tape.ID) int32 { return numbers[e.Position(id)] })
+	return newScopes(g, func(id tape.ID) int32 { return numbers[id] - 1 })
 }
 
 // plan marks as summed the labels that can be afforded. It returns their clusters, and the other terms.
@@ -154,8 +173,6 @@ func (e *eliminator) split(c *cluster, rows []tape.ID) (marginal []term) {
 		joined.id, joined.joins, before = e.Sub(sum, before), added, sum
 		if marginal = append(marginal, joined); part == observed && len(added) == 1 {
 			rows[joined.row] = joined.id
-		} else if part == observed {
-			e.predictRows(c, rows)
 		}
 	}
 	if marginal == nil {

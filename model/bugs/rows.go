@@ -1,71 +1,51 @@
 package bugs
 
 import (
+	"context"
+	"iter"
 	"slices"
 
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/internal/tape"
 )
 
-// mostPredicted bounds a label's values times its terms, for predictRows.
-const mostPredicted = 100
-
-// predictRows replaces each row that depends on one label by its density given that
-// label's other terms. Given the label's own draw, a row says so much about it that
-// leaving the row out could not be judged by importance sampling.
-func (e *eliminator) predictRows(c *cluster, rows []tape.ID) {
-	if e.Len() > tape.MaxNodes/4 {
-		return
+// RowReader implements [ondo.Pointwise]. Labels that rows share are taken at draws of
+// theirs; the criteria use Integrate instead.
+func (c *compiled) RowReader(draws [][]float64) func(first, count int, dst []float64) {
+	inputs := c.inputs
+	if c.rowsNeedLabels {
+		inputs, draws = c.withLabels(context.Background(), draws)
 	}
-	termsOf := map[int32][]term{}
-	for _, t := range c.terms {
-		for _, label := range e.scopes.of(t.id) {
-			termsOf[label] = append(termsOf[label], t)
-		}
-	}
-	for _, label := range c.labels {
-		terms, count := termsOf[label], e.labels[label].count
-		if len(terms)*count > mostPredicted {
-			continue
-		}
-		byValue := make([][]tape.ID, count)
-		for k := range byValue {
-			byValue[k] = e.given(label, k, idsOf(terms))
-		}
-		for i, t := range terms {
-			if t.role() != observed || len(e.scopes.of(t.id)) > 1 {
-				continue
-			}
-			with, without := make([]tape.ID, count), make([]tape.ID, count)
-			for k, ids := range byValue {
-				without[k] = e.Sum(slices.Concat(ids[:i], ids[i+1:])...)
-				with[k] = e.Add(without[k], ids[i])
-			}
-			rows[t.row] = e.Sub(e.LogSumExp(with), e.LogSumExp(without))
+	positions := positionsOf(inputs)
+	return func(first, count int, dst []float64) {
+		for draw, values := range valuesAt(c.graph, positions, c.rows[first:][:count], draws) {
+			copy(dst[draw*ondo.Block:], values)
 		}
 	}
 }
 
-// RowReader implements [ondo.Pointwise].
-func (c *compiled) RowReader(draws [][]float64) func(first, count int, dst []float64) {
-	inputs := c.inputs
-	if c.rowsNeedLabels {
-		inputs, draws = c.withLabels(draws)
-	}
+func positionsOf(inputs []tape.ID) map[tape.ID]int {
 	positions := make(map[tape.ID]int, len(inputs))
 	for i, id := range inputs {
 		positions[id] = i
 	}
-	return func(first, count int, dst []float64) {
-		// A block of rows mostly needs few of the inputs.
-		var used []tape.ID
-		var from []int
-		for _, id := range c.graph.Reach(c.rows[first:][:count]...) {
-			if c.graph.Op(id) == tape.Input {
-				used, from = append(used, id), append(from, positions[id])
-			}
+	return positions
+}
+
+// valuesAt yields each draw's index, with the values of some nodes there in scratch space.
+// positions says where in a draw each input is.
+func valuesAt(g *tape.Graph, positions map[tape.ID]int, ids []tape.ID, draws [][]float64) iter.Seq2[int, []float64] {
+	// The nodes mostly need few of the inputs.
+	var used []tape.ID
+	var from []int
+	for _, id := range g.Reach(ids...) {
+		if g.Op(id) == tape.Input {
+			used, from = append(used, id), append(from, positions[id])
 		}
-		m, x := c.graph.Compile(used, c.rows[first:][:count], tape.Width).NewMachine(), make([]float64, len(used))
+	}
+	m := g.Compile(used, ids, tape.Width).NewMachine()
+	x, values := make([]float64, len(used)), make([]float64, len(ids))
+	return func(yield func(int, []float64) bool) {
 		for start := 0; start < len(draws); start += tape.Width {
 			batch := draws[start:min(start+tape.Width, len(draws))]
 			for lane, draw := range batch {
@@ -76,14 +56,17 @@ func (c *compiled) RowReader(draws [][]float64) func(first, count int, dst []flo
 			}
 			m.Run()
 			for lane := range batch {
-				m.Get(lane, 0, dst[(start+lane)*ondo.Block:][:count])
+				m.Get(lane, 0, values)
+				if !yield(start+lane, values) {
+					return
+				}
 			}
 		}
 	}
 }
 
-// withLabels extends draws by the nodes that were summed out.
-func (c *compiled) withLabels(draws [][]float64) (inputs []tape.ID, extended [][]float64) {
+// withLabels extends draws by the nodes that were summed out, until the context ends.
+func (c *compiled) withLabels(ctx context.Context, draws [][]float64) (inputs []tape.ID, extended [][]float64) {
 	inputs = slices.Clone(c.inputs)
 	for _, v := range c.labels {
 		inputs = append(inputs, v.inputs[0])
@@ -91,6 +74,9 @@ func (c *compiled) withLabels(draws [][]float64) (inputs []tape.ID, extended [][
 	s := c.borrow()
 	defer s.release()
 	for i, x := range draws {
+		if ctx.Err() != nil {
+			break
+		}
 		s.load(x)
 		s.drawLabels(streamOf(x, i))
 		extended = append(extended, s.Values(make([]float64, 0, len(inputs)), inputs))

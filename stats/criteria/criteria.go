@@ -59,7 +59,11 @@ type Report struct {
 	// Warnings is empty unless a Pareto k is too large for the figures to be trusted.
 	Warnings []string
 	// AtStake is the effective number of parameters that the rows with such a k hold.
-	AtStake   float64
+	AtStake float64
+	// Unreliable is the part of it whose k is too large for any practical number of draws.
+	Unreliable float64
+	// Advice says what the cause seems to be, and what to try. It ends the warning.
+	Advice    string
 	Pointwise *ondo.Table
 	// LeftOut is each row's term of ElpdLOO.
 	LeftOut []float64

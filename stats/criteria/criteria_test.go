@@ -164,6 +164,14 @@ func TestWarningsSayWhatToTry(t *testing.T) {
 		!strings.Contains(got.Warnings[0], "worst: row 7") || !strings.Contains(got.Warnings[0], "outliers") {
 		t.Errorf("an outlier: %+v, %q", got.ParetoK, got.Warnings)
 	}
+	// Each row has a mean of its own under a flat prior, so its residual is standard normal.
+	residuals := normals(2, 10*4000)
+	got = compute(t, formula{10, 4, 1000, func(row, draw int) float64 {
+		return -math.Pow(residuals[10*draw+row], 2) / 2
+	}}, Options{})
+	if len(got.Warnings) != 1 || strings.Contains(got.Warnings[0], "outliers") || got.Unreliable < 2 {
+		t.Errorf("a parameter for each row: %q, with %g at stake", got.Warnings, got.Unreliable)
+	}
 	got = compute(t, normalMean(y, 3, 1), Options{})
 	if len(got.Warnings) != 1 || !strings.Contains(got.Warnings[0], "10 of 10 rows (100%") || !strings.Contains(got.Warnings[0], "these 12 draws") {
 		t.Errorf("few draws: %q", got.Warnings)

@@ -23,8 +23,11 @@ func tailLength(draws int, efficiency float64) int {
 	return int(math.Ceil(min(0.2*float64(draws), 3*math.Sqrt(float64(draws)/efficiency))))
 }
 
+// practicalK is the Pareto k beyond which no practical number of draws is enough.
+const practicalK = 0.7
+
 // kThreshold is the largest Pareto k at which the given draws are enough.
-func kThreshold(draws int) float64 { return max(0, min(1-1/math.Log10(float64(draws)), 0.7)) }
+func kThreshold(draws int) float64 { return max(0, min(1-1/math.Log10(float64(draws)), practicalK)) }
 
 // smoother replaces the largest importance weights by the quantiles of a
 // generalised Pareto distribution that is fitted to them.

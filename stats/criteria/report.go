@@ -50,16 +50,40 @@ func (p *pointwise) report(draws int) *Report {
 			if own > k.Threshold {
 				r.AtStake += p.variance[row]
 			}
+			if own > practicalK {
+				r.Unreliable += p.variance[row]
+			}
 		}
-		advice := "Check those rows for outliers, try a model with heavier tails, or refit without each of them."
-		if k.Max <= 0.7 || tailLength(draws, 1) < minTail {
-			advice = fmt.Sprintf("Take more than these %d draws.", draws)
-		}
+		r.Advice = p.advise(k, draws)
 		r.Warnings = []string{fmt.Sprintf(
 			"Pareto k is above %.2f for %d of %d rows (%.3g%%; worst: row %d, %.2f): leave-one-out and WAIC figures may be too optimistic. %s",
-			k.Threshold, k.Over, len(p.loo), 100*float64(k.Over)/float64(len(p.loo)), k.Rows[0]+1, k.Max, advice)}
+			k.Threshold, k.Over, len(p.loo), 100*float64(k.Over)/float64(len(p.loo)), k.Rows[0]+1, k.Max, r.Advice)}
 	}
 	return r
+}
+
+// outlying is how far, in nats, an outlier's density is below the median row's although the
+// fit has seen it. A normal row is then 2.5 standard deviations out.
+const outlying = 3
+
+// advise names the likely cause of high values of k, and what to try.
+func (p *pointwise) advise(k *ondo.ParetoK, draws int) string {
+	if k.Max <= practicalK || tailLength(draws, 1) < minTail {
+		return fmt.Sprintf("Take more than these %d draws.", draws)
+	}
+	usual := stat.Quantile(0.5, stat.Empirical, slices.Sorted(slices.Values(p.fitted)), nil)
+	// balance is the influence of the outliers less that of the other rows.
+	balance := 0.0
+	for row, own := range p.paretoK {
+		if own > practicalK {
+			balance += math.Copysign(p.variance[row], usual-outlying-p.fitted[row])
+		}
+	}
+	if balance > 0 {
+		return "Check those rows for outliers, try a model with heavier tails, or refit without each of them."
+	}
+	return "The model fits those rows well, but some of its parameters rest on them almost alone. " +
+		"Integrate those parameters out of the likelihood, pool them, or refit without each row."
 }
 
 // total sums over rows, with the error that comes of having sampled them.
