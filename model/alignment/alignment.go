@@ -10,6 +10,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/ondo-bayes/ondo"
@@ -21,7 +22,7 @@ const modelName = "alignment"
 // MaxLength bounds each sequence, since the work grows as the product of the two.
 const MaxLength = 32_000
 
-// The hyperparameters, and the words of the one that is a choice.
+// The hyperparameters, and the words of those that are choices.
 const (
 	timeName        = "time"
 	insertionName   = "insertion"
@@ -29,8 +30,10 @@ const (
 	fragmentName    = "fragment"
 	transitionsName = "transitions"
 	frequenciesName = "frequencies"
+	strandName      = "strand"
 
-	equal, observed = "equal", "observed"
+	equal, observed     = "equal", "observed"
+	auto, same, reverse = "auto", "same", "reverse"
 )
 
 // leastTemperature, 0 apart, keeps tempered weights within the range of a float.
@@ -44,6 +47,10 @@ func hypers() []ondo.Hyper {
 		{Name: fragmentName, Zero: true, Below: 1, Learnt: true, Doc: "the chance that a fragment goes on: 0 is TKF91, and more is TKF92 (default auto)"},
 		{Name: transitionsName, Below: 1e6, Doc: "the rate of A-G and C-T changes over that of the others (default 1)"},
 		{Name: frequenciesName, Kind: ondo.Choice, Choices: []string{equal, observed}, Doc: "the bases' frequencies (default equal)"},
+		{
+			Name: strandName, Kind: ondo.Choice, Choices: []string{auto, same, reverse},
+			Doc: "whether to take the reverse complement of the second sequence (default auto)",
+		},
 		{Name: ondo.Temperature, Zero: true, Doc: "1 sums over alignments (the default), and 0 takes the best; otherwise at least 0.1"},
 	}
 }
@@ -57,11 +64,16 @@ type Model struct {
 	first, second []bases
 	// counts is by set, over both sequences.
 	counts [len(letters)]float64
+	// strand is how second stands to the sequence as given, and other is the model of the other strand.
+	strand string
+	other  *Model
+	// logEvidences is by evolution.
+	logEvidences sync.Map
 }
 
 // New takes a pair of sequences. U is read as T.
 func New(pair Pair) (*Model, error) {
-	m := &Model{names: [2]string{cmp.Or(pair.Names[0], "first"), cmp.Or(pair.Names[1], "second")}}
+	m := &Model{names: [2]string{cmp.Or(pair.Names[0], "first"), cmp.Or(pair.Names[1], "second")}, strand: same}
 	for which, sequence := range []*[]bases{&m.first, &m.second} {
 		text := pair.Sequences[which]
 		if len(text) == 0 || len(text) > MaxLength {
@@ -76,10 +88,17 @@ func New(pair Pair) (*Model, error) {
 				return nil, ondo.Invalid("letter %d of the sequence %q is %q, which is not a nucleotide", at+1, m.names[which], letter)
 			}
 			*sequence = append(*sequence, bases(set))
-			m.counts[set]++
 		}
 	}
+	m.count()
+	m.other = m.reverseComplement()
 	return m, nil
+}
+
+func (m *Model) count() {
+	for _, set := range slices.Concat(m.first, m.second) {
+		m.counts[set]++
+	}
 }
 
 // Name implements [ondo.Model].
@@ -124,9 +143,13 @@ func (m *Model) at(settings ondo.Settings) (*system, error) {
 	if s.temperature != 0 && s.temperature < leastTemperature {
 		return nil, ondo.Invalid("the temperature of an alignment must be 0, or at least %v", leastTemperature)
 	}
+	if s.strandSetting() == reverse {
+		s.Model = m.other
+	}
 	var err error
-	if s.evolution, err = evolutionOf(settings, m.meanLength()); settings[frequenciesName].Word == observed {
-		s.frequencies = m.observedFrequencies()
+	s.evolution, err = evolutionOf(settings, m.meanLength())
+	if settings[frequenciesName].Word == observed {
+		s.frequencies = s.observedFrequencies()
 	}
 	return s, err
 }
@@ -152,7 +175,11 @@ func (s *system) Len() int { return len(s.first) + len(s.second) }
 
 // Observations implements [ondo.Observer], with each letter as the bits of its set.
 func (s *system) Observations() (sets []float64) {
-	for _, set := range slices.Concat(s.first, s.second) {
+	given := s.Model
+	if s.strand == reverse {
+		given = s.other
+	}
+	for _, set := range slices.Concat(given.first, given.second) {
 		sets = append(sets, float64(set))
 	}
 	return sets
@@ -165,9 +192,12 @@ func (e evolution) settings() ondo.Settings {
 	}
 }
 
+func (s *system) strandSetting() string { return cmp.Or(s.asked[strandName].Word, auto) }
+
 func (s *system) Settings() ondo.Settings {
 	settings := s.settings()
 	settings[frequenciesName] = ondo.Word(cmp.Or(s.asked[frequenciesName].Word, equal))
+	settings[strandName] = ondo.Word(s.strandSetting())
 	settings[ondo.Temperature] = ondo.Number(s.temperature)
 	return settings
 }
@@ -179,8 +209,14 @@ func (*system) Solvable() bool { return true }
 // temperature 0 the weight is that of the best alignment alone.
 func (s *system) Solve(ctx context.Context) (ondo.Weights, error) {
 	ring, power := transfer.At(s.temperature)
+	s = s.oriented(ctx, 1)
 	l := s.whole()
-	at := func(power float64) float64 { return l.at(s.evolution, power).logTotal(ctx, ring) }
+	at := func(power float64) float64 {
+		if ring == transfer.SumProduct && power == 1 {
+			return s.logEvidence(ctx, s.evolution)
+		}
+		return l.at(s.evolution, power).logTotal(ctx, ring)
+	}
 	if ring == transfer.MaxProduct {
 		log := at(1)
 		return ondo.Weights{{Log: log, Mean: log}}, ctx.Err()

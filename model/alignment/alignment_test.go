@@ -108,7 +108,7 @@ func TestAgainstEnumeration(t *testing.T) {
 		l := m.whole().at(e, power)
 		l.solver.Memory = 1 + trial%5*1e6
 		h, logTotal := l.homology(t.Context())
-		best, mode := l.best(t.Context()), h.mode()
+		best, mode := l.best(t.Context()), h.mode(t.Context())
 		score := func(p partners) (total float64) {
 			for _, c := range p.columns(len(m.second)) {
 				total += h.reliability(c) * float64(min(c.i, 1)+min(c.j, 1))
@@ -223,14 +223,15 @@ func TestRecomputingChangesNothing(t *testing.T) {
 	}
 }
 
+func spell(sequence []bases) (text string) {
+	for _, set := range sequence {
+		text += string(letters[set])
+	}
+	return text
+}
+
 func TestLongGapsThatCancel(t *testing.T) {
 	m, _ := evolved(t, map[string]float64{timeName: 0.3, deletionName: 1e-9}, 700, 5)
-	spell := func(sequence []bases) (text string) {
-		for _, set := range sequence {
-			text += string(letters[set])
-		}
-		return text
-	}
 	a, b := spell(m.first), spell(m.second)
 	result := run(t, pairOf(t, a[:200]+a[330:], b[:400]+b[530:]), fit.Options{})
 	if time := result.Hyper.Number(timeName, 0); math.Abs(time-0.3) > 0.07 || result.Hyper.Number(fragmentName, 0) < 0.95 {
@@ -241,7 +242,7 @@ func TestLongGapsThatCancel(t *testing.T) {
 func TestExtremePairs(t *testing.T) {
 	a, _ := evolved(t, nil, 200, 3)
 	b, _ := evolved(t, nil, 160, 4)
-	if result := run(t, &Model{first: a.first, second: b.first, counts: a.counts}, fit.Options{}); result.Trusted {
+	if result := run(t, pairOf(t, spell(a.first), spell(b.first)), fit.Options{}); result.Trusted {
 		t.Errorf("unrelated sequences are trusted: %v", result.Findings)
 	}
 	same := strings.Repeat("GATTACA", 20)

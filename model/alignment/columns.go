@@ -51,18 +51,22 @@ func matchOrder(a probableMatch, b column) int { return cmp.Or(a.i-b.i, b.j-a.j)
 
 func (l *lattice) homology(ctx context.Context) (h homology, logTotal float64) {
 	h.alone = [2][]float64{slices.Repeat([]float64{1}, len(l.first)+1), slices.Repeat([]float64{1}, len(l.second)+1)}
+	// The diagonals come last first, so each letter's matches come by falling j.
+	byLetter := make([][]probableMatch, len(l.first)+1)
 	logTotal = l.marginals(ctx, func(d int, cells span, matched, _ []float64) {
 		for at, p := range matched {
 			if p > 1e-9 {
 				c := column{cells.low + at + 1, d - cells.low - at + 1}
 				h.alone[0][c.i] -= p
 				if h.alone[1][c.j] -= p; p > 1e-5 {
-					h.matches = append(h.matches, probableMatch{c, min(p, 1)})
+					byLetter[c.i] = append(byLetter[c.i], probableMatch{c, min(p, 1)})
 				}
 			}
 		}
 	})
-	slices.SortFunc(h.matches, func(a, b probableMatch) int { return matchOrder(a, b.column) })
+	if ctx.Err() == nil {
+		h.matches = slices.Concat(byLetter...)
+	}
 	return h, logTotal
 }
 
@@ -83,7 +87,7 @@ func (h homology) reliability(c column) float64 {
 
 // mode is the alignment that is expected to get the most letters right: the heaviest
 // chain of matches that rises in both sequences, found with a Fenwick tree over j.
-func (h homology) mode() partners {
+func (h homology) mode(ctx context.Context) partners {
 	type chain struct {
 		gain float64
 		// last counts matches from 1.
@@ -99,6 +103,9 @@ func (h homology) mode() partners {
 		return best
 	}
 	for at, m := range h.matches {
+		if at%(1<<16) == 0 && ctx.Err() != nil {
+			break
+		}
 		before := bestBelow(m.j)
 		previous[at] = before.last
 		longer := chain{before.gain + 2*m.probability - h.alone[0][m.i] - h.alone[1][m.j], at + 1}
@@ -139,13 +146,14 @@ type Match struct {
 }
 
 // Matches sums over every alignment at the given settings. It gives the matches of
-// probability above 1e-5, in order, and the log probability of the two sequences.
+// probability above 1e-5, in order, and the log probability of the two sequences. It does not
+// choose the strand; if that is set to reverse, positions are those in the reverse complement.
 func (m *Model) Matches(ctx context.Context, settings ondo.Settings) ([]Match, float64, error) {
 	s, err := m.at(settings)
 	if err != nil {
 		return nil, 0, err
 	}
-	h, logTotal := m.whole().at(s.evolution, 1).homology(ctx)
+	h, logTotal := s.whole().at(s.evolution, 1).homology(ctx)
 	matches := make([]Match, len(h.matches))
 	for at, p := range h.matches {
 		matches[at] = Match{p.i, p.j, p.probability}

@@ -28,6 +28,7 @@ func (s *system) Estimators() []ondo.Estimator {
 
 // Describe implements [ondo.Describer]. At temperature 0 the reliabilities are those at 1.
 func (s *system) Describe(result *ondo.Result, _ [][][]float64, r ondo.Request) {
+	s = s.oriented(r.Context, r.Threads)
 	_, power := transfer.At(s.temperature)
 	var h homology
 	var best partners
@@ -40,38 +41,44 @@ func (s *system) Describe(result *ondo.Result, _ [][][]float64, r ondo.Request) 
 				likely = s.whole().at(s.evolution, 1).likely(r.Context)
 			}
 		})
-	alignments := map[ondo.Estimator]partners{ondo.Mode: h.mode(), ondo.MAP: best}
+	alignments := map[ondo.Estimator]partners{ondo.Mode: h.mode(r.Context), ondo.MAP: best}
 	if r.Context.Err() != nil {
 		return
 	}
 	columns := alignments[r.Estimator].columns(len(s.second))
 	rows, reliabilities := s.spell(columns), make([]float64, len(columns))
-	var matched, same, firm float64
+	var matched, alike, firm float64
 	for at, c := range columns {
 		if reliabilities[at] = h.reliability(c); reliabilities[at] >= reliable {
 			firm++
 		}
 		if c.i > 0 && c.j > 0 {
 			if matched++; rows[0][at] == rows[1][at] {
-				same++
+				alike++
 			}
 		}
 	}
 	result.Estimate = map[string]any{
-		"time": s.time, "names": s.names, "aligned": rows, "reliability": reliabilities, "identity": same / max(1, matched),
+		"time": s.time, "names": s.names, "aligned": rows, "reliability": reliabilities, "identity": alike / max(1, matched),
+		"strand": s.strand,
+	}
+	if s.strand == reverse && s.choosesStrand() {
+		lead := s.score(r.Context) + decisive - s.flipped().score(r.Context)
+		result.Findings = append(result.Findings, fmt.Sprintf(
+			"The reverse complement of %s is used: at these rates it leads the given strand by %.0f nats.", s.names[1], lead))
 	}
 	if slices.Contains(r.Learnt, timeName) {
 		s.describeTime(result, r, likely)
 	}
 	result.Findings = append(result.Findings, fmt.Sprintf(
 		"The alignment has %d columns: %.0f pair letters, %.0f%% of them alike, and %.0f hold a gap. Their mean reliability is %.2f, and %.0f%% reach %g.",
-		len(columns), matched, 100*same/max(1, matched), float64(len(columns))-matched,
+		len(columns), matched, 100*alike/max(1, matched), float64(len(columns))-matched,
 		floats.Sum(reliabilities)/float64(len(columns)), 100*firm/float64(len(columns)), reliable))
 	if table := doubtfulTable(rows, reliabilities); len(table.Columns[0].Numbers) > 0 {
 		result.Tables = append(result.Tables, table)
 	}
 	if r.Detail {
-		result.Tables = append(result.Tables, columnTable(columns, rows, reliabilities))
+		result.Tables = append(result.Tables, s.columnTable(columns, rows, reliabilities))
 		result.Figures = append(result.Figures, reliabilityFigure(columns, reliabilities), s.matchFigure(h, alignments[ondo.MAP]))
 	}
 	comparison := loss.Comparison{Estimates: map[ondo.Estimator][]float64{}}
@@ -91,8 +98,21 @@ func numbers(positions []int) []float64 {
 	return values
 }
 
-// describeTime gives the interval, and what the best alignment alone would say.
+// describeTime gives the interval, and what the best alignment alone would say. A time means
+// something only for related sequences, though many gaps can give unrelated ones a narrow interval.
 func (s *system) describeTime(result *ondo.Result, r ondo.Request, b band) {
+	evidence := s.evidence(r.Context, len(r.Learnt), r.Threads)
+	if r.Context.Err() != nil {
+		return
+	}
+	if evidence <= decisive {
+		result.Trusted = false
+		result.Warnings = append(result.Warnings, s.kinshipWarning(evidence))
+	}
+	if evidence < -decisive {
+		delete(result.Estimate, "time")
+		return
+	}
 	summed, best := s.newLearner(r.Learnt, transfer.SumProduct), s.newLearner(r.Learnt, transfer.MaxProduct)
 	summed.confine(b)
 	best.lattices = summed.lattices
@@ -108,7 +128,7 @@ func (s *system) describeTime(result *ondo.Result, r ondo.Request, b band) {
 		result.Findings = append(result.Findings, fmt.Sprintf("The divergence time is at least %.3g substitutions a site, with 95%% confidence.", p.low))
 		result.Trusted = false
 		result.Warnings = append(result.Warnings, "The time has no upper limit: these sequences fit about as well if they are unrelated, "+
-			"and their alignment means little. If one is on the other strand, give its reverse complement.")
+			"and their alignment means little.")
 	case p.best < 10*leastTime:
 		result.Estimate["time_high"] = p.high
 		result.Findings = append(result.Findings, fmt.Sprintf("No substitution is needed: the divergence time is below %.3g a site, with 95%% confidence.", p.high))
@@ -121,6 +141,18 @@ func (s *system) describeTime(result *ondo.Result, r ondo.Request, b band) {
 	if r.Detail {
 		result.Figures = append(result.Figures, p.figure())
 	}
+}
+
+func (s *system) kinshipWarning(evidence float64) string {
+	strands := "this strand"
+	if s.choosesStrand() {
+		strands = "either strand"
+	}
+	if evidence < -decisive {
+		return "The sequences look unrelated on " + strands + ", so they have no divergence time, " +
+			"and their alignment means little."
+	}
+	return "The sequences may be unrelated on " + strands + ". The divergence time holds only if they are related."
 }
 
 func (p profile) figure() ondo.Figure {
@@ -163,8 +195,8 @@ func doubtfulTable(rows [2]string, reliabilities []float64) ondo.Table {
 	return ondo.Table{Name: "doubtful", Title: "The longest doubtful stretches", Columns: c}
 }
 
-// columnTable leaves a gap's letter and position empty.
-func columnTable(columns []column, rows [2]string, reliabilities []float64) ondo.Table {
+// columnTable leaves a gap's letter and position empty. Positions are in the sequences as given.
+func (m *Model) columnTable(columns []column, rows [2]string, reliabilities []float64) ondo.Table {
 	t := ondo.Table{Name: "columns", Columns: []ondo.Column{
 		{Name: "first_position"}, {Name: "first"}, {Name: "second_position"}, {Name: "second"}, {Name: "reliability", Numbers: reliabilities},
 	}}
@@ -172,6 +204,9 @@ func columnTable(columns []column, rows [2]string, reliabilities []float64) ondo
 		for which, position := range []float64{float64(c.i), float64(c.j)} {
 			if position == 0 {
 				position = math.NaN()
+			}
+			if which == 1 && m.strand == reverse {
+				position = float64(len(m.second)+1) - position
 			}
 			places, text := &t.Columns[2*which], &t.Columns[2*which+1]
 			places.Numbers, text.Text = append(places.Numbers, position), append(text.Text, strings.Trim(rows[which][at:at+1], "-"))

@@ -95,6 +95,9 @@ func (l *learner) learn(ctx context.Context, threads int) evolution {
 		}
 		bands := make([]band, len(guesses))
 		parallel.For(threads, len(guesses), func(_, i int) { bands[i] = l.whole().at(guesses[i], 1).likely(ctx) })
+		if ctx.Err() != nil {
+			break
+		}
 		bands[0].join(bands[len(bands)-1])
 		l.confine(bands[0])
 		best := search.Minimise(ctx, &ondo.Search{Spans: l.spans, Cost: l.cost, Precision: 1e-5}, threads).Best
@@ -107,7 +110,8 @@ func (l *learner) learn(ctx context.Context, threads int) evolution {
 				best.Point, best.Cost = point, cost
 			}
 		}
-		if e = l.evolutionAt(best.Point); l.whole().at(e, 1).logTotal(ctx, l.ring)+best.Cost < 1e-3 {
+		e = l.evolutionAt(best.Point)
+		if l.wholeTotal(ctx, e)+best.Cost < 1e-3 {
 			break
 		}
 		for i, x := range best.Point {
@@ -115,6 +119,13 @@ func (l *learner) learn(ctx context.Context, threads int) evolution {
 		}
 	}
 	return e
+}
+
+func (l *learner) wholeTotal(ctx context.Context, e evolution) float64 {
+	if l.ring == transfer.SumProduct {
+		return l.logEvidence(ctx, e)
+	}
+	return l.whole().at(e, 1).logTotal(ctx, l.ring)
 }
 
 // Imply implements [ondo.Implier]: an insertion rate alone fixes the deletion rate.
@@ -147,7 +158,7 @@ func (m *Model) Search(settings ondo.Settings, method ondo.Tuning, o ondo.Option
 		ring = transfer.MaxProduct
 	}
 	return &ondo.Search{Settings: func(ctx context.Context, _ []float64) (ondo.Settings, error) {
-		all, values := s.newLearner(learnt, ring).learn(ctx, o.Threads).settings(), ondo.Settings{}
+		all, values := s.learnRates(ctx, learnt, ring, o.Threads).settings(), ondo.Settings{}
 		for _, name := range learnt {
 			values[name] = all[name]
 		}

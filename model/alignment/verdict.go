@@ -6,7 +6,6 @@ import (
 	"math"
 
 	"github.com/ondo-bayes/ondo"
-	"github.com/ondo-bayes/ondo/engine/transfer"
 	"github.com/ondo-bayes/ondo/internal/parallel"
 )
 
@@ -14,23 +13,35 @@ import (
 const decisive = 3
 
 // kinship is the log likelihood ratio of common descent against chance, given the two
-// lengths, so that like lengths count for nothing. Chance may use the letters' own
+// lengths, so that like lengths count for nothing. Either may use the letters' own
 // frequencies, so that a shared bias does not count either.
 func (s *system) kinship(ctx context.Context, threads int) float64 {
 	// The same gaps, after so many substitutions that no letter tells of its partner.
 	const saturated = 1000
-	chance := s.evolution
+	chance, biased := s.evolution, s.evolution
 	chance.time, chance.transitions = saturated, 1
 	chance.insertion, chance.deletion = s.insertion*s.time/saturated, s.deletion*s.time/saturated
-	var logs [2]float64
-	parallel.For(threads, len(logs), func(_, i int) {
-		logs[i] = s.whole().at([]evolution{s.evolution, chance}[i], 1).logTotal(ctx, transfer.SumProduct)
-	})
-	bias := -s.price(len(s.frequencies) - 1)
-	for base, own := range s.observedFrequencies() {
+	biased.frequencies = s.observedFrequencies()
+	price := s.price(len(s.frequencies) - 1)
+	bias := -price
+	for base, own := range biased.frequencies {
 		bias += s.counts[1<<base] * math.Log(own/s.frequencies[base])
 	}
-	return logs[0] - logs[1] - max(0, bias)
+	var descent, unrelated float64
+	parallel.Do(threads,
+		func() { unrelated = s.logEvidence(ctx, chance) + max(0, bias) },
+		func() {
+			descent = s.logEvidence(ctx, s.evolution)
+			if bias > 0 {
+				descent = max(descent, s.logEvidence(ctx, biased)-price)
+			}
+		})
+	return descent - unrelated
+}
+
+// evidence is the log Bayes factor for common descent, once so many rates are learnt.
+func (s *system) evidence(ctx context.Context, learnt, threads int) float64 {
+	return s.kinship(ctx, threads) - s.price(learnt)
 }
 
 // price is Schwarz's, in nats, for some learnt numbers.
@@ -39,6 +50,7 @@ func (m *Model) price(learnt int) float64 { return float64(learnt) * math.Log(m.
 // Judge implements [ondo.Judge]. The phases are related and unrelated, and the evidence
 // grows in proportion to the length.
 func (s *system) Judge(r ondo.Request) *ondo.Phase {
+	s = s.oriented(r.Context, r.Threads)
 	ratio, price := s.kinship(r.Context, r.Threads), s.price(len(r.Learnt))
 	evidence := ratio - price
 	switch {

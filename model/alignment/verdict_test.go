@@ -11,13 +11,7 @@ import (
 
 func TestVerdictTellsDescentFromChance(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 0))
-	random := func(from string, length int) string {
-		text := make([]byte, length)
-		for i := range text {
-			text[i] = from[rng.IntN(len(from))]
-		}
-		return string(text)
-	}
+	random := func(from string, length int) string { return randomLetters(rng, from, length) }
 	shared := random("ACGT", 100)
 	for name, c := range map[string]struct {
 		first, second string
