@@ -3,7 +3,8 @@
 //
 // A system supplies the update. The engine races many starts in parallel,
 // iterates the best of them until they settle, and then tries the moves that the
-// winner offers for as long as one of them lowers the free energy.
+// winner offers for as long as one of them lowers the free energy. Where there
+// can be several optima, it repeats all that from other starts until the best is confirmed.
 package meanfield
 
 import (
@@ -49,6 +50,23 @@ type Problem struct {
 	// Rounds (50) bounds the number of batches of moves, and Patience (no bound) the number
 	// that are tried from one state.
 	Rounds, Patience int
+	// Pursued (1) is how many of a batch of moves go on after their trial.
+	Pursued int
+
+	// Restart, unless there is only one optimum, poses the problem again with starts that depend on
+	// their seeds alone. It is asked to be thorough once searches have ended apart.
+	Restart func(ctx context.Context, thorough bool) *Problem
+	// Same is the difference in nats within which two searches agree, and Cost roughly how many
+	// nanoseconds a step takes. Only a problem with a Restart needs them.
+	Same, Cost float64
+}
+
+func (p *Problem) withDefaults() Problem {
+	q := *p
+	q.Starts, q.Trial, q.Finalists = cmp.Or(p.Starts, 1), cmp.Or(p.Trial, 10), cmp.Or(p.Finalists, 2)
+	q.Limit, q.Precision = cmp.Or(p.Limit, 2000), cmp.Or(p.Precision, 1e-6)
+	q.Rounds, q.Pursued = cmp.Or(p.Rounds, 50), cmp.Or(p.Pursued, 1)
+	return q
 }
 
 // State is a point on the way to a fixed point. It serves one goroutine at a time.
@@ -138,14 +156,31 @@ func (m Method) Start(ctx context.Context, s ondo.System, o ondo.Options) (ondo.
 	return &solver{method: m, home: home, solve: solve}, nil
 }
 
-// Solve runs the whole search, and returns its solution and free energy.
+// Solve makes one whole search, and returns its solution and free energy.
 func (m Method) Solve(ctx context.Context, s ondo.System, o ondo.Options) (Solution, float64, error) {
 	found, err := m.newSearch(ctx, s, o)
 	if err != nil {
 		return nil, 0, err
 	}
 	if found.advance(ctx, found.Limit); len(found.runs) == 0 {
-		return nil, 0, cmp.Or(ctx.Err(), errors.New("every start of the iteration failed"))
+		return nil, 0, cmp.Or(ctx.Err(), errFailed)
 	}
 	return found.solution, found.runs[0].energy, ctx.Err()
 }
+
+// Confirm repeats the search until the best optimum is confirmed. It returns doubts if it gives up.
+func (m Method) Confirm(ctx context.Context, s ondo.System, o ondo.Options) (Solution, []string, error) {
+	found, err := m.newSearch(ctx, s, o)
+	if err != nil {
+		return nil, nil, err
+	}
+	if found.advance(ctx, found.Limit); len(found.runs) == 0 {
+		return nil, nil, cmp.Or(ctx.Err(), errFailed)
+	}
+	for found.open() && found.steps < found.most() && ctx.Err() == nil {
+		found.advance(ctx, found.steps+found.Limit)
+	}
+	return found.solution, found.doubts(), ctx.Err()
+}
+
+var errFailed = errors.New("every start of the iteration failed")

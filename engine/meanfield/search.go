@@ -5,9 +5,11 @@ import (
 	"context"
 	"math"
 	"slices"
+	"sync/atomic"
 
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/internal/parallel"
+	optima "github.com/ondo-bayes/ondo/stats/search"
 )
 
 // batch is the number of moves tried at once. It is fixed so that the result does
@@ -27,6 +29,10 @@ type search struct {
 	rivals map[int]rival
 	// steps is the length that runs have been allowed, and round counts batches of moves.
 	steps, round int
+	// taken counts the steps of all runs.
+	taken atomic.Int64
+	// replicates has the ends of this search, once it is over, and of those that repeat it.
+	replicates optima.Replicates
 }
 
 // run is a state with its history.
@@ -46,14 +52,37 @@ func (m Method) newSearch(ctx context.Context, s ondo.System, o ondo.Options) (*
 	if err != nil {
 		return nil, err
 	}
-	p := *given
-	p.Starts, p.Trial, p.Finalists = cmp.Or(p.Starts, 1), cmp.Or(p.Trial, 10), cmp.Or(p.Finalists, 2)
-	p.Limit, p.Precision, p.Rounds = cmp.Or(p.Limit, 2000), cmp.Or(p.Precision, 1e-6), cmp.Or(p.Rounds, 50)
-	return &search{Problem: p, method: m, system: s, options: o, rivals: map[int]rival{}}, nil
+	found := &search{Problem: given.withDefaults(), method: m, system: s, options: o, rivals: map[int]rival{}}
+	found.replicates.Same = sameOptimum(found.Problem)
+	return found, nil
 }
 
-// advance allows every run the given number of steps.
+// advance allows so many steps in all: Limit of them to each independent search in turn.
 func (s *search) advance(ctx context.Context, steps int) {
+	var before *run
+	if s.replicates.Len() > 0 {
+		before = s.runs[0]
+	} else {
+		s.descend(ctx, min(steps, s.Limit))
+	}
+	if len(s.runs) == 0 {
+		return
+	}
+	if s.replicates.Len() == 0 && s.steps == s.Limit && ctx.Err() == nil {
+		s.replicates.Add(s.optimum(), s.work())
+	}
+	if s.replicates.Len() > 0 {
+		s.replicate(ctx, steps/s.Limit)
+		s.steps = max(s.steps, steps)
+	}
+	if s.runs[0] != before {
+		s.solution = s.runs[0].Solution()
+	}
+	s.contest()
+}
+
+// descend allows every run of one search the given number of steps.
+func (s *search) descend(ctx context.Context, steps int) {
 	if s.steps = max(1, steps); s.runs == nil {
 		starts := make([]Move, s.Starts)
 		for i := range starts {
@@ -74,8 +103,6 @@ func (s *search) advance(ctx context.Context, steps int) {
 	if s.runs = s.rank(s.runs); len(s.runs) > 0 {
 		s.remember(s.runs...)
 		s.escape(ctx)
-		s.solution = s.runs[0].Solution()
-		s.contest()
 	}
 }
 
@@ -101,6 +128,7 @@ func (s *search) race(ctx context.Context, moves []Move, o ondo.Options) []*run 
 func (s *search) iterate(ctx context.Context, r *run, steps int, worth float64) {
 	for !r.settled && r.steps < steps && (r.steps == 0 || ctx.Err() == nil) {
 		change := math.Abs(r.Step())
+		s.taken.Add(1)
 		// Changes shrink by about one ratio, so what is left is a geometric series.
 		r.left = change / (1 - min(0.99, change/r.change))
 		r.settled = change == 0 || math.IsNaN(change) || r.steps > 0 && r.left <= s.Precision
@@ -152,11 +180,11 @@ func (s *search) tryMoves(ctx context.Context, moves []Move, worth float64) *run
 			break
 		}
 		runs := s.race(ctx, some, s.options.Derive("moves", s.round))
-		if len(runs) == 0 {
-			continue
-		}
-		s.iterate(ctx, runs[0], s.steps, worth)
-		if s.remember(runs[0]); runs[0].energy < worth && (runs[0].settled || s.method == Variational) {
+		runs = runs[:min(len(runs), s.Pursued)]
+		parallel.For(s.options.Threads, len(runs), func(_, i int) { s.iterate(ctx, runs[i], s.steps, worth) })
+		runs = s.rank(runs)
+		s.remember(runs...)
+		if len(runs) > 0 && runs[0].energy < worth && (runs[0].settled || s.method == Variational) {
 			return runs[0]
 		}
 	}

@@ -2,7 +2,6 @@ package meanfield
 
 import (
 	"context"
-	"fmt"
 	"sync"
 
 	"github.com/ondo-bayes/ondo"
@@ -22,10 +21,10 @@ type solver struct {
 }
 
 func (s *solver) Plan() (first, most int) {
-	if len(s.home.runs) > 0 && s.home.runs[0].settled {
+	if !s.home.open() {
 		return 0, 0
 	}
-	return s.home.Limit, s.home.Limit
+	return s.home.Limit, s.home.most()
 }
 
 func (s *solver) Advance(ctx context.Context, steps int) { s.home.advance(ctx, steps) }
@@ -79,9 +78,7 @@ func (s *solver) Posterior(target ondo.System) *ondo.Posterior {
 	if phased, ok := found.solution.(ondo.Phased); ok {
 		p.Phases = phased.Phases()
 	}
-	if !best.settled {
-		p.Doubts = []string{fmt.Sprintf("The iteration of %s has not settled after %d steps.", s.method.Approximation("").Method, best.steps)}
-	}
+	p.Doubts, p.Scatter = found.doubts(), found.replicates.Scatter()
 	return p
 }
 

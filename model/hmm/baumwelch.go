@@ -17,18 +17,26 @@ import (
 // Iterable implements [meanfield.System].
 func (*system) Iterable(method meanfield.Method) bool { return method == meanfield.Variational }
 
-// Problem implements [meanfield.System]. Long data get fewer starts and steps: their
-// optima are further apart, and the moves find them.
+// Problem implements [meanfield.System]. Long data get fewer starts and steps, unless searches have differed.
 func (s *system) Problem(ctx context.Context, _ meanfield.Method, _ ondo.Options) (*meanfield.Problem, error) {
-	problem := &meanfield.Problem{
-		Starts: s.within(3, 4*s.states, 1e6), Trial: s.within(6, 15, 1.5e6), Finalists: s.within(1, 2, 3e5), Limit: s.within(60, 500, 1e8),
-		Precision: 1e-3 * min(300, max(1, float64(s.Len())/200)), Rounds: s.states + 2,
+	return s.problem(ctx, false), ctx.Err()
+}
+
+func (s *system) problem(_ context.Context, thorough bool) *meanfield.Problem {
+	p := &meanfield.Problem{
+		Starts: s.within(3, 4*s.states, 1e6), Trial: s.within(6, 15, 1.5e6), Finalists: s.within(1, 2, 3e5),
+		Limit: s.within(60, 500, 1e8), Precision: 1e-3 * min(300, max(1, float64(s.Len())/200)),
+		Rounds: s.states + 2, Patience: s.within(1, (s.states+1)/2, 2.5e5), Restart: s.problem, Cost: s.Cost(),
 		Start: func(index int, o ondo.Options) meanfield.State { return s.start(index, o.Stream("start", 0)) },
 	}
-	if s.states == 1 {
-		problem.Starts = 1
+	if thorough {
+		p.Starts, p.Trial, p.Finalists = 2*s.states, 15, 2
+		p.Rounds, p.Patience, p.Pursued = 12*s.states, 2*s.states, 4
 	}
-	return problem, ctx.Err()
+	if s.states == 1 {
+		p.Starts, p.Restart = 1, nil
+	}
+	return p
 }
 
 // within is the number of passes that some nanoseconds of work allow.
@@ -52,6 +60,9 @@ type estimate struct {
 	*system
 	sums           []float64
 	energy, logLik float64
+	// previous holds the coefficients that the sums before these gave, and run counts the steps since one failed.
+	previous []float64
+	run      int
 }
 
 func (s *system) newEstimate(sums []float64) *estimate {
@@ -73,11 +84,30 @@ func (s *system) logEvidence(sums []float64) (log float64) {
 	return log
 }
 
+// Step implements [meanfield.State]. Any coefficients give a bound, so they are carried on by
+// Nesterov's momentum; the step is taken again without it if the bound would rise.
 func (e *estimate) Step() (change float64) {
-	coefficients, sums, before := e.expected(e.sums), e.newSums(), e.energy
-	e.with(coefficients, func(c *chain) { e.logLik = c.expect(sums) })
-	e.sums, e.energy = sums, floats.Dot(coefficients, sums)-e.logLik-e.logEvidence(sums)
+	// The first steps from a start are too long to be carried on.
+	const plainSteps = 3
+	before, coefficients := e.energy, e.expected(e.sums)
+	if e.run > plainSteps {
+		momentum := float64(e.run-plainSteps) / float64(e.run-plainSteps+2)
+		ahead := floats.SubTo(e.newSums(), coefficients, e.previous)
+		e.pass(floats.AddScaledTo(ahead, coefficients, momentum, ahead))
+	}
+	if e.run <= plainSteps || !(e.energy <= before) {
+		e.run = min(e.run, plainSteps)
+		e.pass(coefficients)
+	}
+	e.previous, e.run = coefficients, e.run+1
 	return math.Abs(before - e.energy)
+}
+
+// pass sets the states' distribution by some coefficients, and the parameters' to suit it.
+func (e *estimate) pass(coefficients []float64) {
+	e.sums = e.newSums()
+	e.with(coefficients, func(c *chain) { e.logLik = c.expect(e.sums) })
+	e.energy = floats.Dot(coefficients, e.sums) - e.logLik - e.logEvidence(e.sums)
 }
 
 // FreeEnergy counts every labelling, of which the bound holds one. Those that differ only
@@ -101,7 +131,8 @@ func (e *estimate) Follow(other ondo.System) meanfield.State {
 		return nil
 	}
 	// The same distribution of the states gives a bound under the new prior too.
-	moved := &estimate{s, e.sums, e.energy + e.logEvidence(e.sums) - s.logEvidence(e.sums), e.logLik}
+	moved := s.newEstimate(e.sums)
+	moved.energy, moved.logLik = e.energy+e.logEvidence(e.sums)-s.logEvidence(e.sums), e.logLik
 	return &follower{moved, s.within(0, 200, 1e5)}
 }
 
@@ -170,63 +201,6 @@ func (s *system) sorted(key func(state int) float64) []int {
 	order := numerics.Range(0, s.states)
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(key(a), key(b)) })
 	return order
-}
-
-// merging gives the state whose outputs are most like those of one, and the nats that
-// pooling their outputs would cost.
-func (e *estimate) merging(state int) (partner int, cost float64) {
-	cost = math.Inf(1)
-	for other := range e.states {
-		lost := 0.0
-		for column := range e.outputs {
-			b := e.outputBlock(state, column)
-			own, theirs := b.sumsAt.of(e.sums), e.outputBlock(other, column).sumsAt.of(e.sums)
-			lost += b.logEvidence(own) + b.logEvidence(theirs) - b.logEvidence(floats.AddTo(make([]float64, len(own)), own, theirs))
-		}
-		if other != state && lost < cost {
-			partner, cost = other, lost
-		}
-	}
-	return partner, cost
-}
-
-// Moves implements [meanfield.Mover]: a state that is little needed is merged into its
-// like, and seeded afresh where the others fit badly.
-func (e *estimate) Moves() (moves []meanfield.Move) {
-	if e.states == 1 {
-		return nil
-	}
-	spare := e.sorted(func(state int) float64 {
-		_, cost := e.merging(state)
-		return cost
-	})
-	for i := range min(2*e.states, max(2, int(1e6/e.Cost()))) {
-		moves = append(moves, func(o ondo.Options) meanfield.State { return e.reseeded(spare[i/2], o.Stream("move", i)) })
-	}
-	return moves
-}
-
-func (e *estimate) reseeded(state int, rng *rand.Rand) *estimate {
-	partner, _ := e.merging(state)
-	moved := e.newEstimate(slices.Clone(e.sums))
-	links, outputs := e.part(moved.sums, state)
-	partnerLinks, partnerOutputs := e.part(moved.sums, partner)
-	floats.Add(partnerLinks, links)
-	floats.Add(partnerOutputs, outputs)
-	var others []int
-	var staying, all float64
-	for other := range e.states {
-		if row, _ := e.part(moved.sums, other); other != state {
-			others, row[partner] = append(others, other), row[partner]+row[state]
-			staying, all = staying+row[other], all+floats.Sum(row)
-			row[state] = floats.Sum(row) / 50
-		}
-	}
-	// It lasts about as long as the others do.
-	clear(links)
-	links[state] = min(staying/(all-staying+1), 50) * float64(e.states)
-	moved.seed(state, others, 64, rng)
-	return moved
 }
 
 // Solution puts the states in order of their first output.

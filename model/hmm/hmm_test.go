@@ -52,21 +52,6 @@ func eachPath(states, rows int, visit func([]int)) {
 	}
 }
 
-// sumsOf counts a path's features the slow way.
-func (s *system) sumsOf(path []int) []float64 {
-	sums := s.newSums()
-	for row, state := range path {
-		links := sums
-		if !slices.Contains(s.model.data.Starts, row) {
-			links, _ = s.part(sums, path[row-1])
-		}
-		links[state]++
-		_, outputs := s.part(sums, state)
-		floats.Add(outputs, s.features[row*s.inputs:][:s.inputs])
-	}
-	return sums
-}
-
 func TestRecursionsAgainstEnumeration(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 1))
 	for trial, shape := range slices.Repeat([][2]int{{1, 4}, {2, 9}, {3, 6}, {4, 5}, {5, 4}, {9, 3}, {17, 3}}, 3) {

@@ -1,0 +1,82 @@
+package search
+
+import (
+	"fmt"
+	"slices"
+)
+
+// Replicates holds where independent local searches of one cost have ended, and says when they
+// confirm the best optimum. One search, however long, cannot tell what it has missed.
+type Replicates struct {
+	// Same is the difference in nats within which two searches count as agreeing.
+	Same float64
+	// costs are in rising order.
+	costs []float64
+	work  float64
+}
+
+// Work is in the rough nanoseconds of [ondo.Coster].
+const (
+	// Searches that all agree stop at unanimous, which misses an optimum that half of them
+	// would find 3 times in 100; or at two, once they have cost more than a user would notice.
+	unanimous, noticedWork = 5, 1e8
+	// Once they differ there are several optima. The best must then be reached leastHits times,
+	// in at least leastDiffering searches or as many as leastWork allows.
+	leastHits, leastDiffering, leastWork = 3, 10, 1e9
+	// The searches give up after mostWork, but not before leastAllowed or after mostAllowed of them.
+	mostWork, leastAllowed, mostAllowed = 5e9, 4, 60
+)
+
+// Add records a search's cost and the work that it took, and reports whether it is the best so far.
+func (r *Replicates) Add(cost, work float64) (best bool) {
+	best = len(r.costs) == 0 || cost < r.costs[0]
+	at, _ := slices.BinarySearch(r.costs, cost)
+	r.costs, r.work = slices.Insert(r.costs, at, cost), r.work+work
+	return best
+}
+
+// Len is the number of searches.
+func (r *Replicates) Len() int { return len(r.costs) }
+
+func (r *Replicates) hits() (count int) {
+	for count < len(r.costs) && r.costs[count] <= r.costs[0]+r.Same {
+		count++
+	}
+	return count
+}
+
+// Differ reports whether the searches have ended at more than one optimum, so that the next should try harder.
+func (r *Replicates) Differ() bool { return r.hits() < r.Len() }
+
+// Confirmed reports whether the best optimum has been reached often enough to be believed.
+func (r *Replicates) Confirmed() bool {
+	if r.Differ() {
+		return r.hits() >= leastHits && (r.Len() >= leastDiffering || r.work >= leastWork)
+	}
+	return r.Len() >= unanimous || r.Len() >= 2 && r.work >= noticedWork
+}
+
+// Allowed is the number of searches at which to give up, at the mean work of those so far.
+func (r *Replicates) Allowed() int {
+	return int(min(mostAllowed, max(leastAllowed, mostWork*float64(r.Len())/(r.work+1))))
+}
+
+// Scatter is how far the median search ended above the best.
+func (r *Replicates) Scatter() float64 {
+	if r.Len() == 0 {
+		return 0
+	}
+	return r.costs[r.Len()/2] - r.costs[0]
+}
+
+// Doubts says why the best optimum is not to be trusted, or is nil if it is confirmed.
+func (r *Replicates) Doubts() []string {
+	switch {
+	case r.Confirmed():
+		return nil
+	case !r.Differ():
+		return []string{"Too few independent searches have confirmed the optimum, so a better one may have been missed."}
+	}
+	return []string{fmt.Sprintf("Only %d of %d independent searches reached the best optimum, and the next is %.1f nats behind: "+
+		"a better one may have been missed.", r.hits(), r.Len(), r.costs[r.hits()]-r.costs[0])}
+}
