@@ -2,7 +2,6 @@ package fit
 
 import (
 	"context"
-	"fmt"
 	"math"
 	"slices"
 
@@ -13,25 +12,20 @@ import (
 
 // A variational bound is looser for a larger size, so the gaps between bounds are no odds.
 // Where the default engine gives bounds and bridge sampling can do better, it measures the
-// sizes that are in contention.
+// sizes that are in contention. Its runs then take the search's place as the candidate's
+// sampler, and have to converge as any other's do.
 const (
 	// contention is the gap in nats within which a candidate has a share worth printing.
 	contention = 7
 	// overstated is about the most times that bounds multiply the gap to a larger size.
 	overstated = 4
-	// The runs of a measurement double until its standard error is closeEnough plus a tenth
-	// of its gap, or they are mostDoubled times their first length.
+	// For a first look, the runs of a measurement double until its standard error is
+	// closeEnough plus a tenth of its gap, or they are mostDoubled times their first length.
 	closeEnough = 0.15
 	mostDoubled = 8
+	// firstSweeps suffices for a first look, since the runs start at the mode.
+	firstSweeps = 64
 )
-
-// weigh is the candidate's posterior, or nil if its runs do not reach its settings.
-func (c candidate) weigh() *ondo.Posterior {
-	if c.measured == nil {
-		return c.sampler.Posterior(c.system)
-	}
-	return c.measured.Posterior(c.system)
-}
 
 // bounded reports whether the candidate's free energy is only a bound.
 func (f *Fit) bounded(c candidate) bool {
@@ -43,62 +37,174 @@ func (f *Fit) bounded(c candidate) bool {
 	return a != nil && a.Bound
 }
 
-// measureBounds does so if it applies. It adds larger sizes for as long as the largest has
-// a fair share, unless the user bounded them.
-func (f *Fit) measureBounds(ctx context.Context) {
-	if f.size == "" || f.options.Engine != nil || f.engine != meanfield.Variational || !(gibbs.Bridge{}).Suits(f.Best()) {
-		return
+// samplesOptima reports whether the engine finds optima from which Markov chains can start.
+func (f *Fit) samplesOptima() bool {
+	return f.engine == meanfield.Variational && gibbs.Bridge{}.Suits(f.Best())
+}
+
+// sampleOptima measures the bounds in contention and draws from the best candidate, if that
+// applies, until the runs converge.
+func (f *Fit) sampleOptima(ctx context.Context) {
+	for changed := f.samplesOptima(); changed; {
+		changed = f.measureBounds(ctx)
+		for i, c := range f.candidates {
+			if c.measured != nil && f.score(f.best())-f.score(c) < contention {
+				changed = f.confirm(ctx, i) || changed
+			}
+		}
+		changed = changed || f.drawFromBest(ctx)
+		if changed {
+			f.converge(ctx)
+		}
 	}
-	lead := f.score(f.best())
-	leader := slices.IndexFunc(f.candidates, func(c candidate) bool { return f.score(c) == lead })
-	first := slices.IndexFunc(f.candidates, func(c candidate) bool { return f.score(c) > lead-contention })
-	rivals := slices.ContainsFunc(f.candidates[first+1:], func(c candidate) bool { return f.score(c) > lead-overstated*contention })
+}
+
+// bound is the score that the candidate's search gave it.
+func (f *Fit) bound(c candidate) float64 {
+	if c.search != nil {
+		c.posterior = c.search.Posterior(c.system)
+	}
+	return f.score(c)
+}
+
+// measureBounds takes a first look at the candidates in contention that have had none, and
+// reports whether there were any. It adds larger sizes for as long as the largest has a fair
+// share, unless the user bounded them.
+func (f *Fit) measureBounds(ctx context.Context) (changed bool) {
+	if f.size == "" || f.options.Engine != nil || !f.samplesOptima() {
+		return false
+	}
+	lead := f.bound(f.best())
+	first := slices.IndexFunc(f.candidates, func(c candidate) bool { return f.bound(c) > lead-contention })
+	rivals := slices.ContainsFunc(f.candidates[first+1:], func(c candidate) bool {
+		return f.bound(c) > lead-overstated*contention
+	})
 	for i := first; rivals && i < len(f.candidates) && !f.stopped(ctx); i++ {
-		c := &f.candidates[i]
-		if i > leader && lead-f.score(*c) > overstated*contention {
+		if i > f.bestIndex() && f.bound(f.best())-f.bound(f.candidates[i]) > overstated*contention {
 			break
 		}
-		f.bridge(ctx, i)
-		if c.measured == nil {
-			f.notes = append(f.notes, fmt.Sprintf("The free energy at %s %s is only a bound, so its probability may be far too small; --engine bridge tries harder.",
-				f.size, c.system.Settings()[f.size]))
+		if f.candidates[i].measured == nil {
+			changed = f.bridge(ctx, i) || changed
 		}
 		// Past the best, each size is further behind than the last.
-		if rest := f.candidates[i:]; !slices.ContainsFunc(rest, func(c candidate) bool { return f.score(c) > f.score(f.best())-contention }) {
+		near := func(c candidate) bool { return f.score(c) > f.score(f.best())-contention }
+		if !slices.ContainsFunc(f.candidates[i:], near) {
 			break
 		}
-		if likely := f.score(*c) > f.score(f.best())-contention/2.0; i == len(f.candidates)-1 && f.options.Settings[f.size].To == 0 && (likely || f.nearTop()) {
+		likely := f.score(f.candidates[i]) > f.score(f.best())-contention/2.0
+		if i == len(f.candidates)-1 && f.options.Settings[f.size].To == 0 && (likely || f.nearTop()) {
 			f.addLarger(ctx)
 		}
 	}
-	f.summary = nil
+	return changed
 }
 
-// bridge measures one candidate, unless the runs cannot.
-func (f *Fit) bridge(ctx context.Context, index int) {
+// bridge starts to measure one candidate, and reports whether its runs gave a figure.
+func (f *Fit) bridge(ctx context.Context, index int) bool {
 	c := &f.candidates[index]
 	sampler, err := gibbs.Bridge{}.Start(ctx, c.system, f.options.Derive("bridge", index))
 	if err != nil {
-		return
+		return false
 	}
-	bound := c.posterior
+	if c.search == nil {
+		c.search = c.sampler
+	}
 	first, _ := sampler.Plan()
-	first = min(first, 64)
+	first = min(first, firstSweeps)
 	for sweeps := first; sweeps <= mostDoubled*first && !f.stopped(ctx); sweeps *= 2 {
 		f.advance(ctx, sampler, sweeps, sweeps)
 		p := sampler.Posterior(c.system)
-		if c.measured, c.posterior = nil, bound; p == nil || len(p.Doubts) > 0 {
+		if p == nil {
 			continue
 		}
-		// Runs that fall short of the bound have missed part of the posterior.
-		energy := p.FreeEnergy()
-		if energy.Value-3*energy.SE > bound.FreeEnergy().Value {
-			continue
-		}
-		if c.measured, c.posterior = sampler, p; energy.SE <= max(closeEnough, f.tolerance())+(f.score(f.best())-f.score(*c))/10 {
-			return
+		c.sampler, c.measured, c.posterior, f.summary = sampler, sampler, p, nil
+		allowed := max(closeEnough, f.tolerance()) + (f.score(f.best())-f.score(*c))/10
+		if p.Doubts == nil && !f.belowBound(*c) && p.FreeEnergy().SE <= allowed {
+			break
 		}
 	}
+	return c.measured == sampler
+}
+
+// belowBound reports whether a measurement weighs less than the bound, so that its runs have
+// missed part of the posterior.
+func (f *Fit) belowBound(c candidate) bool {
+	return c.measured != nil && f.score(c)+3*c.posterior.FreeEnergy().SE < f.bound(c)-1e-6
+}
+
+// confirm repeats the search of a measured candidate. If that finds a better optimum, it
+// measures the candidate again from there and reports true.
+func (f *Fit) confirm(ctx context.Context, index int) bool {
+	c := &f.candidates[index]
+	before := f.bound(*c)
+	for !f.stopped(ctx) {
+		sweeps := c.search.Posterior(c.system).Sampling.Sweeps
+		first, most := c.search.Plan()
+		if sweeps >= most {
+			break
+		}
+		f.advance(ctx, c.search, sweeps+first, most)
+	}
+	if f.bound(*c) < before+f.tolerance() {
+		return false
+	}
+	c.system = c.search.(ondo.Solver).Solved(c.system)
+	return f.bridge(ctx, index)
+}
+
+// searchNeeds are those of a candidate whose runs started from a search's optimum.
+func (f *Fit) searchNeeds(c candidate, which string) (needs []need) {
+	if c.search == nil {
+		return nil
+	}
+	if f.belowBound(c) && f.bound(c) > f.score(f.best())-overstated*contention {
+		why := "The runs" + which + " weigh less than the variational bound, so they have missed part of the posterior."
+		needs = append(needs, need{c.sampler, 2, why, "bound"})
+	}
+	if f.score(f.best())-f.score(c) < contention {
+		for _, doubt := range c.search.Posterior(c.system).Doubts {
+			needs = append(needs, need{c.search, 2, doubt, withoutFigures(doubt)})
+		}
+	}
+	return needs
+}
+
+// drawFromBest gives the best candidate Markov chains if it has none, and reports whether it did.
+// The variational distribution takes the hidden variables as known, so its error bars are too small.
+func (f *Fit) drawFromBest(ctx context.Context) bool {
+	c := &f.candidates[f.bestIndex()]
+	if c.search != nil {
+		return false
+	}
+	chains, err := gibbs.Engine{}.Start(ctx, c.system, f.options.Derive("chains", 0))
+	if err != nil {
+		return false
+	}
+	sweeps := f.options.Sweeps
+	if sweeps == 0 {
+		// Sixteen runs of this length hold the effective draws wanted, if a third of theirs are.
+		sweeps = int(f.leastESS() / 4)
+	}
+	f.advance(ctx, chains, sweeps, sweeps)
+	if chains.Posterior(c.system) == nil {
+		return false
+	}
+	c.search, c.sampler = c.sampler, &boundWithDraws{chains, c.system, c.posterior}
+	c.posterior, f.summary = c.sampler.Posterior(c.system), nil
+	return true
+}
+
+// boundWithDraws is Markov chains, with a search's bound in place of the free energy that they lack.
+type boundWithDraws struct {
+	ondo.Sampler
+	system ondo.System
+	bound  *ondo.Posterior
+}
+
+func (b *boundWithDraws) Posterior(ondo.System) *ondo.Posterior {
+	p := *b.bound
+	p.Sampling, p.Doubts = b.Sampler.Posterior(b.system).Sampling, nil
+	return &p
 }
 
 // addLarger adds a candidate of the next size, if there is one.
@@ -116,8 +222,8 @@ func (f *Fit) addLarger(ctx context.Context) {
 	if err != nil {
 		return
 	}
-	_, most := sampler.Plan()
-	f.advance(ctx, sampler, most, most)
+	first, _ := sampler.Plan()
+	f.advance(ctx, sampler, first, first)
 	if p := sampler.Posterior(system); p != nil {
 		f.candidates = append(f.candidates, candidate{system: sampler.(ondo.Solver).Solved(system), sampler: sampler, posterior: p})
 	}

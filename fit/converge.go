@@ -83,15 +83,12 @@ func (f *Fit) converge(ctx context.Context) {
 // meets the tolerance and the diagnostics, and has nothing to learn or choose anew.
 func (f *Fit) Converged() bool {
 	bounded := f.size == "" || f.options.Settings[f.size].To > 0
-	// Which bounds are worth measuring is such a choice.
-	return f.options.learnt == nil && f.best().measured == nil && (bounded || !f.nearTop()) && len(f.needs(false)) == 0
+	// Which optima are worth sampling is such a choice.
+	return f.options.learnt == nil && !f.samplesOptima() && (bounded || !f.nearTop()) && len(f.needs(false)) == 0
 }
 
 // nearTop reports whether the best candidate is one of the two largest.
-func (f *Fit) nearTop() bool {
-	best := f.best().posterior
-	return slices.IndexFunc(f.candidates, func(c candidate) bool { return c.posterior == best }) >= len(f.candidates)-2
-}
+func (f *Fit) nearTop() bool { return f.bestIndex() >= len(f.candidates)-2 }
 
 // Chains holds draws from [Fit.Best], in its own layout; nil if the engine makes none.
 func (f *Fit) Chains() [][][]float64 { return f.summarise().chains }
@@ -132,17 +129,19 @@ func (f *Fit) needs(all bool) []need {
 		if !c.posterior.Relative {
 			imprecise(c, "the free energy", which, c.posterior.FreeEnergy().SE, tolerance+gap/10)
 		}
+		// A single search may be as far from its best optimum as the leader's were.
 		for _, doubt := range c.posterior.Doubts {
-			if gap < contention {
+			if gap < contention+cmp.Or(c.posterior.Scatter, best.posterior.Scatter) {
 				needs = append(needs, need{c.sampler, 2, doubt, withoutFigures(doubt)})
 			}
 		}
+		needs = append(needs, f.searchNeeds(c, which)...)
 	}
 	worst := 0.0
 	for _, se := range phase.Describe(f.Posterior()).Errors {
 		worst = max(worst, se)
 	}
-	imprecise(best, "a phase's probability", "", worst, tolerance/3)
+	imprecise(f.noisiest(), "a phase's probability", "", worst, tolerance/3)
 	if first, _ := best.sampler.Plan(); first > 0 && (all || len(needs) == 0) {
 		if _, sampled := best.system.(ondo.Parameterised); sampled && f.summarise().chains == nil {
 			needs = append(needs, need{best.sampler, 2, "The runs hold no draws from the most probable phase.", "draws"})
@@ -154,6 +153,18 @@ func (f *Fit) needs(all bool) []need {
 		}
 	}
 	return needs
+}
+
+// noisiest is the candidate whose error moves the sizes' probabilities most.
+func (f *Fit) noisiest() candidate {
+	noisiest, most, total := f.best(), 0.0, f.Posterior().Weights.LogTotal()
+	for _, c := range f.candidates {
+		share := math.Exp(f.score(c) - total)
+		if noise := share * (1 - share) * c.posterior.FreeEnergy().SE; noise > most {
+			noisiest, most = c, noise
+		}
+	}
+	return noisiest
 }
 
 // explain turns what still falls short into warnings, with what to try.

@@ -34,8 +34,9 @@ type candidate struct {
 	system    ondo.System
 	sampler   ondo.Sampler
 	posterior *ondo.Posterior
-	// measured, if not nil, gives the free energy in place of the sampler's bound.
-	measured ondo.Sampler
+	// search, if not nil, found the optimum from which the sampler started. measured is that
+	// sampler too, if it gives the free energy in place of the search's bound.
+	search, measured ondo.Sampler
 }
 
 // usualLargest is the largest size first tried, for a model that suggests none.
@@ -74,7 +75,7 @@ func Weigh(ctx context.Context, model ondo.Model, o Options) (*Fit, error) {
 		return nil, err
 	}
 	f.converge(ctx)
-	f.measureBounds(ctx)
+	f.sampleOptima(ctx)
 	return f, nil
 }
 
@@ -183,7 +184,7 @@ func (f *Fit) samplers() []ondo.Sampler {
 func (f *Fit) measure() bool {
 	posteriors := make([]*ondo.Posterior, len(f.candidates))
 	for i, c := range f.candidates {
-		if posteriors[i] = c.weigh(); posteriors[i] == nil {
+		if posteriors[i] = c.sampler.Posterior(c.system); posteriors[i] == nil {
 			return false
 		}
 	}
@@ -195,7 +196,7 @@ func (f *Fit) measure() bool {
 	}
 	for i, p := range posteriors {
 		f.candidates[i].posterior = p
-		if solver, ok := f.candidates[i].sampler.(ondo.Solver); ok && f.candidates[i].measured == nil {
+		if solver, ok := f.candidates[i].sampler.(ondo.Solver); ok {
 			f.candidates[i].system = solver.Solved(f.candidates[i].system)
 		}
 	}
@@ -203,11 +204,12 @@ func (f *Fit) measure() bool {
 	return true
 }
 
-func (f *Fit) best() candidate {
-	best := f.candidates[0]
-	for _, c := range f.candidates {
-		if f.score(c) > f.score(best) {
-			best = c
+func (f *Fit) best() candidate { return f.candidates[f.bestIndex()] }
+
+func (f *Fit) bestIndex() (best int) {
+	for i, c := range f.candidates {
+		if f.score(c) > f.score(f.candidates[best]) {
+			best = i
 		}
 	}
 	return best
@@ -247,7 +249,9 @@ func (f *Fit) At(name string, setting ondo.Setting) *Fit {
 		if err != nil {
 			return nil
 		}
-		moved.candidates = append(moved.candidates, candidate{system: system, sampler: c.sampler, measured: c.measured})
+		// A bound is found anew, since the chains that started from it cannot weigh.
+		sampler := cmp.Or(c.measured, c.search, c.sampler)
+		moved.candidates = append(moved.candidates, candidate{system: system, sampler: sampler, measured: c.measured})
 	}
 	if !moved.measure() {
 		return nil

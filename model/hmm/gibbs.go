@@ -19,11 +19,11 @@ import (
 // Chart implements [gibbs.Charted]. Of the labellings of a draw, the chart holds the one
 // most like the mode, so that it is one of k! copies.
 func (s *system) Chart(ctx context.Context, o ondo.Options) (gibbs.Chart, error) {
-	found, _, err := meanfield.Variational.Solve(ctx, s, o)
+	found, _, err := meanfield.Variational.Confirm(ctx, s, o)
 	if err != nil {
 		return nil, err
 	}
-	return found.(*mode), nil
+	return chart{found.(*mode)}, nil
 }
 
 // labelling gives the state of a draw that best explains each state of the mode: its
@@ -69,23 +69,15 @@ func (m *mode) Draw(point []float64) (draw []float64, logVolume float64) {
 	return draw, logVolume
 }
 
-// NewChain implements [gibbs.Chart].
-func (m *mode) NewChain(seed *rand.Rand) gibbs.Chain {
+// NewChain implements [gibbs.System].
+func (m *mode) NewChain(seed *rand.Rand, _ int) gibbs.Chain {
 	return &walker{mode: m, rng: simd.NewRand(seed), imputed: slices.Clone(m.sums)}
 }
 
-// Sample implements [meanfield.Sampled] with a Gibbs chain from the mode. The variational
-// distribution takes the states as known, which would make every error bar too small.
-func (m *mode) Sample(seed *rand.Rand, count int) [][]float64 {
-	const leastDraws, work = 50, 2e7
-	w, draws := m.NewChain(seed), make([][]float64, min(count, m.within(leastDraws, count, work)))
-	for i := -len(draws) / 8; i < len(draws); i++ {
-		if w.Sweep(); i >= 0 {
-			draws[i] = w.Draw()
-		}
-	}
-	return draws
-}
+// chart is a mode as a [gibbs.Chart].
+type chart struct{ *mode }
+
+func (c chart) NewChain(seed *rand.Rand) gibbs.Chain { return c.mode.NewChain(seed, 0) }
 
 // walker draws the parameters given the states, and all the states given the parameters.
 type walker struct {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/engine/meanfield"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 )
 
 const modelName = "hmm"
@@ -176,6 +177,10 @@ func (*Model) Hypers() []ondo.Hyper { return hypers() }
 // At implements [ondo.Model].
 func (m *Model) At(settings ondo.Settings) (ondo.System, error) { return m.at(settings) }
 
+// LogSizePrior implements [ondo.Parsimonious] by a Poisson distribution with mean 1. A spare state
+// costs so little free energy on a short series that a flat prior would leave the number to chance.
+func (*Model) LogSizePrior(states int) float64 { return -numerics.LogGamma(float64(states + 1)) }
+
 // Largest implements [ondo.Sizer]: it goes two states past the best bound.
 func (m *Model) Largest(ctx context.Context, settings ondo.Settings, o ondo.Options) (ondo.System, error) {
 	best, least := 0, math.Inf(1)
@@ -191,8 +196,8 @@ func (m *Model) Largest(ctx context.Context, settings ondo.Settings, o ondo.Opti
 		if err != nil {
 			return nil, err
 		}
-		if bound < least {
-			best, least = k, bound
+		if cost := bound - m.LogSizePrior(k); cost < least {
+			best, least = k, cost
 		}
 	}
 }

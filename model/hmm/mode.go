@@ -27,7 +27,7 @@ func (m *mode) Weights() ondo.Weights {
 }
 
 // Chart implements [gibbs.Charted], without a new search.
-func (m *mode) Chart(context.Context, ondo.Options) (gibbs.Chart, error) { return m, nil }
+func (m *mode) Chart(context.Context, ondo.Options) (gibbs.Chart, error) { return chart{m}, nil }
 
 // Describe implements [ondo.Describer].
 func (m *mode) Describe(result *ondo.Result, chains [][][]float64, r ondo.Request) {
