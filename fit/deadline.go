@@ -36,6 +36,17 @@ func (d deadline) limit(ctx context.Context, grace time.Duration) (context.Conte
 	return context.WithDeadline(ctx, d.at.Add(grace))
 }
 
+// lasting is limit for work that outlives its caller: an engine that solves other settings on
+// demand keeps the context that it was started with.
+func (d deadline) lasting(ctx context.Context, grace time.Duration) context.Context {
+	if d.at.IsZero() {
+		return ctx
+	}
+	limited, cancel := d.limit(ctx, grace)
+	context.AfterFunc(limited, cancel)
+	return limited
+}
+
 // stopped reports whether the fit was interrupted or is out of time.
 func (f *Fit) stopped(ctx context.Context) bool { return ctx.Err() != nil || f.deadline.passed() }
 

@@ -52,8 +52,7 @@ func Weigh(ctx context.Context, model ondo.Model, o Options) (*Fit, error) {
 		o.Settings = implier.Imply(o.Settings)
 	}
 	f := &Fit{model: model, options: o, deadline: newDeadline(o.MaxTime)}
-	ctx, cancel := f.deadline.limit(ctx, firstSweepsGrace)
-	defer cancel()
+	ctx = f.deadline.lasting(ctx, firstSweepsGrace)
 	if learner, ok := model.(ondo.Learner); ok {
 		if err := f.learn(ctx, learner); err != nil {
 			return nil, err
@@ -133,8 +132,7 @@ func (f *Fit) launch(ctx context.Context, settings ondo.Settings, from int, larg
 	systems = append(systems, largest)
 	f.candidates = make([]candidate, len(systems))
 	var shared ondo.Nester
-	searching, cancel := f.deadline.limit(ctx, searchGrace)
-	defer cancel()
+	searching := f.deadline.lasting(ctx, searchGrace)
 	for i, system := range slices.Backward(systems) {
 		var sampler ondo.Sampler = shared
 		if shared == nil {
