@@ -78,21 +78,56 @@ func (o *factorOptions) readMarket(path string, from io.Reader, source *ondo.Sou
 		return m, ondo.Invalid("%s: the matrix is %d by %d; each side must be from 2 to %d", name, m.Rows, m.Columns, factor.MaxSide)
 	case whole && m.Rows*m.Columns > factor.MaxCells:
 		return m, ondo.Invalid("%s: the matrix is %d by %d; unless absent cells are zero, the limit is %d cells", name, m.Rows, m.Columns, factor.MaxCells)
-	case o.absent == absentMissing:
-		m.Dense = slices.Collect(slices.Chunk(slices.Repeat([]float64{math.NaN()}, m.Rows*m.Columns), m.Rows))
-	case whole:
-		m.Dense = m.Whole()
 	}
+	// Memory is taken as entries come, since a header can declare any size.
+	if !r.Sparse {
+		m.Dense = make([][]float64, m.Columns)
+	}
+	entries := 0
 	err = r.Each(func(i, j int, x float64) {
-		switch {
+		switch entries++; {
 		case i >= m.Rows:
-		case !whole:
+		case r.Sparse:
 			m.Entries = append(m.Entries, factor.Entry{Row: int32(i), Column: int32(j), Value: x})
-		case math.IsNaN(m.Dense[j][i]):
-			m.Dense[j][i] = x
 		default:
-			m.Dense[j][i] += x
+			o.column(m, j)[i] = x
 		}
 	})
-	return m, err
+	if err != nil {
+		return m, err
+	}
+	if err := factor.CheckSparse(m.Rows, m.Columns, entries, whole); err != nil {
+		return m, infile.Invalid(name, 0, "%w", err)
+	}
+	if r.Sparse && whole {
+		return o.withAbsentMissing(m), nil
+	}
+	return m, nil
+}
+
+// column gives one of a dense matrix, which it makes on first use.
+func (o *factorOptions) column(m factor.Matrix, j int) []float64 {
+	switch {
+	case m.Dense[j] != nil:
+	case o.absent == absentMissing:
+		m.Dense[j] = slices.Repeat([]float64{math.NaN()}, m.Rows)
+	default:
+		m.Dense[j] = make([]float64, m.Rows)
+	}
+	return m.Dense[j]
+}
+
+func (o *factorOptions) withAbsentMissing(sparse factor.Matrix) factor.Matrix {
+	m := factor.Matrix{Rows: sparse.Rows, Columns: sparse.Columns, Dense: make([][]float64, sparse.Columns)}
+	for j := range m.Dense {
+		o.column(m, j)
+	}
+	for _, e := range sparse.Entries {
+		if cell := &m.Dense[e.Column][e.Row]; math.IsNaN(*cell) {
+			*cell = e.Value
+		} else {
+			*cell += e.Value
+		}
+	}
+	return m
 }

@@ -3,7 +3,6 @@ package imagefile
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	stdimage "image"
@@ -39,11 +38,19 @@ func Decode(file []byte) (d image.Data, notes []string, err error) {
 	case config.Width < 1 || config.Height < 1 || config.Width > image.MaxPixels/config.Height:
 		return d, nil, ondo.Invalid("the image is %dx%d, and must have from 1 to %d pixels (8192x8192); crop it or scale it down", config.Width, config.Height, image.MaxPixels)
 	}
+	var tags directory
+	if format == "tiff" {
+		tags = readDirectory(file)
+	}
+	if tags.isPlanar() {
+		return d, nil, ondo.Invalid("this TIFF is planar, with each channel stored apart, which cannot be read; " +
+			"save it as PNG, or as a TIFF with interleaved channels")
+	}
 	decoded, _, err := stdimage.Decode(bytes.NewReader(file))
 	if err != nil {
 		return d, nil, undecodable(err)
 	}
-	if format == "tiff" && hasMorePages(file) {
+	if tags.morePages {
 		notes = append(notes, "The file has several pages, and only the first was read.")
 	}
 	d, translucent := convert(decoded)
@@ -58,17 +65,6 @@ func Decode(file []byte) (d image.Data, notes []string, err error) {
 
 func undecodable(err error) error {
 	return ondo.Invalid("the image is damaged, or of a kind that cannot be read (%v); save it as an 8-bit or 16-bit PNG", err)
-}
-
-// hasMorePages reports whether the first directory of a TIFF file links to another.
-func hasMorePages(file []byte) bool {
-	var order binary.ByteOrder = binary.LittleEndian
-	if file[0] == 'M' {
-		order = binary.BigEndian
-	}
-	directory := file[order.Uint32(file[4:]):]
-	link := 2 + 12*int(order.Uint16(directory))
-	return link+4 <= len(directory) && order.Uint32(directory[link:]) != 0
 }
 
 // convert keeps one channel if every pixel is grey.

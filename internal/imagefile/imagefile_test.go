@@ -101,3 +101,15 @@ func TestBadFilesAreNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestAPlanarTIFFIsRefused(t *testing.T) {
+	file := save(t, encoders["TIFF"], stdimage.NewRGBA(bounds), color.White, color.Black)
+	// The entry for the resolution's unit, whose value is 2, becomes that for the planes.
+	entry := func(tag uint16) []byte {
+		return append(binary.LittleEndian.AppendUint16(nil, tag), 3, 0, 1, 0, 0, 0, 2, 0)
+	}
+	file = bytes.Replace(file, entry(296), entry(planarConfiguration), 1)
+	if _, _, err := Decode(file); err == nil || !strings.Contains(err.Error(), "planar") {
+		t.Errorf("got %v", err)
+	}
+}

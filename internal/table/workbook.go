@@ -78,6 +78,10 @@ func (t *Table) chooseSheet(book *excelize.File) error {
 	return nil
 }
 
+// Empty cells take no room in a workbook but do in a table, so that one stray cell could
+// claim gigabytes. Past the first 100 MB or so, a sheet must be at least 1% full.
+const freeSheetCells, mostCellsPerFilled = 10_000_000, 100
+
 // loadSheet reads stored values, never the text that a cell shows, which may be rounded
 // or lack a century. A cell's type and format only tell dates and TRUE from numbers.
 func (t *Table) loadSheet(book *excelize.File, sheet string) error {
@@ -91,7 +95,7 @@ func (t *Table) loadSheet(book *excelize.File, sheet string) error {
 	var text []byte
 	var facts []cellFacts
 	var formulas formulaSurvey
-	points, count := pointSurvey{}, 0
+	points, filled, widest := pointSurvey{}, 0, 0
 	for row := 1; rows.Next(); row++ {
 		values, errValues := rows.Columns(excelize.Options{RawCellValue: true})
 		var errFacts error
@@ -110,9 +114,11 @@ func (t *Table) loadSheet(book *excelize.File, sheet string) error {
 			*value = spellCell(c, *value, formats, from1904)
 			points.see(c, spellingOf(*value))
 		}
-		// Empty cells take no room in the archive, and one far to the right brings thousands.
-		if count += len(values); count > MaxCells {
-			return t.invalid(row, "the sheet passes the limit of %d cells: keep fewer rows or columns", MaxCells)
+		filled, widest = filled+len(facts), max(widest, len(values))
+		if len(values) > 0 && row*widest > freeSheetCells+mostCellsPerFilled*filled {
+			corner := cellFacts{row: row, column: widest}.name()
+			return t.invalid(0, "the sheet reaches to %s, but has only %d cells in use up to there: delete the stray ones",
+				corner, filled)
 		}
 		for _, value := range values {
 			// Cells can share one long string, so the archive's size does not bound the text.

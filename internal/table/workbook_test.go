@@ -179,3 +179,10 @@ func TestFormulasWithNoStoredValueAreNamed(t *testing.T) {
 		{"a true zero", stored(0, false), Options{}, "y[4 0 5]", `"when"`},
 	})
 }
+
+func TestAStrayCellClaimsNoMemory(t *testing.T) {
+	_, err := readNumeric(edited(t, func(book *excelize.File, sheet string) {
+		must(t, book.SetCellValue(sheet, "XFD900", 1))
+	}), Options{})
+	checkRefusal(t, err, "reaches to XFD900")
+}

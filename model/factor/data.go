@@ -19,7 +19,28 @@ const (
 	MaxSide = 2_000_000
 	// MaxShortSide bounds the lesser of rows and columns, for the gaussian family.
 	MaxShortSide = 5000
+
+	// A sparse matrix costs memory by its sides, which its entries therefore have to justify.
+	// Each entry can fill one row and one column; spareLines more cost about 50 MB.
+	spareLines = 100_000
+	// One that is held whole may have spareCells, and cellsPerEntry more for each entry. Tables
+	// of ratings, which are among the sparsest, have about a hundred.
+	spareCells, cellsPerEntry = 1_000_000, 1000
 )
+
+// CheckSparse refuses a sparse matrix whose size is out of all proportion to its entries.
+// whole says that every cell is to be held.
+func CheckSparse(rows, columns, entries int, whole bool) error {
+	const words = "the matrix is %d by %d, but lists only %d of its cells; with so few, the limit is %d %s: " +
+		"check its size, or leave out the empty rows and columns"
+	if most := spareLines + 2*entries; rows+columns > most {
+		return ondo.Invalid(words, rows, columns, entries, most, "rows and columns together")
+	}
+	if most := spareCells + cellsPerEntry*entries; whole && rows*columns > most {
+		return ondo.Invalid(words, rows, columns, entries, most, "cells, unless they are counts for the poisson family")
+	}
+	return nil
+}
 
 // Data is a matrix, or repeated observations of one.
 type Data struct {
@@ -90,6 +111,14 @@ func merged(entries []Entry) []Entry {
 func nameOf(names []string, i int) string {
 	if names == nil {
 		return strconv.Itoa(i + 1)
+	}
+	return names[i]
+}
+
+// rowName counts from 0, as every model's files do.
+func rowName(names []string, i int) string {
+	if names == nil {
+		return strconv.Itoa(i)
 	}
 	return names[i]
 }

@@ -135,7 +135,7 @@ func (m *Model) Subset(chosen []int) (ondo.Model, error) {
 	whole, part := m.data.Repeats[0], Matrix{Rows: len(chosen), Columns: m.Columns}
 	places := make(map[int][]int32, len(chosen))
 	for to, from := range chosen {
-		places[from], data.RowNames = append(places[from], int32(to)), append(data.RowNames, nameOf(m.data.RowNames, from))
+		places[from], data.RowNames = append(places[from], int32(to)), append(data.RowNames, rowName(m.data.RowNames, from))
 	}
 	for _, e := range whole.Entries {
 		for _, to := range places[int(e.Row)] {
@@ -283,6 +283,11 @@ func (m *Model) gaussianView(centring string) (*view, error) {
 	if m.Rows*m.Columns > MaxCells || min(m.Rows, m.Columns) > MaxShortSide {
 		return nil, ondo.Invalid("the matrix is %d by %d; the gaussian family takes up to %d cells, with a shorter side of up to %d",
 			m.Rows, m.Columns, MaxCells, MaxShortSide)
+	}
+	if m.Dense == nil {
+		if err := CheckSparse(m.Rows, m.Columns, len(m.Entries), true); err != nil {
+			return nil, err
+		}
 	}
 	v := m.views[centring]()
 	if v.squares == 0 {
