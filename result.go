@@ -70,6 +70,9 @@ type Source struct {
 	Unit string `json:"unit,omitempty"`
 	// Notes say what was set aside or read in a particular way.
 	Notes []string `json:"notes,omitempty"`
+	// Lines gives each row's line in the file, from 1, if the rows are those of one table.
+	// Files count rows from 0; a person is told the line.
+	Lines []int `json:"-"`
 }
 
 // Criteria measure how well a posterior predicts.
@@ -216,6 +219,8 @@ type Column struct {
 	// Spread, if set, is each number's posterior standard deviation.
 	Spread []float64
 	Text   []string
+	// Rows marks numbers that are rows of the data, which a summary or report shows as lines.
+	Rows bool
 }
 
 // Gradient says how Hamiltonian Monte Carlo reached a posterior.

@@ -104,6 +104,9 @@ func (o *factorOptions) readTables(in input, source *ondo.Source) (data factor.D
 			return data, err
 		}
 	}
+	if len(data.Repeats) == 1 {
+		source.Lines = tables[0].Lines()
+	}
 	return data, nil
 }
 

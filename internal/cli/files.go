@@ -24,6 +24,7 @@ var fileKinds = []func(*ondo.Result) []outdir.File{pageFiles, tableFiles, drawFi
 }}
 
 func resultOutcome(r *ondo.Result) outcome {
+	giveLines(r.Data, r.Findings, r.Warnings)
 	return outcome{
 		value: r, jsonName: resultName, trusted: r.Trusted, partial: r.Partial,
 		summary: func(w io.Writer) error { return report.Summary(w, r) },

@@ -36,7 +36,7 @@ func fitModel(m model) *cobra.Command {
 		began := time.Now()
 		result, err := fit.Run(cmd.Context(), data, *options)
 		if err != nil {
-			return err
+			return withLines(source, err)
 		}
 		bar.stop()
 		result.Data = source

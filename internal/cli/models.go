@@ -105,7 +105,7 @@ func offer[Data any](d ondo.Definition[Data], f format[Data]) model {
 			}
 			made, err := d.New(data)
 			if err != nil {
-				return nil, nil, inFiles(source, err)
+				return nil, nil, inFiles(source, withLines(source, err))
 			}
 			if annotated, ok := made.(ondo.Annotated); ok && source != nil {
 				if source.Notes = slices.Concat(source.Notes, annotated.Notes()); annotated.Columns() != nil {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -162,6 +163,15 @@ func (j *scanJob) run(ctx context.Context, files, axes []string) error {
 		result.Warnings = append(result.Warnings, "What was finished is stored, and the same command resumes.")
 	} else if store != nil && !j.out.wantsFiles() {
 		_ = os.RemoveAll(store.Path()) // only the cache is left untidy
+	}
+	// Along n, a cell's rows are a sample of the file's, and have no lines.
+	located := source
+	if slices.ContainsFunc(j.options.Axes, func(axis scan.Axis) bool { return axis.Name == ondo.Rows }) {
+		located = nil
+	}
+	giveLines(located, result.Warnings)
+	for _, cell := range result.Cells {
+		giveLines(located, cell.Warnings)
 	}
 	return j.out.finish(scanOutcome(result, ctx.Err() != nil))
 }

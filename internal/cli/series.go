@@ -24,7 +24,7 @@ func seriesReader(flags *pflag.FlagSet) reader[ondo.Series] {
 			return ondo.Series{}, nil, err
 		}
 		series, notes, err := t.Series()
-		source := &ondo.Source{Files: []string{t.File()}, Columns: []string{series.Name}, Notes: notes}
+		source := &ondo.Source{Files: []string{t.File()}, Columns: []string{series.Name}, Notes: notes, Lines: t.Lines()}
 		if series.TimeName != "" {
 			source.Columns = []string{series.TimeName, series.Name}
 		}

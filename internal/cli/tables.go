@@ -58,7 +58,7 @@ func matrixReader(flags *pflag.FlagSet) reader[ondo.Matrix] {
 			return ondo.Matrix{}, nil, err
 		}
 		return ondo.Matrix{Names: numeric.Names, Columns: numeric.Columns},
-			&ondo.Source{Files: []string{t.File()}, Columns: numeric.Names, Notes: numeric.Notes}, nil
+			&ondo.Source{Files: []string{t.File()}, Columns: numeric.Names, Notes: numeric.Notes, Lines: t.Lines()}, nil
 	}
 }
 

@@ -82,7 +82,7 @@ func Summary(w io.Writer, r *ondo.Result) error {
 		candidates.Title = ""
 		s.grid(candidates)
 	}
-	tables := grids(r.Tables, terminalRows, terminalColumns)
+	tables := grids(a.Shown(), terminalRows, terminalColumns)
 	for _, g := range tables {
 		s.grid(g)
 	}

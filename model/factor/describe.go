@@ -225,9 +225,13 @@ func (p portrait) leaders(loading []float64) string {
 }
 
 func factorTable(name, item string, names []string, items int, components [][]float64) ondo.Table {
+	label := nameOf
+	if item == "row" {
+		label = rowName
+	}
 	labels := ondo.Column{Name: item, Text: make([]string, items)}
 	for i := range items {
-		labels.Text[i] = nameOf(names, i)
+		labels.Text[i] = label(names, i)
 	}
 	table := ondo.Table{Name: name, Columns: []ondo.Column{labels}}
 	for h, values := range components {

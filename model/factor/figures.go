@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 )
 
 // The most of each that a figure shows.
@@ -135,9 +136,9 @@ func (p portrait) matrixFigures() (figures []ondo.Figure) {
 	for i, words := range [][3]string{{"data", "The data", "Missing cells are blank."}, {"denoised", "The denoised matrix", "The posterior mean, on the same scale."}} {
 		figures = append(figures, ondo.Figure{
 			Name: words[0], Title: words[1], Caption: words[2] + corner,
-			X: ondo.Axis{Label: "column", Whole: true}, Y: ondo.Axis{Label: "row", Whole: true, Reversed: true},
+			X: ondo.Axis{Label: "column", Whole: true}, Y: ondo.Axis{Label: "row, from 0", Whole: true, Reversed: true},
 			Layers: []ondo.Layer{{
-				Mark: ondo.Heat, Label: "value", X: fromOne(columns), Y: fromOne(rows), Z: [][]float64{seen, fitted}[i],
+				Mark: ondo.Heat, Label: "value", X: fromOne(columns), Y: numerics.Range(0.0, rows), Z: [][]float64{seen, fitted}[i],
 				Low: []float64{low}, High: []float64{high},
 			}},
 		})

@@ -10,6 +10,7 @@ import (
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/internal/numerics"
 	"github.com/ondo-bayes/ondo/internal/parallel"
+	"github.com/ondo-bayes/ondo/internal/prose"
 	"github.com/ondo-bayes/ondo/internal/simd"
 )
 
@@ -54,8 +55,8 @@ func (m *Model) newTallies() (*tallies, error) {
 			case float64(whole) == x && x > 0 && x <= 1e15:
 				t.logFactorials += numerics.LogGamma(x + 1)
 			case err == nil && !math.IsNaN(x):
-				err = ondo.Invalid("the poisson family needs counts, but row %s of column %s holds %g",
-					nameOf(m.data.RowNames, i), nameOf(m.data.ColumnNames, j), x)
+				err = ondo.Invalid("the poisson family needs counts, but %s holds %g in column %s",
+					prose.Row(i), x, nameOf(m.data.ColumnNames, j))
 			}
 		})
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/prose"
 	"github.com/ondo-bayes/ondo/stats/loss"
 )
 
@@ -145,7 +146,7 @@ func (s *system) describe(result *ondo.Result, r ondo.Request, p portrait) {
 }
 
 func (m *Model) timeAxis() ondo.Axis {
-	return ondo.Axis{Label: cmp.Or(m.series.TimeName, "row"), Dates: m.series.Calendar == ondo.Seconds}
+	return ondo.Axis{Label: cmp.Or(m.series.TimeName, "row, from 0"), Dates: m.series.Calendar == ondo.Seconds}
 }
 
 func (s *system) forecasts(p portrait, path []float64, shift float64) (forecasts []Forecast) {
@@ -164,6 +165,14 @@ func (s *system) forecasts(p portrait, path []float64, shift float64) (forecasts
 	return forecasts
 }
 
+// placeOf is a change's time, or its row if the series has no times.
+func (m *Model) placeOf(c Change) string {
+	if m.series.Times == nil {
+		return prose.Row(c.Row)
+	}
+	return m.timeText(c.Time)
+}
+
 func (m *Model) changeSentence(changes []Change) string {
 	switch len(changes) {
 	case 0:
@@ -174,9 +183,9 @@ func (m *Model) changeSentence(changes []Change) string {
 		if math.Abs(c.Slope)*c.SizeSD > math.Abs(c.Size)*c.SlopeSD {
 			what = fmt.Sprintf("the slope changes by %+.3g a step", c.Slope)
 		}
-		return fmt.Sprintf("One change: at %s %s (probability %.2f).", m.timeText(c.Time), what, c.Probability)
+		return fmt.Sprintf("One change: at %s %s (probability %.2f).", m.placeOf(c), what, c.Probability)
 	}
-	return fmt.Sprintf("%d changes, the first at %s and the last at %s.", len(changes), m.timeText(changes[0].Time), m.timeText(changes[len(changes)-1].Time))
+	return fmt.Sprintf("%d changes, the first at %s and the last at %s.", len(changes), m.placeOf(changes[0]), m.placeOf(changes[len(changes)-1]))
 }
 
 func titled(title string, rows int) string {
@@ -198,9 +207,9 @@ func (m *Model) changeTable(changes []Change) ondo.Table {
 	numbers := func(cell func(Change) float64) []float64 { return each(changes, cell) }
 	return ondo.Table{Name: "changes", Title: titled("Changes", len(changes)), Columns: []ondo.Column{
 		{Name: "time", Text: each(changes, func(c Change) string { return m.timeText(c.Time) })},
-		{Name: "row", Numbers: numbers(func(c Change) float64 { return float64(c.Row) })},
-		{Name: "earliest", Numbers: numbers(func(c Change) float64 { return float64(c.Earliest) })},
-		{Name: "latest", Numbers: numbers(func(c Change) float64 { return float64(c.Latest) })},
+		{Name: "row", Rows: true, Numbers: numbers(func(c Change) float64 { return float64(c.Row) })},
+		{Name: "earliest", Rows: true, Numbers: numbers(func(c Change) float64 { return float64(c.Earliest) })},
+		{Name: "latest", Rows: true, Numbers: numbers(func(c Change) float64 { return float64(c.Latest) })},
 		{Name: "probability", Numbers: numbers(func(c Change) float64 { return c.Probability })},
 		{Name: "size", Numbers: numbers(func(c Change) float64 { return c.Size }), Spread: numbers(func(c Change) float64 { return c.SizeSD })},
 		{Name: "slope_change", Numbers: numbers(func(c Change) float64 { return c.Slope }), Spread: numbers(func(c Change) float64 { return c.SlopeSD })},

@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/prose"
 )
 
 // listedRows is the most rows that ParetoK names.
@@ -56,8 +57,8 @@ func (p *pointwise) report(draws int) *Report {
 		}
 		r.Advice = p.advise(k, draws)
 		r.Warnings = []string{fmt.Sprintf(
-			"Pareto k is above %.2f for %d of %d rows (%.3g%%; worst: row %d, %.2f): leave-one-out and WAIC figures may be too optimistic. %s",
-			k.Threshold, k.Over, len(p.loo), 100*float64(k.Over)/float64(len(p.loo)), k.Rows[0]+1, k.Max, r.Advice)}
+			"Pareto k is above %.2f for %d of %d rows (%.3g%%; worst: %s, %.2f): leave-one-out and WAIC figures may be too optimistic. %s",
+			k.Threshold, k.Over, len(p.loo), 100*float64(k.Over)/float64(len(p.loo)), prose.Row(k.Rows[0]), k.Max, r.Advice)}
 	}
 	return r
 }

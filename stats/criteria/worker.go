@@ -6,6 +6,7 @@ import (
 
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/internal/numerics"
+	"github.com/ondo-bayes/ondo/internal/prose"
 	"github.com/ondo-bayes/ondo/internal/simd"
 	"github.com/ondo-bayes/ondo/stats/diagnose"
 )
@@ -139,6 +140,6 @@ func usable(logLik float64) bool { return math.Abs(logLik) <= MaxLogLik }
 func (w *worker) refuse(row, lane int) error {
 	column := w.columnOf(w.logLik, lane)
 	draw := max(0, slices.IndexFunc(column, func(x float64) bool { return !usable(x) }))
-	return ondo.Invalid("the log-likelihood of row %d is %g in draw %d of chain %d: criteria need finite values, at most %g in size",
-		row+1, column[draw], draw%w.length+1, draw/w.length+1, MaxLogLik)
+	return ondo.Invalid("the log-likelihood of %s is %g in draw %d of chain %d: criteria need finite values, at most %g in size",
+		prose.Row(row), column[draw], draw%w.length+1, draw/w.length+1, MaxLogLik)
 }
