@@ -6,7 +6,7 @@
 // unlisted. Subfolders are left alone.
 //
 // A finished result gives way only to a finished run of the same command. Before any
-// other run takes its place, it moves to a subfolder such as previous-fit.
+// other run takes its place, it is copied to a subfolder such as previous-fit.
 package outdir
 
 import (

@@ -164,7 +164,7 @@ func TestAnotherCommandKeepsTheResultAndItsOwnInputs(t *testing.T) {
 	inputs := InputsOf([]string{filepath.Join(dir, "a.csv")}, nil)
 	writeFrom(t, dir, "check", inputs, false, text("result.json", "check"), text("a.csv", "2"))
 	holds(t, dir, map[string]string{
-		"data.csv": "data", "result.json": "check", "a.csv": "1", "a.ondo.csv": "2", "previous-fit": "",
+		"data.csv": "data", "result.json": "check", "a.csv": "1", "a.ondo.csv": "2", "b.csv": "1", "previous-fit": "",
 	})
 	holds(t, filepath.Join(dir, "previous-fit"), map[string]string{"result.json": "fit", "a.csv": "1", "b.csv": "1"})
 }

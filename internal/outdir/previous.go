@@ -30,31 +30,20 @@ func (d *Dir) worthKeeping(m manifest, names []string, partial bool) (commands [
 	return commands
 }
 
-// keep moves a command's files to a new subfolder, with a manifest of their own. An
-// input is copied, so that it is still where the user named it.
+// keep copies a command's files to a new subfolder, with a manifest of their own.
 func (d *Dir) keep(m manifest, command string) (Kept, error) {
 	folder, err := newFolder(filepath.Join(d.path, "previous-"+command))
 	if err != nil {
 		return Kept{}, cannotWrite(folder, err)
 	}
-	moved := maps.Clone(m)
-	maps.DeleteFunc(moved, func(name string, e entry) bool { return e.Command != command || !m.intact(d.path, name) })
-	if err := moved.write(folder); err != nil {
-		return Kept{}, err
-	}
-	for name := range moved {
-		from, to := filepath.Join(d.path, name), filepath.Join(folder, name)
-		if d.inputs.include(from) {
-			err = copyFile(from, to)
-		} else {
-			err = cannotWrite(to, os.Rename(from, to))
-			delete(m, name)
-		}
-		if err != nil {
-			return Kept{}, err
+	copied := maps.Clone(m)
+	maps.DeleteFunc(copied, func(name string, e entry) bool { return e.Command != command || !m.intact(d.path, name) })
+	for name := range copied {
+		if err := copyFile(filepath.Join(d.path, name), filepath.Join(folder, name)); err != nil {
+			return Kept{}, errors.Join(err, os.RemoveAll(folder))
 		}
 	}
-	return Kept{command, folder}, nil
+	return Kept{command, folder}, copied.write(folder)
 }
 
 // newFolder makes the first of stem, stem-2, stem-3, ... that is not there.
