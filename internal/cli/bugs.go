@@ -17,6 +17,7 @@ import (
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/internal/bugs/datafile"
 	"github.com/ondo-bayes/ondo/internal/bugs/network"
+	"github.com/ondo-bayes/ondo/internal/parallel"
 	"github.com/ondo-bayes/ondo/model/bugs"
 )
 
@@ -181,8 +182,8 @@ func (d *bugsData) supplyAxes(flags *pflag.FlagSet) {
 func bugsLoader(source *bugs.Source, flags *pflag.FlagSet) reader[ondo.Model] {
 	d, options := bugsDataFlags(source, flags), bugs.Options{Defaults: ondo.Settings{}}
 	flags.StringSliceVar(&options.Monitor, "monitor", nil, "a `LIST` of the variables to report, with commas (default: the unknowns, but for the largest)")
-	return func(_ context.Context, in input) (ondo.Model, *ondo.Source, error) {
-		if err := d.read(in); err != nil {
+	return func(ctx context.Context, in input) (ondo.Model, *ondo.Source, error) {
+		if err := parallel.Await(ctx, func() error { return d.read(in) }); err != nil {
 			return nil, nil, err
 		}
 		d.inferSizes()
@@ -192,7 +193,11 @@ func bugsLoader(source *bugs.Source, flags *pflag.FlagSet) reader[ondo.Model] {
 				options.Defaults[name] = setting
 			}
 		}
-		m, err := bugs.New(source, d.data, options)
+		var m *bugs.Model
+		err := parallel.Await(ctx, func() (err error) {
+			m, err = bugs.New(source, d.data, options)
+			return err
+		})
 		if err != nil {
 			return nil, nil, err
 		}

@@ -189,19 +189,23 @@ func (s *system) bits() (total int) {
 	return total
 }
 
-// eachFrame works on the frames with a decoder for each thread.
-func (s *system) eachFrame(threads int, do func(d *Decoder, frame int)) {
+// eachFrame works on the frames with a decoder for each thread, until the context ends.
+func (s *system) eachFrame(ctx context.Context, threads int, do func(d *Decoder, frame int)) {
 	decoders := make([]*Decoder, parallel.Threads(threads, len(s.frames)))
 	for i := range decoders {
 		decoders[i] = s.code.NewDecoder()
 	}
-	parallel.For(threads, len(s.frames), func(worker, frame int) { do(decoders[worker], frame) })
+	parallel.For(threads, len(s.frames), func(worker, frame int) {
+		if ctx.Err() == nil {
+			do(decoders[worker], frame)
+		}
+	})
 }
 
 // logMean sums [Decoder.logMean] over the frames.
 func (s *system) logMean(ctx context.Context, threads int, ring transfer.Semiring, gain float64) (total float64) {
 	logs := make([]float64, len(s.frames))
-	s.eachFrame(threads, func(d *Decoder, i int) { logs[i] = d.logMean(ctx, ring, s.frames[i], gain) })
+	s.eachFrame(ctx, threads, func(d *Decoder, i int) { logs[i] = d.logMean(ctx, ring, s.frames[i], gain) })
 	for _, log := range logs {
 		total += log
 	}

@@ -21,7 +21,7 @@ func (*system) Judge(ondo.Request) *ondo.Phase {
 // decode gives, by frame, each bit's probability of being 1.
 func (s *system) decode(r ondo.Request, temperature float64) [][]float64 {
 	ones := make([][]float64, len(s.frames))
-	s.eachFrame(r.Threads, func(d *Decoder, i int) {
+	s.eachFrame(r.Context, r.Threads, func(d *Decoder, i int) {
 		// The frames are known to fit, and the caller looks at the context.
 		ones[i], _ = d.Decode(r.Context, s.frames[i], s.channel.gain(), temperature)
 	})
@@ -93,10 +93,13 @@ func opening(message string) string {
 // them. A wrong code still gives a message, and often small chances of error.
 func (s *system) checkCode(result *ondo.Result, r ondo.Request) {
 	coded := s.channel.offset(s.count, s.squares) + s.logMean(r.Context, r.Threads, transfer.SumProduct, s.channel.gain())
+	if r.Context.Err() != nil {
+		return
+	}
 	odds := coded - s.logUncoded()
 	result.Estimate["log_odds_against_uncoded"] = odds
 	// Learning the channel gains a few nats even from noise.
-	if odds < 3 && r.Context.Err() == nil {
+	if odds < 3 {
 		result.Trusted = result.Trusted && !slices.Contains(r.Learnt, noiseVarName) && !slices.Contains(r.Learnt, flipName)
 		result.Warnings = append(result.Warnings, "The symbols fit this code and channel hardly better than independent bits, so the message may be nonsense. "+
 			"Check --polynomials, their order, the symbols' sign, where frames start and any noise that you gave; or the noise is too great, or the frame too short, to tell.")

@@ -106,8 +106,7 @@ func (m *Model) wandering(ctx context.Context, c *cleaned) float64 {
 }
 
 // calibrate gives the noise level, and the number of changes if they are supported.
-func (m *Model) calibrate(ctx context.Context, order int) (noise float64, supported int) {
-	c := m.cleaned()
+func (m *Model) calibrate(ctx context.Context, c *cleaned, order int) (noise float64, supported int) {
 	coarse := c.coarse()
 	wandering := sync.OnceValue(func() float64 { return m.wandering(ctx, c) })
 	noise = max(c.white, c.least)
@@ -143,12 +142,16 @@ func (c *cleaned) coarse() float64 {
 
 func (m *Model) searchAuto(settings ondo.Settings, order int) *ondo.Search {
 	return &ondo.Search{Method: calibrated, Settings: func(ctx context.Context, _ []float64) (ondo.Settings, error) {
+		c, err := m.clean(ctx)
+		if err != nil {
+			return nil, err
+		}
 		noise, changes := settings.Number(noiseVar, 0), 0
 		if noise == 0 {
-			noise, changes = m.calibrate(ctx, order)
+			noise, changes = m.calibrate(ctx, c, order)
 		}
 		// Half a change is expected beforehand, and each that is found makes another likelier.
-		rate := min(0.5, (float64(changes)+0.5)/float64(m.cleaned().seen.len()))
+		rate := min(0.5, (float64(changes)+0.5)/float64(c.seen.len()))
 		return ondo.Settings{noiseVar: ondo.Number(noise), changeRate: ondo.Number(settings.Number(changeRate, rate))}, ctx.Err()
 	}}
 }

@@ -1,11 +1,14 @@
 package trend
 
 import (
+	"context"
 	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
+
+	"github.com/ondo-bayes/ondo/internal/parallel"
 )
 
 const (
@@ -45,7 +48,19 @@ type cleaned struct {
 	logCounts float64
 }
 
-func (m *Model) clean() *cleaned {
+// clean gives up when the context ends. The work goes on, and serves a later call.
+func (m *Model) clean(ctx context.Context) (*cleaned, error) {
+	err := parallel.Await(ctx, func() error {
+		m.cleanOnce()
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return m.cleanOnce(), nil
+}
+
+func (m *Model) newCleaned() *cleaned {
 	c := &cleaned{season: m.findSeason()}
 	k := knots{m.seen.time, slices.Clone(m.seen.value), m.seen.count}
 	for i, time := range k.time {

@@ -17,6 +17,9 @@ import (
 // segments is the system whose path is straight between changes.
 type segments struct {
 	*system
+	auto bool
+	rate float64
+	// partitions is nil until the system is prepared.
 	partitions *partitions
 	cover      cover
 	// offset is what the partitions' values are measured from.
@@ -32,15 +35,28 @@ type segments struct {
 }
 
 func newSegments(s *system, rate float64, auto bool) *segments {
-	g := &segments{system: s, cover: cover{s.shown(), s.seenAt, s.seen.len()}}
+	g := &segments{system: s, auto: auto, rate: rate, cover: cover{s.shown(), s.seenAt, s.seen.len()}}
 	if !auto {
 		g.partitions = newPartitions(s.seen, s.order, s.noise, rate, s.reach)
-		return g
 	}
-	g.cleaned = s.cleaned()
-	g.partitions, g.offset = g.cleaned.partitions(s.order, s.noise, rate), g.cleaned.offset
-	g.cover.index, g.cover.seen = g.cleaned.seenAt, g.cleaned.seen.len()
 	return g
+}
+
+// prepare cleans the series for the prior auto. That takes seconds for millions of values, and
+// so waits for a method that has a context.
+func (g *segments) prepare(ctx context.Context) error {
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
+	if g.partitions != nil {
+		return ctx.Err()
+	}
+	c, err := g.clean(ctx)
+	if err != nil {
+		return err
+	}
+	g.cleaned, g.partitions, g.offset = c, c.partitions(g.order, g.noise, g.rate), c.offset
+	g.cover.index, g.cover.seen = c.seenAt, c.seen.len()
+	return nil
 }
 
 // newPartitions expects a segment's level to lie within about reach of zero.
@@ -71,6 +87,9 @@ func (g *segments) forward(ctx context.Context) (float64, []frontier) {
 
 // Solve implements exact.System.
 func (g *segments) Solve(ctx context.Context) (ondo.Weights, error) {
+	if err := g.prepare(ctx); err != nil {
+		return nil, err
+	}
 	p := g.partitions
 	total, _ := g.forward(ctx)
 	flat, sloped := p.weigh(p.regress(0, p.len()))
@@ -81,14 +100,20 @@ func (g *segments) Solve(ctx context.Context) (ondo.Weights, error) {
 
 // GroundEnergy implements [ondo.Grounded]. The hidden variable is the partition.
 func (g *segments) GroundEnergy(ctx context.Context) float64 {
+	if g.prepare(ctx) != nil {
+		return math.NaN()
+	}
 	_, log := g.partitions.best(ctx)
+	if ctx.Err() != nil {
+		return math.NaN()
+	}
 	return -log - g.logWithin(g.noise)
 }
 
 // Approximation implements [ondo.Approximate].
 func (g *segments) Approximation(string) *ondo.Approximation {
 	switch {
-	case g.cleaned != nil:
+	case g.auto:
 		return &ondo.Approximation{Method: "the long-run variance of the cleaned series; do not compare it with another prior's", Incomparable: true}
 	case g.partitions.merge:
 		return &ondo.Approximation{Method: "a sum in which improbable neighbouring changes are merged"}
@@ -108,6 +133,9 @@ func (g *segments) Judge(r ondo.Request) *ondo.Phase {
 	g.mutex.Unlock()
 	if windows == nil {
 		windows, _ = g.backward(r.Context)
+		if r.Context.Err() != nil {
+			return &ondo.Phase{Verdict: ondo.Unknown}
+		}
 	}
 	return g.judge(windows, g.cover.index, changeRate)
 }
@@ -119,11 +147,18 @@ const (
 	shapeWork  = 1e5
 )
 
-// backward finds where changes are, and a pool of pieces that covers every knot.
+// backward finds where changes are, and a pool of pieces that covers every knot. The caller
+// looks at the context.
 func (g *segments) backward(ctx context.Context) ([]window, []piece) {
+	if g.prepare(ctx) != nil {
+		return nil, nil
+	}
 	p, pooled := g.partitions, newPool(int(min(1e4, max(32, momentWork/float64(g.cover.shown.len())))))
 	_, checkpoints := g.forward(ctx)
 	windows := findWindows(p.marginals(ctx, checkpoints, pooled.add))
+	if ctx.Err() != nil {
+		return nil, nil
+	}
 	// A window's sum counts two changes twice. One that no segment spans has a change.
 	spanned := make([]float64, len(windows))
 	for _, c := range pooled.pieces {
@@ -152,9 +187,11 @@ func (g *segments) cut(changes []window) []piece {
 
 // Describe implements [ondo.Describer].
 func (g *segments) Describe(result *ondo.Result, _ [][][]float64, r ondo.Request) {
-	p := g.partitions
 	windows, pieces := g.backward(r.Context)
-	changes := probable(windows)
+	if r.Context.Err() != nil {
+		return
+	}
+	p, changes := g.partitions, probable(windows)
 	between := g.cut(changes)
 	if g.cleaned != nil {
 		p = g.cleaned.levels(p, between)
@@ -165,6 +202,9 @@ func (g *segments) Describe(result *ondo.Result, _ [][][]float64, r ondo.Request
 	if compare || r.Estimator == ondo.MAP {
 		best, _ := g.partitions.best(r.Context)
 		estimates[ondo.MAP] = p.path(g.cover, best)
+	}
+	if r.Context.Err() != nil {
+		return
 	}
 	if compare || r.Estimator == ondo.Mode || r.Estimator == ondo.Median {
 		fewer := newPool(int(min(1000, max(16, shapeWork/float64(len(mean))))))

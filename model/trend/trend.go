@@ -56,8 +56,8 @@ func hypers() []ondo.Hyper {
 type Model struct {
 	series ondo.Series
 	*data
-	// cleaned is what the prior auto works on.
-	cleaned func() *cleaned
+	// cleanOnce gives what the prior auto works on.
+	cleanOnce func() *cleaned
 }
 
 // New checks a series, and keeps it without copying.
@@ -75,7 +75,7 @@ func newModel(series ondo.Series, spacing spacing) (*Model, error) {
 		return nil, err
 	}
 	m := &Model{series: series, data: d}
-	m.cleaned = sync.OnceValue(m.clean)
+	m.cleanOnce = sync.OnceValue(m.newCleaned)
 	return m, nil
 }
 

@@ -1,0 +1,33 @@
+package parallel
+
+import (
+	"context"
+	"fmt"
+	"runtime/debug"
+)
+
+// Await returns what some work does, or the context's error as soon as that ends. It is for
+// work of bounded length that cannot poll. Work that is abandoned runs on to its end, so it
+// must change nothing that the caller goes on to use.
+func Await(ctx context.Context, work func() error) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	done, panicked := make(chan error, 1), make(chan string, 1)
+	go func() {
+		defer func() {
+			if cause := recover(); cause != nil {
+				panicked <- fmt.Sprintf("%v\n%s", cause, debug.Stack())
+			}
+		}()
+		done <- work()
+	}()
+	select {
+	case err := <-done:
+		return err
+	case cause := <-panicked:
+		panic(cause) // on the caller's goroutine, which may recover it
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
