@@ -51,9 +51,11 @@ type Model struct {
 	// keep, unless nil, lists the rows in use.
 	keep []int
 	// given is the model at the data's own scalars, and recent at the last few others.
-	given  *compiled
-	mutex  sync.Mutex
-	recent []*system
+	given *compiled
+	// requirements are those of given.
+	requirements *requirements
+	mutex        sync.Mutex
+	recent       []*system
 }
 
 // New compiles a model, and finds a point at which its density is finite.
@@ -68,7 +70,7 @@ func New(source *Source, data Data, o Options) (*Model, error) {
 		}
 	}
 	var err error
-	if m.given, err = m.compile(data); err != nil {
+	if m.given, m.requirements, err = m.compile(data); err != nil {
 		return nil, err
 	}
 	m.hypers = m.declare()
@@ -102,10 +104,10 @@ func (s *Source) unroll(data Data) *network.Network {
 	return network.Unroll(s.file.Declared, s.file.Model, arrays)
 }
 
-func (m *Model) compile(data Data) (c *compiled, err error) {
+func (m *Model) compile(data Data) (c *compiled, r *requirements, err error) {
 	err = m.source.attempt(func() {
 		net := m.source.unroll(data)
-		checkedRequirements(net)
+		r = checkedRequirements(net)
 		c = compile(net, m.keep, m.options.Monitor)
 		if len(c.rows) > 0 {
 			c.start = c.findStart()
@@ -114,7 +116,7 @@ func (m *Model) compile(data Data) (c *compiled, err error) {
 	if err == nil && len(c.rows) == 0 {
 		err = m.nothingObserved()
 	}
-	return c, err
+	return c, r, err
 }
 
 func (m *Model) nothingObserved() error {
@@ -203,7 +205,8 @@ const mostRecent = 4
 
 // At implements [ondo.Model].
 func (m *Model) At(settings ondo.Settings) (ondo.System, error) {
-	s, data, changed := &system{compiled: m.given, settings: ondo.Settings{}}, maps.Clone(m.data), false
+	s := &system{compiled: m.given, requirements: m.requirements, source: m.source, settings: ondo.Settings{}}
+	data, changed := maps.Clone(m.data), false
 	s.settings[ondo.Temperature] = ondo.Number(settings.Number(ondo.Temperature, 1))
 	for _, h := range m.hypers[1:] {
 		given := m.data[h.Name].Values[0]
@@ -213,11 +216,12 @@ func (m *Model) At(settings ondo.Settings) (ondo.System, error) {
 	if !changed {
 		return s, nil
 	}
-	if s.compiled = m.recall(s.settings); s.compiled != nil {
+	if same := m.recall(s.settings); same != nil {
+		s.compiled, s.requirements = same.compiled, same.requirements
 		return s, nil
 	}
 	var err error
-	if s.compiled, err = m.compile(data); err != nil {
+	if s.compiled, s.requirements, err = m.compile(data); err != nil {
 		return nil, err
 	}
 	m.mutex.Lock()
@@ -226,12 +230,12 @@ func (m *Model) At(settings ondo.Settings) (ondo.System, error) {
 	return s, nil
 }
 
-func (m *Model) recall(settings ondo.Settings) *compiled {
+func (m *Model) recall(settings ondo.Settings) *system {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
 	for _, s := range m.recent {
 		if !slices.ContainsFunc(m.hypers[1:], func(h ondo.Hyper) bool { return s.settings.Number(h.Name, 0) != settings.Number(h.Name, 0) }) {
-			return s.compiled
+			return s
 		}
 	}
 	return nil
@@ -253,6 +257,6 @@ func (m *Model) Subset(rows []int) (ondo.Model, error) {
 		}
 	}
 	var err error
-	subset.given, err = subset.compile(m.data)
+	subset.given, subset.requirements, err = subset.compile(m.data)
 	return subset, err
 }

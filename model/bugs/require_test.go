@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/ondo-bayes/ondo/fit"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 )
 
 // Interval arithmetic proves none of these.
@@ -35,6 +36,21 @@ func TestModelsThatMeetTheirRequirementsAreAccepted(t *testing.T) {
 	}
 }
 
+// The prior all but never takes the index past 30. The second observation does.
+func TestAPosteriorAtTheEndOfAnArrayIsNotTrusted(t *testing.T) {
+	steps := Vector(numerics.Range(1.0, 30)...)
+	for _, text := range []string{"k ~ dpois(2); m <- steps[k + 1]", "k ~ dnorm(12, 0.5); m <- steps[round(k)]"} {
+		for y, wantFault := range map[float64]bool{12: false, 40: true} {
+			m := newModel(t, "model {"+text+"; y ~ dnorm(m, 4) }", Data{"y": Vector(y), "steps": steps})
+			result := weigh(t, m, fit.Options{})
+			named := strings.Contains(strings.Join(result.Warnings, " "), "test.bug:1: the index of steps can be 3")
+			if named != wantFault || named && result.Trusted {
+				t.Errorf("%s, at %g: trusted is %v, with %q", text, y, result.Trusted, result.Warnings)
+			}
+		}
+	}
+}
+
 func TestSimulationRefusesAStrayIndex(t *testing.T) {
 	source := parse(t, "model { k ~ dbern(0.5); y ~ dnorm(height[k], 1) }")
 	_, _, err := source.Simulate(Data{"height": Vector(1, 2)}, []string{"y"}, streamOf(nil, 0))
@@ -46,7 +62,7 @@ func TestSimulationRefusesAStrayIndex(t *testing.T) {
 func TestEvidenceAtTheEdgesOfTheLanguage(t *testing.T) {
 	data := Data{
 		"one": Vector(1), "two": Vector(2), "pair": Vector(1, -1), "U": Vector(math.Inf(1)),
-		"nearly": Vector(7 + 1e-15), "sum": Vector(0.1 + 0.2),
+		"twenty": Vector(20), "nearly": Vector(7 + 1e-15), "sum": Vector(0.1 + 0.2),
 	}
 	// The two values of a centred walk are opposite, and differ by a standard normal.
 	walk := math.Exp(-4.0/6) / math.Sqrt(2*math.Pi*3) / math.Sqrt(2*math.Pi*2) * 2
@@ -55,6 +71,10 @@ func TestEvidenceAtTheEdgesOfTheLanguage(t *testing.T) {
 		"x ~ dpick(0.3, 0.5, 2); one ~ dnorm(x, 1)":                         0.3*normal(1, 0.5) + 0.7*normal(1, 2),
 		"x ~ dexp(1); one ~ dinterval(x, c(1, U))":                          math.Exp(-1),
 		"x ~ dnorm(0, 1) T(-U, U); one ~ dnorm(x, 1)":                       normal(math.Sqrt(0.5), 0) * math.Sqrt(0.5),
+		"k ~ dbin(0.5, 8); two ~ dround(k / 2, 0)":                          (56 + 70 + 56) / 256.0,
+		"k ~ dbin(0.5, 8); one ~ dround(k / 2, 0)":                          28 / 256.0,
+		"k ~ dcat(rep(1, 50)); twenty ~ dround(k, -1)":                      11 / 50.0,
+		"x ~ dunif(0, 4); one ~ dbern(interp.lin(0, c(x, 1), c(1, 1)))":     0.25,
 		"x ~ dexp(1); nearly ~ dpois(x)":                                    1.0 / 256,
 		"x ~ dunif(0, 1); nearly ~ dbin(x, 7)":                              1.0 / 8,
 		"x ~ dunif(0, 1); one ~ dbern(x * equals(sum, 0.3))":                0.5,

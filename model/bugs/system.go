@@ -14,6 +14,9 @@ import (
 type system struct {
 	*compiled
 	settings ondo.Settings
+	source   *Source
+	// requirements is nil if unrolling proved them all.
+	requirements *requirements
 }
 
 // Settings implements [ondo.System].
@@ -51,7 +54,20 @@ func (c *compiled) Cost() float64 {
 }
 
 // Describe implements [ondo.Describer].
-func (c *compiled) Describe(result *ondo.Result, chains [][][]float64, _ ondo.Request) {
+func (s *system) Describe(result *ondo.Result, chains [][][]float64, _ ondo.Request) {
+	s.describe(result, chains)
+	if s.requirements == nil {
+		return
+	}
+	if fault := s.requirements.brokenPosterior(s.compiled, slices.Concat(chains...)); fault != nil {
+		result.Trusted = false
+		result.Warnings = append(result.Warnings, fmt.Sprintf(
+			"The posterior reaches values at which the model is not defined, and is cut off there: %v.",
+			s.source.located(fault)))
+	}
+}
+
+func (c *compiled) describe(result *ondo.Result, chains [][][]float64) {
 	if omitted := c.monitors.omitted; omitted != nil {
 		result.Findings = append(result.Findings, fmt.Sprintf("Variables with over %d unknown elements are not reported: %s. Name them in --monitor to have them.",
 			mostReported, prose.Some(omitted, 8)))

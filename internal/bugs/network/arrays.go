@@ -108,7 +108,9 @@ func (u *unroller) interpolate(e *syntax.Expr, args []tensor) tensor {
 		share := u.Div(u.Sub(at, x[i-1]), u.Sub(x[i], x[i-1]))
 		shares, rises = append(shares, u.Binary(tape.Min, u.Binary(tape.Max, share, tape.Zero), tape.One)), append(rises, u.Sub(y[i], y[i-1]))
 	}
-	return scalar(u.Dot(shares, rises))
+	// Unknown points that fall out of order make the value NaN, as -Inf less itself.
+	order := u.InOrder(x)
+	return scalar(u.Sum(u.Dot(shares, rises), u.Sub(order, order)))
 }
 
 // interval counts the cut points below a value.

@@ -264,7 +264,7 @@ func (u *unroller) constrain(at Place, dims []int, e *syntax.Expr, counters []fl
 			if known && math.Abs(rounded-y) > 1e-8*max(1, math.Abs(y)) {
 				node.Fail("the data give it the value %s, which has more digits than this dround keeps", numberText(y))
 			}
-			half := u.Scale(0.5, u.Binary(tape.Pow, u.Const(10), u.Neg(args[1].one)))
+			half := u.halfWidth(args[0].one, y, args[1].one)
 			node.Params = []ID{args[0].one, u.Sub(id, half), u.Add(id, half)}
 		default:
 			if whole && y != math.Trunc(y) {
@@ -274,6 +274,23 @@ func (u *unroller) constrain(at Place, dims []int, e *syntax.Expr, counters []fl
 		}
 		u.add(node)
 	}
+}
+
+// halfWidth is how far x may lie from the y that it rounds to. A tie goes to the even digit,
+// which matters unless x is a continuous node.
+func (u *unroller) halfWidth(x ID, y float64, digits ID) ID {
+	// This share of a unit is beyond both rounding and the margin that opens a discrete node's interval.
+	const tie = 1e-6
+	unit, share := u.Binary(tape.Pow, u.Const(10), u.Neg(digits)), 0.5
+	size, fixed := u.Value(unit)
+	switch {
+	case !fixed, u.Op(x) == tape.Input && !u.Owner(x).Family.Discrete:
+	case math.Mod(math.Round(y/size), 2) == 0:
+		share += tie
+	default:
+		share -= tie
+	}
+	return u.Scale(share, unit)
 }
 
 // amongCuts empties the interval between two cut points wherever the others are out of order.
