@@ -17,6 +17,7 @@ import (
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/compare"
 	"github.com/ondo-bayes/ondo/internal/infile"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 	"github.com/ondo-bayes/ondo/internal/parallel"
 	"github.com/ondo-bayes/ondo/internal/table"
 	"github.com/ondo-bayes/ondo/stats/criteria"
@@ -106,7 +107,8 @@ func check(ctx context.Context, paths []string, stdin io.Reader, s *sample) (*on
 		faults = append(faults, fault.Warning)
 	}
 	if count, share := s.count(func(d draw) bool { return d.divergent }); count > 0 {
-		faults = append(faults, share+" ended in a divergence: part of the posterior may be missing. Raise adapt_delta or target_accept, or reparameterise the model.")
+		faults = append(faults, share+" ended in a divergence: part of the posterior may be missing. "+
+			"Raise adapt_delta or target_accept, or reparameterise the model.")
 	}
 	if count, share := s.count(func(d draw) bool { return d.saturated }); count > 0 {
 		s.warn("%s reached the largest tree depth: sampling was slow, though not biased. Raise max_depth, or rescale the parameters.", share)
@@ -156,7 +158,7 @@ func (s *sample) summarise(ctx context.Context, r *ondo.Result) error {
 		}
 		maps.Copy(r.Parameters, diagnose.All(&draws, s.options.Threads))
 		for i, name := range draws.Names {
-			if !slices.ContainsFunc(rows, func(row []float64) bool { return math.IsNaN(row[i]) || math.IsInf(row[i], 0) }) {
+			if !slices.ContainsFunc(rows, func(row []float64) bool { return !numerics.Finite(row[i]) }) {
 				continue
 			}
 			delete(r.Parameters, name)

@@ -25,7 +25,8 @@ func TestEveryExtensionThatAKernelUsesIsDetected(t *testing.T) {
 				own = AVX512
 			}
 			for needed := range strings.SplitSeq(match[1], ", ") {
-				if !slices.ContainsFunc(extensions, func(e extension) bool { return e.name == needed && e.from <= own }) {
+				covers := func(e extension) bool { return e.name == needed && e.from <= own }
+				if !slices.ContainsFunc(extensions, covers) {
 					t.Errorf("%s needs %q, which is not detected for the path %v", name, needed, own)
 				}
 			}

@@ -117,8 +117,8 @@ func (t *Table) loadSheet(book *excelize.File, sheet string) error {
 		filled, widest = filled+len(facts), max(widest, len(values))
 		if len(values) > 0 && row*widest > freeSheetCells+mostCellsPerFilled*filled {
 			corner := cellFacts{row: row, column: widest}.name()
-			return t.invalid(0, "the sheet reaches to %s, but has only %d cells in use up to there: delete the stray ones",
-				corner, filled)
+			return t.invalid(0, "the sheet reaches to %s, but has only %d cells in use up to there: "+
+				"delete the stray ones", corner, filled)
 		}
 		for _, value := range values {
 			// Cells can share one long string, so the archive's size does not bound the text.

@@ -21,8 +21,8 @@ const (
 	MaxShortSide = 5000
 
 	// A sparse matrix costs memory by its sides, which its entries therefore have to justify.
-	// Each entry can fill one row and one column; spareLines more cost about 50 MB.
-	spareLines = 100_000
+	// Each entry can fill one row and one column; spareLines more cost a fit about 100 MB.
+	spareLines = 50_000
 	// One that is held whole may have spareCells, and cellsPerEntry more for each entry. Tables
 	// of ratings, which are among the sparsest, have about a hundred.
 	spareCells, cellsPerEntry = 1_000_000, 1000
