@@ -21,7 +21,9 @@ type Charted interface {
 // Chart is coordinates in which a posterior is roughly normal.
 type Chart interface {
 	// NewChain starts a chain near the mode. Its draws lie within the chart.
-	NewChain(rng *rand.Rand) Chain
+	NewChain(rng *rand.Rand, index int) Chain
+	// Doubts say why the mode may not be the main one.
+	Doubts() []string
 	// Point gives a draw's coordinates.
 	Point(draw []float64) []float64
 	// Draw undoes Point, or returns nil outside the chart. logVolume is the logarithm
@@ -53,7 +55,7 @@ func (Bridge) Start(ctx context.Context, s ondo.System, o ondo.Options) (ondo.Sa
 	}
 	chains := make([]Chain, trace.Runs(ondo.Cost(s)))
 	for i := range chains {
-		chains[i] = chart.NewChain(o.Stream("chain", i))
+		chains[i] = chart.NewChain(o.Stream("chain", i), i)
 	}
 	runs := &sampler{Trace: trace.New(s, len(chains), o), cost: ondo.Cost(s), threads: o.Threads, chains: chains}
 	return &bridged{sampler: runs, system: s.(Charted), chart: chart, options: o}, nil
@@ -67,6 +69,8 @@ type bridged struct {
 	// logTotals holds the log marginal likelihood, and then the same with each run left out.
 	logTotals []float64
 	overlap   float64
+	// weighed is the length of the runs when they were last weighed.
+	weighed int
 }
 
 // Plan allows short runs, since they start at the mode.
@@ -75,8 +79,9 @@ func (b *bridged) Plan() (first, most int) { return trace.Plan(2*b.cost*float64(
 func (b *bridged) Advance(ctx context.Context, sweeps int) {
 	b.sampler.Advance(ctx, sweeps)
 	// Runs that were cut short are weighed with few proposals, or not again.
-	if ctx.Err() == nil || b.logTotals == nil {
+	if b.sweeps > b.weighed && (ctx.Err() == nil || b.logTotals == nil) {
 		b.weigh(ctx)
+		b.weighed = b.sweeps
 	}
 }
 
@@ -135,6 +140,14 @@ func estimate(in, out []bridge.Side) (logTotals []float64, overlap float64) {
 		logTotals[1+run] = low + float64(1-2*(run%2))*max(1, (high-low)/2)/math.Sqrt(float64(len(in)))
 	}
 	return logTotals, ratio.Overlap
+}
+
+// Describe implements [ondo.Describer]. The chart's doubts are no part of the posterior's, since
+// longer runs would not clear them.
+func (b *bridged) Describe(result *ondo.Result, _ [][][]float64, _ ondo.Request) {
+	if doubts := b.chart.Doubts(); doubts != nil {
+		result.Trusted, result.Warnings = false, append(result.Warnings, doubts...)
+	}
 }
 
 func (b *bridged) Posterior(target ondo.System) *ondo.Posterior {

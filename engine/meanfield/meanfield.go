@@ -56,8 +56,8 @@ type Problem struct {
 	// Restart, unless there is only one optimum, poses the problem again with starts that depend on
 	// their seeds alone. It is asked to be thorough once searches have ended apart.
 	Restart func(ctx context.Context, thorough bool) *Problem
-	// Same is the difference in nats within which two searches agree, and Cost roughly how many
-	// nanoseconds a step takes. Only a problem with a Restart needs them.
+	// Same is the difference in nats within which two optima are one; it must be given if Precision
+	// is not in nats. Cost is roughly how many nanoseconds a step takes, and bounds the restarts.
 	Same, Cost float64
 }
 

@@ -163,7 +163,7 @@ func (s *search) escape(ctx context.Context) {
 		if !ok || !s.runs[0].settled && s.steps < s.Limit {
 			return
 		}
-		better := s.tryMoves(ctx, mover.Moves(), s.runs[0].energy-10*s.Precision)
+		better := s.tryMoves(ctx, mover.Moves(), s.runs[0].energy-cmp.Or(s.Same, 10*s.Precision))
 		if better == nil {
 			return
 		}

@@ -25,7 +25,7 @@ func (p *peak) Describe(result *ondo.Result, _ [][][]float64, r ondo.Request) {
 	} else if !p.wish.approximates() {
 		result.Estimate["monte_carlo_error"] = p.jitter
 	}
-	for _, doubt := range p.doubts() {
+	for _, doubt := range slices.Concat(p.searchDoubts, p.doubts()) {
 		result.Trusted, result.Warnings = false, append(result.Warnings, doubt)
 	}
 	if p.hidden() > 0 {

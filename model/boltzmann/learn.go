@@ -27,6 +27,14 @@ type wishes struct {
 	beta         float64
 	// enumerates is true if the free phase is exact.
 	enumerates bool
+	// work is the rough nanoseconds of learning that no search has yet been charged with.
+	work float64
+}
+
+// spent gives the work since it was last called.
+func (w *wishes) spent() (work float64) {
+	work, w.work = w.work, 0
+	return work
 }
 
 func (w *wishes) approximates() bool { return w.Engine == meanfield.Variational.Name() }
@@ -97,28 +105,85 @@ func (c *candidate) logEvidence() float64   { return c.wish.beta*c.logLikelihood
 // flatters one that is not needed, by up to a few.
 const clearGain = 5
 
-// Learn implements [ondo.Learner]. It adds one hidden unit at a time.
+// choose adds one hidden unit at a time, and repeats the search at the sizes that decide the
+// choice. If the context ends, it returns the best so far, if any, with a doubt.
+func (w *wishes) choose(base *candidate) *taught {
+	var sizes []*size
+	var chosen *size
+	var doubts []string
+	for last := base; base.ctx.Err() == nil; {
+		if last.hidden() >= w.fewest+len(sizes) {
+			sizes = append(sizes, newSize(last))
+		}
+		if len(sizes) == 0 {
+			last = last.grow()
+			continue
+		}
+		chosen, last = preferred(sizes), sizes[len(sizes)-1].candidate
+		// Unless a range asks for them all, one unit that does not pay ends the search.
+		if last.hidden() < w.most && (chosen.candidate == last || w.Settings[Hidden].To > 0) {
+			last = last.grow()
+			continue
+		}
+		deciding := contenders(sizes, chosen)
+		if at := slices.IndexFunc(deciding, (*size).open); at >= 0 {
+			deciding[at].searchAgain(base)
+			continue
+		}
+		if at := slices.IndexFunc(deciding, func(s *size) bool { return !s.searches.Confirmed() }); at >= 0 {
+			doubts = deciding[at].searches.Doubts()
+		}
+		return newTaught(chosen, sizes, doubts)
+	}
+	if chosen == nil {
+		return nil
+	}
+	return newTaught(chosen, sizes, []string{"The search for hidden units was cut short."})
+}
+
+func newTaught(chosen *size, sizes []*size, doubts []string) *taught {
+	t := &taught{candidate: chosen.candidate, searchDoubts: doubts}
+	for _, s := range sizes {
+		t.evidences = append(t.evidences, s.logEvidence())
+	}
+	return t
+}
+
+// preferred is the size that no larger one clearly beats.
+func preferred(sizes []*size) *size {
+	chosen := sizes[0]
+	for _, s := range sizes {
+		if s.logEvidence() > chosen.logEvidence()+clearGain {
+			chosen = s
+		}
+	}
+	return chosen
+}
+
+// contenders lists the sizes with hidden units at which a missed peak would change the answer: the
+// chosen one, and those that would displace it if they gained what its own searches can miss.
+func contenders(sizes []*size, chosen *size) (deciding []*size) {
+	if chosen.hidden() > 0 {
+		deciding = append(deciding, chosen)
+	}
+	for _, s := range sizes {
+		behind := chosen.logEvidence() - s.logEvidence() + math.Copysign(clearGain, float64(s.hidden()-chosen.hidden()))
+		if s != chosen && s.hidden() > 0 && behind < clearGain+chosen.searches.Scatter() {
+			deciding = append(deciding, s)
+		}
+	}
+	return deciding
+}
+
+// Learn implements [ondo.Learner].
 func (m *model) Learn(ctx context.Context, asked ondo.Syllabus) (*ondo.Lesson, error) {
 	w, err := m.wishes(asked)
 	if err != nil {
 		return nil, err
 	}
 	start := m.newAscent(ctx, w, w.prior, m.independent(w.coupled), w.Options)
-	t, last := &taught{}, start.finish(nil)
-	for ctx.Err() == nil {
-		if last.hidden() >= w.fewest {
-			t.evidences = append(t.evidences, last.logEvidence())
-			if t.candidate == nil || last.logEvidence() > t.logEvidence()+clearGain {
-				t.candidate = last
-			}
-		}
-		// Unless a range asks for them all, one unit that does not pay ends the search.
-		if last.hidden() == w.most || t.candidate != nil && t.candidate != last && asked.Settings[Hidden].To == 0 {
-			break
-		}
-		last = last.grow()
-	}
-	if ctx.Err() != nil {
+	t := w.choose(start.finish(nil))
+	if t == nil {
 		return nil, ctx.Err()
 	}
 	lesson := &ondo.Lesson{Model: t, Settings: t.Settings(), Tuned: ondo.Tuned{Method: ondo.Evidence}}

@@ -15,6 +15,8 @@ type taught struct {
 	*candidate
 	// evidences has the logarithm of each candidate's, from the fewest hidden units.
 	evidences []float64
+	// searchDoubts say why a higher peak may have been missed.
+	searchDoubts []string
 }
 
 // Settings holds only the scales that some term has.

@@ -19,6 +19,8 @@ import (
 type gamma struct {
 	*system
 	learnScale bool
+	// thorough asks for more starts and moves than the cost of a pass would allow.
+	thorough bool
 	// floor holds the prior's shape for each item: the rows, then the columns.
 	floor []float64
 	// scratch holds workspaces.

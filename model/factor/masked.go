@@ -1,6 +1,7 @@
 package factor
 
 import (
+	"context"
 	"math"
 	"slices"
 
@@ -69,10 +70,41 @@ func (m *masked) problem() *meanfield.Problem {
 	if !m.learnScales {
 		rank = len(slices.DeleteFunc(slices.Clone(m.scales), func(c float64) bool { return c == 0 }))
 	}
-	return &meanfield.Problem{
-		Precision: 1e-6 + 1e-8*m.view.observed, Rounds: 200,
+	p := meanfield.Problem{
+		Precision: 1e-6 + 1e-8*m.view.observed, Rounds: 200, Cost: m.stepCost(rank),
 		Start: func(_ int, o ondo.Options) meanfield.State { return empty.regrown(0, rank, o.Threads) },
 	}
+	if rank > 0 && !m.learnScales {
+		p.Restart = func(_ context.Context, thorough bool) *meanfield.Problem {
+			again := p
+			again.Start = func(_ int, o ondo.Options) meanfield.State { return m.random(rank, o) }
+			if thorough {
+				again.Starts, again.Finalists = 6, 3
+			}
+			return &again
+		}
+	}
+	return &p
+}
+
+// stepCost is in rough nanoseconds: the sums over the cells, and an inverse for each row and column.
+func (m *masked) stepCost(rank int) float64 {
+	rows, columns := m.view.Rows, m.view.Columns
+	return float64(rows*columns*rank*(rank+3))/6 + float64((rows+columns)*(100+rank*rank*(10+rank))) + 2e4
+}
+
+// random starts from loadings that are drawn from their prior.
+func (m *masked) random(rank int, o ondo.Options) *maskedFit {
+	f := &maskedFit{masked: m, threads: o.Threads, noise: m.noise, energy: math.Inf(1)}
+	f.scales = slices.Clone(m.scales[:rank])
+	rng, loadings := o.Stream("loadings", 0), newColumns(m.view.Columns, rank)
+	for h, loading := range loadings {
+		for j := range loading {
+			loading[j] = math.Sqrt(f.scales[h]) * rng.NormFloat64()
+		}
+	}
+	f.begin(loadings)
+	return f
 }
 
 // regrown keeps the first components, and adds up to a rank from what they leave

@@ -2,6 +2,7 @@ package factor
 
 import (
 	"cmp"
+	"context"
 	"math"
 	"slices"
 
@@ -19,20 +20,35 @@ const (
 	firstWarmUp, splitWarmUp = 24, 6
 )
 
-// affordable is the number of starts that can have a trial.
-func (g *gamma) affordable() int {
-	pass := g.tallies.work*float64(8+g.rank)/16 + float64(10*g.rank*len(g.floor)+3*g.rank*len(g.tallies.gaps)) + 2000
-	return int(searchWork / (50 * pass))
+// passCost is in rough nanoseconds.
+func (g *gamma) passCost() float64 {
+	return g.tallies.work*float64(8+g.rank)/16 + float64(10*g.rank*len(g.floor)+3*g.rank*len(g.tallies.gaps)) + 2000
 }
 
+// affordable is the number of starts that can have a trial.
+func (g *gamma) affordable() int { return int(searchWork / (50 * g.passCost())) }
+
 func (g *gamma) problem() *meanfield.Problem {
-	return &meanfield.Problem{
+	p := &meanfield.Problem{
 		Starts: max(1, min(12, g.affordable())), Trial: 3, Patience: 2 + g.affordable()/2, Rounds: 30, Limit: 1000,
 		Precision: 1e-4 + 1e-5*float64(g.rank*len(g.floor))*min(30, 1+g.tallies.work/1e5),
 		Start: func(_ int, o ondo.Options) meanfield.State {
 			return g.begin(g.random(simd.NewRand(o.Stream("start", 0))), math.Sqrt(g.scales[0]), firstWarmUp, o.Threads)
 		},
+		// Warming up takes about as many passes as the steps do.
+		Cost: 2 * passesEach * g.passCost(),
 	}
+	if g.thorough {
+		p.Starts, p.Trial, p.Patience, p.Rounds, p.Pursued = max(p.Starts, 6), 5, 2*g.rank, 12*g.rank, 2
+	}
+	if g.rank > 1 {
+		p.Restart = func(_ context.Context, thorough bool) *meanfield.Problem {
+			again := g.newGamma(g.learnScale)
+			again.thorough = thorough
+			return again.problem()
+		}
+	}
+	return p
 }
 
 // quickProblem is for comparing ranks, which differ by far more than the precision. It starts
@@ -91,7 +107,7 @@ func (f *gammaFit) Moves() (moves []meanfield.Move) {
 		// Freeing a component that is both distinct and large loses more than a split is likely to
 		// gain, so it is tried only where that is cheap.
 		for i, suspect := range []bool{cosine > suspectCosine, counts[least] < suspectShare*floats.Sum(counts)/float64(len(used))} {
-			if pair := [][2]int{alike, {least, -1}}[i]; suspect || f.affordable() > 3 {
+			if pair := [][2]int{alike, {least, -1}}[i]; suspect || f.thorough || f.affordable() > 3 {
 				freed = append(freed, pair)
 				offer(pair[0], pair[1], -1, 0, 0)
 			}
@@ -108,7 +124,25 @@ func (f *gammaFit) Moves() (moves []meanfield.Move) {
 			}
 		}
 	}
+	for i := 0; f.thorough && len(used) > 1 && i < 6*len(used); i++ {
+		moves = append(moves, func(o ondo.Options) meanfield.State { return f.reshuffled(used, o) })
+	}
 	return moves
+}
+
+// reshuffled pools a few components and divides their counts anew, and lets the weights that have
+// been shut out of the others come back.
+func (f *gammaFit) reshuffled(used []int, o ondo.Options) *gammaFit {
+	rng, shapes := o.Stream("reshuffle", 0), slices.Clone(f.at.next)
+	chosen := rng.Perm(len(used))[:min(len(used), 2+rng.IntN(3))]
+	pool := used[chosen[0]]
+	for _, other := range chosen[1:] {
+		f.transfer(shapes, used[other], pool, func() float64 { return 1 })
+	}
+	for i, other := range chosen[1:] {
+		f.transfer(shapes, pool, used[other], func() float64 { return (0.1 + 1.8*rng.Float64()) / float64(len(chosen)-i) })
+	}
+	return f.begin(shapes, f.at.mean, 2*splitWarmUp, o.Threads)
 }
 
 // transfer moves a share of each item's counts from one component to another, or to none

@@ -38,9 +38,9 @@ func (f *solution) Describe(result *ondo.Result, _ [][][]float64, r ondo.Request
 		result.Warnings = append(result.Warnings, fmt.Sprintf("The items' probabilities have not settled: they still move by %.2g a sweep. "+
 			"Try fewer groups, or --engine exchange.", polished.moved))
 	}
-	if f.excess > 3 {
+	if f.excess() > 3 {
 		result.Warnings = append(result.Warnings, fmt.Sprintf("Fewer groups have a free energy %.0f nats lower. Belief propagation takes the rates "+
-			"that it has fitted as known, so here its probabilities are too sure: leave out --groups.", f.excess))
+			"that it has fitted as known, so here its probabilities are too sure: leave out --groups.", f.excess()))
 	}
 	polished.summary(r.Stream("cycles", 0)).describe(result, r)
 }

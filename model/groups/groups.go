@@ -77,6 +77,14 @@ func (m *memo[Key, Value]) get(key Key, compute func() Value) Value {
 	return m.values[len(m.values)-1]
 }
 
+func (m *memo[Key, Value]) forget(key Key) {
+	m.lock.Lock()
+	defer m.lock.Unlock()
+	if at := slices.Index(m.keys, key); at >= 0 {
+		m.keys, m.values = slices.Delete(m.keys, at, at+1), slices.Delete(m.values, at, at+1)
+	}
+}
+
 // New makes the model. It keeps the data, which must then not change.
 func New(d Data) (ondo.Model, error) {
 	if err := d.check(); err != nil {

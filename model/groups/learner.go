@@ -165,7 +165,7 @@ func (l *learner) Step() float64 {
 	}
 	before := l.energy
 	l.energy = l.measure()
-	size := math.Abs(l.energy-before) / l.tolerance()
+	size := math.Abs(l.energy-before) / l.toleranceAt(l.energy, l.rival)
 	if l.rounds <= trialRounds {
 		// A start that has collapsed must not settle, and so outrank the others, in its trial.
 		return max(size, 2)
@@ -176,9 +176,9 @@ func (l *learner) Step() float64 {
 	return size
 }
 
-// tolerance grows with the data, as a free energy's scatter does.
-func (l *learner) tolerance() float64 {
-	return 0.05*math.Sqrt(max(1, float64(len(l.other))/2000)) + max(0, l.energy-l.rival)/3
+// toleranceAt grows with the data, as a free energy's scatter does.
+func (n *network) toleranceAt(energy, rival float64) float64 {
+	return 0.05*math.Sqrt(max(1, float64(len(n.other))/2000)) + max(0, energy-rival)/3
 }
 
 func (l *learner) FreeEnergy() float64 { return l.energy }

@@ -21,9 +21,12 @@ type solution struct {
 	// moved is the mean change of the beliefs in the last sweep.
 	moved  float64
 	rounds int
-	// excess is how far the free energy is above the least of the smaller numbers of groups.
-	excess float64
+	// fewer is the least free energy of the smaller numbers of groups.
+	fewer float64
 }
+
+// excess is how far the free energy is above that of fewer groups.
+func (f *solution) excess() float64 { return f.energy - f.fewer }
 
 // Approximation implements [ondo.Approximate].
 func (*solution) Approximation(engine string) *ondo.Approximation {
@@ -106,10 +109,19 @@ func (p *path) worthGrowing(v int, degreeOdds float64) bool {
 // Iterable implements [meanfield.System].
 func (*system) Iterable(m meanfield.Method) bool { return m == meanfield.Belief }
 
-// Problem implements [meanfield.System] with the path's solution as its only state.
+// Problem implements [meanfield.System] with the path's solution as its first search.
 func (s *system) Problem(ctx context.Context, _ meanfield.Method, o ondo.Options) (*meanfield.Problem, error) {
 	found, err := s.propagate(ctx, o)
-	return &meanfield.Problem{Limit: mostRounds * roundSweeps, Start: func(int, ondo.Options) meanfield.State { return finished{found} }}, err
+	if err != nil {
+		return nil, err
+	}
+	p := &meanfield.Problem{
+		Limit: mostRounds * roundSweeps, Start: func(int, ondo.Options) meanfield.State { return finished{found} },
+	}
+	if s.groups > 1 {
+		p.Restart, p.Same, p.Cost = found.restart, found.sameOptimum(), float64(found.rounds)*s.roundCost()
+	}
+	return p, nil
 }
 
 // finished is a solution as a state that no longer moves.

@@ -27,18 +27,18 @@ func (s *system) search(ctx context.Context, v variant, smaller []*solution, o o
 		}
 		found, err := s.race(ctx, v, starts, rival, o)
 		if err == nil && (best == nil || found.energy < best.energy) {
-			best, found.excess = found, found.energy-fewer
+			best, found.fewer = found, fewer
 		}
 		return err
 	}
-	starts := s.starts(v, previous, o)
+	starts := s.starts(ctx, v, previous, o)
 	if s.large() {
 		// The starts take turns, so that one set of messages is held at a time. Clusters of the
 		// spectrum are enough while they keep gaining, and no use once a group has been spare.
-		if previous.excess > 0 && len(starts) > 1 {
+		if previous.excess() > 0 && len(starts) > 1 {
 			starts = starts[1:]
 		}
-		for i := 0; i < len(starts) && err == nil && (best == nil || best.excess > previous.excess/2 || s.named() > 0); i++ {
+		for i := 0; i < len(starts) && err == nil && (best == nil || best.excess() > previous.excess()/2 || s.named() > 0); i++ {
 			err = try(starts[i : i+1])
 		}
 		return best, err
@@ -46,9 +46,9 @@ func (s *system) search(ctx context.Context, v variant, smaller []*solution, o o
 	// Splits alone go wrong among many groups, since an early one is never undone.
 	const leastToRegroup, mostRegroupings = 5, 4
 	err = try(starts)
-	for round := 0; round < mostRegroupings && err == nil && s.groups >= leastToRegroup && best.excess < 0; round++ {
+	for round := 0; round < mostRegroupings && err == nil && s.groups >= leastToRegroup && best.excess() < 0; round++ {
 		before := best.energy
-		if starts = s.regroupings(best, o.Threads); starts != nil {
+		if starts = s.regroupings(ctx, best, o.Threads); starts != nil {
 			err = try(starts)
 		}
 		if best.energy > before-2 {
@@ -62,13 +62,13 @@ func (s *system) search(ctx context.Context, v variant, smaller []*solution, o o
 func (s *system) undivided(v variant) *solution {
 	labels := make([]uint8, s.items)
 	t := newTally(1).count(s.network, labels)
-	return &solution{
-		system: s, variant: v, tally: t, beliefs: slices.Repeat([]float32{1}, s.items), energy: -s.beta * (s.lik.under(v, t) + s.evidenceFor(labels)),
-	}
+	energy := -s.beta * (s.lik.under(v, t) + s.evidenceFor(labels))
+	beliefs := slices.Repeat([]float32{1}, s.items)
+	return &solution{system: s, variant: v, tally: t, beliefs: beliefs, energy: energy, fewer: energy}
 }
 
-// regroupings merges two groups that are alike, and splits another.
-func (s *system) regroupings(f *solution, threads int) (starts [][]uint8) {
+// mergers lists the renamings that merge two groups and leave the last empty, the most probable first.
+func (s *system) mergers(f *solution) (renamings [][]int) {
 	type merger struct {
 		to    []int
 		score float64
@@ -86,12 +86,24 @@ func (s *system) regroupings(f *solution, threads int) (starts [][]uint8) {
 		}
 	}
 	slices.SortStableFunc(mergers, func(a, b merger) int { return cmp.Compare(b.score, a.score) })
-	for _, m := range mergers[:2] {
-		labels := f.labels()
-		for item, r := range labels {
-			labels[item] = uint8(m.to[r])
-		}
-		starts = append(starts, s.splits(f.variant, labels, 2, threads)...)
+	for _, m := range mergers {
+		renamings = append(renamings, m.to)
+	}
+	return renamings
+}
+
+// renamed changes labels in place.
+func renamed(labels []uint8, to []int) []uint8 {
+	for item, r := range labels {
+		labels[item] = uint8(to[r])
+	}
+	return labels
+}
+
+// regroupings merges two groups that are alike, and splits another.
+func (s *system) regroupings(ctx context.Context, f *solution, threads int) (starts [][]uint8) {
+	for _, to := range s.mergers(f)[:2] {
+		starts = append(starts, s.splits(ctx, f.variant, renamed(f.labels(), to), 2, threads)...)
 	}
 	for _, labels := range starts {
 		s.arrange(labels)

@@ -1,6 +1,7 @@
 package groups
 
 import (
+	"context"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -79,7 +80,7 @@ func (op *operator) row(dst *[band]float64, src []float64, item int, scale float
 
 // spectrum iterates a subspace, filtered by Chebyshev polynomials. The vectors are held
 // times the scales, as the eigenvectors of a random walk are.
-func (n *network) spectrum(width, threads int) *spectrum {
+func (n *network) spectrum(ctx context.Context, width, threads int) *spectrum {
 	op, rng, size := n.newOperator(width, threads), rand.New(rand.NewPCG(uint64(width), 1)), n.items*width
 	x, older, half, next := scattered(size), scattered(size), scattered(size), scattered(size)
 	for i := range x {
@@ -93,12 +94,12 @@ func (n *network) spectrum(width, threads int) *spectrum {
 	for left := int(2.5*math.Log(float64(n.items))) + 2; ; {
 		values := op.rotate(x, half, next)
 		edge := max(values[width-1], 1e-4*values[0])
-		if left <= 0 || edge <= 0 {
+		if left <= 0 || edge <= 0 || ctx.Err() != nil {
 			break
 		}
 		// Past a range of a million, the weaker vectors would be lost in rounding.
 		degree := max(1, min(left, 8, int(math.Log(1e6)/math.Log(4*values[0]/edge))))
-		for step := range degree {
+		for step := 0; step < degree && ctx.Err() == nil; step++ {
 			op.apply(half, x, 1, 2)
 			op.apply(next, half, 2*sign/edge, 2)
 			for i, y := range next {

@@ -2,6 +2,7 @@ package groups
 
 import (
 	"cmp"
+	"context"
 	"math"
 	"slices"
 
@@ -14,8 +15,8 @@ import (
 
 // starts gives labellings from which to propagate: clusters of the spectrum, the most
 // promising splits of the solution with one group fewer, and what single items suggest.
-func (s *system) starts(v variant, previous *solution, o ondo.Options) (starts [][]uint8) {
-	vectors, dimensions := s.vectors(o.Threads)
+func (s *system) starts(ctx context.Context, v variant, previous *solution, o ondo.Options) (starts [][]uint8) {
+	vectors, dimensions := s.vectors(ctx, o.Threads)
 	clusterings, splits := 1, 2
 	switch {
 	case s.large():
@@ -26,7 +27,7 @@ func (s *system) starts(v variant, previous *solution, o ondo.Options) (starts [
 	for i := range clusterings {
 		starts = append(starts, vectors.cluster(s.groups, min(vectors.width, dimensions+i/2*2), o.Stream("clusters", i)))
 	}
-	starts = append(starts, s.splits(v, previous.labels(), splits, o.Threads)...)
+	starts = append(starts, s.splits(ctx, v, previous.labels(), splits, o.Threads)...)
 	if local := s.local(); local != nil && s.groups == s.named() {
 		hinted, rng := make([]uint8, s.items), o.Stream("hints", 0)
 		for item := range hinted {
@@ -45,12 +46,17 @@ func (s *system) starts(v variant, previous *solution, o ondo.Options) (starts [
 
 // vectors gives a spectrum, and how much of it the groups need. The singular vectors of games
 // come in pairs, and links spend the first on the degrees.
-func (s *system) vectors(threads int) (vectors *spectrum, dimensions int) {
+func (s *system) vectors(ctx context.Context, threads int) (vectors *spectrum, dimensions int) {
 	if dimensions = s.groups; s.kind == Wins {
 		dimensions &^= 1
 	}
 	width := (dimensions + band - 1) / band * band
-	return s.spectra.get(width, func() *spectrum { return s.spectrum(width, threads) }), dimensions
+	vectors = s.spectra.get(width, func() *spectrum { return s.spectrum(ctx, width, threads) })
+	if ctx.Err() != nil {
+		// It may have been cut short.
+		s.spectra.forget(width)
+	}
+	return vectors, dimensions
 }
 
 // arrange gives the groups the names that suit the prior's shares and the items' evidence.
@@ -69,14 +75,12 @@ func (s *system) arrange(labels []uint8) {
 		}
 	}
 	new(assign.Solver).Best(to, scores)
-	for item, r := range labels {
-		labels[item] = uint8(to[r])
-	}
+	renamed(labels, to)
 }
 
 // splits halves each group, along its main axis in the spectrum and by how its items fare,
 // and lists the most probable labellings that result.
-func (s *system) splits(v variant, labels []uint8, most, threads int) [][]uint8 {
+func (s *system) splits(ctx context.Context, v variant, labels []uint8, most, threads int) [][]uint8 {
 	type split struct {
 		halves []uint8
 		group  int
@@ -84,7 +88,7 @@ func (s *system) splits(v variant, labels []uint8, most, threads int) [][]uint8 
 	}
 	var splits []split
 	old := s.groups - 1
-	vectors, dimensions := s.vectors(threads)
+	vectors, dimensions := s.vectors(ctx, threads)
 	for _, feature := range s.features(v, labels, vectors, dimensions) {
 		means, sizes, halves := make([]float64, old), make([]float64, old), slices.Clone(labels)
 		for item, r := range labels {

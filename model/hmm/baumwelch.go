@@ -206,5 +206,8 @@ func (s *system) sorted(key func(state int) float64) []int {
 // Solution puts the states in order of their first output.
 func (e *estimate) Solution() meanfield.Solution {
 	order := e.sorted(func(state int) float64 { return e.outputs[0].level(e.outputBlock(state, 0).sumsAt.of(e.sums)) })
-	return &mode{e.system, meanfield.Variational, e.permuted(e.sums, order), e.FreeEnergy(), e.logLik}
+	return &mode{
+		system: e.system, Method: meanfield.Variational, sums: e.permuted(e.sums, order),
+		energy: e.FreeEnergy(), logLik: e.logLik,
+	}
 }

@@ -19,11 +19,13 @@ import (
 // Chart implements [gibbs.Charted]. Of the labellings of a draw, the chart holds the one
 // most like the mode, so that it is one of k! copies.
 func (s *system) Chart(ctx context.Context, o ondo.Options) (gibbs.Chart, error) {
-	found, _, err := meanfield.Variational.Confirm(ctx, s, o)
+	found, doubts, err := meanfield.Variational.Confirm(ctx, s, o)
 	if err != nil {
 		return nil, err
 	}
-	return chart{found.(*mode)}, nil
+	best := found.(*mode)
+	best.doubts = doubts
+	return best, nil
 }
 
 // labelling gives the state of a draw that best explains each state of the mode: its
@@ -69,15 +71,13 @@ func (m *mode) Draw(point []float64) (draw []float64, logVolume float64) {
 	return draw, logVolume
 }
 
-// NewChain implements [gibbs.System].
+// NewChain implements [gibbs.System] and [gibbs.Chart].
 func (m *mode) NewChain(seed *rand.Rand, _ int) gibbs.Chain {
 	return &walker{mode: m, rng: simd.NewRand(seed), imputed: slices.Clone(m.sums)}
 }
 
-// chart is a mode as a [gibbs.Chart].
-type chart struct{ *mode }
-
-func (c chart) NewChain(seed *rand.Rand) gibbs.Chain { return c.mode.NewChain(seed, 0) }
+// Doubts implements [gibbs.Chart].
+func (m *mode) Doubts() []string { return m.doubts }
 
 // walker draws the parameters given the states, and all the states given the parameters.
 type walker struct {

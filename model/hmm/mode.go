@@ -15,6 +15,8 @@ type mode struct {
 	sums []float64
 	// logLik is the bound's part for the data, which stands for the mean log-likelihood.
 	energy, logLik float64
+	// doubts are those of a search that no fit watches over.
+	doubts []string
 }
 
 // Weights implements [meanfield.Weighed]. The log-likelihood's variance is that of a
@@ -27,7 +29,7 @@ func (m *mode) Weights() ondo.Weights {
 }
 
 // Chart implements [gibbs.Charted], without a new search.
-func (m *mode) Chart(context.Context, ondo.Options) (gibbs.Chart, error) { return chart{m}, nil }
+func (m *mode) Chart(context.Context, ondo.Options) (gibbs.Chart, error) { return m, nil }
 
 // Describe implements [ondo.Describer].
 func (m *mode) Describe(result *ondo.Result, chains [][][]float64, r ondo.Request) {

@@ -1,0 +1,101 @@
+package boltzmann
+
+import (
+	"math"
+	"slices"
+
+	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/stats/search"
+)
+
+// size is the best machine with one number of hidden units, and the searches for it.
+type size struct {
+	*candidate
+	searches search.Replicates
+}
+
+func newSize(c *candidate) *size {
+	s := &size{candidate: c}
+	s.searches.Same = c.sameOptimum()
+	s.searches.Add(c.cost(), c.wish.spent())
+	return s
+}
+
+// cost ranks machines of one size: by the height of their peak, unless their priors differ.
+func (c *candidate) cost() float64 {
+	if c.wish.learnt != [2]bool{} {
+		return -c.logEvidence()
+	}
+	return -c.wish.beta*c.logLikelihood() - c.logDensity(c.machine)
+}
+
+// sameOptimum is the difference in nats within which two searches agree. Every row multiplies
+// the error of a partition function that walkers have measured.
+func (c *candidate) sameOptimum() float64 {
+	const exact, errors = 0.1, 3
+	if p, sampled := c.free.(*population); sampled {
+		return exact + errors*c.wish.beta*c.rowCount()/math.Sqrt(float64(p.size()))
+	}
+	return exact
+}
+
+// open reports whether another search is due.
+func (s *size) open() bool {
+	return s.hidden() > 0 && !s.searches.Confirmed() && s.searches.Len() < s.searches.Allowed()
+}
+
+// searchAgain adds all the hidden units at once to a machine that has none, from random starts.
+// If earlier searches differed, it then replaces each unit in turn for as long as that gains.
+func (s *size) searchAgain(base *candidate) {
+	o := s.wish.Derive("restart", s.hidden()).Derive("search", s.searches.Len())
+	best, height := base.climbFrom(base.withRandomUnits(base.machine, s.hidden(), o), s.prior, o)
+	for try, failed := 0, 0; s.searches.Differ() && s.wish.enumerates && failed < replacements*s.hidden(); try++ {
+		move := o.Derive("replace", try)
+		start := base.withRandomUnits(best.without(best.visible+try%s.hidden()), 1, move)
+		if other, h := base.climbFrom(start, s.prior, move); h > height+s.searches.Same && s.ctx.Err() == nil {
+			best, height, failed = other, h, 0
+		} else {
+			failed++
+		}
+	}
+	found := best.finish(base)
+	if s.ctx.Err() == nil && s.searches.Add(found.cost(), s.wish.spent()) {
+		s.candidate = found
+	}
+}
+
+// replacements is how many times each unit is replaced in vain before a search ends.
+const replacements = 2
+
+// climbFrom climbs most of the way from a machine larger than this one, and gives the height reached.
+func (c *candidate) climbFrom(start machine, p prior, o ondo.Options) (*ascent, float64) {
+	a := c.newAscent(c.ctx, c.wish, p, start, o)
+	if !c.wish.approximates() {
+		a.climb(0.02, 40)
+	}
+	return a, a.heightBeside(c)
+}
+
+// withRandomUnits adds units whose couplings follow a random mixture of a few columns' covariances.
+func (c *candidate) withRandomUnits(m machine, count int, o ondo.Options) machine {
+	rng := o.Stream("units", 0)
+	covariance := c.unexplained(m)
+	for range count {
+		direction := make([]float64, c.visible)
+		for range 1 + rng.IntN(3) {
+			column, weight := rng.IntN(c.visible), rng.NormFloat64()
+			for i := range direction {
+				direction[i] += weight * covariance.At(i, column)
+			}
+		}
+		m = c.withUnit(m, widened(direction, covariance), rng)
+	}
+	return m
+}
+
+// without leaves out a hidden unit.
+func (m machine) without(unit int) machine {
+	// Every hidden unit's block has one length.
+	terms := slices.Concat(m.terms[:m.starts[unit]], m.terms[m.starts[unit+1]:])
+	return machine{m.visible, m.starts[:len(m.starts)-1], terms}
+}
