@@ -207,26 +207,35 @@ func (b *boundWithDraws) Posterior(ondo.System) *ondo.Posterior {
 	return &p
 }
 
-// addLarger adds a candidate of the next size, if there is one.
-func (f *Fit) addLarger(ctx context.Context) {
+// bestIsLargest reports whether the best of several optima is at the largest size, and the user allows more.
+func (f *Fit) bestIsLargest() bool {
+	_, solved := f.best().sampler.(ondo.Solver)
+	return solved && f.options.Settings[f.size].To == 0 && f.bestIndex() == max(1, len(f.candidates)-1)
+}
+
+// addLarger adds a candidate of the next size, and reports whether there was one.
+func (f *Fit) addLarger(ctx context.Context) bool {
 	top := f.candidates[len(f.candidates)-1].system
 	size := int(top.Settings().Number(f.size, 1)) + 1
 	if size > min(ondo.MaxSize, top.Len()) {
-		return
+		return false
 	}
 	system, err := f.model.At(top.Settings().With(f.size, ondo.Number(float64(size))))
 	if err != nil {
-		return
+		return false
 	}
 	sampler, err := f.engine.Start(ctx, system, f.options.Derive("larger", size))
 	if err != nil {
-		return
+		return false
 	}
 	first, _ := sampler.Plan()
 	f.advance(ctx, sampler, first, first)
-	if p := sampler.Posterior(system); p != nil {
-		f.candidates = append(f.candidates, candidate{system: sampler.(ondo.Solver).Solved(system), sampler: sampler, posterior: p})
+	p := sampler.Posterior(system)
+	if p != nil {
+		solved := sampler.(ondo.Solver).Solved(system)
+		f.candidates = append(f.candidates, candidate{system: solved, sampler: sampler, posterior: p})
 	}
+	return p != nil
 }
 
 // roughLeaveOneOut is the leave-one-out log density of a system whose rows depend on each

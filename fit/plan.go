@@ -7,6 +7,7 @@ import (
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/engine/exact"
 	"github.com/ondo-bayes/ondo/engine/meanfield"
+	"github.com/ondo-bayes/ondo/internal/parallel"
 	"github.com/ondo-bayes/ondo/internal/prose"
 )
 
@@ -23,7 +24,10 @@ func (f *Fit) plan(ctx context.Context, settings ondo.Settings, system ondo.Syst
 		for _, hyper := range learnt {
 			asked = asked.With(hyper.Name, ondo.Auto())
 		}
-		if own, err := searcher.Search(asked, method, f.options.Options); own != nil || err != nil {
+		own, err := parallel.AwaitValue(ctx, func() (*ondo.Search, error) {
+			return searcher.Search(asked, method, f.options.Options)
+		})
+		if own != nil || err != nil {
 			return own, err
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/parallel"
 	"github.com/ondo-bayes/ondo/phase"
 )
 
@@ -74,6 +75,10 @@ func Weigh(ctx context.Context, model ondo.Model, o Options) (*Fit, error) {
 		return nil, err
 	}
 	f.converge(ctx)
+	// Repeated searches can move the best size to the largest.
+	for f.bestIsLargest() && !f.stopped(ctx) && f.addLarger(ctx) {
+		f.converge(ctx)
+	}
 	f.sampleOptima(ctx)
 	return f, nil
 }
@@ -85,7 +90,9 @@ func (f *Fit) start(ctx context.Context, settings ondo.Settings) error {
 	asked := settings[f.size]
 	searching, cancel := f.deadline.limit(ctx, searchGrace)
 	defer cancel()
-	largest, err := f.largest(searching, settings)
+	largest, err := parallel.AwaitValue(searching, func() (ondo.System, error) {
+		return f.largest(searching, settings)
+	})
 	for err == nil {
 		top := int(largest.Settings().Number(f.size, 1))
 		if err = f.launch(ctx, settings, max(1, asked.From), largest); err != nil {

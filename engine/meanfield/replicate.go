@@ -15,6 +15,10 @@ func (s *search) replicate(ctx context.Context, most int) {
 			options: s.options.Derive("replicate", s.replicates.Len()), rivals: s.rivals,
 		}
 		other.descend(ctx, other.Limit)
+		// A search that was cut short is evidence only if it did better.
+		if ctx.Err() != nil && other.optimum() >= s.optimum() {
+			return
+		}
 		if s.replicates.Add(other.optimum(), other.work()) {
 			s.runs = other.runs
 		}
@@ -51,6 +55,9 @@ func (s *search) doubts() []string {
 	if best := s.runs[0]; !best.settled {
 		method := s.method.Approximation("").Method
 		return []string{fmt.Sprintf("The iteration of %s has not settled after %d steps.", method, best.steps)}
+	}
+	if s.cut {
+		return []string{"The search for the best optimum was cut short."}
 	}
 	if s.Restart == nil {
 		return nil

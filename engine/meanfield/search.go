@@ -29,6 +29,8 @@ type search struct {
 	rivals map[int]rival
 	// steps is the length that runs have been allowed, and round counts batches of moves.
 	steps, round int
+	// cut is true if the context ended before the first search did.
+	cut bool
 	// taken counts the steps of all runs.
 	taken atomic.Int64
 	// replicates has the ends of this search, once it is over, and of those that repeat it.
@@ -60,30 +62,37 @@ func (m Method) newSearch(ctx context.Context, s ondo.System, o ondo.Options) (*
 // advance allows so many steps in all: Limit of them to each independent search in turn.
 func (s *search) advance(ctx context.Context, steps int) {
 	var before *run
-	if s.replicates.Len() > 0 {
-		before = s.runs[0]
-	} else {
+	if s.replicates.Len() == 0 {
 		s.descend(ctx, min(steps, s.Limit))
+		s.cut = ctx.Err() != nil
+	} else if len(s.runs) > 0 {
+		before = s.runs[0]
 	}
 	if len(s.runs) == 0 {
 		return
 	}
-	if s.replicates.Len() == 0 && s.steps == s.Limit && ctx.Err() == nil {
+	if s.replicates.Len() == 0 && s.steps == s.Limit && !s.cut {
 		s.replicates.Add(s.optimum(), s.work())
 	}
 	if s.replicates.Len() > 0 {
 		s.replicate(ctx, steps/s.Limit)
 		s.steps = max(s.steps, steps)
 	}
-	if s.runs[0] != before {
-		s.solution = s.runs[0].Solution()
+	if best := s.runs[0]; best != before {
+		var err error
+		s.solution, err = parallel.AwaitValue(ctx, func() (Solution, error) { return best.Solution(), nil })
+		if err != nil {
+			s.runs = []*run{}
+			return
+		}
 	}
 	s.contest()
 }
 
 // descend allows every run of one search the given number of steps.
 func (s *search) descend(ctx context.Context, steps int) {
-	if s.steps = max(1, steps); s.runs == nil {
+	s.steps = max(1, s.steps, steps)
+	if s.runs == nil {
 		starts := make([]Move, s.Starts)
 		for i := range starts {
 			starts[i] = func(o ondo.Options) State { return s.Start(i, o) }
@@ -113,7 +122,8 @@ func (s *search) race(ctx context.Context, moves []Move, o ondo.Options) []*run 
 		if i > 0 && ctx.Err() != nil {
 			return
 		}
-		if state := moves[i](o.Derive("state", i)); state != nil {
+		state, _ := parallel.AwaitValue(ctx, func() (State, error) { return moves[i](o.Derive("state", i)), nil })
+		if state != nil {
 			runs[i] = &run{State: state, change: math.Inf(1)}
 			s.iterate(ctx, runs[i], min(s.Trial, s.steps), math.Inf(1))
 		}
@@ -127,7 +137,11 @@ func (s *search) race(ctx context.Context, moves []Move, o ondo.Options) []*run 
 // sooner if the run settles, or cannot hope to get below the free energy worth.
 func (s *search) iterate(ctx context.Context, r *run, steps int, worth float64) {
 	for !r.settled && r.steps < steps && (r.steps == 0 || ctx.Err() == nil) {
-		change := math.Abs(r.Step())
+		change, err := s.step(ctx, r)
+		if err != nil {
+			r.energy = math.NaN()
+			return
+		}
 		s.taken.Add(1)
 		// Changes shrink by about one ratio, so what is left is a geometric series.
 		r.left = change / (1 - min(0.99, change/r.change))
@@ -138,6 +152,17 @@ func (s *search) iterate(ctx context.Context, r *run, steps int, worth float64) 
 		}
 	}
 	r.energy = r.FreeEnergy()
+}
+
+// longStep is the cost, in nanoseconds, above which a step may outlast the time allowed to stop.
+const longStep = 2e7
+
+// step gives the size of a run's next step. After an error the run is of no more use.
+func (s *search) step(ctx context.Context, r *run) (float64, error) {
+	if s.Cost < longStep {
+		return math.Abs(r.Step()), nil
+	}
+	return parallel.AwaitValue(ctx, func() (float64, error) { return math.Abs(r.Step()), nil })
 }
 
 // rank sorts runs from the best down, without those that failed.

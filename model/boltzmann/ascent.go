@@ -70,21 +70,24 @@ func (m *model) rowCount() float64 { return floats.Sum(m.counts) }
 // stepCost is roughly the nanoseconds of one step of the climb.
 func (a *ascent) stepCost() float64 {
 	terms := float64(len(a.terms))
-	cost := 3*float64(len(a.kinds))*terms + terms*terms*terms/20 + 2e4
+	cost := terms*terms*terms/20 + 2e4
+	for _, c := range a.completions {
+		cost += 5 * float64(len(c.patterns)) * terms
+	}
 	if p, sampled := a.free.(*population); sampled {
 		return cost + 10*float64(p.size())*terms
 	}
-	return cost + float64(a.visible*(a.hidden()+3)*(a.hidden()+3)<<a.visible)/2
+	return cost + float64(a.visible*(a.hidden()+3)*(a.hidden()+3)<<a.visible)/4
 }
 
 // moveTo measures both phases at a machine.
 func (a *ascent) moveTo(m machine) {
 	a.machine = m
-	a.wish.work += a.stepCost()
 	a.free.follow(a.ctx, m)
 	if a.completions == nil || !a.listable() {
 		a.completions = a.complete(m, a.rng)
 	}
+	a.wish.work += a.stepCost()
 	a.slope, a.runs = make([]float64, len(m.terms)), a.free.means()
 	a.clamped = a.clamp(m, a.completions, a.slope)
 	for _, mean := range a.runs {

@@ -8,7 +8,7 @@ import (
 	"github.com/ondo-bayes/ondo/stats/search"
 )
 
-// size is the best machine with one number of hidden units, and the searches for it.
+// size is the machine of least free energy with one number of hidden units, and the searches for it.
 type size struct {
 	*candidate
 	searches search.Replicates
@@ -17,16 +17,8 @@ type size struct {
 func newSize(c *candidate) *size {
 	s := &size{candidate: c}
 	s.searches.Same = c.sameOptimum()
-	s.searches.Add(c.cost(), c.wish.spent())
+	s.searches.Add(-c.logEvidence(), c.wish.spent())
 	return s
-}
-
-// cost ranks machines of one size: by the height of their peak, unless their priors differ.
-func (c *candidate) cost() float64 {
-	if c.wish.learnt != [2]bool{} {
-		return -c.logEvidence()
-	}
-	return -c.wish.beta*c.logLikelihood() - c.logDensity(c.machine)
 }
 
 // sameOptimum is the difference in nats within which two searches agree. Every row multiplies
@@ -48,18 +40,19 @@ func (s *size) open() bool {
 // If earlier searches differed, it then replaces each unit in turn for as long as that gains.
 func (s *size) searchAgain(base *candidate) {
 	o := s.wish.Derive("restart", s.hidden()).Derive("search", s.searches.Len())
-	best, height := base.climbFrom(base.withRandomUnits(base.machine, s.hidden(), o), s.prior, o)
+	best, height := base.climbFrom(base.withRandomUnits(base.machine, s.hidden(), o), s.prior, math.Inf(-1), o)
 	for try, failed := 0, 0; s.searches.Differ() && s.wish.enumerates && failed < replacements*s.hidden(); try++ {
 		move := o.Derive("replace", try)
 		start := base.withRandomUnits(best.without(best.visible+try%s.hidden()), 1, move)
-		if other, h := base.climbFrom(start, s.prior, move); h > height+s.searches.Same && s.ctx.Err() == nil {
+		other, h := base.climbFrom(start, s.prior, height, move)
+		if h > height+s.searches.Same && s.ctx.Err() == nil {
 			best, height, failed = other, h, 0
 		} else {
 			failed++
 		}
 	}
 	found := best.finish(base)
-	if s.ctx.Err() == nil && s.searches.Add(found.cost(), s.wish.spent()) {
+	if s.ctx.Err() == nil && s.searches.Add(-found.logEvidence(), s.wish.spent()) {
 		s.candidate = found
 	}
 }
@@ -68,12 +61,20 @@ func (s *size) searchAgain(base *candidate) {
 const replacements = 2
 
 // climbFrom climbs most of the way from a machine larger than this one, and gives the height reached.
-func (c *candidate) climbFrom(start machine, p prior, o ondo.Options) (*ascent, float64) {
+// It gives up once a few more rounds like the last would not reach the height worth having.
+func (c *candidate) climbFrom(start machine, p prior, worth float64, o ondo.Options) (*ascent, float64) {
+	const rounds, stepsEach, hope = 10, 4, 3
 	a := c.newAscent(c.ctx, c.wish, p, start, o)
-	if !c.wish.approximates() {
-		a.climb(0.02, 40)
+	height := a.heightBeside(c)
+	for round := 0; round < rounds && !c.wish.approximates(); round++ {
+		a.climb(0.02, stepsEach)
+		before := height
+		height = a.heightBeside(c)
+		if height <= before || height+hope*(height-before) < worth {
+			break
+		}
 	}
-	return a, a.heightBeside(c)
+	return a, height
 }
 
 // withRandomUnits adds units whose couplings follow a random mixture of a few columns' covariances.

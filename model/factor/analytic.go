@@ -12,15 +12,15 @@ import (
 )
 
 // Problem implements meanfield.System.
-func (s *system) Problem(ctx context.Context, _ meanfield.Method, o ondo.Options) (*meanfield.Problem, error) {
+func (s *system) Problem(ctx context.Context, _ meanfield.Method, _ ondo.Options) (*meanfield.Problem, error) {
 	switch {
 	case s.family == Poisson:
 		return s.newGamma(false).problem(), ctx.Err()
 	case s.view.gaps != nil:
 		return (&masked{system: s}).problem(), ctx.Err()
 	}
-	solved := s.newAnalytic(o.Threads).solution(o.Threads)
-	return &meanfield.Problem{Start: func(int, ondo.Options) meanfield.State { return solved }}, ctx.Err()
+	solve := func(_ int, o ondo.Options) meanfield.State { return s.newAnalytic(o.Threads).solution(o.Threads) }
+	return &meanfield.Problem{Start: solve}, ctx.Err()
 }
 
 // analytic is a fully observed gaussian matrix.

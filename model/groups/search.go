@@ -115,6 +115,7 @@ func (s *system) regroupings(ctx context.Context, f *solution, threads int) (sta
 func (s *system) race(ctx context.Context, v variant, starts [][]uint8, rival float64, o ondo.Options) (*solution, error) {
 	found, _, err := meanfield.Belief.Solve(ctx, posed{s, &meanfield.Problem{
 		Starts: len(starts), Trial: trialRounds, Finalists: max(1, len(starts)/3), Limit: mostRounds, Precision: 1,
+		Cost: s.roundCost(),
 		Start: func(i int, _ ondo.Options) meanfield.State { return s.newLearner(v, starts[i], rival, o.Threads) },
 	}}, o)
 	if err != nil {

@@ -19,12 +19,12 @@ type Replicates struct {
 const (
 	// Searches that all agree stop at unanimous, which misses an optimum that half of them
 	// would find 3 times in 100; or at two, once they have cost more than a user would notice.
-	unanimous, noticedWork = 5, 1e8
-	// Once they differ there are several optima. The best must then be reached leastHits times,
-	// in at least leastDiffering searches or as many as leastWork allows.
-	leastHits, leastDiffering, leastWork = 3, 10, 1e9
+	unanimous, noticedWork = 5, 5e7
+	// Once they differ there are several optima. The best must then be reached usualHits times,
+	// or leastHits after leastWork. On real networks, three hits still let a better one slip.
+	leastHits, usualHits, leastWork = 3, 6, 2e9
 	// The searches give up after mostWork, but not before leastAllowed or after mostAllowed of them.
-	mostWork, leastAllowed, mostAllowed = 5e9, 4, 60
+	mostWork, leastAllowed, mostAllowed = 5e9, 6, 60
 )
 
 // Add records a search's cost and the work that it took, and reports whether it is the best so far.
@@ -51,7 +51,7 @@ func (r *Replicates) Differ() bool { return r.hits() < r.Len() }
 // Confirmed reports whether the best optimum has been reached often enough to be believed.
 func (r *Replicates) Confirmed() bool {
 	if r.Differ() {
-		return r.hits() >= leastHits && (r.Len() >= leastDiffering || r.work >= leastWork)
+		return r.hits() >= usualHits || r.hits() >= leastHits && (r.work >= leastWork || r.Len() >= mostAllowed)
 	}
 	return r.Len() >= unanimous || r.Len() >= 2 && r.work >= noticedWork
 }
