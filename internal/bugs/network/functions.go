@@ -49,9 +49,11 @@ func smooth(value, slope func(float64) float64) elementwise {
 	return calling(dist.Smooth(value, slope))
 }
 
-func stepped(value func(float64) float64) elementwise {
-	return calling(&tape.Function{Jumps: true, Value: func(args []float64) float64 { return value(args[0]) }})
-}
+// These give whole numbers.
+var (
+	rounding   = &tape.Function{Jumps: true, Value: func(args []float64) float64 { return math.Floor(args[0] + 0.5) }}
+	truncating = &tape.Function{Jumps: true, Value: func(args []float64) float64 { return math.Trunc(args[0]) }}
+)
 
 func not(b builder, x ID) ID { return b.Binary(tape.Equal, x, tape.Zero) }
 
@@ -81,7 +83,7 @@ var scalarFunctions = map[string]elementwise{
 	"||":     ofTwo(func(b builder, x, y ID) ID { return b.Sub(tape.One, b.Mul(not(b, x), not(b, y))) }),
 	"ifelse": {3, builder.If},
 	"step":   ofOne(func(b builder, x ID) ID { return b.Binary(tape.AtMost, tape.Zero, x) }),
-	"round":  stepped(func(x float64) float64 { return math.Floor(x + 0.5) }), "trunc": stepped(math.Trunc),
+	"round":  calling(rounding), "trunc": calling(truncating),
 	"dround": ofTwo(func(b builder, x, digits ID) ID { return b.Call(roundTo, x, digits) }),
 
 	"abs": ofOne(builder.Abs), "sqrt": unary(tape.Sqrt), "exp": unary(tape.Exp), "log": unary(tape.Log),

@@ -84,6 +84,10 @@ func (u *unroller) newSpan(id ID) span {
 			either = either.or(of(i))
 		}
 		return either
+	case tape.Call:
+		if f := u.Function(id); f == rounding || f == truncating {
+			return span{low: math.Floor(of(0).low), high: math.Ceil(of(0).high), whole: true}
+		}
 	}
 	return anything
 }
