@@ -59,13 +59,14 @@ func (s *system) Describe(result *ondo.Result, _ [][][]float64, r ondo.Request) 
 		}
 	}
 	result.Estimate = map[string]any{
-		"time": s.time, "names": s.names, "aligned": rows, "reliability": reliabilities, "identity": alike / max(1, matched),
-		"strand": s.strand,
+		"time": s.time, "names": s.names, "aligned": rows, "reliability": reliabilities,
+		"identity": alike / max(1, matched), "strand": s.strand,
 	}
 	if s.strand == reverse && s.choosesStrand() {
 		lead := s.score(r.Context) + decisive - s.flipped().score(r.Context)
 		result.Findings = append(result.Findings, fmt.Sprintf(
-			"The reverse complement of %s is used: at these rates it leads the given strand by %.0f nats.", s.names[1], lead))
+			"The reverse complement of %s is used: at these rates it leads the given strand by %.0f nats.",
+			s.names[1], lead))
 	}
 	if slices.Contains(r.Learnt, timeName) {
 		s.describeTime(result, r, likely)

@@ -51,16 +51,17 @@ func TestEitherStrandGivesOneAnswer(t *testing.T) {
 		if err != nil || errSame != nil {
 			t.Fatal(err, errSame)
 		}
-		if !got.Trusted || got.Estimate["strand"] != reverse || math.Abs(got.FreeEnergy.Value-want.FreeEnergy.Value) > 1e-9 {
-			t.Errorf("%s: %v on the strand %v, want %v; %q", name, got.FreeEnergy, got.Estimate["strand"], want.FreeEnergy, got.Warnings)
+		miss := math.Abs(got.FreeEnergy.Value - want.FreeEnergy.Value)
+		if !got.Trusted || got.Estimate["strand"] != reverse || miss > 1e-9 {
+			t.Errorf("%s: off by %g nats on the strand %v; %q", name, miss, got.Estimate["strand"], got.Warnings)
 		}
 		for _, key := range []string{"time", "time_high", "aligned"} {
 			if got.Estimate[key] != want.Estimate[key] {
 				t.Errorf("%s: %s is %v, want %v", name, key, got.Estimate[key], want.Estimate[key])
 			}
 		}
-		columns := got.Tables[slices.IndexFunc(got.Tables, func(table ondo.Table) bool { return table.Name == "columns" })]
-		if position := columns.Columns[2].Numbers[0]; position != float64(len(second)) {
+		at := slices.IndexFunc(got.Tables, func(table ondo.Table) bool { return table.Name == "columns" })
+		if position := got.Tables[at].Columns[2].Numbers[0]; position != float64(len(second)) {
 			t.Errorf("%s: the first column has the letter at %v, want the last", name, position)
 		}
 	}

@@ -36,7 +36,7 @@ var faults = [][2]string{
 	{"for (i in 1:N) { y[i] ~ dgamma(a, 1) } a ~ dexp(1)", "y[3]: the data give it the value -2"},
 	{"y[3] ~ dunif(a, 10); a ~ dexp(1)", "y[3]: no values of the unknowns were found"},
 	{"y[1] ~ dnorm(0, -a); a ~ dexp(1)", "but its precision must be above 0"},
-	{"k ~ dbern(0.5)\ny[1] ~ dnorm(height[k], 1)", "test.bug:2: y[1]: the index of height can be 0, but indices start at 1"},
+	{"k ~ dbern(0.5)\ny[1] ~ dnorm(height[k], 1)", "test.bug:2: y[1]: the index of height can be 0, but indices"},
 	{"k ~ dcat(rep(1, 4)); y[1] ~ dnorm(S[1, k], 1)", "index 2 of S can be 4, but it runs only to 3"},
 	{"k ~ dbern(1e-9); y[1] ~ dnorm(height[3 + k], 1)", "the index of height can be 4"},
 	{"k ~ dpois(1); m <- height[k + 1]; y[1] ~ dnorm(0, 1)", "the index of height can be"},

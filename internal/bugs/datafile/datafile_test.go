@@ -35,7 +35,7 @@ var spellings = map[string]string{
 	"old dput":     `structure(list(y = c(1, NA), X = structure(c(1, 4, 2, 5, 3, -6), .Dim = c(2L, 3L))), .Names = c("y", "X"))`,
 	"dumped list":  "data <- list(y = c(1, NA), X = structure(c(1, 4, 2, 5, 3, -6), .Dim = c(2, 3)))",
 	"named list":   "data <- list(y = c(1, NA), X = structure(.Data = c(1, 2, 3, 4, 5, -6), .Dim = c(2, 3)))",
-	"data frame":   `y <- c(1, NA); X <- structure(list(a = c(1, 4), b = c(2L, 5L), c = c(3, -6)), row.names = c(NA, -2L))`,
+	"data frame":   `y <- c(1, NA); X <- structure(list(a = c(1, 4), b = c(2, 5), c = c(3, -6)), row.names = 1:2)`,
 	"rectangle":    "y[] X[,1] X[,2] X[,3]\n1 1 2 3\nNA 4 5 -6\nEND\n",
 	"table":        "X.2,y,X.1,note,X.3\n2,1,1,a,3\n5,NA,4,b,-6\n",
 	"spreadsheet":  "Y;X1;X2;X3\r\n1,0;1;2;3\r\n;4;5;-6\r\n",

@@ -68,7 +68,7 @@ func (u *unroller) requireDefined(v *Variable, position ID, line int) {
 		if v.Values[element] != tape.None {
 			return ""
 		}
-		return "an index can choose " + v.ElementName(element) + ", which is neither in the data nor defined in the model"
+		return "an index can choose " + v.ElementName(element) + ", which is neither in the data nor defined"
 	}})
 }
 
