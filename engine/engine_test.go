@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"reflect"
+	"slices"
 	"testing"
 
 	"github.com/ondo-bayes/ondo"
@@ -33,67 +34,61 @@ func sample(t *testing.T, engine ondo.Engine, s ondo.System, sweeps int, o ondo.
 	return nil
 }
 
-// scores gives the errors of the log total and of the mean, over their standard errors.
-func scores(p *ondo.Posterior, want ondo.Weight) [2]float64 {
-	log, mean := p.FreeEnergy(), p.Estimate(func(w ondo.Weights) float64 { return w[0].Mean })
-	return [2]float64{(-log.Value - want.Log) / log.SE, (mean.Value - want.Mean) / mean.SE}
+func meanOf(p *ondo.Posterior) ondo.Estimate {
+	return p.Estimate(func(w ondo.Weights) float64 { return w[0].Mean })
+}
+
+// trial is a system whose answers are known, at an inverse temperature.
+type trial struct {
+	known
+	beta float64
 }
 
 func TestCalibrationOfErrorBarsAgainstExactAnswers(t *testing.T) {
-	seeds := seeded.Runs(2, 40)
-	for name, c := range map[string]struct {
-		known
-		beta float64
-	}{
-		"glass": {glass(true), 2}, "levels": {glass(false), 1.5}, "first order": {crowd(16, 4), 5},
-		"wide prior": {knownSpike(300, math.Inf(-1)), 1}, "forbidden half": {knownSpike(5, 1), 1},
-	} {
-		betas := []float64{c.beta, 0.55 * c.beta}
-		wants := []ondo.Weight{c.exact(betas[0]), c.exact(betas[1])}
-		for _, engine := range weighers {
-			if !engine.Suits(c.at(c.beta)) {
-				continue
-			}
-			t.Run(name+" by "+engine.Name(), func(t *testing.T) {
-				t.Parallel()
-				var sums, squares [4]float64
-				for seed := range seeds {
-					sampler := sample(t, engine, c.at(c.beta), 64, ondo.Options{Seed: uint64(seed), Threads: 1})
+	all := []trial{
+		{glass(true), 2}, {glass(false), 1.5}, {crowd(16, 4), 5},
+		{knownSpike(300, math.Inf(-1)), 1}, {knownSpike(5, 1), 1},
+	}
+	for _, engine := range weighers {
+		t.Run(engine.Name(), func(t *testing.T) {
+			t.Parallel()
+			trials := slices.DeleteFunc(slices.Clone(all), func(c trial) bool { return !engine.Suits(c.at(c.beta)) })
+			var energies, means [2]seeded.Coverage
+			for index, c := range trials {
+				betas := []float64{c.beta, 0.55 * c.beta}
+				wants := []ondo.Weight{c.exact(betas[0]), c.exact(betas[1])}
+				for seed := range seeded.Runs(seeded.LeastRuns/len(trials), 40) {
+					o := ondo.Options{Seed: uint64(100*index + seed), Threads: 1}
+					sampler := sample(t, engine, c.at(c.beta), 64, o)
 					for i, beta := range betas {
-						for j, z := range scores(sampler.Posterior(c.at(beta)), wants[i]) {
-							sums[2*i+j] += z / float64(seeds)
-							squares[2*i+j] += z * z / float64(seeds)
-						}
+						p := sampler.Posterior(c.at(beta))
+						energies[i].Add(p.FreeEnergy(), -wants[i].Log)
+						means[i].Add(meanOf(p), wants[i].Mean)
 					}
 				}
-				t.Logf("mean scores %.2f, mean squares %.2f", sums, squares)
-				for i, square := range squares {
-					if allowance := 1 / math.Sqrt(float64(seeds)); !(square < 1.3+7*allowance) || math.Abs(sums[i]) > 0.2+3.5*allowance {
-						t.Errorf("figure %d: scores have mean %.2f and mean square %.2f", i, sums[i], square)
-					}
-				}
-			})
-		}
+			}
+			for i, where := range []string{"at its own temperature", "at a higher one"} {
+				energies[i].Check(t, "the free energy "+where)
+				means[i].Check(t, "the mean log-likelihood "+where)
+			}
+		})
 	}
 }
 
 func TestLocalChainsMatchEnumeration(t *testing.T) {
 	for _, engine := range []ondo.Engine{gibbs.Engine{}, gibbs.Metropolis{}, gibbs.Cluster{}} {
-		for _, k := range []known{glass(true), glass(false), crowd(16, 4)} {
-			if !engine.Suits(k.at(0.6)) {
-				continue
-			}
-			want, squares := k.exact(0.6), 0.0
-			for seed := range 10 {
-				p := sample(t, engine, k.at(0.6), 300, ondo.Options{Seed: uint64(seed)}).Posterior(k.at(0.6))
-				if squares += math.Pow(scores(p, want)[1], 2) / 10; !p.Relative {
+		var means seeded.Coverage
+		for index, k := range []known{glass(true), glass(false), crowd(16, 4)} {
+			s, want := k.at(0.6), k.exact(0.6)
+			for seed := 0; seed < seeded.LeastRuns/2 && engine.Suits(s); seed++ {
+				p := sample(t, engine, s, 300, ondo.Options{Seed: uint64(100*index + seed)}).Posterior(s)
+				if !p.Relative {
 					t.Fatal("a chain at one temperature claims a free energy")
 				}
-			}
-			if !(squares < 3) {
-				t.Errorf("%s: the scores' mean square is %.2f", engine.Name(), squares)
+				means.Add(meanOf(p), want.Mean)
 			}
 		}
+		means.Check(t, engine.Name())
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/engine/exchange"
@@ -23,6 +24,11 @@ const (
 	replicas          = groups * groupSize
 	// leastEfficiency is the share of the replicas that must stay effective.
 	leastEfficiency = 0.3
+	// A replica ends with a quarter as many moves again at the last rung, and at least so many. The cold chains
+	// make the same number: a phase that they can leave in that time, the replicas can enter, and it shows as drift.
+	leastHeld = 16
+	// mostDrift is in standard errors. A false alarm, one time in forty, costs only a slower cooling.
+	mostDrift = 2
 )
 
 // Engine is the engine named "anneal". It suits what [exchange.Engine] suits.
@@ -36,11 +42,11 @@ func (Engine) Suits(s ondo.System) bool { return exchange.Replicas(s) != nil }
 
 // Start implements [ondo.Engine].
 func (Engine) Start(ctx context.Context, s ondo.System, o ondo.Options) (ondo.Sampler, error) {
-	pilot, err := ensemble.Survey(ctx, exchange.Replicas(s), ondo.InverseTemperature(s), 1, groups, o)
+	pilot, err := ensemble.Survey(ctx, s, exchange.Replicas(s), 1, groups, o)
 	if err != nil {
 		return nil, err
 	}
-	return &sampler{system: s, options: o, ladder: pilot.Ladder}, nil
+	return &sampler{system: s, options: o, ladder: pilot.Ladder, cold: pilot.Cold}, nil
 }
 
 // sampler holds the slowest annealing so far. A longer run starts again.
@@ -49,6 +55,7 @@ type sampler struct {
 	system  ondo.System
 	options ondo.Options
 	ladder  *ensemble.Ladder
+	cold    *ensemble.ColdChains
 	sweeps  int
 	paths   []path
 }
@@ -56,7 +63,9 @@ type sampler struct {
 // path is one replica's way down, by rung.
 type path struct {
 	logWeights, logLiks []float64
-	draw                []float64
+	// draw is the state after the moves at the last rung, and lastLogLik its log-likelihood.
+	draw       []float64
+	lastLogLik float64
 }
 
 func (s *sampler) Plan() (first, most int) {
@@ -72,12 +81,15 @@ func between(low, high, part float64) float64 {
 }
 
 // cool takes a replica down the ladder in about the given number of moves. It calls
-// step before each change of temperature, and arrive at each rung.
-func cool(r exchange.Replica, betas []float64, moves int, step func(rise float64), arrive func()) {
+// step before each change of temperature, and arrive at each rung. It stops if the context ends.
+func cool(ctx context.Context, r exchange.Replica, betas []float64, moves int, step func(rise float64), arrive func()) {
 	each, beta := (moves+len(betas)-2)/(len(betas)-1), 0.0
 	arrive()
 	for rung, high := range betas[1:] {
 		for move := 1; move <= each; move++ {
+			if ctx.Err() != nil {
+				return
+			}
 			next := between(betas[rung], high, float64(move)/float64(each))
 			step(next - beta)
 			beta = next
@@ -92,23 +104,27 @@ func (s *sampler) Advance(ctx context.Context, sweeps int) {
 		return
 	}
 	paths, o := make([]path, replicas), s.options.Derive("sweeps", sweeps)
+	top, held := len(s.ladder.Betas)-1, max(leastHeld, sweeps/4)
 	parallel.For(o.Threads, len(paths), func(_, i int) {
 		if ctx.Err() != nil {
 			return
 		}
 		r, p, logWeight := exchange.Replicas(s.system)(o.Stream("anneal", i), nil), &paths[i], 0.0
-		cool(r, s.ladder.Betas, sweeps, func(rise float64) { logWeight += rise * r.LogLikelihood() }, func() {
+		cool(ctx, r, s.ladder.Betas, sweeps, func(rise float64) { logWeight += rise * r.LogLikelihood() }, func() {
 			p.logWeights, p.logLiks = append(p.logWeights, logWeight), append(p.logLiks, r.LogLikelihood())
 		})
-		p.draw = r.Draw()
+		for move := 0; move < held && ctx.Err() == nil; move++ {
+			r.Explore(s.ladder.Betas[top])
+		}
+		p.draw, p.lastLogLik = r.Draw(), r.LogLikelihood()
 	})
 	if ctx.Err() != nil {
 		return
 	}
+	s.cold.Advance(ctx, held, o.Threads)
 	s.sweeps, s.paths, s.Trace = sweeps, paths, trace.New(s.system, groups, s.options)
-	top := len(s.ladder.Betas) - 1
 	for i, p := range paths {
-		s.AddWeighted(i%groups, p.logWeights[top], p.logLiks[top], p.draw)
+		s.AddWeighted(i%groups, p.logWeights[top], p.lastLogLik, p.draw)
 	}
 }
 
@@ -131,8 +147,25 @@ func (s *sampler) Posterior(target ondo.System) *ondo.Posterior {
 		return nil
 	}
 	p.Sampling = ondo.Sampling{Runs: replicas, Sweeps: s.sweeps}
-	if share := s.tally(ondo.InverseTemperature(s.system)).Efficiency(); share < leastEfficiency {
-		p.Doubts = append(p.Doubts, fmt.Sprintf("The cooling was too fast: the %d replicas weigh as only %.0f.", replicas, share*replicas))
-	}
+	p.Doubts = s.doubts()
 	return p
+}
+
+func (s *sampler) doubts() (doubts []string) {
+	top := len(s.ladder.Betas) - 1
+	arrived, held := s.tally(s.ladder.Betas[top]), trace.NewTally(groups)
+	greatest := slices.Repeat([]float64{math.Inf(-1)}, groups)
+	for i, p := range s.paths {
+		held.Add(i%groups, p.logWeights[top], p.lastLogLik)
+		greatest[i%groups] = max(greatest[i%groups], slices.Max(p.logLiks))
+	}
+	if share := arrived.Efficiency(); share < leastEfficiency {
+		doubts = append(doubts, fmt.Sprintf("The cooling was too fast: the %d replicas weigh as only %.0f.", replicas, share*replicas))
+	}
+	// Replicas that are weighted rightly are in equilibrium, so further moves leave their mean where it is.
+	rise := ondo.Jackknife(groups, func(without int) float64 { return held.Average(without).Mean - arrived.Average(without).Mean })
+	if rise.Value > mostDrift*rise.SE+ensemble.Rounding*math.Abs(held.Average(-1).Mean) {
+		doubts = append(doubts, fmt.Sprintf("The cooling was too fast: the mean log-likelihood rose by %.3g after it.", rise.Value))
+	}
+	return append(doubts, s.cold.Doubts(greatest)...)
 }

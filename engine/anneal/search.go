@@ -24,7 +24,7 @@ func Search(ctx context.Context, s ondo.System, tries, moves int, o ondo.Options
 	if newReplica == nil {
 		return nil, ondo.Invalid("this model cannot be annealed")
 	}
-	pilot, err := ensemble.Survey(ctx, newReplica, ondo.InverseTemperature(s), 1+math.Sqrt(float64(s.Len()))/16, 4, o)
+	pilot, err := ensemble.Cool(ctx, newReplica, ondo.InverseTemperature(s), 1+math.Sqrt(float64(s.Len()))/16, 4, o)
 	if err != nil {
 		return nil, err
 	}
@@ -41,7 +41,7 @@ func Search(ctx context.Context, s ondo.System, tries, moves int, o ondo.Options
 		}
 		// Early on nearly every move is a record, and none of them will last.
 		steps := 0
-		cool(r, pilot.Betas, moves, func(float64) {
+		cool(ctx, r, pilot.Betas, moves, func(float64) {
 			if steps++; 2*steps > moves {
 				look()
 			}

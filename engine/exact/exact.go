@@ -24,6 +24,12 @@ type Sampled interface {
 	Sample(rng *rand.Rand, count int) [][]float64
 }
 
+// SlowlySampled is a [System] whose independent draws can take long.
+type SlowlySampled interface {
+	// SampleWithin fails only if the context ends.
+	SampleWithin(ctx context.Context, rng *rand.Rand, count int) ([][]float64, error)
+}
+
 // Engine is the engine named "exact".
 type Engine struct{}
 
@@ -39,12 +45,23 @@ func (Engine) Suits(s ondo.System) bool {
 // Start implements [ondo.Engine].
 func (Engine) Start(ctx context.Context, _ ondo.System, o ondo.Options) (ondo.Sampler, error) {
 	weigh := func(s System) (ondo.Weights, error) { return s.Solve(ctx) }
-	return &solver{o, weigh}, ctx.Err()
+	sample := func(s ondo.System, rng *rand.Rand, count int) (draws [][]float64) {
+		switch system := s.(type) {
+		case Sampled:
+			draws = system.Sample(rng, count)
+		case SlowlySampled:
+			draws, _ = system.SampleWithin(ctx, rng, count) // the weights stand without draws
+		}
+		return draws
+	}
+	return &solver{o, weigh, sample}, ctx.Err()
 }
 
 type solver struct {
 	options ondo.Options
 	weigh   func(System) (ondo.Weights, error)
+	// sample gives nil if the system has no draws, or the context has ended.
+	sample func(s ondo.System, rng *rand.Rand, count int) [][]float64
 }
 
 func (solver) Plan() (first, most int)      { return 0, 0 }
@@ -66,13 +83,12 @@ func (s solver) Posterior(target ondo.System) *ondo.Posterior {
 }
 
 func (s solver) Draws(target ondo.System, count int) [][][]float64 {
-	system, ok := target.(Sampled)
-	if !ok {
-		return nil
-	}
 	chains := make([][][]float64, trace.Chains)
 	for c := range chains {
-		chains[c] = system.Sample(s.options.Stream("exact", c), max(1, count/len(chains)))
+		chains[c] = s.sample(target, s.options.Stream("exact", c), max(1, count/len(chains)))
+		if chains[c] == nil {
+			return nil
+		}
 	}
 	return chains
 }

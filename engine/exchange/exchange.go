@@ -113,13 +113,14 @@ func (e Engine) Start(ctx context.Context, s ondo.System, o ondo.Options) (ondo.
 		l.runs[i].rng = o.Stream("ladder", i)
 	}
 	if laddered, ok := s.(Laddered); ok {
-		l.build(&ensemble.Ladder{Betas: laddered.FirstLadder(), Spacing: spacing}, func(int, int) []float64 { return nil })
+		l.build(ctx, &ensemble.Ladder{Betas: laddered.FirstLadder(), Spacing: spacing}, func(int, int) []float64 { return nil })
 		return l.runner, ctx.Err()
 	}
-	pilot, err := ensemble.Survey(ctx, Replicas(s), ondo.InverseTemperature(s), spacing, len(l.runs), o)
+	pilot, err := ensemble.Survey(ctx, s, Replicas(s), spacing, len(l.runs), o)
 	if err != nil {
 		return nil, err
 	}
-	l.build(pilot.Ladder, func(run, rung int) []float64 { return pilot.Draws[rung][run] })
-	return l.runner, nil
+	l.runner.Cold = pilot.Cold
+	l.build(ctx, pilot.Ladder, func(run, rung int) []float64 { return pilot.Draws[rung][run] })
+	return l.runner, ctx.Err()
 }

@@ -1,6 +1,7 @@
 package exchange
 
 import (
+	"context"
 	"math"
 	"math/rand/v2"
 
@@ -30,42 +31,51 @@ type run struct {
 	tried, swapped []float64
 }
 
-// build moves to a new ladder, whose replicas start from the given draws.
-func (l *ladders) build(ladder *ensemble.Ladder, start func(run, rung int) []float64) {
-	n, newReplica := len(ladder.Betas), Replicas(l.runner.System)
-	parallel.For(l.runner.Options.Threads, len(l.runs), func(_, i int) {
+// build moves to a new ladder, whose replicas start from the given draws. If the context ends it keeps the old
+// one, and reports false.
+func (l *ladders) build(ctx context.Context, ladder *ensemble.Ladder, start func(run, rung int) []float64) bool {
+	n, newReplica, runs := len(ladder.Betas), Replicas(l.runner.System), make([]run, len(l.runs))
+	parallel.For(l.runner.Options.Threads, len(runs), func(_, i int) {
 		r := run{
 			rng: l.runs[i].rng, rungs: make([]Replica, n), journeys: make([]ensemble.Journey, n),
 			logLiks: make([]float64, n), tried: make([]float64, n-1), swapped: make([]float64, n-1),
 		}
-		for rung := range r.rungs {
+		for rung := 0; rung < n && ctx.Err() == nil; rung++ {
 			r.rungs[rung] = newReplica(rand.New(rand.NewPCG(r.rng.Uint64(), r.rng.Uint64())), start(i, rung))
 		}
-		l.runs[i] = r
+		runs[i] = r
 	})
-	l.Ladder = ladder
-}
-
-func (l *ladders) Learn() bool {
-	better := l.Better()
-	if better != nil {
-		l.build(better, func(run, rung int) []float64 { return l.runs[run].rungs[l.Nearest(better.Betas[rung])].Draw() })
+	if ctx.Err() != nil {
+		return false
 	}
-	return better != nil
+	l.Ladder, l.runs = ladder, runs
+	return true
 }
 
-func (l *ladders) Sweep(index, sweep int, bins []ensemble.Histogram) {
+func (l *ladders) Learn(ctx context.Context) bool {
+	better := l.Better()
+	if better == nil {
+		return false
+	}
+	nearest := func(run, rung int) []float64 { return l.runs[run].rungs[l.Nearest(better.Betas[rung])].Draw() }
+	return l.build(ctx, better, nearest)
+}
+
+func (l *ladders) Sweep(ctx context.Context, index, sweep int, bins []ensemble.Histogram) {
 	r, top := &l.runs[index], len(l.Betas)-1
-	if team, ok := r.rungs[0].(Team); ok {
+	if team, ok := r.rungs[0].(Team); ok && ctx.Err() == nil {
 		team.ExploreAll(r.rungs, l.Betas)
 	} else {
-		for i, rung := range r.rungs {
-			rung.Explore(l.Betas[i])
+		for i := 0; i <= top && ctx.Err() == nil; i++ {
+			r.rungs[i].Explore(l.Betas[i])
 		}
 	}
 	// The pairs that do not swap in this sweep recombine.
-	for i := 1 - sweep%2; l.crossover && i < top; i += 2 {
+	for i := 1 - sweep%2; l.crossover && i < top && ctx.Err() == nil; i += 2 {
 		r.rungs[i].(Recombiner).Recombine(r.rungs[i+1], l.Betas[i], l.Betas[i+1])
+	}
+	if ctx.Err() != nil {
+		return
 	}
 	for i, rung := range r.rungs {
 		r.logLiks[i] = rung.LogLikelihood()

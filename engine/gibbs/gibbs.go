@@ -148,12 +148,19 @@ type sampler struct {
 
 func (s *sampler) Plan() (first, most int) { return trace.Plan(2*s.cost*float64(len(s.chains)), 128) }
 
+// roundWork is what each chain does between looks at the context, in the units of [ondo.Coster].
+const roundWork = 1e7
+
 func (s *sampler) Advance(ctx context.Context, sweeps int) {
 	// Short rounds keep the chains level if the context ends.
 	for s.sweeps < sweeps && ctx.Err() == nil {
-		until := min(sweeps, s.sweeps+max(1, int(1e7/s.cost)))
+		until := min(sweeps, s.sweeps+max(1, int(roundWork/s.cost)))
 		s.Prepare(until/4, until)
 		parallel.For(s.threads, len(s.chains), func(_, i int) {
+			// Where even one sweep of them all is long, the last chains go without it.
+			if s.cost > roundWork && ctx.Err() != nil {
+				return
+			}
 			for sweep := s.sweeps; sweep < until; sweep++ {
 				if logLik := s.chains[i].Sweep(); s.Wants(sweep) {
 					s.Add(i, sweep, logLik, s.chains[i].Draw())

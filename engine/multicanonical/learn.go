@@ -1,10 +1,14 @@
 package multicanonical
 
 import (
+	"cmp"
+	"context"
 	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/ondo-bayes/ondo/engine/internal/ensemble"
 )
 
 const (
@@ -59,7 +63,7 @@ func (w *walk) pooled() log {
 
 // Learn evens out the visits, and adds knots where the walkers seldom cross. Since
 // every knot gets an equal share, that sends time to the bottlenecks.
-func (w *walk) Learn() bool {
+func (w *walk) Learn(context.Context) bool {
 	seen, old := w.pooled(), w.weight
 	n := len(old.knots)
 	shares := logShares(seen.moves, n)
@@ -77,11 +81,37 @@ func (w *walk) Learn() bool {
 		}
 		knots, logs = append(knots, knot), append(logs, log)
 	}
+	if knot, beyond := w.beyondKnots(); beyond && len(knots) < mostKnots {
+		knots, logs = append(knots, knot), append(logs, logs[len(logs)-1]+old.top*(knot-old.knots[n-1]))
+		changed = true
+	}
 	if changed {
 		w.weight = newWeight(knots, logs, old.top)
 		w.forget()
 	}
 	return changed
+}
+
+// mostBeyond is the share of the posterior that may lie above the last knot, where round trips turn back.
+const mostBeyond = 0.01
+
+// beyondKnots reports whether more does, and gives a value seen that leaves a tenth of that share above it.
+func (w *walk) beyondKnots() (knot float64, beyond bool) {
+	last, near := w.weight.knots[len(w.weight.knots)-1], 0
+	logTotal, share := w.tally(w.weight.top).LogSum(-1), 0.0
+	points := slices.Concat(w.samples[len(w.samples)-1]...)
+	slices.SortFunc(points, func(a, b ensemble.Point) int { return cmp.Compare(b.LogLik, a.LogLik) })
+	for _, p := range points {
+		if !apart(last, p.LogLik) {
+			break
+		}
+		if share < mostBeyond/10 {
+			knot = p.LogLik
+		}
+		log, _ := w.weight.at(p.LogLik, &near)
+		share += p.Count * math.Exp(w.weight.top*p.LogLik-log-logTotal)
+	}
+	return knot, share > mostBeyond
 }
 
 // logShares gives the log of each bin's share of the visits in the long run, over the

@@ -40,7 +40,7 @@ func (Engine) Suits(s ondo.System) bool { return exchange.Offers[Walker](s) }
 func (Engine) Start(ctx context.Context, s ondo.System, o ondo.Options) (ondo.Sampler, error) {
 	// A walk weighs each proposal by itself, however fast the system's sweeps are.
 	runner := ensemble.NewRunner(s, max(exchange.MoveCost(s), 10*float64(s.Len())), o)
-	pilot, err := ensemble.Survey(ctx, exchange.Replicas(s), ondo.InverseTemperature(s), 1, runner.Runs(), o)
+	pilot, err := ensemble.Survey(ctx, s, exchange.Replicas(s), 1, runner.Runs(), o)
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +50,7 @@ func (Engine) Start(ctx context.Context, s ondo.System, o ondo.Options) (ondo.Sa
 		w.walkers[i] = walker{Walker: exchange.Replicas(s)(o.Stream("walker", i), start).(Walker), rng: o.Stream("hints", i)}
 	}
 	w.forget()
-	runner.Scheme, runner.TripsEach, runner.Growth = w, 4, 1.4
+	runner.Scheme, runner.TripsEach, runner.Growth, runner.Cold = w, 4, 1.4, pilot.Cold
 	return &sampler{runner, w}, nil
 }
 
@@ -89,10 +89,10 @@ func (r *walker) move(w *weight) {
 	})
 }
 
-func (w *walk) Sweep(run, sweep int, bins []ensemble.Histogram) {
+func (w *walk) Sweep(ctx context.Context, run, sweep int, bins []ensemble.Histogram) {
 	r, near := &w.walkers[run], 0
 	_, place := w.weight.at(r.LogLikelihood(), &near)
-	for range bins {
+	for move := 0; move < len(bins) && ctx.Err() == nil; move++ {
 		from := int(place + 0.5)
 		r.move(w.weight)
 		logLik := r.LogLikelihood()

@@ -31,8 +31,7 @@ func newWeight(knots, logs []float64, top float64) *weight {
 // firstWeight is that of simulated tempering on the pilot's ladder. Its knots are values
 // that the pilot saw, so that none falls between the levels of a discrete system.
 func firstWeight(p *ensemble.Pilot) *weight {
-	seen := slices.Concat(p.LogLiks...)
-	slices.Sort(seen)
+	seen := p.LogLiks()
 	var knots []float64
 	for rung := range p.Betas {
 		knot := seen[(2*rung+1)*len(seen)/(2*len(p.Betas))]

@@ -32,7 +32,7 @@ func (Engine) Suits(s ondo.System) bool { return exchange.Replicas(s) != nil }
 // Start implements [ondo.Engine].
 func (Engine) Start(ctx context.Context, s ondo.System, o ondo.Options) (ondo.Sampler, error) {
 	runner, newReplica := ensemble.NewRunner(s, exchange.MoveCost(s), o), exchange.Replicas(s)
-	pilot, err := ensemble.Survey(ctx, newReplica, ondo.InverseTemperature(s), spacing, runner.Runs(), o)
+	pilot, err := ensemble.Survey(ctx, s, newReplica, spacing, runner.Runs(), o)
 	if err != nil {
 		return nil, err
 	}
@@ -44,7 +44,7 @@ func (Engine) Start(ctx context.Context, s ondo.System, o ondo.Options) (ondo.Sa
 			Replica: newReplica(o.Stream("walker", i), pilot.Draws[rung][i]), rng: o.Stream("steps", i), rung: rung, direction: 1 - 2*(i%2),
 		}
 	}
-	runner.Scheme, runner.TripsEach = w, 4
+	runner.Scheme, runner.TripsEach, runner.Cold = w, 4, pilot.Cold
 	return runner, nil
 }
 
@@ -74,7 +74,7 @@ func (w *walk) adopt() {
 }
 
 // Learn changes the weights at no loss, since they do not affect what is seen at a rung.
-func (w *walk) Learn() bool {
+func (w *walk) Learn(context.Context) bool {
 	w.adopt()
 	better := w.Better()
 	if better == nil {
@@ -93,9 +93,9 @@ func (w *walk) Learn() bool {
 	return true
 }
 
-func (w *walk) Sweep(run, sweep int, bins []ensemble.Histogram) {
+func (w *walk) Sweep(ctx context.Context, run, sweep int, bins []ensemble.Histogram) {
 	r, rungs := &w.walkers[run], len(w.Betas)
-	for range rungs {
+	for move := 0; move < rungs && ctx.Err() == nil; move++ {
 		r.Explore(w.Betas[r.rung])
 		logLik := r.LogLikelihood()
 		bins[r.rung].Add(logLik)

@@ -19,13 +19,13 @@ type Scheme interface {
 	// Cells gives the width of the cells of each bin's histogram.
 	Cells() []float64
 	// Sweep moves one run about once for each bin, and counts what it sees. Different
-	// runs are swept at once.
-	Sweep(run, sweep int, bins []Histogram)
+	// runs are swept at once. It may stop part of the way if the context ends.
+	Sweep(ctx context.Context, run, sweep int, bins []Histogram)
 	// Measure takes in each bin's sample.
 	Measure(samples []Sample, threads int)
 	// Learn improves the ensemble from the last measure, and reports whether that
 	// makes the samples so far useless.
-	Learn() bool
+	Learn(context.Context) bool
 	// At is the weight of the system at an inverse temperature up to its own, over
 	// that of the prior: from all the runs, and then with each left out. It is nil
 	// if the runs have not covered the way there.
@@ -47,9 +47,13 @@ type Runner struct {
 	TripsEach int
 	// MoveCost is that of one move, and Growth how much a round may lengthen the runs.
 	MoveCost, Growth float64
+	// Cold is nil if there was no pilot.
+	Cold *ColdChains
 
 	sweeps int
 	rounds []round
+	// greatest is each run's highest log-likelihood in the rounds.
+	greatest []float64
 }
 
 // round holds the histograms of some sweeps, by run and bin.
@@ -81,16 +85,25 @@ func (r *Runner) cost() float64 { return r.MoveCost * float64(len(r.Scheme.Cells
 // Plan implements [ondo.Sampler].
 func (r *Runner) Plan() (first, most int) { return trace.Plan(r.cost(), 32*firstRound) }
 
-// Advance implements [ondo.Sampler].
+// Advance implements [ondo.Sampler]. Runs that have not yet covered the way from the prior have nothing to
+// report, so they go on, for up to eight times as long.
 func (r *Runner) Advance(ctx context.Context, sweeps int) {
+	r.lengthen(ctx, sweeps)
+	for r.sweeps > 0 && r.sweeps < 8*sweeps && ctx.Err() == nil && r.Scheme.At(0) == nil {
+		r.lengthen(ctx, 2*r.sweeps)
+	}
+}
+
+func (r *Runner) lengthen(ctx context.Context, sweeps int) {
 	for r.sweeps < sweeps && ctx.Err() == nil {
 		until := min(sweeps, max(firstRound, int(r.Growth*float64(r.sweeps))))
 		// What is learnt starts the counts anew, so it needs a stretch worth having.
-		if r.sweeps > 0 && 2*sweeps >= 3*r.sweeps && r.Scheme.Learn() {
+		if r.sweeps > 0 && 2*sweeps >= 3*r.sweeps && r.Scheme.Learn(ctx) {
 			r.rounds = nil
 			clear(r.Trips)
 		}
 		r.rounds = append(slices.DeleteFunc(r.rounds, func(old round) bool { return old.from < until/8 }), r.newRound())
+		r.Cold.Advance(ctx, until-r.sweeps, r.Options.Threads)
 		r.Prepare(r.rounds[0].from, until)
 		// Short chunks keep the runs level if the context ends.
 		bins, chunk := r.rounds[len(r.rounds)-1].bins, max(1, int(chunkWork/r.cost()))
@@ -98,13 +111,27 @@ func (r *Runner) Advance(ctx context.Context, sweeps int) {
 			end := min(until, r.sweeps+chunk)
 			parallel.For(r.Options.Threads, len(bins), func(_, run int) {
 				for sweep := r.sweeps; sweep < end; sweep++ {
-					r.Scheme.Sweep(run, sweep, bins[run])
+					r.Scheme.Sweep(ctx, run, sweep, bins[run])
 				}
 			})
 			r.sweeps = end
 		}
-		r.Scheme.Measure(r.samples(), r.Options.Threads)
+		samples := r.samples()
+		r.Scheme.Measure(samples, r.Options.Threads)
+		r.greatest = greatest(samples)
 	}
+}
+
+func greatest(samples []Sample) []float64 {
+	highs := slices.Repeat([]float64{math.Inf(-1)}, len(samples[0]))
+	for _, sample := range samples {
+		for run, points := range sample {
+			for _, p := range points {
+				highs[run] = max(highs[run], p.LogLik)
+			}
+		}
+	}
+	return highs
 }
 
 func (r *Runner) newRound() round {
@@ -147,6 +174,7 @@ func (r *Runner) Posterior(target ondo.System) *ondo.Posterior {
 	if trips := p.Sampling.RoundTrips; trips < r.TripsEach*r.Runs() && !r.flat() {
 		p.Doubts = append(p.Doubts, fmt.Sprintf("The %d runs made only %d round trips between prior and posterior.", r.Runs(), trips))
 	}
+	p.Doubts = append(p.Doubts, r.Cold.Doubts(r.greatest)...)
 	return p
 }
 
