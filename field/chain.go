@@ -123,9 +123,9 @@ func (c *Chain) Explore(beta float64) {
 	f, clusterShare := c.field, 0.25
 	switch b := f.board(); {
 	case b != nil:
-		// Several sweeps cost little more than preparing for one.
-		c.boardSweeps(b, beta, 4)
-		clusterShare = 1.0 / 32
+		var sweeps int
+		sweeps, clusterShare = b.moves(beta)
+		c.boardSweeps(b, beta, sweeps)
 	case beta == 0:
 		c.Scatter()
 	default:
@@ -142,6 +142,8 @@ func (c *Chain) Explore(beta float64) {
 func (f *Field) Cost() float64 {
 	sites, links, states := float64(f.Graph.sites), 2*float64(f.Graph.EdgeCount()), float64(f.States)
 	switch {
+	case f.board() != nil && f.board().onsager:
+		return 400 + 0.35*sites
 	case f.board() != nil:
 		return 400 + 0.7*sites
 	case f.rows() != nil:

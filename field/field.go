@@ -248,6 +248,11 @@ func (f *Field) LogWeight(state []uint8) float64 {
 	}
 	if f.Graph.width > 0 && len(f.Strength) == 1 {
 		total += f.Strength[0] * float64(f.Graph.agreements(state))
+	} else if f.Couplings == nil {
+		// A branch on whether the ends agree could not be predicted.
+		for i, e := range f.Graph.edges() {
+			total += f.strength(i) * float64((uint32(state[e.A]^state[e.B])-1)>>31)
+		}
 	} else {
 		for i, e := range f.Graph.edges() {
 			total += f.Pair(i, state[e.A], state[e.B])

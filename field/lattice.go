@@ -16,6 +16,8 @@ type board struct {
 	biases [2]float64
 	// base is the log weight that no satisfied edge and no site in state 1 would give.
 	base float64
+	// onsager is true if there is no field and no frustration.
+	onsager bool
 }
 
 // chequered reports whether the field is a lattice with only local terms and strengths,
@@ -31,6 +33,7 @@ func (f *Field) newBoard() *board {
 	if !f.Graph.periodic || f.States != 2 || slices.ContainsFunc(f.Strength, func(s float64) bool { return math.Abs(s) != b.size }) {
 		return nil
 	}
+	b.onsager = f.symmetric && !f.frustrated()
 	bias := func(site int) float64 { return f.Site(site)[1] - f.Site(site)[0] }
 	b.biases = [2]float64{bias(0), bias(0)}
 	for site := range f.Graph.sites {
@@ -45,6 +48,21 @@ func (f *Field) newBoard() *board {
 		return uint8(slices.Index(b.biases[:], bias(site))), f.strength(2*site) < 0, f.strength(2*site+1) < 0
 	})
 	return b
+}
+
+// moves gives the sweeps in one call of [Chain.Explore], which cost little more than preparing for one, and how
+// often it adds a cluster move, which costs as much as 200. Where the critical point is known, the work goes there.
+// The figures come from the energy's autocorrelation on 64 x 64 sites.
+func (b *board) moves(beta float64) (sweeps int, clusterShare float64) {
+	switch distance := math.Abs(beta*b.size - math.Log(1+math.Sqrt2)); {
+	case !b.onsager:
+		return 4, 1.0 / 32
+	case distance < 0.04:
+		return 4, 1.0 / 8
+	case distance < 0.2:
+		return 4, 1.0 / 256
+	}
+	return 2, 1.0 / 256
 }
 
 // packed is a chain's configuration on a board.

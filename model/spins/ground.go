@@ -31,7 +31,7 @@ const (
 func (g *magnet) lowest(ctx context.Context, threads int) *ground {
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
-	if g.ground != nil {
+	if g.ground != nil || ctx.Err() != nil {
 		return g.ground
 	}
 	if g.solvableIn(mostTransfer / 4) {
@@ -47,7 +47,7 @@ func (g *magnet) lowest(ctx context.Context, threads int) *ground {
 	}
 	// At this temperature a typical bond is broken once in e^20 times.
 	beta := 10 * float64(g.Graph.EdgeCount()) / g.scale
-	cold := &system{g, ondo.Settings{ondo.Temperature: ondo.Number(1 / beta)}, beta}
+	cold := &system{magnet: g, settings: ondo.Settings{ondo.Temperature: ondo.Number(1 / beta)}, beta: beta}
 	found, err := anneal.Search(ctx, cold, tries, int(min(mostMoves, max(50, searchWork/tries/g.Cost()))), ondo.Options{Threads: threads})
 	if err != nil {
 		return nil

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/engine/meanfield"
 )
@@ -23,25 +25,27 @@ type fixedPoint struct {
 	system *system
 	method meanfield.Method
 	sites  []float64
+	// ended fails once the search's context has ended.
+	ended func() error
 }
 
-func (s *system) iterate(method meanfield.Method, beta float64, start []float64) *fixedPoint {
+func (s *system) iterate(ctx context.Context, method meanfield.Method, beta float64, start []float64) *fixedPoint {
 	if method == meanfield.Variational {
 		m := s.MeanField(beta, start)
-		return &fixedPoint{m, s, method, m.Sites}
+		return &fixedPoint{m, s, method, m.Sites, ctx.Err}
 	}
 	p := s.Propagation(beta, start)
 	if s.Frustrated() {
 		p.Damping = 0.5
 	}
-	return &fixedPoint{p, s, method, p.Sites}
+	return &fixedPoint{p, s, method, p.Sites, ctx.Err}
 }
 
 const mostSteps, precision = 2000, 1e-9
 
 // Problem implements [meanfield.System]. The first start is ordered and the second is
 // not; random ones would leave domain walls in an unfrustrated system.
-func (s *system) Problem(_ context.Context, method meanfield.Method, _ ondo.Options) (*meanfield.Problem, error) {
+func (s *system) Problem(ctx context.Context, method meanfield.Method, _ ondo.Options) (*meanfield.Problem, error) {
 	starts := 2
 	if s.Frustrated() || !s.Symmetric() {
 		starts = 8
@@ -56,7 +60,7 @@ func (s *system) Problem(_ context.Context, method meanfield.Method, _ ondo.Opti
 		} else if index > 1 {
 			start = s.RandomBeliefs(o.Stream("beliefs", 0))
 		}
-		return s.iterate(method, s.beta, start)
+		return s.iterate(ctx, method, s.beta, start)
 	}}, nil
 }
 
@@ -71,14 +75,21 @@ func (f *fixedPoint) Solution() meanfield.Solution {
 	var weight ondo.Weight
 	weight.Log, weight.Mean = f.Estimate()
 	for _, side := range []float64{-change, change} {
-		moved := f.system.iterate(f.method, f.system.beta*(1+side), f.sites)
-		for step := 0; step < mostSteps && moved.Step() > precision; step++ {
+		if f.ended() != nil {
+			break
+		}
+		moved := f.system.iterate(context.Background(), f.method, f.system.beta*(1+side), f.sites)
+		for step := 0; step < mostSteps && f.ended() == nil && moved.Step() > precision; step++ {
 		}
 		_, mean := moved.Estimate()
 		weight.Variance += mean / (2 * side * f.system.beta)
 	}
 	weight.Variance = max(0, weight.Variance)
-	return &solution{f.system, f.system, f.method, f.system, slices.Clone(f.sites), weight}
+	cutShort := f.ended() != nil
+	if cutShort {
+		weight.Variance = 0
+	}
+	return &solution{f.system, f.system, f.method, f.system, slices.Clone(f.sites), weight, cutShort}
 }
 
 // solution leaves out the system's methods that need draws.
@@ -89,6 +100,8 @@ type solution struct {
 	spins  *system
 	sites  []float64
 	weight ondo.Weight
+	// cutShort is true if there was no time to find the variance.
+	cutShort bool
 }
 
 // Approximation implements [ondo.Approximate].
@@ -114,9 +127,7 @@ func (s *solution) Describe(result *ondo.Result, _ [][][]float64, r ondo.Request
 		row := s.sites[site*q:][:q]
 		for x, p := range row {
 			counts[x] += p
-			for y, other := range row {
-				pairs[x*q+y] += p * other
-			}
+			floats.AddScaled(pairs[x*q:][:q], p, row)
 			means[site] += p * s.sites[x]
 		}
 		if !g.Symmetric() {
@@ -129,6 +140,10 @@ func (s *solution) Describe(result *ondo.Result, _ [][][]float64, r ondo.Request
 	orders := map[string]ondo.Estimate{magnetisationName: {Value: g.magnetisation(counts)}, overlapName: {Value: g.overlap(pairs)}}
 	g.describe(result, r, orders, means, g.lowest(r.Context, r.Threads))
 	result.Findings = append(result.Findings, "The other figures are those of "+s.Approximation("").Method+", whose error is not measured.")
+	if s.cutShort {
+		result.Trusted = false
+		result.Warnings = append(result.Warnings, "The run ended before it had the specific heat, which is shown as 0.")
+	}
 	if entropy := s.weight.Log - g.beta*s.weight.Mean; entropy < -1e-6*(1+g.beta*g.scale) {
 		result.Trusted = false
 		result.Warnings = append(result.Warnings, "The entropy is negative, so the approximation has broken down, as it does in a cold spin glass. Use --engine exchange.")

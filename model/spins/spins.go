@@ -36,7 +36,12 @@ func hypers() []ondo.Hyper {
 // Model is couplings and fields.
 type Model struct {
 	data Data
+	// weighed is true if a free energy is wanted however costly.
+	weighed bool
+	*magnets
+}
 
+type magnets struct {
 	mutex sync.Mutex
 	// recent lets the systems of a scan along temperature share their work.
 	recent map[[2]float64]*magnet
@@ -47,7 +52,7 @@ func New(data Data) (*Model, error) {
 	if err := data.check(); err != nil {
 		return nil, err
 	}
-	return &Model{data: data.onLattice()}, nil
+	return &Model{data: data.onLattice(), magnets: new(magnets)}, nil
 }
 
 // Name implements [ondo.Model].
@@ -67,6 +72,11 @@ func (*Model) Imply(settings ondo.Settings) ondo.Settings {
 	return settings
 }
 
+// Learn implements [ondo.Learner]. There is nothing to learn, but a tolerance asks for a free energy.
+func (m *Model) Learn(_ context.Context, asked ondo.Syllabus) (*ondo.Lesson, error) {
+	return &ondo.Lesson{Model: &Model{m.data, asked.Tolerance > 0, m.magnets}, Settings: asked.Settings}, nil
+}
+
 // mostLogWeight keeps differences of a nat above rounding.
 const mostLogWeight = 1e13
 
@@ -84,7 +94,7 @@ func (m *Model) At(settings ondo.Settings) (ondo.System, error) {
 		return nil, ondo.Invalid("temperature %g is lost in rounding beside these couplings: give at least %.2g; every result has the ground state", temperature, 1.1*least)
 	}
 	used := ondo.Settings{ondo.Temperature: ondo.Number(temperature), statesName: ondo.Number(states), fieldName: ondo.Number(uniform)}
-	return &system{g, used, 1 / temperature}, nil
+	return &system{magnet: g, settings: used, beta: 1 / temperature, weighed: m.weighed}, nil
 }
 
 // magnet is what does not depend on the temperature.
@@ -129,6 +139,7 @@ type system struct {
 	*magnet
 	settings ondo.Settings
 	beta     float64
+	weighed  bool
 }
 
 // Len implements [ondo.System].
@@ -147,7 +158,7 @@ func (g *magnet) solvableIn(cost float64) bool {
 	return g.transfer() != nil && g.transfer().Cost() <= cost
 }
 
-// mostLaddered is the most spins whose free energy is worth its cost, if clusters can do without.
+// mostLaddered is the most spins whose free energy is worth its cost unasked, if clusters can do without.
 const mostLaddered = 2500
 
 // Engine implements [ondo.Preferrer].
@@ -155,7 +166,7 @@ func (s *system) Engine() string {
 	if s.solvableIn(cheapTransfer) {
 		return "exact"
 	}
-	if s.Len() > mostLaddered && s.Clusterable() && !s.Frustrated() {
+	if s.Len() > mostLaddered && !s.weighed && s.Clusterable() && !s.Frustrated() {
 		return "cluster"
 	}
 	return "exchange"
@@ -170,10 +181,9 @@ func (s *system) Solve(ctx context.Context) (ondo.Weights, error) {
 	return ondo.Weights{weight}, err
 }
 
-// Sample implements exact.Sampled.
-func (s *system) Sample(rng *rand.Rand, count int) [][]float64 {
-	draws, _ := s.transfer().Sample(context.Background(), s.beta, rng, count) // only a context can fail it
-	return draws
+// SampleWithin implements exact.SlowlySampled.
+func (s *system) SampleWithin(ctx context.Context, rng *rand.Rand, count int) ([][]float64, error) {
+	return s.transfer().Sample(ctx, s.beta, rng, count)
 }
 
 // NewReplica implements [exchange.System].

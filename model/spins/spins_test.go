@@ -41,16 +41,33 @@ func weighed(t *testing.T, d Data, o fit.Options) *ondo.Result {
 // kaufman is the log partition function of a periodic square ferromagnet.
 func kaufman(side int, k float64) float64 {
 	terms, n := [4]float64{1, 1, 1, 1}, float64(side)
+	logScale := 0.0
 	for r := range 2 * side {
 		gamma := math.Acosh(math.Cosh(2*k)/math.Tanh(2*k) - math.Cos(math.Pi*float64(r)/n))
 		if r == 0 {
 			gamma = 2*k + math.Log(math.Tanh(k))
 		}
-		scale := math.Pow(2*math.Sinh(2*k), n/2) / math.Exp(n*2*k)
-		terms[2*(r%2)] *= 2 * math.Cosh(n*gamma/2) * scale
-		terms[2*(r%2)+1] *= 2 * math.Sinh(n*gamma/2) * scale
+		// The odd terms' exponents are taken out of all four products, to keep them in range.
+		odd, half := r%2, n*gamma/2
+		shift := n * math.Acosh(math.Cosh(2*k)/math.Tanh(2*k)-math.Cos(math.Pi*float64(r|1)/n)) / 2
+		terms[2*odd] *= math.Exp(half-shift) + math.Exp(-half-shift)
+		terms[2*odd+1] *= math.Exp(half-shift) - math.Exp(-half-shift)
+		logScale += shift / 2
 	}
-	return math.Log((terms[0]+terms[1]+terms[2]+terms[3])/2) + 2*k*n*n
+	return math.Log((terms[0]+terms[1]+terms[2]+terms[3])/2) + logScale + n*n/2*math.Log(2*math.Sinh(2*k))
+}
+
+func TestAToleranceAsksForTheFreeEnergyOfALargeLattice(t *testing.T) {
+	side, temperature := seeded.Runs(52, 64), seeded.Runs(6, 2.2)
+	d := must(Ferromagnet(side, side))
+	r := weighed(t, d, fit.Options{Settings: at(temperature), Tolerance: 0.05})
+	want := -kaufman(side, 1/temperature)
+	if r.FreeEnergy == nil || !r.Trusted || math.Abs(r.FreeEnergy.Value-want) > 4*r.FreeEnergy.SE {
+		t.Errorf("%v by %s, not %g: %v", r.FreeEnergy, r.Engine, want, r.Warnings)
+	}
+	if engine := must(must(New(d)).At(at(temperature))).(ondo.Preferrer).Engine(); engine != "cluster" {
+		t.Errorf("with no tolerance the engine is %s", engine)
+	}
 }
 
 func TestFerromagnetHasKaufmansFreeEnergy(t *testing.T) {
@@ -101,31 +118,33 @@ func enumerated(d Data, beta float64) map[string]float64 {
 }
 
 func TestCalibrationOfEverySamplersEstimates(t *testing.T) {
-	seeds := seeded.Runs(1, 20)
 	pulled := simulated("gaussian", 9)
 	pulled.Fields = []float64{0.5, -0.2, 0, 0.3, 0.9, -0.4, 0, 0.1, 0.2}
-	covered, count := 0, 0
+	coverage := map[string]*seeded.Coverage{energyName: {}, magnetisationName: {}, overlapName: {}}
+	o := fit.Options{Settings: at(1 / 0.6), Sweeps: 200}
 	for _, d := range []Data{simulated("glass", 9), pulled} {
-		want, system := enumerated(d, 0.6), must(must(New(d)).At(at(1/0.6)))
-		for _, engine := range fit.Engines() {
-			if _, approximate := engine.(meanfield.Method); approximate || !engine.Suits(system) {
+		want, system := enumerated(d, 0.6), must(must(New(d)).At(o.Settings))
+		for _, o.Engine = range fit.Engines() {
+			if _, approximate := o.Engine.(meanfield.Method); approximate || !o.Engine.Suits(system) {
 				continue
 			}
-			for seed := range seeds {
-				r := weighed(t, d, fit.Options{Options: ondo.Options{Seed: uint64(seed)}, Settings: at(1 / 0.6), Engine: engine, Sweeps: 200})
+			for range seeded.Runs(2, 20) {
+				o.Seed++
+				r := weighed(t, d, o)
 				for name, value := range want {
 					got := r.Estimate[name].(ondo.Estimate)
-					if count++; math.Abs(got.Value-value) <= 2*got.SE+1e-9 {
-						covered++
-					} else if !(math.Abs(got.Value-value) < 5*got.SE) {
-						t.Errorf("%s by %s is %v, not %g", name, engine.Name(), got, value)
+					if !(math.Abs(got.Value-value) < 5*got.SE+1e-9) {
+						t.Errorf("%s by %s is %v, not %g", name, r.Engine, got, value)
+					}
+					if got.SE > 0 {
+						coverage[name].Add(got, value)
 					}
 				}
 			}
 		}
 	}
-	if t.Logf("two standard errors cover %d of %d", covered, count); 100*covered < 85*count {
-		t.Fail()
+	for name, c := range coverage {
+		c.Check(t, name)
 	}
 }
 
