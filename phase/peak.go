@@ -27,10 +27,15 @@ const (
 type response struct {
 	at        func(p Point, spacing float64) (ondo.Estimate, bool)
 	sharpness float64
+	// place gives the interval and the kind of a peak that has been judged a transition.
+	place func(top Point, twoPhases bool) ondo.Transition
 }
 
+// responses puts the curvature first, since the specific heat can peak to the side of a transition: a magnet's
+// two phases have the same energy at field 0, and differ in it only at a field that already favours one.
 func (c *Curve) responses() []response {
-	heat := response{sharpness: sharpInHeat, at: func(p Point, _ float64) (ondo.Estimate, bool) { return SpecificHeat(p.Posterior), true }}
+	heat := response{sharpness: sharpInHeat, place: c.placeHeat}
+	heat.at = func(p Point, _ float64) (ondo.Estimate, bool) { return SpecificHeat(p.Posterior), true }
 	if c.Name == ondo.Temperature || c.Name == ondo.Rows {
 		heat.sharpness = max(sharpInTemperature, c.Points[0].Sharpness)
 		return []response{heat}
@@ -38,16 +43,21 @@ func (c *Curve) responses() []response {
 	if c.Points[0].Relative || c.Whole {
 		return []response{heat}
 	}
-	return []response{heat, {c.curvature, sharpInCurvature}}
+	return []response{{c.curvature, sharpInCurvature, c.placeCurvature}, heat}
 }
 
 // SpecificHeat is the variance of the log-likelihood over temperature squared.
 func SpecificHeat(p *ondo.Posterior) ondo.Estimate {
-	return p.Estimate(func(w ondo.Weights) float64 {
-		_, variance := w.Moments()
-		return variance * p.Beta * p.Beta
-	})
+	return p.Estimate(func(w ondo.Weights) float64 { return heat(w, p.Beta) })
 }
+
+func heat(w ondo.Weights, beta float64) float64 {
+	_, variance := w.Moments()
+	return variance * beta * beta
+}
+
+// curvatureStep is the least step of the second differences by which a peak is found.
+const curvatureStep = 0.25
 
 // Susceptibility is minus the second derivative of the free energy at a value, in
 // the logarithm of a logarithmic axis.
@@ -56,7 +66,7 @@ func (c *Curve) Susceptibility(value float64) (ondo.Estimate, bool) {
 	if !ok || p.Relative {
 		return ondo.Estimate{}, false
 	}
-	chi, ok := c.curvature(p, 0.25)
+	chi, ok := c.curvature(p, curvatureStep)
 	if c.Step > 0 {
 		unit := math.Pow(math.Ln2/c.Step, 2)
 		chi = ondo.Estimate{Value: chi.Value * unit, SE: chi.SE * unit}
@@ -103,17 +113,22 @@ func (c *Curve) closest(position float64) Point {
 // log-likelihood, stands out. The last catches a peak that falls between points.
 func (c *Curve) peaks() []ondo.Transition {
 	var found []ondo.Transition
+	known := func(position float64) bool {
+		return slices.ContainsFunc(found, func(t ondo.Transition) bool { return math.Abs(c.Position(t.At[c.Name])-position) < 1 })
+	}
+	c.resolveHeat()
 	points := slices.Clone(c.Points)
 	for _, r := range c.responses() {
 		heights := c.heights(points, r)
 		for i := 1; i < len(points)-1; i++ {
 			position := c.Position(points[i].Value)
-			known := slices.ContainsFunc(found, func(t ondo.Transition) bool { return math.Abs(c.Position(t.At[c.Name])-position) < 1 })
-			if known || !c.standsOut(points, heights, i) {
+			if known(position) || !c.standsOut(points, heights, i) {
 				continue
 			}
 			spacing := max(position-c.Position(points[i-1].Value), c.Position(points[i+1].Value)-position)
-			if t, ok := c.examine(r, points[i], spacing); ok && points[0].Value <= t.At[c.Name] && t.At[c.Name] <= points[len(points)-1].Value {
+			t, ok := c.examine(r, points[i], spacing)
+			at := t.At[c.Name]
+			if ok && points[0].Value <= at && at <= points[len(points)-1].Value && !known(c.Position(at)) {
 				found = append(found, t)
 			}
 		}
@@ -188,30 +203,39 @@ func (c *Curve) examine(r response, top Point, spacing float64) (ondo.Transition
 				flat = true
 			}
 		}
-		if flat && spacing < 1 {
+		// Finer steps of the curvature are taken only at a transition.
+		if flat && spacing < 1 || r.sharpness == sharpInCurvature && spacing <= curvatureStep {
 			break
 		}
 		// The summit of a round peak is not much higher, and may not be worth finding.
 		if spacing /= 2; spacing < 0.5 && lowest > height.Value/roundness {
-			if _, possible := c.judge(r, top, spacing, roundness); !possible {
+			if possible, _ := c.judge(r, top, spacing, roundness); !possible {
 				return ondo.Transition{}, false
 			}
 		}
 	}
-	return c.judge(r, top, spacing, 1)
+	found, twoPhases := c.judge(r, top, spacing, 1)
+	if !found {
+		return ondo.Transition{}, false
+	}
+	return r.place(top, twoPhases), true
 }
 
 // roundness is the most that a round peak stands above its nearest points.
 const roundness = 1.25
 
 func (r response) measure(p Point, spacing float64) (ondo.Estimate, bool) {
-	return r.at(p, max(spacing, 0.25))
+	return r.at(p, max(spacing, curvatureStep))
 }
 
-// judge reports whether a peak, made higher by some factor, is a transition.
-func (c *Curve) judge(r response, top Point, spacing, factor float64) (ondo.Transition, bool) {
+// judge reports whether a peak, made higher by some factor, is a transition, and whether it is high enough to
+// prove two phases.
+func (c *Curve) judge(r response, top Point, spacing, factor float64) (found, twoPhases bool) {
 	centre := c.Position(top.Value)
 	height, ok := r.measure(top, spacing)
+	if c.Name == ondo.Temperature {
+		height = c.surestSpan(top).above(nil)
+	}
 	height.Value *= factor
 	var flank ondo.Estimate
 	var means [2]float64
@@ -231,10 +255,7 @@ func (c *Curve) judge(r response, top Point, spacing, factor float64) (ondo.Tran
 	// Two equal phases whose log-likelihoods differ by L add L^2/4 to the specific
 	// heat. A posterior that only slides from one place to another adds far less.
 	latent := (means[1] - means[0]) * top.Beta
-	jump := r.sharpness == sharpInCurvature || excess > latent*latent/8 && c.Name != ondo.Rows
+	twoPhases = r.sharpness != sharpInCurvature && excess > latent*latent/8 && c.Name != ondo.Rows
 	sharp := height.Value-doubt/2 > r.sharpness*flank.Value
-	if !ok || excess < leastExcess+doubt || !sharp && (!jump || r.sharpness == sharpInCurvature) {
-		return ondo.Transition{}, false
-	}
-	return c.transition(centre, centre-spacing, centre+spacing, jump), true
+	return ok && excess >= leastExcess+doubt && (sharp || twoPhases), twoPhases
 }

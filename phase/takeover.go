@@ -80,9 +80,10 @@ func (c *Curve) locate(low, high Point, probes int) []ondo.Transition {
 		return from + (to-from)*before/(before-after)
 	})
 	// Interpolation errs little where the odds are smooth and an end is close. With
-	// each new row they take a random step, and only the bracket holds.
+	// each new row they take a random step, and only the bracket holds; so too if a phase was not seen.
 	slack := 1.5 * (crossing.Value - from) * (to - crossing.Value)
-	if c.Whole {
+	unseen := max(logOdds(low.Weights, below, above), logOdds(high.Weights, above, below)) > mostLogOdds/2
+	if c.Whole || unseen {
 		slack = to - from
 	}
 	// Nor would more points help once the odds at an end are about even.
