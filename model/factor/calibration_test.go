@@ -1,6 +1,7 @@
 package factor
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -51,16 +52,15 @@ func TestCalibrationOfThePosterior(t *testing.T) {
 
 func TestCalibrationOfErrorBars(t *testing.T) {
 	for family, settings := range smallPriors() {
-		model, runs, covered := must(New(tiny())), seeded.Runs(3, 60), 0
+		model := must(New(tiny()))
 		want, se := priorAverage(tiny(), must(model.at(settings)))
-		for seed := range uint64(runs) {
-			o := fit.Options{Options: ondo.Options{Seed: seed}, Settings: settings, Engine: exchange.Engine{}, Sweeps: 100}
-			if got := must(fit.Weigh(t.Context(), model, o)).Posterior().FreeEnergy(); math.Abs(got.Value-want) <= 2*math.Hypot(se, got.SE) {
-				covered++
-			}
+		var energies seeded.Coverage
+		for seed := range uint64(seeded.Runs(seeded.LeastRuns, 120)) {
+			o := fit.Options{Options: ondo.Options{Seed: seed}, Settings: settings, Engine: exchange.Engine{}, Sweeps: 40}
+			got := must(fit.Weigh(t.Context(), model, o)).Posterior().FreeEnergy()
+			got.SE = math.Hypot(got.SE, se)
+			energies.Add(got, want)
 		}
-		if t.Logf("%s: two standard errors cover in %d runs of %d", family, covered, runs); covered < runs*88/100-1 {
-			t.Fail()
-		}
+		energies.Check(t, fmt.Sprint(family))
 	}
 }
