@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/ondo-bayes/ondo"
-	"github.com/ondo-bayes/ondo/phase"
 )
 
 // nearby is a first look at the fit with one hyperparameter changed: by probes if the
@@ -44,30 +43,4 @@ func (f *Fit) probe(ctx context.Context, c candidate, name string, setting ondo.
 	}
 	sampler, err := prober.Probe(ctx, system, relative, o)
 	return candidate{system: system, sampler: sampler}, err
-}
-
-// probedTempered adds WBIC and the learning coefficient from the chosen candidate's own
-// ladder, or else from a probe, at an inverse temperature.
-func (f *Fit) probedTempered(ctx context.Context, result *ondo.Result, beta float64) {
-	if _, ok := ondo.Find(f.model.Hypers(), ondo.Temperature); !ok {
-		return
-	}
-	best, temperature := f.best(), ondo.Number(1/beta)
-	var p *ondo.Posterior
-	if system, err := f.model.At(best.system.Settings().With(ondo.Temperature, temperature)); err == nil {
-		p = best.sampler.Posterior(system)
-	}
-	if p == nil {
-		if probed, _ := f.probe(ctx, best, ondo.Temperature, temperature, true, f.options.Derive("tempered", 0)); probed.sampler != nil {
-			p = probed.sampler.Posterior(probed.system)
-		}
-	}
-	if p == nil || ctx.Err() != nil {
-		return
-	}
-	result.WBIC = new(p.Estimate(func(w ondo.Weights) float64 {
-		mean, _ := w.Moments()
-		return -mean
-	}))
-	result.LearningCoefficient = new(phase.SpecificHeat(p))
 }

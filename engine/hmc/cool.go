@@ -33,7 +33,7 @@ const (
 // prior they set out from the search's starts, and are cold at once.
 func cool(ctx context.Context, s *space, p *prior, h *search, o ondo.Options, walkers, moves int) (stages schedule) {
 	top, starts := s.powers.Likelihood, p.draws
-	count := int(math.Ceil(math.Log(top/p.reach) / math.Log(stageRatio)))
+	count := max(0, int(math.Ceil(math.Log(top/p.reach)/math.Log(stageRatio))))
 	first := &normal{centre: make([]float64, s.smooth), scales: slices.Repeat([]float64{0.1}, s.smooth), longest: 10}
 	if p.vague {
 		starts, count = h.starts, 6

@@ -25,6 +25,10 @@ func (s *sampler) Probe(ctx context.Context, target ondo.System, relative bool, 
 		return nil, ctx.Err()
 	}
 	there := newSpace(ctx, system, o)
+	warmer := there.powers.Likelihood < old.space.powers.Likelihood && s.view(target).evaluator == nil
+	if warmer && !relative {
+		return s.probeHotter(ctx, there)
+	}
 	if !there.respects(old.symmetry, s.survey.search.summits[0].x) {
 		return nil, nil
 	}
@@ -58,7 +62,35 @@ func (s *sampler) Probe(ctx context.Context, target ondo.System, relative bool, 
 	if err != nil {
 		return nil, ctx.Err()
 	}
-	probe.Advance(ctx, min(96, max(40, probe.sweepsFor(probeWork))))
+	probe.glance(ctx)
+	return probe, nil
+}
+
+// glance makes a probe's short runs.
+func (s *sampler) glance(ctx context.Context) {
+	s.Advance(ctx, min(96, max(40, s.sweepsFor(probeWork))))
+}
+
+// probeHotter weighs the same system at a higher temperature as carefully as a fit would,
+// but for the climbs from the prior.
+func (s *sampler) probeHotter(ctx context.Context, there *space) (ondo.Sampler, error) {
+	v, err := s.survey.hotter(ctx, there)
+	if err != nil {
+		return nil, err
+	}
+	engine := Engine{}
+	if (s.route.fromPrior() || v.uncovered > mostUncoveredHot) && !v.prior.vague {
+		engine.Ladder = FromPrior
+	}
+	probe, err := engine.start(ctx, v)
+	if err != nil {
+		return nil, err
+	}
+	if !probe.route.fromPrior() && v.uncharted > mostUncharted {
+		return nil, errors.New("the posterior has more modes than a reference can cover")
+	}
+	probe.route.controlled = probe.ladder && !probe.route.fromPrior() && there.smooth > 0
+	probe.glance(ctx)
 	return probe, nil
 }
 

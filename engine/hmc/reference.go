@@ -3,7 +3,6 @@ package hmc
 import (
 	"math"
 	"math/rand/v2"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 )
@@ -107,22 +106,19 @@ func (s *space) logRatio(r *reference, p *place, at state) float64 {
 	return possible(at.logs.Total(s.powers) - r.logDensity(p, at.x))
 }
 
-// referenceRatios gives logRatio at draws from the reference, or -Inf once the context has ended.
-func (s *space) referenceRatios(r *reference, count int) []float64 {
-	points, ratios := make([]*Point, count), slices.Repeat([]float64{math.Inf(-1)}, count)
-	s.shareBatches(count, 2, func(e Evaluator, from, to int) {
-		if s.stopped() {
-			return
-		}
+// referenceDraws evaluates draws from a reference.
+func (s *space) referenceDraws(r *reference, count int) []*Point {
+	return s.draws(count, func(_ Evaluator, index int, x []float64) {
 		p := newPlace(s.smooth)
-		for i := from; i < to; i++ {
-			points[i] = &Point{X: make([]float64, len(s.coordinates)), Powers: s.powers}
-			r.draw(&p, s.options.Stream("ratios", i), points[i].X)
-		}
-		e.Evaluate(points[from:to])
-		for i := from; i < to; i++ {
-			ratios[i] = s.logRatio(r, &p, state{points[i].X, points[i].Logs})
-		}
+		r.draw(&p, s.options.Stream("ratios", index), x)
 	})
+}
+
+// referenceRatios gives logRatio at draws from the reference.
+func (s *space) referenceRatios(r *reference, count int) []float64 {
+	p, ratios := newPlace(s.smooth), make([]float64, count)
+	for i, point := range s.referenceDraws(r, count) {
+		ratios[i] = s.logRatio(r, &p, state{point.X, point.Logs})
+	}
 	return ratios
 }

@@ -29,7 +29,11 @@ type route struct {
 	mostGaps float64
 	// moves counts those at the posterior, and divergences the ones that were lost.
 	moves, divergences atomic.Int64
-	crews              sync.Pool
+	// controlled is true if draws carry control variates, and walled once a trajectory has
+	// met an impossible point, which makes those invalid.
+	controlled bool
+	walled     atomic.Bool
+	crews      sync.Pool
 }
 
 func newRoute(v *survey, stages schedule) *route {
@@ -83,6 +87,9 @@ const (
 	// tailBase and tailEnergy are the route's own log prior and log-likelihood.
 	tailBase
 	tailEnergy
+	// tailDivergence and tailDerivative are for control variates; see [replica.steinTerms].
+	tailDivergence
+	tailDerivative
 	tailLength
 )
 
@@ -129,7 +136,8 @@ func (p *replica) Draw() []float64 {
 	draw := append(make([]float64, 0, len(p.x)+tailLength), p.x...)
 	p.route.symmetry.scramble(p.rng, draw)
 	base := p.logs.Total(p.route.space.powers) - p.route.top()*p.energy
-	return append(draw, p.logs.Total(priorOnly), p.logs.Likelihood, base, p.energy)
+	divergence, derivative := p.steinTerms()
+	return append(draw, p.logs.Total(priorOnly), p.logs.Likelihood, base, p.energy, divergence, derivative)
 }
 
 // measure sets the energy, which is what the ladder tempers.
@@ -218,6 +226,9 @@ func (p *replica) ExploreAll(replicas []exchange.Replica, ladder []float64) {
 		top := replicas[last].(*replica)
 		if r.moves.Add(1); top.lost {
 			r.divergences.Add(1)
+		}
+		if r.controlled && math.IsInf(top.flight.change, 0) {
+			r.walled.Store(true)
 		}
 		if r.fromPrior() && r.reference != nil {
 			top.leap(e)

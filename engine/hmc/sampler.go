@@ -108,6 +108,7 @@ func (s *sampler) restart(ctx context.Context) {
 	v := *s.survey
 	v.modes = []*mode{m}
 	r := newRoute(&v, nil)
+	r.controlled = old.controlled
 	inner, err := exchange.Engine{}.Start(ctx, r, old.space.options.Derive("mended", s.rounds))
 	if err != nil {
 		return
@@ -144,6 +145,9 @@ func (s *sampler) Posterior(target ondo.System) *ondo.Posterior {
 		for i, doubt := range p.Doubts {
 			p.Doubts[i] = strings.Replace(doubt, "between prior and", "between the fitted reference and the", 1)
 		}
+	}
+	if r.controlled && !r.walled.Load() && len(trace.Differences(r.space.system, target)) == 0 {
+		reduceVariance(p, s.inner.Draws(seen, math.MaxInt))
 	}
 	if s.unfinished {
 		p.Doubts = append(p.Doubts, "The run ended during the search for modes, so the draws are only a few steps from the best point found.")

@@ -81,6 +81,23 @@ func newSearch(ctx context.Context, s *space, p *prior) (_ *search, err error) {
 	}
 	hits, _ := h.hits()
 	h.settled = s.rough() || h.misleading() || hits >= hitsWanted/2
+	return h, h.conclude(ctx, p)
+}
+
+// repeated is the search at another temperature. It climbs only from where the first ended,
+// and from some other states.
+func (h *search) repeated(ctx context.Context, s *space, p *prior, others []state) (*search, error) {
+	there := &search{space: s, hierarchy: h.hierarchy, funnel: h.funnel, starts: h.starts, settled: h.settled}
+	for _, basin := range h.basins {
+		others = append(others, basin.state)
+	}
+	there.climbFrom(ctx, others, false)
+	return there, there.conclude(ctx, p)
+}
+
+// conclude finds the labellings, and sorts the summits into basins.
+func (h *search) conclude(ctx context.Context, p *prior) error {
+	s := h.space
 	h.funnel = h.hierarchy.funnel(s, h.summits[0].x, 2)
 	h.rank()
 	e := s.borrow()
@@ -89,7 +106,7 @@ func newSearch(ctx context.Context, s *space, p *prior) (_ *search, err error) {
 		h.symmetry = findSymmetry(s, best.x, h.starts, func(x []float64) bool { return h.apart(e, best, summit{state: state{x: x}, height: best.height}) })
 	}
 	h.gather(e, p)
-	return h, ctx.Err()
+	return ctx.Err()
 }
 
 // mostTypical is the most coordinates for which a summit is taken to be near the draws.

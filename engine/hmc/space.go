@@ -125,12 +125,17 @@ func (s *space) request(x []float64, powers Powers) *Point {
 
 // priorDraws evaluates draws from the prior.
 func (s *space) priorDraws(count int) []*Point {
+	return s.draws(count, func(e Evaluator, index int, x []float64) { e.DrawPrior(s.options.Stream("prior", index), x) })
+}
+
+// draws evaluates the points that a function fills in.
+func (s *space) draws(count int, fill func(e Evaluator, index int, x []float64)) []*Point {
 	points := make([]*Point, count)
-	s.share(count, 2, func(e Evaluator, from, to int) {
+	s.share(count, 1, func(e Evaluator, from, to int) {
 		for i := from; i < to; i++ {
 			points[i] = &Point{X: make([]float64, len(s.coordinates)), Powers: s.powers}
 			if !s.stopped() {
-				e.DrawPrior(s.options.Stream("prior", i), points[i].X)
+				fill(e, i, points[i].X)
 			}
 		}
 	})

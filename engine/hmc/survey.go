@@ -23,6 +23,10 @@ type survey struct {
 	effort float64
 	// uncharted is about the mass of the places that got none, over the heaviest mode's.
 	uncharted float64
+	// uncovered is about the share of the posterior that the modes do not explain.
+	uncovered float64
+	// annealed is the normal that the last annealed walkers ended with.
+	annealed *chart
 	// rivals is the mass of the other modes, on the same scale.
 	rivals float64
 	// unpatched is true if one chart will do for each mode.
@@ -54,8 +58,26 @@ func newSurvey(ctx context.Context, s *space) (_ *survey, err error) {
 	if v.search, err = newSearch(ctx, s, v.prior); err != nil {
 		return v, err
 	}
-	if !s.tilts && s.rough() {
-		return v, nil
+	return v, v.findModes(ctx)
+}
+
+// hotter is the survey at a higher temperature, where modes and labellings may have merged, and
+// broad modes that were negligible may hold most of the mass.
+func (v *survey) hotter(ctx context.Context, s *space) (_ *survey, err error) {
+	var known []state
+	for _, m := range v.modes {
+		known = append(known, s.highest(m.draws))
+	}
+	there := &survey{space: s, prior: v.prior}
+	if there.search, err = v.search.repeated(ctx, s, v.prior, known); err != nil {
+		return nil, err
+	}
+	return there, there.findModes(ctx)
+}
+
+func (v *survey) findModes(ctx context.Context) error {
+	if !v.space.tilts && v.space.rough() {
+		return nil
 	}
 	if v.search.misleading() {
 		v.scout(ctx, 0, 4)
@@ -65,7 +87,8 @@ func newSurvey(ctx context.Context, s *space) (_ *survey, err error) {
 		v.scout(ctx, round, 2)
 	}
 	v.spares = slices.DeleteFunc(v.spares, func(p spare) bool { return v.explained(p.state) })
-	return v, ctx.Err()
+	v.measureUncovered()
+	return ctx.Err()
 }
 
 // tour considers each basin of the search.
@@ -95,6 +118,7 @@ func (v *survey) scout(ctx context.Context, round, moves int) {
 		return
 	}
 	stages := cool(ctx, s, v.prior, v.search, s.options.Derive("scout", round), troupeSize, moves)
+	v.annealed = stages[len(stages)-1].chart
 	ends := stages[len(stages)-1].draws
 	ends = ends[len(ends)-troupeSize:]
 	slices.SortStableFunc(ends, func(a, b state) int { return cmp.Compare(b.logs.Total(s.powers), a.logs.Total(s.powers)) })
@@ -207,7 +231,8 @@ func (s *space) highest(states []state) state {
 // complete reports whether the modes can stand for the posterior: every place that could
 // matter has been visited, and the searches had stopped finding better ones.
 func (v *survey) complete() bool {
-	return v.modes != nil && v.uncharted < mostUncharted && v.search.settled && !math.IsNaN(v.modes[0].misfit) && (len(v.modes) == 1 || !v.space.rough())
+	covered := v.modes != nil && v.uncharted < mostUncharted && v.uncovered < mostUncovered
+	return covered && v.search.settled && !math.IsNaN(v.modes[0].misfit) && (len(v.modes) == 1 || !v.space.rough())
 }
 
 // moved gives the spares with their lags in another system, given a state's log density there.

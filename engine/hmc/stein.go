@@ -1,0 +1,105 @@
+package hmc
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/ondo-bayes/ondo"
+)
+
+// The mean and variance of the log-likelihood L are measured with Stein control variates
+// (Mira, Solgi and Imparato, 2013). For a density p that vanishes at the edge of its support,
+// div(v p)/p has mean zero for any smooth field v. With u the whitened coordinates, v = u and
+// v = L u give two such terms that explain L and its square exactly if p is normal.
+
+// steinTerms gives div(u p)/p and the derivative of L along u, or zeros if they are not wanted.
+func (p *replica) steinTerms() (divergence, derivative float64) {
+	r, s := p.route, p.route.space
+	if !r.controlled {
+		return 0, 0
+	}
+	e, c, f := s.borrow(), r.reference.charts[0], p.flight
+	defer s.giveBack(e)
+	points := []*Point{s.request(p.x, s.powers), s.request(p.x, priorOnly)}
+	e.Evaluate(points)
+	var along [2]float64
+	for i, point := range points {
+		c.standardise(&f.place, f.scores, p.x)
+		c.pull(&f.place, f.force, point)
+		along[i] = floats.Dot(f.scores, f.force)
+	}
+	return float64(s.smooth) + along[0], (along[0] - along[1]) / s.powers.Likelihood
+}
+
+// mostControlScore is how many standard errors a control's mean may be from zero. Beyond it the
+// density has a step or an edge, and the identity does not hold.
+const mostControlScore = 4
+
+// reduceVariance replaces a posterior's moments of the log-likelihood by ones with control
+// variates, if those are valid and help. Each chain holds whole runs, end to end.
+func reduceVariance(p *ondo.Posterior, chains [][][]float64) {
+	runs, centre := len(p.Jackknife), p.Weights[0].Mean
+	draws := slices.Concat(chains...)
+	if len(draws) < runs {
+		return
+	}
+	sums := make([]products, runs)
+	for i, draw := range draws {
+		t := tail(draw)
+		x := t[tailLikelihood] - centre
+		sums[i*runs/len(draws)].add([terms]float64{1, t[tailDivergence], x*t[tailDivergence] + t[tailDerivative], x, x * x})
+	}
+	// Entry 0 is of all the runs, and the rest leave one out.
+	totals := make([]products, 1+runs)
+	for without := range totals {
+		for run := range sums {
+			if run != without-1 {
+				floats.Add(totals[without][:], sums[run][:])
+			}
+		}
+	}
+	for control := 1; control < known; control++ {
+		mean := ondo.Jackknife(runs, func(without int) float64 { return totals[1+without][control] / totals[1+without][0] })
+		if !(math.Abs(mean.Value) < mostControlScore*mean.SE) {
+			return
+		}
+	}
+	weights := slices.Concat([]ondo.Weights{p.Weights}, p.Jackknife)
+	reduced := make([]ondo.Weights, len(totals))
+	for i, total := range totals {
+		mean, square := total.intercepts()
+		reduced[i] = ondo.Weights{{Log: weights[i][0].Log, Mean: centre + mean, Variance: square - mean*mean}}
+	}
+	errorOf := func(weights []ondo.Weights) float64 {
+		return ondo.Jackknife(runs, func(without int) float64 { return weights[1+without][0].Variance }).SE
+	}
+	// Taking the smaller of two similar errors would understate it.
+	if errorOf(reduced) < errorOf(weights)/2 && reduced[0][0].Variance >= 0 {
+		p.Weights, p.Jackknife = reduced[0], reduced[1:]
+	}
+}
+
+// A draw's terms are 1 and the two controls, whose means are known, and then L and its square.
+const known, terms = 3, 5
+
+// products sums each term with a known mean times each term, by rows.
+type products [known * terms]float64
+
+func (p *products) add(values [terms]float64) {
+	for i, value := range values[:known] {
+		floats.AddScaled(p[i*terms:][:terms], value, values[:])
+	}
+}
+
+// intercepts regresses L and its square on the controls. They are NaN if that fails.
+func (p *products) intercepts() (mean, square float64) {
+	all := mat.NewDense(known, terms, p[:])
+	var coefficients mat.Dense
+	if err := coefficients.Solve(all.Slice(0, known, 0, known), all.Slice(0, known, known, terms)); err != nil {
+		return math.NaN(), math.NaN()
+	}
+	return coefficients.At(0, 0), coefficients.At(0, 1)
+}
