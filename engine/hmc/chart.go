@@ -17,6 +17,10 @@ type chart struct {
 	// curved is true if the standard normal is near enough to the posterior for its
 	// part of the motion to be worth taking exactly, as a rotation.
 	curved bool
+	// switches, unless nil, are the values of the branch that it was fitted to. Trajectories follow
+	// the gradient of that branch, which costs less and has no spikes from the others. They are
+	// still accepted by the whole density.
+	switches []float64
 }
 
 // around is a chart that takes over from this one.

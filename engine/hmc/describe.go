@@ -51,6 +51,9 @@ func (s *sampler) Describe(result *ondo.Result, chains [][][]float64, _ ondo.Req
 	case !v.search.settled:
 		distrust(fmt.Sprintf("Few of %d searches found the highest mode, so there may be a higher one, and no ladder from the prior was there to find it. Try narrower priors, with the engine hmc.", report.Climbs))
 	}
+	if doubt := v.switches.doubt(slices.Concat(chains...)); doubt != "" {
+		distrust(doubt)
+	}
 	if !s.ladder && s.wantsLadder {
 		result.Warnings = append(result.Warnings, "There is no free energy: the prior is too vague to temper from, and no reference could be fitted to the discrete nodes.")
 	}

@@ -129,6 +129,9 @@ func (f *flight) crash() {
 type squadron struct {
 	active []*flight
 	points []*Point
+	// steered are the points that need only the gradient of a branch, and values its switches.
+	steered []*Point
+	values  [][]float64
 }
 
 // fly blocks the trajectories that are under way when the context ends, so they are rejected.
@@ -140,6 +143,7 @@ func (s *squadron) fly(ctx context.Context, e Evaluator, flights []*flight) {
 		}
 		f.point.Powers = f.goal.powers
 	}
+	byBranch, branched := e.(BranchEvaluator)
 	s.active = append(s.active[:0], flights...)
 	for taken := 0; len(s.active) > 0; taken++ {
 		if ctx.Err() != nil {
@@ -148,16 +152,23 @@ func (s *squadron) fly(ctx context.Context, e Evaluator, flights []*flight) {
 			}
 			return
 		}
-		s.points = s.points[:0]
+		s.points, s.steered, s.values = s.points[:0], s.steered[:0], s.values[:0]
 		for _, f := range s.active {
 			if f.point.Gradient = nil; taken < f.steps {
 				f.point.Gradient = f.gradient
 				f.drift()
 			}
 			f.chart.expand(&f.place, f.point.X, f.scores)
-			s.points = append(s.points, &f.point)
+			if branched && f.chart.switches != nil && taken < f.steps {
+				s.steered, s.values = append(s.steered, &f.point), append(s.values, f.chart.switches)
+			} else {
+				s.points = append(s.points, &f.point)
+			}
 		}
 		e.Evaluate(s.points)
+		if len(s.steered) > 0 {
+			byBranch.EvaluateGiven(s.steered, s.values)
+		}
 		going := s.active[:0]
 		for _, f := range s.active {
 			switch {

@@ -12,6 +12,8 @@ type survey struct {
 	space  *space
 	prior  *prior
 	search *search
+	// switches is nil unless the system has some.
+	switches *switchSearch
 	// modes are those that could matter, the heaviest first.
 	modes []*mode
 	// spares are places that do not matter here, but may at other hyperparameters.
@@ -82,7 +84,7 @@ func (v *survey) findModes(ctx context.Context) error {
 	if v.search.misleading() {
 		v.scout(ctx, 0, 4)
 	}
-	v.tour(ctx)
+	v.tourBranches(ctx)
 	for round := 1; round == 1 && !v.search.misleading() || round < 4 && len(v.modes) > 1 && v.uncharted < mostUncharted; round++ {
 		v.scout(ctx, round, 2)
 	}

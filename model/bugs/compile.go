@@ -71,6 +71,7 @@ type compiled struct {
 
 	values, gradients func() *programs
 	moves             func() *moves
+	switches          func() *switches
 	scalars           sync.Pool
 }
 
@@ -84,6 +85,21 @@ func byPlace(a, b *network.Node) int {
 
 // compile makes the density of a network. If keep is not nil it lists the rows to use.
 func compile(net *network.Network, keep []int, monitor []string) *compiled {
+	c := compileSampling(net, keep, monitor, nil)
+	// The network is kept only where it may be needed again.
+	c.switches = func() *switches { return &switches{} }
+	if slices.ContainsFunc(c.latents, func(v *latent) bool { return v.Family.Discrete }) {
+		c.switches = sync.OnceValue(func() *switches {
+			return c.findSwitches(func(sampled map[*network.Node]bool) *compiled {
+				return compileSampling(net, keep, []string{}, sampled)
+			})
+		})
+	}
+	return c
+}
+
+// compileSampling is compile with some nodes that are not to be summed out.
+func compileSampling(net *network.Network, keep []int, monitor []string, sampled map[*network.Node]bool) *compiled {
 	l := newLowering(net)
 	c := &compiled{graph: l.Graph}
 	terms := c.addRows(l, keep)
@@ -94,7 +110,7 @@ func compile(net *network.Network, keep []int, monitor []string) *compiled {
 	}
 	l.markRough(terms)
 	c.givenLabels = slices.Clone(c.rows)
-	c.terms, c.elimination = l.sumOut(terms, c.rows)
+	c.terms, c.elimination = l.sumOut(terms, c.rows, sampled)
 	c.labels = c.elimination.drawOrder()
 	for part := range c.totals {
 		var of []term

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/ondo-bayes/ondo/internal/bugs/network"
 	"github.com/ondo-bayes/ondo/internal/tape"
 )
 
@@ -48,9 +49,9 @@ type elimination struct {
 // sumOut returns the terms with all the labels that it can afford summed out. An
 // observation that is alone in its cluster has its entry in rows replaced by its
 // marginal density.
-func (l *lowering) sumOut(terms []term, rows []tape.ID) ([]term, elimination) {
+func (l *lowering) sumOut(terms []term, rows []tape.ID, sampled map[*network.Node]bool) ([]term, elimination) {
 	e := &eliminator{lowering: l}
-	labels := e.findLabels()
+	labels := e.findLabels(sampled)
 	if labels == nil {
 		return terms, elimination{}
 	}
@@ -86,16 +87,30 @@ func (e elimination) drawOrder() (labels []*label) {
 	return labels
 }
 
-// findLabels takes the discrete nodes with few values.
-func (e *eliminator) findLabels() (labels []*label) {
+// findLabels takes the discrete nodes with few values, but for those that are to be sampled.
+func (e *eliminator) findLabels(sampled map[*network.Node]bool) (labels []*label) {
 	for _, v := range e.latents {
-		low, fixedLow := e.bound(v.within.Low)
-		high, fixedHigh := e.bound(v.within.High)
-		if count := math.Floor(high) - math.Ceil(low) + 1; v.Family.Discrete && fixedLow && fixedHigh && count >= 1 && count <= mostValues {
-			labels = append(labels, &label{latent: v, first: math.Ceil(low), count: int(count)})
+		if label := asLabel(e.Graph, v); label != nil && !sampled[v.Node] {
+			labels = append(labels, label)
 		}
 	}
 	return labels
+}
+
+// asLabel is nil unless a node is discrete, with fixed bounds and few values.
+func asLabel(g *tape.Graph, v *latent) *label {
+	if !v.Family.Discrete || v.within.Low == tape.None || v.within.High == tape.None {
+		return nil
+	}
+	bounds, fixed := g.Values([]tape.ID{v.within.Low, v.within.High})
+	if !fixed {
+		return nil
+	}
+	first := math.Ceil(bounds[0])
+	if count := math.Floor(bounds[1]) - first + 1; count >= 1 && count <= mostValues {
+		return &label{latent: v, first: first, count: int(count)}
+	}
+	return nil
 }
 
 // track numbers some labels, and finds which of them each node depends on.

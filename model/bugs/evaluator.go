@@ -61,6 +61,8 @@ type evaluator struct {
 	*compiled
 	machines machines
 	sites    []site
+	// held is nil until a point is evaluated given the switches.
+	held *heldEvaluator
 }
 
 // Evaluate implements [hmc.Evaluator].

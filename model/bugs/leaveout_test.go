@@ -81,7 +81,7 @@ func validatedModels() []validated {
 		return expect(func(z float64) float64 { return distuv.Poisson{Lambda: math.Exp(2*theta + 1.5*z)}.Prob(y) })
 	}
 	return []validated{
-		sightings(), twoArms(), sharedScale(),
+		sightings(), twoArms(), sharedScale(), randomWalk(),
 		singly("Poisson effects", "u[i] ~ dnorm(2 * theta, 1 / 1.5^2); y[i] ~ dpois(exp(u[i]))", counts, overdispersed),
 		singly("not centred", "u[i] ~ dnorm(0, 1); log(m[i]) <- 2 * theta + 1.5 * u[i]; y[i] ~ dpois(m[i])",
 			counts, overdispersed),
@@ -154,6 +154,58 @@ func sharedScale() validated {
 		}
 		return narrow + wide
 	}, 1, 4}
+}
+
+// randomWalk is a chain of continuous states, whose likelihood is that of a Kalman filter.
+func randomWalk() validated {
+	y := []float64{0.3, 1.5, 1.1, 2.9, 2.2, 0.4, 0.9, -0.8}
+	text := `model { theta ~ dunif(0, 1); x[1] ~ dnorm(0, 1); for (t in 2:8) { x[t] ~ dnorm(x[t-1], 1 / (0.5 + theta)) }
+		for (t in 1:8) { y[t] ~ dnorm(x[t], 25) } }`
+	return validated{"random walk", text, Data{"y": Vector(y...)}, func(theta float64, _, without int) float64 {
+		mean, variance, p := 0.0, 1.0, 1.0
+		for t, y := range y {
+			if t != without {
+				gain := variance / (variance + 0.04)
+				p *= spreadNormal(y, mean, variance+0.04)
+				mean, variance = mean+gain*(y-mean), (1-gain)*variance
+			}
+			variance += 0.5 + theta
+		}
+		return p
+	}, 1, 8}
+}
+
+// A change point with many rows is too costly to sum out of each, and stays at its draws.
+func TestLeaveOneOutWithADrawnLabel(t *testing.T) {
+	const n = 240
+	rng, y := rand.New(rand.NewPCG(1, 0)), make([]float64, n)
+	for i := range y {
+		y[i] = rng.NormFloat64() + 0.5*float64(2*i/n)
+	}
+	// weights holds the likelihood of a change after each row, scaled so as not to underflow.
+	weights, want := make([]float64, n), 0.0
+	density := func(row, change int) float64 { return 4 * normal(y[row], 0.5*float64(min(1, max(0, row-change)))) }
+	for change := range weights {
+		weights[change] = 1
+		for row := range y {
+			weights[change] *= density(row, change)
+		}
+	}
+	for row := range y {
+		without := 0.0
+		for change, weight := range weights {
+			without += 4 * weight / density(row, change)
+		}
+		want += math.Log(floats.Sum(weights) / without)
+	}
+	m := newModel(t, "model { c ~ dcat(p); for (i in 1:240) { y[i] ~ dnorm(0.5 * (i > c), 1) } }",
+		Data{"y": Vector(y...), "p": Vector(slices.Repeat([]float64{1}, n)...)})
+	if f, _ := m.given.factorise(t.Context()); len(f.drawn) != 1 {
+		t.Errorf("%d labels are drawn", len(f.drawn))
+	}
+	if result := weigh(t, m, fit.Options{}); result.ElpdLOO == nil || math.Abs(result.ElpdLOO.Value-want) > 0.15 {
+		t.Errorf("elpd_loo is %v, want %.3f; %q", result.ElpdLOO, want, result.Warnings)
+	}
 }
 
 func TestLeaveOneOutAgreesWithRefits(t *testing.T) {
