@@ -45,7 +45,8 @@ func TestMulticanonicalWeighsBothPhases(t *testing.T) {
 		s, want := c.at(c.beta), c.exact(c.beta)
 		p := sample(t, multicanonical.Engine{}, s, 3000, ondo.Options{}).Posterior(s)
 		energy, mean := p.FreeEnergy(), meanOf(p)
-		if energy.SE > 0.2 || math.Abs(energy.Value+want.Log) > 4*energy.SE || math.Abs(mean.Value-want.Mean) > 4*mean.SE {
+		if energy.SE > 0.2 || math.Abs(energy.Value+want.Log) > 4*energy.SE ||
+			math.Abs(mean.Value-want.Mean) > 4*mean.SE {
 			t.Errorf("free energy %v and mean %v, not %+v", energy, mean, want)
 		}
 	}

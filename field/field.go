@@ -246,14 +246,15 @@ func (f *Field) LogWeight(state []uint8) float64 {
 			total += f.Site(site)[x]
 		}
 	}
-	if f.Graph.width > 0 && len(f.Strength) == 1 {
+	switch {
+	case f.Graph.width > 0 && len(f.Strength) == 1:
 		total += f.Strength[0] * float64(f.Graph.agreements(state))
-	} else if f.Couplings == nil {
+	case f.Couplings == nil:
 		// A branch on whether the ends agree could not be predicted.
 		for i, e := range f.Graph.edges() {
 			total += f.strength(i) * float64((uint32(state[e.A]^state[e.B])-1)>>31)
 		}
-	} else {
+	default:
 		for i, e := range f.Graph.edges() {
 			total += f.Pair(i, state[e.A], state[e.B])
 		}

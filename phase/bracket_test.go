@@ -95,7 +95,7 @@ func TestIntervalsHoldTheTransitionOnAnyGridAndWithNoise(t *testing.T) {
 func TestATakeoverByAnUnseenPhaseHoldsItsWholeBracket(t *testing.T) {
 	for _, at := range []float64{1.05, 1.3, 1.41, 1.77, 1.99} {
 		probe := func(x float64) *ondo.Posterior {
-			p := &ondo.Posterior{Beta: 1, Phases: []ondo.PhaseName{{Key: "a"}, {Key: "b"}}, Weights: make(ondo.Weights, 2)}
+			p := &ondo.Posterior{Phases: []ondo.PhaseName{{Key: "a"}, {Key: "b"}}, Weights: make(ondo.Weights, 2)}
 			p.Weights[int(math.Float64bits(x-at)>>63)].Log = math.Inf(-1)
 			return p
 		}

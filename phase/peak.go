@@ -114,7 +114,9 @@ func (c *Curve) closest(position float64) Point {
 func (c *Curve) peaks() []ondo.Transition {
 	var found []ondo.Transition
 	known := func(position float64) bool {
-		return slices.ContainsFunc(found, func(t ondo.Transition) bool { return math.Abs(c.Position(t.At[c.Name])-position) < 1 })
+		return slices.ContainsFunc(found, func(t ondo.Transition) bool {
+			return math.Abs(c.Position(t.At[c.Name])-position) < 1
+		})
 	}
 	c.resolveHeat()
 	points := slices.Clone(c.Points)

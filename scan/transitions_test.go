@@ -63,7 +63,8 @@ func TestIsingAndThreeStatePottsOrderGradually(t *testing.T) {
 		model, settings := ferromagnet(4), ondo.Settings{"states": ondo.Number(c.states)}
 		peak := exactPeak(t, model, settings, c.near/2, 2*c.near)
 		for seed, engine := range []ondo.Engine{nil, exchange.Engine{}} {
-			o := fit.Options{Options: ondo.Options{Seed: uint64(seed)}, Settings: settings, Engine: engine, Tolerance: 0.1}
+			o := fit.Options{Settings: settings, Engine: engine, Tolerance: 0.1}
+			o.Seed = uint64(seed)
 			subject := fmt.Sprint(c.states, " states, seed ", seed)
 			axis := Axis{ondo.Temperature, []float64{0.45 * c.near, 0.8 * c.near, 1.3 * c.near, 2 * c.near}}
 			scanned := must(Run(t.Context(), model, Options{Options: o, Axes: []Axis{axis}}))

@@ -160,12 +160,16 @@ func (s *sampler) doubts() (doubts []string) {
 		greatest[i%groups] = max(greatest[i%groups], slices.Max(p.logLiks))
 	}
 	if share := arrived.Efficiency(); share < leastEfficiency {
-		doubts = append(doubts, fmt.Sprintf("The cooling was too fast: the %d replicas weigh as only %.0f.", replicas, share*replicas))
+		doubts = append(doubts,
+			fmt.Sprintf("The cooling was too fast: the %d replicas weigh as only %.0f.", replicas, share*replicas))
 	}
 	// Replicas that are weighted rightly are in equilibrium, so further moves leave their mean where it is.
-	rise := ondo.Jackknife(groups, func(without int) float64 { return held.Average(without).Mean - arrived.Average(without).Mean })
+	rise := ondo.Jackknife(groups, func(without int) float64 {
+		return held.Average(without).Mean - arrived.Average(without).Mean
+	})
 	if rise.Value > mostDrift*rise.SE+ensemble.Rounding*math.Abs(held.Average(-1).Mean) {
-		doubts = append(doubts, fmt.Sprintf("The cooling was too fast: the mean log-likelihood rose by %.3g after it.", rise.Value))
+		doubts = append(doubts,
+			fmt.Sprintf("The cooling was too fast: the mean log-likelihood rose by %.3g after it.", rise.Value))
 	}
 	return append(doubts, s.cold.Doubts(greatest)...)
 }

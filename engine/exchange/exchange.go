@@ -113,7 +113,8 @@ func (e Engine) Start(ctx context.Context, s ondo.System, o ondo.Options) (ondo.
 		l.runs[i].rng = o.Stream("ladder", i)
 	}
 	if laddered, ok := s.(Laddered); ok {
-		l.build(ctx, &ensemble.Ladder{Betas: laddered.FirstLadder(), Spacing: spacing}, func(int, int) []float64 { return nil })
+		ladder := &ensemble.Ladder{Betas: laddered.FirstLadder(), Spacing: spacing}
+		l.build(ctx, ladder, func(int, int) []float64 { return nil })
 		return l.runner, ctx.Err()
 	}
 	pilot, err := ensemble.Survey(ctx, s, Replicas(s), spacing, len(l.runs), o)

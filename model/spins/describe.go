@@ -82,7 +82,8 @@ func (s *system) describe(result *ondo.Result, r ondo.Request, orders map[string
 	}
 	result.Tables, result.Findings = append(result.Tables, table), append(result.Findings, s.subject(), energyFinding(energy))
 	if p.Relative {
-		result.Findings = append(result.Findings, "Chains at one temperature give no free energy. --tolerance without --engine asks for one, at more cost.")
+		result.Findings = append(result.Findings,
+			"Chains at one temperature give no free energy. --tolerance without --engine asks for one, at more cost.")
 	}
 	if lowest != nil {
 		result.Estimate["ground_state"] = lowest.record()

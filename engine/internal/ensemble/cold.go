@@ -27,8 +27,10 @@ type ColdChains struct {
 const quenches = 4
 
 // newColdChains starts from the system's ordered draw if it knows one, and otherwise quenches the given draws.
-func newColdChains(ctx context.Context, s ondo.System, newReplica NewReplica, draws [][]float64, o ondo.Options) *ColdChains {
-	c := &ColdChains{beta: ondo.InverseTemperature(s), chains: make([]Replica, len(draws)), levels: make([]float64, len(draws))}
+func newColdChains(ctx context.Context, s ondo.System, newReplica NewReplica, draws [][]float64,
+	o ondo.Options,
+) *ColdChains {
+	c := &ColdChains{ondo.InverseTemperature(s), make([]Replica, len(draws)), make([]float64, len(draws))}
 	var ordered []float64
 	if system, ok := s.(interface{ OrderedDraw() []float64 }); ok {
 		ordered = system.OrderedDraw()
