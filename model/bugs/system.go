@@ -43,7 +43,9 @@ func (c *compiled) Start() []float64 { return slices.Clone(c.start) }
 func (c *compiled) Observations() []float64 { return c.observations }
 
 // Cost implements [ondo.Coster]: a value and its gradient, and a share of the rough moves.
+// The first call compiles all that an evaluator runs, so that no evaluation has to wait for that.
 func (c *compiled) Cost() float64 {
+	c.values()
 	cost := 20 + c.gradients().best(tape.Width).Cost() + float64(len(c.inputs))
 	if len(c.inputs) > c.smooth {
 		for _, b := range c.moves().batches {
