@@ -36,7 +36,7 @@ func climb(ctx context.Context, s *space, e Evaluator, rng *rand.Rand, f *funnel
 		before := state{slices.Clone(c.at.x), c.at.logs}
 		gain, arrived := c.ascend(ctx, 15+15*round)
 		if s.noisy(e, c.at) {
-			return summit{state: before}
+			return summit{state: before, beyond: new(c.at)}
 		}
 		if !s.rough() && (gain < 0.1 || arrived && len(f.leaves) == 0 && gain < 100) {
 			return summit{state: c.at, arrived: true}

@@ -35,6 +35,8 @@ type summit struct {
 	fresh bool
 	// arrived is false if it was still rising at its end.
 	arrived bool
+	// beyond, if not nil, is where it went on to, and was lost in rounding error.
+	beyond *state
 }
 
 const (
@@ -67,6 +69,7 @@ func newSearch(ctx context.Context, s *space, p *prior) (_ *search, err error) {
 	h.climbFrom(ctx, h.hops(count/2), false)
 	most := int(min(mostClimbs, max(4*float64(count), mostSearchWork/climbCost/s.cost)))
 	for round, tried := 1, count; ctx.Err() == nil && !s.rough() && tried < most; round++ {
+		h.screen(ctx, round)
 		// Any sign of a second mode buys one more round.
 		if hits, others := h.hits(); hits >= hitsWanted && (round > 1 || others == 0) || h.misleading() && (round > 1 || s.cost > searchWork/climbCost/12) {
 			break
@@ -78,6 +81,9 @@ func newSearch(ctx context.Context, s *space, p *prior) (_ *search, err error) {
 	}
 	if ctx.Err() != nil {
 		return h, ctx.Err()
+	}
+	if err := h.checkFinite(ctx); err != nil {
+		return nil, err
 	}
 	hits, _ := h.hits()
 	h.settled = s.rough() || h.misleading() || hits >= hitsWanted/2
