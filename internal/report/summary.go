@@ -116,8 +116,12 @@ func (s *screen) facts(a account) {
 		}
 	}
 	s.fact("Prediction", strings.Join(prediction, ", "))
-	if a.LearningCoefficient != nil && a.FreeEnergy == nil {
-		s.fact("Complexity", "learning coefficient "+estimate(*a.LearningCoefficient))
+	if a.LearningCoefficient != nil {
+		complexity := "learning coefficient " + estimate(*a.LearningCoefficient)
+		if a.WBIC != nil && a.Energy() != "" {
+			complexity += ", WBIC " + estimate(*a.WBIC)
+		}
+		s.fact("Complexity", complexity)
 	}
 	s.fact("Settings", strings.Join(a.Settings(), " "))
 	s.fact("Learnt", a.Learning())
