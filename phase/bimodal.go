@@ -1,6 +1,12 @@
 package phase
 
-import "math"
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/ondo-bayes/ondo"
+)
 
 // A transition is a jump if the quantity that its axis weighs has two modes there: the energy along temperature,
 // the magnetisation along a field. Moving along the axis tilts that quantity's distribution, so no histogram is
@@ -61,4 +67,28 @@ func (c *Curve) bimodalSlope(position, step float64) bool {
 		a = middle/2 + math.Log(2*a/-math.Expm1(-2*a))
 	}
 	return (s.bend(-1).Value+s.bend(1).Value)/2 < math.Log(a/math.Tanh(a))
+}
+
+// BroadJump finds a jump that spreads over much of a linear axis, and so is no sharp peak to [Curve.Transitions].
+// Such an axis has no natural unit, so the curvature's own peak gives it one.
+func (c *Curve) BroadJump() []ondo.Transition {
+	if c.Step == 0 || c.Whole || len(c.Points) < 3 || c.Points[0].Phases != nil || c.Points[0].Relative {
+		return nil
+	}
+	heights := c.heights(c.Points, response{sharpness: sharpInCurvature})[1 : len(c.Points)-1]
+	peak := slices.MaxFunc(heights, func(a, b ondo.Estimate) int { return cmp.Compare(a.Value, b.Value) })
+	for _, end := range []ondo.Estimate{heights[0], heights[len(heights)-1]} {
+		// Rounding alone can make a peak of a constant curvature.
+		if peak.Value <= 0 || peak.Value-end.Value < peak.Value/100+clearly*math.Hypot(peak.SE, end.SE) {
+			return nil
+		}
+	}
+	// The new unit tilts by three over the standard deviation, which is enough to empty one of two modes.
+	wide := Curve{Axis: c.Axis, Points: slices.Clone(c.Points), Probe: c.Probe}
+	wide.Step *= 3 / (math.Ln2 * math.Sqrt(peak.Value))
+	t := wide.placeCurvature(c.Points[1+slices.Index(heights, peak)], false)
+	if at := t.At[c.Name]; t.Kind != "jump" || at < c.Points[0].Value || at > c.Points[len(c.Points)-1].Value {
+		return nil
+	}
+	return []ondo.Transition{t}
 }

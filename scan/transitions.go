@@ -39,7 +39,11 @@ func (s *scanner) addTransitions(ctx context.Context, result *Result, posteriors
 		for _, p := range l.points {
 			curve.Points = append(curve.Points, phase.Point{Value: p[l.along], Posterior: posteriors[fmt.Sprint(p)]})
 		}
+		grid := phase.Curve{Axis: curve.Axis, Points: slices.Clone(curve.Points), Probe: curve.Probe}
 		found[i] = curve.Transitions()
+		if len(found[i]) == 0 {
+			found[i] = grid.BroadJump()
+		}
 		for j, t := range found[i] {
 			found[i][j].At = s.named(l.points[0])
 			maps.Copy(found[i][j].At, t.At)

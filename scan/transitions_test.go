@@ -29,7 +29,7 @@ func checkTransition(t *testing.T, subject string, found []ondo.Transition, kind
 
 func TestAFerromagnetFlipsByAJumpAtFieldZero(t *testing.T) {
 	model := ferromagnet(4)
-	for _, values := range []string{"-1..1:10", "-1..1:5", "-0.3..2:7", "-5..1:4", "-2,-0.3,0.11,0.9"} {
+	for _, values := range []string{"-1..1:10", "-1..1:5", "-0.1..0.15:9", "-0.3..2:7", "-5..1:4", "-2,-0.3,0.11,0.9"} {
 		for _, temperature := range []float64{0.3, 1.5} {
 			o := Options{Axes: []Axis{must(ParseAxis("field="+values, model.Hypers()))}}
 			o.Settings = ondo.Settings{ondo.Temperature: ondo.Number(temperature)}
@@ -40,6 +40,19 @@ func TestAFerromagnetFlipsByAJumpAtFieldZero(t *testing.T) {
 	o := Options{Axes: []Axis{must(ParseAxis("field=-0.7..2:5", model.Hypers()))}}
 	o.Settings, o.Engine = ondo.Settings{ondo.Temperature: ondo.Number(1.5)}, exchange.Engine{}
 	checkTransition(t, "sampled", must(Run(t.Context(), model, o)).Transitions, "jump", 0, 0.7)
+}
+
+func TestAParamagnetDoesNotFlip(t *testing.T) {
+	model := ferromagnet(4)
+	for _, values := range []string{"-0.2..0.3", "-1..1:10", "-4..3"} {
+		o := Options{Axes: []Axis{must(ParseAxis("field="+values, model.Hypers()))}}
+		o.Settings = ondo.Settings{ondo.Temperature: ondo.Number(6)}
+		for _, found := range must(Run(t.Context(), model, o)).Transitions {
+			if found.Kind == "jump" {
+				t.Errorf("%s: %+v", values, found)
+			}
+		}
+	}
 }
 
 // exactPeak is the temperature at which the specific heat is greatest, by ternary search.
