@@ -36,14 +36,25 @@ func (s *size) open() bool {
 	return s.hidden() > 0 && !s.searches.Confirmed() && s.searches.Len() < s.searches.Allowed()
 }
 
-// searchAgain adds all the hidden units at once to a machine that has none, from random starts.
-// If earlier searches differed, it then replaces each unit in turn for as long as that gains.
+// searchAgain adds the hidden units to a machine that has none: in turn all at once from random
+// starts, and one by one. If earlier searches differed, it then replaces each unit for as long
+// as that gains.
 func (s *size) searchAgain(base *candidate) {
 	o := s.wish.Derive("restart", s.hidden()).Derive("search", s.searches.Len())
-	best, height := base.climbFrom(base.withRandomUnits(base.machine, s.hidden(), o), s.prior, math.Inf(-1), o)
+	start, together := base.machine, s.hidden()
+	if s.searches.Len()%2 == 0 {
+		together = 1
+	}
+	var best *ascent
+	var height float64
+	for start.hidden() < s.hidden() {
+		step := o.Derive("units", start.hidden())
+		best, height = base.climbFrom(base.withRandomUnits(start, together, step), s.prior, math.Inf(-1), step)
+		start = best.machine
+	}
 	for try, failed := 0, 0; s.searches.Differ() && s.wish.enumerates && failed < replacements*s.hidden(); try++ {
 		move := o.Derive("replace", try)
-		start := base.withRandomUnits(best.without(best.visible+try%s.hidden()), 1, move)
+		start = base.withRandomUnits(best.without(best.visible+try%s.hidden()), 1, move)
 		other, h := base.climbFrom(start, s.prior, height, move)
 		if h > height+s.searches.Same && s.ctx.Err() == nil {
 			best, height, failed = other, h, 0

@@ -204,7 +204,7 @@ func (l *lesson) weigh(ctx context.Context, settings ondo.Settings, rank int, fr
 	return solved.(*topics), nil
 }
 
-// bestRank gives a rank within one of the best. It tries ranks in growing steps until some
+// bestRank gives the best rank, and its scale. It tries ranks in growing steps until some
 // components stay empty or the free energy has risen twice, and then halves the gaps.
 func (l *lesson) bestRank(ctx context.Context, settings ondo.Settings) (best int, scale float64, err error) {
 	least, tried, top := math.Inf(1), []int{}, l.rank
@@ -229,9 +229,9 @@ func (l *lesson) bestRank(ctx context.Context, settings ondo.Settings) (best int
 		switch {
 		case last < top && (last == best || last < 6 && at >= len(tried)-2):
 			try(min(top, last+max(1, last/2)), nil)
-		case below > 2 && below >= above:
+		case below > 1 && below >= above:
 			try(best-below/2, nil)
-		case above > 2:
+		case above > 1:
 			try(best+above/2, nil)
 		default:
 			return best, scale, nil

@@ -21,8 +21,8 @@ const (
 	// would find 3 times in 100; or at two, once they have cost more than a user would notice.
 	unanimous, noticedWork = 5, 5e7
 	// Once they differ there are several optima. The best must then be reached usualHits times,
-	// or leastHits after leastWork. On real networks, three hits still let a better one slip.
-	leastHits, usualHits, leastWork = 3, 6, 2e9
+	// or leastHits in all the searches allowed. On real data, stopping at three let better ones slip.
+	leastHits, usualHits = 3, 6
 	// The searches give up after mostWork, but not before leastAllowed or after mostAllowed of them.
 	mostWork, leastAllowed, mostAllowed = 5e9, 6, 60
 )
@@ -51,7 +51,7 @@ func (r *Replicates) Differ() bool { return r.hits() < r.Len() }
 // Confirmed reports whether the best optimum has been reached often enough to be believed.
 func (r *Replicates) Confirmed() bool {
 	if r.Differ() {
-		return r.hits() >= usualHits || r.hits() >= leastHits && (r.work >= leastWork || r.Len() >= mostAllowed)
+		return r.hits() >= usualHits || r.hits() >= leastHits && r.Len() >= r.Allowed()
 	}
 	return r.Len() >= unanimous || r.Len() >= 2 && r.work >= noticedWork
 }
