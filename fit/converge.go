@@ -48,35 +48,51 @@ func (f *Fit) tolerance() float64 {
 
 // converge lengthens the runs until nothing falls short, or a limit is reached.
 func (f *Fit) converge(ctx context.Context) {
-	for {
-		needs := f.needs(false)
-		advanced := false
-		for _, sampler := range f.samplers() {
-			factor := 0.0
-			for _, n := range needs {
-				if n.sampler == sampler {
-					factor = max(factor, n.factor)
-				}
-			}
-			sweeps := f.sweepsOf(sampler)
-			_, most := sampler.Plan()
-			if f.options.MaxTime > 0 {
-				most *= 8 // the user has set the limit
-			}
-			// An estimate from a good part of the limit can be believed.
-			hopeless := sweeps > most/8 && float64(sweeps)*factor > 8*float64(most)
-			if factor == 0 || sweeps >= most || hopeless || f.options.Sweeps > 0 || f.stopped(ctx) {
-				continue
-			}
-			expected := int(min(float64(most), 1.15*factor*float64(sweeps)))
+	for f.lengthen(ctx) && f.measure() {
+	}
+	f.shortfalls = f.explain(ctx, f.needs(true))
+}
+
+// lengthen advances each sampler that falls short, and reports whether it did. Once one of them
+// is at its limit the result cannot be trusted, so the others are spared too.
+func (f *Fit) lengthen(ctx context.Context) bool {
+	if f.options.Sweeps > 0 || f.stopped(ctx) {
+		return false
+	}
+	factors := map[ondo.Sampler]float64{}
+	for _, n := range f.needs(false) {
+		factors[n.sampler] = max(factors[n.sampler], n.factor)
+	}
+	short := slices.DeleteFunc(f.samplers(), func(s ondo.Sampler) bool { return factors[s] == 0 })
+	exhausted := func(s ondo.Sampler) bool {
+		sweeps, most := f.sweepsOf(s), f.mostSweeps(s)
+		// An estimate from a good part of the limit can be believed.
+		return sweeps >= most || sweeps > most/8 && float64(sweeps)*factors[s] > 8*float64(most)
+	}
+	if len(short) == 0 || slices.ContainsFunc(short, exhausted) {
+		return false
+	}
+	for _, sampler := range short {
+		sweeps, most := f.sweepsOf(sampler), f.mostSweeps(sampler)
+		expected := int(min(float64(most), 1.15*factors[sampler]*float64(sweeps)))
+		if !f.stopped(ctx) {
 			f.advance(ctx, sampler, min(expected, 3*sweeps, most), expected)
-			advanced = true
-		}
-		if !advanced || !f.measure() {
-			f.shortfalls = f.explain(ctx, f.needs(true))
-			return
 		}
 	}
+	return true
+}
+
+// mostSweeps is the length at which to give up. Candidates that are measured share one limit.
+func (f *Fit) mostSweeps(sampler ondo.Sampler) int {
+	_, most := sampler.Plan()
+	if f.options.MaxTime > 0 {
+		most *= 8 // the user has set the limit
+	}
+	measured := slices.DeleteFunc(slices.Clone(f.candidates), func(c candidate) bool { return c.measured == nil })
+	if slices.ContainsFunc(measured, func(c candidate) bool { return c.sampler == sampler }) {
+		most /= len(measured)
+	}
+	return most
 }
 
 // Converged reports whether a fit from [Fit.At] is as good as a new one would be: it
@@ -136,6 +152,9 @@ func (f *Fit) needs(all bool) []need {
 			}
 		}
 		needs = append(needs, f.searchNeeds(c, which)...)
+	}
+	if f.deadline.passed() && len(f.candidates) > 1 && f.options.Settings[f.size].To == 0 && f.nearTop() {
+		needs = append(needs, need{best.sampler, 1, "Larger sizes were not tried, and may be better.", "sizes"})
 	}
 	worst := 0.0
 	for _, se := range phase.Describe(f.Posterior()).Errors {

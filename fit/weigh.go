@@ -95,7 +95,13 @@ func (f *Fit) start(ctx context.Context, settings ondo.Settings) error {
 	})
 	for err == nil {
 		top := int(largest.Settings().Number(f.size, 1))
-		if err = f.launch(ctx, settings, max(1, asked.From), largest); err != nil {
+		engine, smaller := f.engine, f.candidates
+		err = f.launch(ctx, settings, max(1, asked.From), largest)
+		if err != nil && smaller != nil && f.deadline.passed() {
+			f.engine, f.candidates = engine, smaller
+			return nil
+		}
+		if err != nil {
 			break
 		}
 		best, limit := int(f.Best().Settings().Number(f.size, 1)), min(ondo.MaxSize, largest.Len())

@@ -215,6 +215,10 @@ func (m *model) Largest(ctx context.Context, settings ondo.Settings, o ondo.Opti
 	s, best, least := first.(*system), 1, math.Inf(1)
 	for {
 		found, err := s.propagate(ctx, o)
+		if err != nil && ctx.Err() != nil && s.groups > 2 {
+			// The sizes that were solved are still worth reporting.
+			return s.resized(s.groups - 1), nil
+		}
 		if err != nil {
 			return nil, err
 		}
