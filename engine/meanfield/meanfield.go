@@ -54,7 +54,7 @@ type Problem struct {
 	Pursued int
 
 	// Restart, unless there is only one optimum, poses the problem again with starts that depend on
-	// their seeds alone. It is asked to be thorough once searches have ended apart.
+	// their seeds alone. A thorough search may cost ten times the first.
 	Restart func(ctx context.Context, thorough bool) *Problem
 	// Same is the difference in nats within which two optima are one; it must be given if Precision
 	// is not in nats. Cost is roughly how many nanoseconds a step takes, and bounds the restarts.

@@ -11,7 +11,7 @@ import (
 func (s *search) replicate(ctx context.Context, most int) {
 	for s.Restart != nil && s.replicates.Len() < most && !s.replicates.Confirmed() && ctx.Err() == nil {
 		other := &search{
-			Problem: s.Restart(ctx, s.replicates.Differ()).withDefaults(), method: s.method, system: s.system,
+			Problem: s.Restart(ctx, s.replicates.Thorough()).withDefaults(), method: s.method, system: s.system,
 			options: s.options.Derive("replicate", s.replicates.Len()), rivals: s.rivals,
 		}
 		other.descend(ctx, other.Limit)

@@ -25,6 +25,9 @@ func (p *peak) Describe(result *ondo.Result, _ [][][]float64, r ondo.Request) {
 	} else if !p.wish.approximates() {
 		result.Estimate["monte_carlo_error"] = p.jitter
 	}
+	if energy := result.FreeEnergy; energy != nil {
+		energy.SE = math.Hypot(energy.SE, p.searchError)
+	}
 	for _, doubt := range slices.Concat(p.searchDoubts, p.doubts()) {
 		result.Trusted, result.Warnings = false, append(result.Warnings, doubt)
 	}

@@ -142,7 +142,7 @@ func (w *wishes) choose(base *candidate) *taught {
 }
 
 func newTaught(chosen *size, sizes []*size, doubts []string) *taught {
-	t := &taught{candidate: chosen.candidate, searchDoubts: doubts}
+	t := &taught{candidate: chosen.candidate, searchDoubts: doubts, searchError: chosen.evidenceError()}
 	for _, s := range sizes {
 		t.evidences = append(t.evidences, s.logEvidence())
 	}

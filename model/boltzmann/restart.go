@@ -8,17 +8,49 @@ import (
 	"github.com/ondo-bayes/ondo/stats/search"
 )
 
-// size is the machine of least free energy with one number of hidden units, and the searches for it.
+// size is the best machine with one number of hidden units, and the searches for it.
 type size struct {
 	*candidate
 	searches search.Replicates
+	// ends has every search's machine.
+	ends []end
 }
 
+type end struct{ cost, logEvidence float64 }
+
 func newSize(c *candidate) *size {
-	s := &size{candidate: c}
-	s.searches.Same = c.sameOptimum()
-	s.searches.Add(-c.logEvidence(), c.wish.spent())
+	s := &size{searches: search.Replicates{Same: c.sameOptimum()}}
+	s.add(c)
 	return s
+}
+
+func (s *size) add(found *candidate) {
+	s.ends = append(s.ends, end{found.cost(), found.logEvidence()})
+	if s.searches.Add(found.cost(), found.wish.spent()) || s.candidate == nil {
+		s.candidate = found
+	}
+}
+
+// evidenceError is how far the log evidence moves among peaks of about the best height. Along a
+// ridge the height hardly changes, while the curvature in Laplace's approximation does.
+func (s *size) evidenceError() float64 {
+	const near = 1
+	var squares, count float64
+	for _, e := range s.ends {
+		if e.cost < s.cost()+near {
+			squares, count = squares+math.Pow(e.logEvidence-s.logEvidence(), 2), count+1
+		}
+	}
+	return math.Sqrt(squares / max(1, count-1))
+}
+
+// cost ranks machines of one size by the height of their peak, unless their priors differ. Laplace's
+// approximation would favour a low peak that happens to be flat.
+func (c *candidate) cost() float64 {
+	if c.wish.learnt != [2]bool{} {
+		return -c.logEvidence()
+	}
+	return -c.wish.beta*c.logLikelihood() - c.logDensity(c.machine)
 }
 
 // sameOptimum is the difference in nats within which two searches agree. Every row multiplies
@@ -37,7 +69,7 @@ func (s *size) open() bool {
 }
 
 // searchAgain adds the hidden units to a machine that has none: in turn all at once from random
-// starts, and one by one. If earlier searches differed, it then replaces each unit for as long
+// starts, and one by one. A thorough search then replaces each unit for as long
 // as that gains.
 func (s *size) searchAgain(base *candidate) {
 	o := s.wish.Derive("restart", s.hidden()).Derive("search", s.searches.Len())
@@ -52,7 +84,7 @@ func (s *size) searchAgain(base *candidate) {
 		best, height = base.climbFrom(base.withRandomUnits(start, together, step), s.prior, math.Inf(-1), step)
 		start = best.machine
 	}
-	for try, failed := 0, 0; s.searches.Differ() && s.wish.enumerates && failed < replacements*s.hidden(); try++ {
+	for try, failed := 0, 0; s.searches.Thorough() && s.wish.enumerates && failed < replacements*s.hidden(); try++ {
 		move := o.Derive("replace", try)
 		start = base.withRandomUnits(best.without(best.visible+try%s.hidden()), 1, move)
 		other, h := base.climbFrom(start, s.prior, height, move)
@@ -63,8 +95,8 @@ func (s *size) searchAgain(base *candidate) {
 		}
 	}
 	found := best.finish(base)
-	if s.ctx.Err() == nil && s.searches.Add(-found.logEvidence(), s.wish.spent()) {
-		s.candidate = found
+	if s.ctx.Err() == nil {
+		s.add(found)
 	}
 }
 

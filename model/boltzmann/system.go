@@ -17,6 +17,8 @@ type taught struct {
 	evidences []float64
 	// searchDoubts say why a higher peak may have been missed.
 	searchDoubts []string
+	// searchError is the part of the free energy's error that comes from where the search ended.
+	searchError float64
 }
 
 // Settings holds only the scales that some term has.

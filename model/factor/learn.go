@@ -122,8 +122,9 @@ func (l learner) Problem(context.Context, meanfield.Method, ondo.Options) (*mean
 	return l.problem, nil
 }
 
+// iterate leaves any doubt to the fit, which searches again at what is learnt.
 func (l *lesson) iterate(ctx context.Context, m *masked) (ondo.Settings, error) {
-	solved, _, err := meanfield.Variational.Solve(ctx, learner{m.system, m.problem()}, l.options)
+	solved, _, err := meanfield.Variational.Confirm(ctx, learner{m.system, m.problem()}, l.options)
 	if err != nil && ctx.Err() == nil && m.learnNoise {
 		return nil, ondo.Invalid("the noise cannot be learnt, as happens when the rank fits the cells exactly: give --noise-var, or a lower --rank")
 	} else if err != nil {

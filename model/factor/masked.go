@@ -70,14 +70,22 @@ func (m *masked) problem() *meanfield.Problem {
 	if !m.learnScales {
 		rank = len(slices.DeleteFunc(slices.Clone(m.scales), func(c float64) bool { return c == 0 }))
 	}
+	// What is to be learnt starts, in every search, at what the spectrum suggests.
+	var noise float64
+	var scales []float64
 	p := meanfield.Problem{
 		Precision: 1e-6 + 1e-8*m.view.observed, Rounds: 200, Cost: m.stepCost(rank),
-		Start: func(_ int, o ondo.Options) meanfield.State { return empty.regrown(0, rank, o.Threads) },
+		Start: func(_ int, o ondo.Options) meanfield.State {
+			first := empty.regrown(0, rank, o.Threads)
+			noise, scales = first.noise, slices.Clone(first.scales)
+			return first
+		},
 	}
-	if rank > 0 && !m.learnScales {
+	if rank > 0 {
 		p.Restart = func(_ context.Context, thorough bool) *meanfield.Problem {
 			again := p
-			again.Start = func(_ int, o ondo.Options) meanfield.State { return m.random(rank, o) }
+			again.Cost = m.stepCost(len(scales))
+			again.Start = func(_ int, o ondo.Options) meanfield.State { return m.random(noise, scales, o) }
 			if thorough {
 				again.Starts, again.Finalists = 6, 3
 			}
@@ -94,10 +102,9 @@ func (m *masked) stepCost(rank int) float64 {
 }
 
 // random starts from loadings that are drawn from their prior.
-func (m *masked) random(rank int, o ondo.Options) *maskedFit {
-	f := &maskedFit{masked: m, threads: o.Threads, noise: m.noise, energy: math.Inf(1)}
-	f.scales = slices.Clone(m.scales[:rank])
-	rng, loadings := o.Stream("loadings", 0), newColumns(m.view.Columns, rank)
+func (m *masked) random(noise float64, scales []float64, o ondo.Options) *maskedFit {
+	f := &maskedFit{masked: m, threads: o.Threads, noise: noise, scales: slices.Clone(scales), energy: math.Inf(1)}
+	rng, loadings := o.Stream("loadings", 0), newColumns(m.view.Columns, len(scales))
 	for h, loading := range loadings {
 		for j := range loading {
 			loading[j] = math.Sqrt(f.scales[h]) * rng.NormFloat64()

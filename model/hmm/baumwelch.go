@@ -17,7 +17,7 @@ import (
 // Iterable implements [meanfield.System].
 func (*system) Iterable(method meanfield.Method) bool { return method == meanfield.Variational }
 
-// Problem implements [meanfield.System]. Long data get fewer starts and steps, unless searches have differed.
+// Problem implements [meanfield.System]. Long data get fewer starts and steps at first.
 func (s *system) Problem(ctx context.Context, _ meanfield.Method, _ ondo.Options) (*meanfield.Problem, error) {
 	return s.problem(ctx, false), ctx.Err()
 }
@@ -151,14 +151,17 @@ func (f *follower) Step() (change float64) {
 }
 
 // start seeds the states one by one. The chain begins sticky at even indices, and with
-// no memory at odd ones.
+// no memory at odd ones. Every third start divides the rows instead.
 func (s *system) start(index int, rng *rand.Rand) *estimate {
+	if index%3 == 2 {
+		return s.bisected(rng)
+	}
 	e := s.newEstimate(s.newSums())
 	var seeded []int
 	for state := range s.states {
 		links, _ := s.part(e.sums, state)
 		links[state] = float64((1 - index%2) * 10 * s.states)
-		e.seed(state, seeded, 2+6*(index%3), rng)
+		e.seed(state, seeded, 2+9*(index%3), rng)
 		seeded = append(seeded, state)
 	}
 	return e

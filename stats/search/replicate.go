@@ -17,12 +17,11 @@ type Replicates struct {
 
 // Work is in the rough nanoseconds of [ondo.Coster].
 const (
-	// Searches that all agree stop at unanimous, which misses an optimum that half of them
-	// would find 3 times in 100; or at two, once they have cost more than a user would notice.
-	unanimous, noticedWork = 5, 5e7
-	// Once they differ there are several optima. The best must then be reached usualHits times,
-	// or leastHits in all the searches allowed. On real data, stopping at three let better ones slip.
-	leastHits, usualHits = 3, 6
+	// The best optimum must be reached usualHits times, or leastHits in all the searches that are
+	// allowed. On real data, stopping at three let better ones slip.
+	usualHits, leastHits = 6, 3
+	// Searches that all agree stop sooner, from two on, once they have cost what a user would notice.
+	noticedWork = 1e8
 	// The searches give up after mostWork, but not before leastAllowed or after mostAllowed of them.
 	mostWork, leastAllowed, mostAllowed = 5e9, 6, 60
 )
@@ -45,15 +44,18 @@ func (r *Replicates) hits() (count int) {
 	return count
 }
 
-// Differ reports whether the searches have ended at more than one optimum, so that the next should try harder.
-func (r *Replicates) Differ() bool { return r.hits() < r.Len() }
+func (r *Replicates) differ() bool { return r.hits() < r.Len() }
+
+// Thorough reports whether the next search should try harder. All but the first two should: either
+// those differed, or they were cheap, and quick searches can all fall into one wide, shallow optimum.
+func (r *Replicates) Thorough() bool { return r.Len() >= 2 }
 
 // Confirmed reports whether the best optimum has been reached often enough to be believed.
 func (r *Replicates) Confirmed() bool {
-	if r.Differ() {
-		return r.hits() >= usualHits || r.hits() >= leastHits && r.Len() >= r.Allowed()
+	if !r.differ() && r.Len() >= 2 && r.work >= noticedWork {
+		return true
 	}
-	return r.Len() >= unanimous || r.Len() >= 2 && r.work >= noticedWork
+	return r.hits() >= usualHits || r.hits() >= leastHits && r.Len() >= r.Allowed()
 }
 
 // Allowed is the number of searches at which to give up, at the mean work of those so far.
@@ -74,7 +76,7 @@ func (r *Replicates) Doubts() []string {
 	switch {
 	case r.Confirmed():
 		return nil
-	case !r.Differ():
+	case !r.differ():
 		return []string{"Too few independent searches have confirmed the optimum, so a better one may have been missed."}
 	}
 	return []string{fmt.Sprintf("Only %d of %d independent searches reached the best optimum, and the next is %.1f nats behind: "+

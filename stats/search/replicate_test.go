@@ -1,0 +1,29 @@
+package search
+
+import "testing"
+
+func TestWhenSearchesConfirmAnOptimum(t *testing.T) {
+	const cheap, dear = 1e3, 1e10
+	for name, c := range map[string]struct {
+		costs     []float64
+		work      float64
+		confirmed bool
+	}{
+		"one search":                {[]float64{1}, dear, false},
+		"two dear ones agree":       {[]float64{1, 1.05}, dear, true},
+		"two cheap ones agree":      {[]float64{1, 1.05}, cheap, false},
+		"six cheap ones agree":      {[]float64{1, 1, 1, 1, 1, 1}, cheap, true},
+		"a worse optimum is common": {[]float64{9, 9, 9, 1, 9, 9, 9, 1}, dear, false},
+		"three hits, more allowed":  {[]float64{9, 1, 1, 9, 9, 1}, cheap, false},
+		"three hits in all allowed": {[]float64{9, 1, 1, 9, 9, 1}, dear, true},
+		"six hits":                  {[]float64{9, 1, 1, 1, 1, 1, 1}, cheap, true},
+	} {
+		r := Replicates{Same: 0.1}
+		for _, cost := range c.costs {
+			r.Add(cost, c.work)
+		}
+		if r.Confirmed() != c.confirmed || (r.Doubts() == nil) != c.confirmed {
+			t.Errorf("%s: confirmed is %v, with doubts %q", name, r.Confirmed(), r.Doubts())
+		}
+	}
+}
