@@ -12,15 +12,19 @@ type Replicates struct {
 	Same float64
 	// costs are in rising order.
 	costs []float64
-	work  float64
+	// worstThorough is the highest cost of a thorough search.
+	worstThorough, work float64
 }
 
 // Work is in the rough nanoseconds of [ondo.Coster].
 const (
+	// quick is the number of searches before the thorough ones.
+	quick = 2
 	// The best optimum must be reached usualHits times, or leastHits in all the searches that are
 	// allowed. On real data, stopping at three let better ones slip.
 	usualHits, leastHits = 6, 3
 	// Searches that all agree stop sooner, from two on, once they have cost what a user would notice.
+	// If only quick ones have missed, they stop at leastHits after ten times that.
 	noticedWork = 1e8
 	// The searches give up after mostWork, but not before leastAllowed or after mostAllowed of them.
 	mostWork, leastAllowed, mostAllowed = 5e9, 6, 60
@@ -29,6 +33,9 @@ const (
 // Add records a search's cost and the work that it took, and reports whether it is the best so far.
 func (r *Replicates) Add(cost, work float64) (best bool) {
 	best = len(r.costs) == 0 || cost < r.costs[0]
+	if r.Len() == quick || r.Thorough() && cost > r.worstThorough {
+		r.worstThorough = cost
+	}
 	at, _ := slices.BinarySearch(r.costs, cost)
 	r.costs, r.work = slices.Insert(r.costs, at, cost), r.work+work
 	return best
@@ -48,14 +55,17 @@ func (r *Replicates) differ() bool { return r.hits() < r.Len() }
 
 // Thorough reports whether the next search should try harder. All but the first two should: either
 // those differed, or they were cheap, and quick searches can all fall into one wide, shallow optimum.
-func (r *Replicates) Thorough() bool { return r.Len() >= 2 }
+func (r *Replicates) Thorough() bool { return r.Len() >= quick }
 
 // Confirmed reports whether the best optimum has been reached often enough to be believed.
 func (r *Replicates) Confirmed() bool {
-	if !r.differ() && r.Len() >= 2 && r.work >= noticedWork {
+	switch hits := r.hits(); {
+	case hits >= usualHits, hits >= quick && !r.differ() && r.work >= noticedWork:
 		return true
+	case hits < leastHits:
+		return false
 	}
-	return r.hits() >= usualHits || r.hits() >= leastHits && r.Len() >= r.Allowed()
+	return r.Len() >= r.Allowed() || r.worstThorough <= r.costs[0]+r.Same && r.work >= 10*noticedWork
 }
 
 // Allowed is the number of searches at which to give up, at the mean work of those so far.

@@ -16,6 +16,8 @@ func TestWhenSearchesConfirmAnOptimum(t *testing.T) {
 		"a worse optimum is common": {[]float64{9, 9, 9, 1, 9, 9, 9, 1}, dear, false},
 		"three hits, more allowed":  {[]float64{9, 1, 1, 9, 9, 1}, cheap, false},
 		"three hits in all allowed": {[]float64{9, 1, 1, 9, 9, 1}, dear, true},
+		"only quick ones miss":      {[]float64{9, 9, 1, 1, 1}, dear, true},
+		"a thorough one misses":     {[]float64{1, 1, 9, 1}, dear, false},
 		"six hits":                  {[]float64{9, 1, 1, 1, 1, 1, 1}, cheap, true},
 	} {
 		r := Replicates{Same: 0.1}
