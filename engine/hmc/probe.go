@@ -43,7 +43,8 @@ func (s *sampler) Probe(ctx context.Context, target ondo.System, relative bool, 
 		stages = append(stages, stage)
 	}
 	if stages == nil {
-		if v.inherit(ctx, s.survey, s.view(target)); v.modes == nil || v.uncharted > mostUncharted || ctx.Err() != nil {
+		v.inheritBranches(ctx, s.survey, s.view(target))
+		if v.modes == nil || v.uncharted > mostUncharted || ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
 	}

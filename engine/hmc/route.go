@@ -25,6 +25,8 @@ type route struct {
 	reference *reference
 	schedule  schedule
 	symmetry  symmetry
+	// branched is true if the modes are those of a system with switches, and have no other labellings.
+	branched bool
 	// mostGaps bounds the first ladder from the reference.
 	mostGaps float64
 	// moves counts those at the posterior, and divergences the ones that were lost.
@@ -38,6 +40,7 @@ type route struct {
 
 func newRoute(v *survey, stages schedule) *route {
 	r := &route{space: v.space, modes: v.modes, symmetry: v.search.symmetry, schedule: stages, mostGaps: 32}
+	r.branched = v.switches != nil && len(v.modes) > 1 && r.symmetry == nil
 	r.crews.New = func() any { return new(team) }
 	if len(v.modes) > 0 {
 		r.reference = newReference(v.modes)
@@ -167,6 +170,10 @@ func (p *replica) aim(rung float64) {
 		p.goal, starts = goal{powers: Powers{1, rung}, share: 1, chart: stage.chart}, stage.draws
 	} else {
 		p.goal = goal{powers: r.space.powers, share: rung, reference: r.reference}
+	}
+	// No one chart suits both a narrow branch and a broad one.
+	if r.fromPrior() && r.branched && rung == r.top() {
+		p.goal = goal{powers: r.space.powers, share: 1, reference: r.reference}
 	}
 	if !p.placed {
 		if starts == nil {

@@ -67,10 +67,19 @@ type switchSearch struct {
 	thorough bool
 	// logMass adds up the weights of all the branches.
 	logMass float64
-	// visits counts the branches that the modes did not explain, and were sampled.
-	visits int
+	// visits counts the branches that the modes did not explain, and were sampled, and
+	// found those of them that gave a new mode.
+	visits, found int
 	// uncharted holds the weights of those that could not be afforded, by combination.
 	uncharted map[string]float64
+	// heaviest holds the greatest weight of a branch with each setting.
+	heaviest map[setting]float64
+}
+
+// setting is one value of one switch.
+type setting struct {
+	node  int
+	value float64
 }
 
 func combination(values []float64) string { return fmt.Sprint(values) }
@@ -82,7 +91,8 @@ func newSwitchSearch(v *survey) *switchSearch {
 		return nil
 	}
 	w := &switchSearch{
-		survey: v, system: system, tried: map[string]bool{}, logMass: math.Inf(-1), uncharted: map[string]float64{},
+		survey: v, system: system, logMass: math.Inf(-1),
+		tried: map[string]bool{}, uncharted: map[string]float64{}, heaviest: map[setting]float64{},
 	}
 	// One mode of the whole serves many values of a change point.
 	ordered := slices.ContainsFunc(system.Switches(), func(values []float64) bool { return len(values) > fewValues })
@@ -104,6 +114,22 @@ func (v *survey) tourBranches(ctx context.Context) {
 	if v.switches != nil {
 		v.switches.explore(ctx, v.tops())
 	}
+}
+
+// inheritBranches is inherit, but samples the branches anew where the old survey had them all.
+func (v *survey) inheritBranches(ctx context.Context, old *survey, seen *view) {
+	if old.switches != nil && old.switches.thorough {
+		v.switches = newSwitchSearch(v)
+	}
+	if v.switches == nil || !v.switches.thorough {
+		v.inherit(ctx, old, seen)
+		return
+	}
+	v.switches.explore(ctx, old.tops()[:1])
+	rest := &survey{modes: slices.DeleteFunc(slices.Clone(old.modes), func(m *mode) bool {
+		return m.charts[0].switches != nil
+	})}
+	v.inherit(ctx, rest, seen)
 }
 
 // tops gives a high point of each mode.
@@ -183,10 +209,20 @@ func (w *switchSearch) climbAround(ctx context.Context, centre, x []float64) (br
 		w.tried[combination(values)] = true
 		starts := v.search.starts[:min(len(v.search.starts), mostStarts, climbs/count-1, 2*leastClimbs/len(all))]
 		if b := w.climb(ctx, values, append([]state{{x: x}}, starts...)); b != nil {
-			branches, w.logMass = append(branches, b), floats.LogSumExp([]float64{w.logMass, b.weight()})
+			branches = append(branches, b)
+			w.record(b)
 		}
 	}
 	return branches
+}
+
+func (w *switchSearch) record(b *branch) {
+	w.logMass = floats.LogSumExp([]float64{w.logMass, b.weight()})
+	for node, value := range b.values {
+		if best, ok := w.heaviest[setting{node, value}]; !ok || b.weight() > best {
+			w.heaviest[setting{node, value}] = b.weight()
+		}
+	}
 }
 
 // climb is nil if the values make every start impossible.
@@ -201,6 +237,7 @@ func (w *switchSearch) climb(ctx context.Context, values []float64, starts []sta
 		return nil
 	}
 	h.climbFrom(ctx, h.starts, true)
+	v.effort += float64(len(h.starts)) * climbCost * s.cost / v.space.cost
 	e := s.borrow()
 	defer s.giveBack(e)
 	h.gather(e, v.prior)
@@ -223,25 +260,38 @@ func (w *switchSearch) consider(ctx context.Context, b *branch) bool {
 	if len(w.tried) <= leastTroupes {
 		margin += v.space.window() + float64(v.space.smooth)
 	}
-	switch {
-	case lag > margin-math.Log(mostUncharted):
+	if lag > margin-math.Log(mostUncharted) {
 		if len(v.spares) < mostModes {
 			v.spares = append(v.spares, spare{found[0], max(lag, negligible)})
 		}
 		return false
-	case w.visits >= leastTroupes && v.effort*v.space.cost > troupeWork || w.visits == mostBranches:
-		v.uncharted += math.Exp(-lag)
-		w.uncharted[combination(b.values)] = b.weight()
+	}
+	if w.spent() {
+		// The test of a few points gives false alarms, at a rate that the visits have shown.
+		weight := b.weight() + math.Log(float64(w.found)/float64(w.visits))
+		v.uncharted += math.Exp(weight - w.logMass)
+		w.uncharted[combination(b.values)] = weight
 		return false
 	}
-	w.visits++
 	before := slices.Clone(v.modes)
 	if w.separable() {
 		w.visit(ctx, b)
 	} else {
 		v.visit(ctx, found[0])
 	}
-	return !slices.Equal(before, v.modes)
+	w.visits++
+	if slices.Equal(before, v.modes) {
+		return false
+	}
+	w.found++
+	return true
+}
+
+// spent reports whether no more branches are worth sampling, or can be afforded.
+func (w *switchSearch) spent() bool {
+	v := w.survey
+	fruitless := !w.thorough && w.visits >= leastTroupes+2*w.found
+	return fruitless || w.visits == mostBranches || w.visits >= leastTroupes && v.effort*v.space.cost > troupeWork
 }
 
 // covered reports whether a state needs no new mode. A thorough search asks that one mode give
@@ -288,7 +338,7 @@ func (w *switchSearch) visit(ctx context.Context, b *branch) {
 	}
 	m := given.modes[0]
 	m.draws = v.space.reweighed(m.draws)
-	if !slices.ContainsFunc(m.draws, func(at state) bool { return !w.covered(at) }) {
+	if missed := slices.DeleteFunc(slices.Clone(m.draws), w.covered); 4*len(missed) <= len(m.draws) {
 		return
 	}
 	// Tempering the sum of the branches tempers the switches' prior too, which shifts each by a constant.
@@ -305,25 +355,46 @@ func (w *switchSearch) visit(ctx context.Context, b *branch) {
 	v.admit(m)
 }
 
-// doubt says why the draws are not to be trusted, if they leave out much of the branches that
-// have no reference. Only the ladder's own moves can have brought those in.
+// doubt says why the draws are not to be trusted, if branches that have no reference seem to
+// matter. The runs must then go beyond those that have one, and take every likely value.
 func (w *switchSearch) doubt(draws [][]float64) string {
-	if w == nil || len(w.uncharted) == 0 || len(draws) == 0 {
+	if w == nil || len(draws) == 0 {
 		return ""
 	}
 	expected := 0.0
 	for _, weight := range slices.Sorted(maps.Values(w.uncharted)) {
 		expected += math.Exp(weight - w.logMass)
 	}
-	count, seen := min(len(draws), 1000), 0.0
-	for i := range count {
-		if _, ok := w.uncharted[combination(w.system.DrawSwitches(draws[i*len(draws)/count]))]; ok {
-			seen += 1 / float64(count)
-		}
-	}
-	if expected < mostUncharted || seen > expected/2 {
+	if expected < mostUncharted {
 		return ""
 	}
-	return fmt.Sprintf("The runs do not move freely between the values of the shared discrete nodes: some that seem to hold "+
-		"%.0f%% of the posterior have %.0f%% of the draws. Fix those nodes with --set, and compare the free energies.", 100*expected, 100*seen)
+	// So many draws measure a share of mostUncharted to within a third.
+	count, beyond, taken := min(len(draws), 300), 0.0, map[setting]bool{}
+	for i := range count {
+		values := w.system.DrawSwitches(draws[i*len(draws)/count])
+		if _, uncharted := w.uncharted[combination(values)]; uncharted || !w.tried[combination(values)] {
+			beyond += 1 / float64(count)
+		}
+		for node, value := range values {
+			taken[setting{node, value}] = true
+		}
+	}
+	if beyond > expected/2 && w.likelyAmong(taken) {
+		return ""
+	}
+	return "The runs do not move freely between the values of the discrete nodes, whose modes are too many to fit " +
+		"one by one. Fix some of those nodes and compare the free energies, or integrate out the parameters " +
+		"whose spread they decide."
+}
+
+// likelyAmong reports whether a set has every setting of a small switch whose best branch is
+// nearly as heavy as any.
+func (w *switchSearch) likelyAmong(taken map[setting]bool) bool {
+	top := slices.Max(slices.Collect(maps.Values(w.heaviest)))
+	for s, weight := range w.heaviest {
+		if !taken[s] && weight > top-guessError && len(w.system.Switches()[s.node]) <= fewValues {
+			return false
+		}
+	}
+	return true
 }

@@ -14,7 +14,8 @@ import (
 
 const (
 	// Up to fewSwitches discrete nodes are all switches. Of more, those are that many rows
-	// share, by whole variables and up to mostSwitches: each costs a climb from every mode.
+	// share, or whose rows have continuous effects. Each costs a climb from every mode, so
+	// mostSwitches stand for the rest: if they hide modes, there are too many to be trusted.
 	fewSwitches  = 8
 	mostSwitches = 64
 	// valueDraws from the prior give the values of a switch that has no fixed bounds.
@@ -39,7 +40,7 @@ var (
 
 // findSwitches chooses them. recompile makes the same model with some nodes sampled.
 func (c *compiled) findSwitches(recompile func(sampled map[*network.Node]bool) *compiled) *switches {
-	w := &switches{nodes: c.sharedDiscreteNodes()}
+	w := &switches{nodes: c.chooseSwitches()}
 	if len(w.nodes) == 0 {
 		return &switches{}
 	}
@@ -62,7 +63,7 @@ func (c *compiled) findSwitches(recompile func(sampled map[*network.Node]bool) *
 	return w
 }
 
-func (c *compiled) sharedDiscreteNodes() (nodes []*latent) {
+func (c *compiled) chooseSwitches() (nodes []*latent) {
 	for _, v := range c.latents {
 		if v.Family.Discrete && v.Family.Rank == 0 {
 			nodes = append(nodes, v)
@@ -72,21 +73,22 @@ func (c *compiled) sharedDiscreteNodes() (nodes []*latent) {
 		return nodes
 	}
 	direct, indirect := c.dependentRows()
+	effects := c.findEffects()
 	nodes = slices.DeleteFunc(nodes, func(v *latent) bool {
-		return cmp.Or(direct[v.inputs[0]].count, indirect[v.inputs[0]].count) <= fewRows
+		rows := cmp.Or(direct[v.inputs[0]], indirect[v.inputs[0]])
+		withEffects := effects != nil && slices.ContainsFunc(rows.list(), func(row int32) bool {
+			return effects[row].own > 0 || len(effects[row].integrated) > 0
+		})
+		return rows.count <= fewRows && !withEffects
 	})
-	sizes := map[*network.Variable]int{}
+	// Each variable has its first node taken before any has its second, and so on.
+	ranks, counts := map[*latent]int{}, map[*network.Variable]int{}
 	for _, v := range nodes {
-		sizes[v.Variable]++
+		ranks[v] = counts[v.Variable]
+		counts[v.Variable]++
 	}
-	slices.SortFunc(nodes, func(a, b *latent) int {
-		return cmp.Or(sizes[a.Variable]-sizes[b.Variable], byPlace(a.Node, b.Node))
-	})
-	if len(nodes) > mostSwitches {
-		tooLarge := nodes[mostSwitches].Variable
-		nodes = nodes[:slices.IndexFunc(nodes, func(v *latent) bool { return v.Variable == tooLarge })]
-	}
-	return nodes
+	slices.SortStableFunc(nodes, func(a, b *latent) int { return ranks[a] - ranks[b] })
+	return nodes[:min(len(nodes), mostSwitches)]
 }
 
 // valuesOf lists a discrete node's values, or those that its prior makes likely.

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/ondo-bayes/ondo"
@@ -48,6 +50,10 @@ func switchedModels() (models []switched) {
 		"two switches", `model { z ~ dbern(0.5); w ~ dbern(0.5)
 			for (i in 1:6) { m[i] ~ dnorm(0, 1 / 36); y[i] ~ dnorm(m[i], ifelse(ifelse(i < 4, z, w) == 1, 1e4, 1)) } }`,
 		Data{"y": Vector(y...)}, [2]float64{logNormals(y[:3], 37) + either, logNormals(y[:3], 36.0001) + either},
+	}, switched{
+		"a sampled count", `model { k ~ dpois(0.7); z <- k == 0
+			for (i in 1:6) { m[i] ~ dnorm(0, 1 / 36); y[i] ~ dnorm(m[i], ifelse(z, 1e4, 1)) } }`,
+		Data{"y": Vector(y...)}, [2]float64{logNormals(y, 37) + math.Log1p(-math.Exp(-0.7)), logNormals(y, 36.0001) - 0.7},
 	})
 }
 
@@ -57,7 +63,7 @@ func TestEachValueOfASwitchIsWeighed(t *testing.T) {
 		m := newModel(t, c.text, c.data)
 		for seed, engine := range []hmc.Engine{{}, {}, {Ladder: hmc.FromPrior}} {
 			// A ladder from the prior is too slow for a test of many rows.
-			if engine.Ladder == hmc.FromPrior && m.Len() > 4 {
+			if engine.Ladder == hmc.FromPrior && m.Len() > 10 {
 				continue
 			}
 			t.Run(fmt.Sprint(c.name, " ", engine.Name(), " ", seed), func(t *testing.T) {
@@ -75,5 +81,20 @@ func TestEachValueOfASwitchIsWeighed(t *testing.T) {
 				}
 			})
 		}
+	}
+}
+
+// Ten switches have a thousand equal modes, which is more than are fitted.
+func TestTooManyHiddenModesAreNotTrusted(t *testing.T) {
+	m := newModel(t, `model { for (k in 1:10) { z[k] ~ dbern(0.5)
+		for (i in (3 * k - 2):(3 * k)) { m[i] ~ dnorm(0, 0.04); y[i] ~ dnorm(m[i], ifelse(z[k] == 1, 1e4, 1)) } } }`,
+		Data{"y": Vector(slices.Repeat([]float64{4, -6, 5}, 10)...)})
+	f, err := fit.Weigh(t.Context(), m, fit.Options{Sweeps: 40})
+	if err != nil {
+		t.Fatal(err)
+	}
+	result := f.Result(t.Context())
+	if result.Trusted || !strings.Contains(strings.Join(result.Warnings, " "), "do not move freely") {
+		t.Errorf("the warnings are %q", result.Warnings)
 	}
 }
