@@ -16,6 +16,8 @@ const (
 	// skewedShare is the relative error above which a variance rests on a few extreme draws,
 	// so that a low estimate comes with a low error. Runs go on past it while they can afford to.
 	skewedShare = 0.1
+	// longestLook is how many times its length a single look may take, until its runs have mixed.
+	longestLook = 9
 )
 
 // temperedRuns are independent runs at the inverse temperature 1/log n.
@@ -76,7 +78,7 @@ func (f *Fit) hasTemperature() bool {
 	return has
 }
 
-// startTempered uses a ladder if the fit itself needed one, and otherwise plain chains,
+// startTempered uses a ladder if the fit itself needed one, and otherwise single chains,
 // which cost a tenth as much.
 func (f *Fit) startTempered(ctx context.Context, effort float64) (temperedRuns, error) {
 	if err := ctx.Err(); err != nil {
@@ -99,17 +101,22 @@ func (f *Fit) startTempered(ctx context.Context, effort float64) (temperedRuns, 
 // as soon as that seems out of reach.
 func (f *Fit) convergeTempered(ctx context.Context, runs temperedRuns, effort float64) (temperedEstimates, error) {
 	sweeps, limit, most := runs.plan()
-	advice := "; give a --tolerance to have them at any cost"
-	if f.options.Tolerance > 0 {
+	// A tolerance that is wider than the default asks for speed, and not for these figures.
+	usual := DefaultTolerance(f.Best().Len())
+	asking := math.Floor(1000*usual) / 1000
+	advice := fmt.Sprintf(". Give --tolerance %g or less to spend longer on them", asking)
+	oneLook := effort < 1 || f.options.Sweeps > 0
+	switch {
+	case oneLook:
+		limit, advice = longestLook*sweeps, ""
+	case len(f.shortfalls) > 0:
+		// More runs at another temperature cannot vouch for a fit that falls short itself.
+		limit, advice = min(limit, sweeps), ""
+	case f.options.Tolerance > 0 && f.options.Tolerance <= usual:
 		limit, advice = most, ""
 	}
-	oneLook := effort < 1 || f.options.Sweeps > 0
-	if sweeps > limit && !oneLook {
+	if sweeps > limit {
 		return temperedEstimates{}, fmt.Errorf("they would take longer than the rest of the fit%s", advice)
-	}
-	// More runs at another temperature cannot vouch for a fit that falls short itself.
-	if oneLook || len(f.shortfalls) > 0 {
-		limit, advice = sweeps, ""
 	}
 	for {
 		runs.advance(ctx, sweeps)
@@ -119,10 +126,10 @@ func (f *Fit) convergeTempered(ctx context.Context, runs temperedRuns, effort fl
 		// needed is how many times longer the runs seem to have to be.
 		needed := math.Pow(lambda.SE/allowed, 2)
 		// An estimate from a good part of the limit can be believed.
-		hopeless := 8*sweeps >= limit && float64(sweeps)*needed > 4*float64(limit)
+		hopeless := !oneLook && 8*sweeps >= limit && float64(sweeps)*needed > 4*float64(limit)
 		last := sweeps >= limit || hopeless || ctx.Err() != nil
 		switch {
-		case precise && (last && ctx.Err() == nil || lambda.SE <= skewedShare*lambda.Value):
+		case precise && ((last || oneLook) && ctx.Err() == nil || lambda.SE <= skewedShare*lambda.Value):
 			return found, nil
 		case last && !found.mixed:
 			return found, fmt.Errorf("the runs at inverse temperature 1/log n did not mix%s", advice)

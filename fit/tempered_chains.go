@@ -3,14 +3,16 @@ package fit
 import (
 	"context"
 	"math"
+	"math/rand/v2"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/engine/exchange"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 	"github.com/ondo-bayes/ondo/internal/parallel"
-	"github.com/ondo-bayes/ondo/stats/criteria"
 	"github.com/ondo-bayes/ondo/stats/diagnose"
 )
 
@@ -26,20 +28,33 @@ const (
 	mostChain = 1 << 19
 	// meltedShare of the inverse temperature is where half of the chains start to cool.
 	meltedShare = 1.0 / 16
+	// One part in warmUpShare of each chain is warm-up.
+	warmUpShare = 5
+	// rungGap is the step between the rungs times the spread of the log-likelihood. A phase within
+	// 15 spreads then holds the chains only if it adds over 1% to the variance.
+	rungGap = 0.6
 	// mostChainRHat keeps the variance between chains within a tenth of that within them.
 	mostChainRHat = 1.05
 )
 
-// temperedChains is [temperedRuns] by plain chains that start from the fit's draws. Half of
-// them are heated and cooled first, so that a phase which is only metastable shows as disagreement.
+// temperedChains is [temperedRuns] by simulated tempering on two rungs. The hotter one visits the
+// low tail of the log-likelihood, which holds much of its variance. The chains start from the fit's
+// draws, and half are heated and cooled first, so that a metastable phase shows as disagreement.
 type temperedChains struct {
 	options    ondo.Options
 	newReplica func(chain int) exchange.Replica
 	beta       float64
 	// cost is that of a sweep of every chain, and fitted about that of the fit itself.
 	cost, fitted, effort float64
-	replicas             []exchange.Replica
-	logLiks              [][]float64
+	// The hotter rung is at beta - gap. Both are equally likely at the log-likelihood level.
+	gap, level float64
+	chains     []temperedChain
+}
+
+type temperedChain struct {
+	replica exchange.Replica
+	rng     *rand.Rand
+	logLiks []float64
 }
 
 func (f *Fit) newTemperedChains(beta, effort float64) *temperedChains {
@@ -52,59 +67,98 @@ func (f *Fit) newTemperedChains(beta, effort float64) *temperedChains {
 			start := draws[chain*len(draws)/temperedChainCount]
 			return exchange.Replicas(best.system)(f.options.Stream("tempered", chain), start)
 		},
-		replicas: make([]exchange.Replica, temperedChainCount), logLiks: make([][]float64, temperedChainCount),
 	}
 }
 
 func (c *temperedChains) plan() (first, affordable, most int) {
-	look := min(longestFirstChain, max(leastChain, firstChainWork/c.cost))
+	look := min(longestFirstChain, c.effort*max(leastChain, firstChainWork/c.cost))
 	affordable = int(min(mostChain, max(affordableChainWork, c.fitted)/c.cost))
-	return int(c.effort * look), affordable, int(min(mostChain, max(16*look, mostChainWork/c.cost)))
+	return int(look), affordable, int(min(mostChain, max(16*look, mostChainWork/c.cost)))
 }
 
 func (c *temperedChains) advance(ctx context.Context, sweeps int) {
-	parallel.For(c.options.Threads, len(c.replicas), func(_, chain int) {
-		if c.replicas[chain] == nil && ctx.Err() == nil {
-			c.replicas[chain] = c.newReplica(chain)
-			if chain%2 == 1 {
-				c.meltAndCool(ctx, c.replicas[chain], sweeps/4)
-			}
+	if c.chains == nil {
+		c.warmUp(ctx, sweeps/warmUpShare)
+	}
+	c.run(ctx, sweeps)
+}
+
+// warmUp starts the chains, and places the hotter rung by what they see at their own.
+func (c *temperedChains) warmUp(ctx context.Context, sweeps int) {
+	c.chains = make([]temperedChain, temperedChainCount)
+	parallel.For(c.options.Threads, len(c.chains), func(_, i int) {
+		replica := c.newReplica(i)
+		for move := 0; i%2 == 1 && move < sweeps && ctx.Err() == nil; move++ {
+			replica.Explore(c.beta * math.Pow(meltedShare, 1-float64(move)/float64(sweeps)))
 		}
-		for replica := c.replicas[chain]; len(c.logLiks[chain]) < sweeps && ctx.Err() == nil; {
-			replica.Explore(c.beta)
-			c.logLiks[chain] = append(c.logLiks[chain], replica.LogLikelihood())
+		c.chains[i] = temperedChain{replica: replica, rng: c.options.Stream("rung", i)}
+	})
+	c.run(ctx, sweeps)
+	var seen []float64
+	for _, chain := range c.chains {
+		seen = append(seen, chain.logLiks[len(chain.logLiks)/2:]...)
+	}
+	if mean, sd := stat.MeanStdDev(seen, nil); numerics.Finite(sd) {
+		c.gap, c.level = min(c.beta/2, rungGap/sd), mean-sd/2
+	}
+}
+
+// coldChance is that of the rung at beta, given the log-likelihood. It is also a draw's weight.
+func (c *temperedChains) coldChance(logLik float64) float64 {
+	return 1 / (1 + math.Exp(c.gap*(c.level-logLik)))
+}
+
+func (c *temperedChains) run(ctx context.Context, sweeps int) {
+	parallel.For(c.options.Threads, len(c.chains), func(_, i int) {
+		for chain := &c.chains[i]; len(chain.logLiks) < sweeps && ctx.Err() == nil; {
+			beta := c.beta
+			if chain.rng.Float64() > c.coldChance(chain.replica.LogLikelihood()) {
+				beta -= c.gap
+			}
+			chain.replica.Explore(beta)
+			chain.logLiks = append(chain.logLiks, chain.replica.LogLikelihood())
 		}
 	})
 }
 
-func (c *temperedChains) meltAndCool(ctx context.Context, replica exchange.Replica, moves int) {
-	for move := 0; move < moves && ctx.Err() == nil; move++ {
-		replica.Explore(c.beta * math.Pow(meltedShare, 1-float64(move)/float64(moves)))
-	}
-}
-
 func (c *temperedChains) measure() temperedEstimates {
-	kept := make([][]float64, len(c.logLiks))
-	for chain, logLiks := range c.logLiks {
-		kept[chain] = logLiks[len(logLiks)/5:]
+	var kept [][]float64
+	for _, chain := range c.chains {
+		kept = append(kept, chain.logLiks[len(chain.logLiks)/warmUpShare:])
 	}
-	var found temperedEstimates
-	found.wbic, found.coefficient = criteria.Tempered(kept, c.beta)
-	found.coefficient.SE = max(found.coefficient.SE, c.beta*c.beta*errorBetween(kept, stat.Variance))
-	found.wbic.SE = max(found.wbic.SE, errorBetween(kept, stat.Mean))
-	summary := diagnose.Summarise(kept)
 	// The summary is empty if a chain is, or if it met an impossible state.
-	found.mixed = summary != ondo.Parameter{} && summary.RHat <= mostChainRHat
-	return found
+	summary := diagnose.Summarise(kept)
+	if summary == (ondo.Parameter{}) {
+		return temperedEstimates{}
+	}
+	wbic := c.average(kept, func(logLik float64) float64 { return -logLik })
+	coefficient := c.average(kept, func(logLik float64) float64 { return math.Pow(c.beta*(logLik+wbic.Value), 2) })
+	return temperedEstimates{wbic: wbic, coefficient: coefficient, mixed: summary.RHat <= mostChainRHat}
 }
 
-// errorBetween is a statistic's error by leaving out each chain. It sees rare long stays in
-// another phase, which autocorrelations miss.
-func errorBetween(chains [][]float64, statistic func(values, weights []float64) float64) float64 {
-	return ondo.Jackknife(len(chains), func(without int) float64 {
-		if without < 0 {
-			return statistic(slices.Concat(chains...), nil)
+// average is a function's mean at beta. Its error is the larger of that from autocorrelations, and
+// that between the chains, which sees rare long stays in another phase.
+func (c *temperedChains) average(chains [][]float64, f func(logLik float64) float64) ondo.Estimate {
+	sums, weights := make([]float64, len(chains)), make([]float64, len(chains))
+	for i, chain := range chains {
+		for _, logLik := range chain {
+			weight := c.coldChance(logLik)
+			sums[i], weights[i] = sums[i]+weight*f(logLik), weights[i]+weight
 		}
-		return statistic(slices.Concat(slices.Concat(chains[:without], chains[without+1:])...), nil)
-	}).SE
+	}
+	sum, total := floats.Sum(sums), floats.Sum(weights)
+	mean := ondo.Jackknife(len(chains), func(without int) float64 {
+		if without < 0 {
+			return sum / total
+		}
+		return (sum - sums[without]) / (total - weights[without])
+	})
+	influences, meanWeight := make([][]float64, len(chains)), total/float64(len(chains)*len(chains[0]))
+	for i, chain := range chains {
+		for _, logLik := range chain {
+			influences[i] = append(influences[i], c.coldChance(logLik)/meanWeight*(f(logLik)-mean.Value))
+		}
+	}
+	mean.SE = max(mean.SE, diagnose.Mean(influences).SE)
+	return mean
 }
