@@ -20,7 +20,7 @@ const (
 	temperedChainCount = 8
 	// Work is in the units of [ondo.Coster]: that of a first look, what is affordable
 	// however quick the fit, and the most that a tolerance can ask for.
-	firstChainWork, affordableChainWork, mostChainWork = 4e7, 5e8, 6e10
+	firstChainWork, affordableChainWork, mostChainWork = 2e7, 5e8, 6e10
 	// A first look has between so many sweeps. With the least, independent draws would just
 	// measure a large coefficient to 3%.
 	leastChain, longestFirstChain = 320, 1000
