@@ -2,6 +2,7 @@ package bugs
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -29,11 +30,12 @@ const (
 	weakEffect = 0.25
 )
 
-var _ criteria.Integrator = (*compiled)(nil)
+var _ criteria.Integrator = (*system)(nil)
 
 // Integrate implements [criteria.Integrator]. Labels are summed out of each row's density,
 // and its continuous effects are integrated out.
-func (c *compiled) Integrate(ctx context.Context, chains [][][]float64, o ondo.Options) (criteria.Source, error) {
+func (s *system) Integrate(ctx context.Context, chains [][][]float64, o ondo.Options) (criteria.Source, error) {
+	c := s.compiled
 	all := c.findEffects()
 	if row := slices.IndexFunc(all, func(e effects) bool { return e.sampled != nil }); row >= 0 {
 		return nil, fmt.Errorf("%s has a latent node of its own, %s, which is sampled and cannot be integrated out",
@@ -42,6 +44,9 @@ func (c *compiled) Integrate(ctx context.Context, chains [][][]float64, o ondo.O
 	plain := all == nil && !c.rowsNeedLabels
 	if plain && c.smooth == len(c.inputs) {
 		return nil, nil
+	}
+	if !plain && ondo.InverseTemperature(s) != 1 {
+		return nil, errors.New("the rows have latent variables, which can be integrated out only at temperature 1")
 	}
 	f, err := c.factorise(ctx)
 	if err != nil {

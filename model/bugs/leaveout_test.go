@@ -285,7 +285,7 @@ func TestIntegrationIsReproducibleAndCanBeStopped(t *testing.T) {
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	_, err := m.given.Integrate(ctx, [][][]float64{{m.given.start, m.given.start}}, ondo.Options{})
+	_, err := (&system{compiled: m.given}).Integrate(ctx, [][][]float64{{m.given.start, m.given.start}}, ondo.Options{})
 	if !errors.Is(err, context.Canceled) {
 		t.Errorf("the error is %v", err)
 	}

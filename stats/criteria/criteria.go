@@ -49,6 +49,8 @@ type Options struct {
 	// Tame is a range of log-likelihoods, in nats, below which a row's importance weights are
 	// too alike to need smoothing. Its Pareto k is then 0.
 	Tame float64
+	// Beta is the power of the likelihood in the posterior that was drawn from; 1 if it is 0.
+	Beta float64
 	// Pointwise asks for each row's figures.
 	Pointwise bool
 }

@@ -231,3 +231,17 @@ func TestTameRowsAreLeftUnsmoothed(t *testing.T) {
 		}
 	}
 }
+
+func TestATemperedPosteriorIsValidatedAsItIs(t *testing.T) {
+	y := normals(3, 200)
+	for _, beta := range []float64{0.1, 3} {
+		rest, want := float64(len(y)-1), 0.0
+		for _, x := range y {
+			want += logNormal(x, (floats.Sum(y)-x)/rest, 1+1/(beta*rest))
+		}
+		got := compute(t, normalMean(y, 4000, beta), Options{Beta: beta})
+		if math.Abs(got.ElpdLOO.Value-want) > 0.1 || math.Abs(got.ElpdWAIC.Value-want) > 0.1 {
+			t.Errorf("beta %g: elpd_loo is %v and elpd_waic %v, want %.3f", beta, got.ElpdLOO, got.ElpdWAIC, want)
+		}
+	}
+}

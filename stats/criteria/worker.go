@@ -1,8 +1,11 @@
 package criteria
 
 import (
+	"cmp"
 	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/internal/numerics"
@@ -24,7 +27,7 @@ type worker struct {
 	draws, length int
 	// efficiency serves for all rows if it is positive.
 	efficiency float64
-	tame       float64
+	tame, beta float64
 
 	block               []float64
 	logLik, likelihoods simd.Strip
@@ -41,12 +44,42 @@ func newWorker(read Reader, chains, length int, o Options) *worker {
 	return &worker{
 		read: read, draws: draws, length: length, efficiency: o.RelativeEfficiency, tame: max(o.Tame, constantRange),
 		block: simd.Aligned(draws * Block), logLik: simd.NewStrip(draws), likelihoods: simd.NewStrip(draws),
-		column: make([]float64, draws), selectors: map[int]*simd.Selector{},
+		column: make([]float64, draws), selectors: map[int]*simd.Selector{}, beta: cmp.Or(o.Beta, 1),
 	}
 }
 
 func (w *worker) measure(out *pointwise, first, count int) error {
 	w.read(first, count, w.block)
+	if err := w.measureBlock(out, first, count); err != nil || w.beta == 1 {
+		return err
+	}
+	return w.temper(out, first, count)
+}
+
+// temper corrects a block's figures for draws at an inverse temperature β. A row is then left
+// out by the weights p^-β, which are not smoothed, and WAIC's penalty is β times the variance.
+func (w *worker) temper(out *pointwise, first, count int) error {
+	fitted, variance := slices.Clone(out.fitted[first:][:count]), slices.Clone(out.variance[first:][:count])
+	// weighted holds the log means of p times the weight.
+	weighted := make([]float64, count)
+	for i := range weighted {
+		for draw := range w.column {
+			w.column[draw] = (1 - w.beta) * w.block[draw*Block+i]
+		}
+		weighted[i] = numerics.Softmax(w.column) - math.Log(float64(w.draws))
+	}
+	floats.Scale(w.beta, w.block)
+	if err := w.measureBlock(out, first, count); err != nil {
+		return err
+	}
+	floats.Add(out.rawLOO[first:][:count], weighted)
+	copy(out.loo[first:], out.rawLOO[first:][:count])
+	copy(out.fitted[first:], fitted)
+	floats.ScaleTo(out.variance[first:][:count], w.beta, variance)
+	return nil
+}
+
+func (w *worker) measureBlock(out *pointwise, first, count int) error {
 	for i := 0; i < count; i += width {
 		w.logLik.Load(&w.summary, w.block[i:])
 		if err := w.measureStrip(out, first+i, min(width, count-i)); err != nil {
