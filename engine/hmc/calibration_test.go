@@ -11,21 +11,19 @@ import (
 )
 
 func TestCalibrationOfTheFreeEnergy(t *testing.T) {
-	count, covered, all := seeded.Runs(1, 20), 0, 0
-	for _, k := range cases() {
-		inside, bias := 0, 0.0
-		for seed := range count {
-			f := k.weigh(t, withSeed(100+seed)).FreeEnergy
-			if bias += (f.Value + k.logTotal) / float64(count); math.Abs(f.Value+k.logTotal) <= 2*f.SE+1e-6 {
-				inside++
+	var energies seeded.Coverage
+	for index, k := range cases() {
+		for seed := range seeded.Runs(4, 20) {
+			f := k.weigh(t, withSeed(100*(1+index)+seed)).FreeEnergy
+			if !(math.Abs(f.Value+k.logTotal) <= 5*f.SE+1e-6) {
+				t.Errorf("%s: %v, not %.4f", k.name, *f, -k.logTotal)
+			}
+			if f.SE > 1e-6 {
+				energies.Add(*f, -k.logTotal)
 			}
 		}
-		t.Logf("%s: two standard errors cover %d of %d; the mean error is %.4f", k.name, inside, count, bias)
-		covered, all = covered+inside, all+count
 	}
-	if t.Logf("coverage %d of %d", covered, all); (distuv.Binomial{N: float64(all), P: 0.93}).CDF(float64(covered)) < 0.005 {
-		t.Error("the error bars are too small")
-	}
+	energies.Check(t, "the free energy")
 }
 
 // Simulation-based calibration: the truth's rank among the draws is uniform.
