@@ -90,7 +90,9 @@ func (l *temperedLadders) measure() temperedEstimates {
 		return temperedEstimates{}
 	}
 	all := append([]*ondo.Posterior{p}, l.finished...)
-	return temperedEstimates{wbic: pooled(all, wbic), coefficient: pooled(all, phase.SpecificHeat), mixed: len(p.Doubts) == 0}
+	return temperedEstimates{
+		wbic: pooled(all, wbic), coefficient: pooled(all, phase.SpecificHeat), mixed: len(p.Doubts) == 0,
+	}
 }
 
 func wbic(p *ondo.Posterior) ondo.Estimate {

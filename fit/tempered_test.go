@@ -30,10 +30,14 @@ type curve struct {
 
 var (
 	// regular has the learning coefficient 1, and singular 1/2.
-	regular  = curve{"a + b * (i - 10) / 5", func(a, b float64, i int) float64 { return a + b*float64(i-10)/5 }, 20, 0.5, 1, 0.5}
+	regular = curve{"a + b * (i - 10) / 5", func(a, b float64, i int) float64 {
+		return a + b*float64(i-10)/5
+	}, 20, 0.5, 1, 0.5}
 	singular = curve{"a * b", func(a, b float64, _ int) float64 { return a * b }, 12, 0, 0, 0.2}
 	// periodic has a narrow mode, which at 1/log n shares the mass with the rest of the prior.
-	periodic = curve{"a * sin(b * i)", func(a, b float64, i int) float64 { return a * math.Sin(b*float64(i)) }, 16, 1, 1.1, 0.45}
+	periodic = curve{"a * sin(b * i)", func(a, b float64, i int) float64 {
+		return a * math.Sin(b*float64(i))
+	}, 16, 1, 1.1, 0.45}
 )
 
 func (c curve) data() []float64 {
@@ -63,11 +67,13 @@ func (c curve) custom() custom.Model {
 
 func (c curve) bugs(t *testing.T) ondo.Model {
 	t.Helper()
-	source, err := bugs.Parse("curve.bug", "model { for (i in 1:N) { y[i] ~ dnorm("+c.formula+", tau) }; a ~ dnorm(0, 1); b ~ dnorm(0, 1) }")
+	text := "model { for (i in 1:N) { y[i] ~ dnorm(" + c.formula + ", tau) }; a ~ dnorm(0, 1); b ~ dnorm(0, 1) }"
+	source, err := bugs.Parse("curve.bug", text)
 	if err != nil {
 		t.Fatal(err)
 	}
-	data := bugs.Data{"y": bugs.Vector(c.data()...), "N": bugs.Vector(float64(c.n)), "tau": bugs.Vector(1 / (c.sd * c.sd))}
+	data := bugs.Data{"y": bugs.Vector(c.data()...), "N": bugs.Vector(float64(c.n))}
+	data["tau"] = bugs.Vector(1 / (c.sd * c.sd))
 	model, err := bugs.New(source, data, bugs.Options{})
 	if err != nil {
 		t.Fatal(err)
@@ -100,9 +106,9 @@ func weighed(t *testing.T, model ondo.Model, o Options) *Fit {
 	return f
 }
 
-func tempered(ctx context.Context, f *Fit, effort float64) *ondo.Result {
+func tempered(ctx context.Context, f *Fit) *ondo.Result {
 	result := new(ondo.Result)
-	f.AddTempered(ctx, result, effort)
+	f.AddTempered(ctx, result, 1)
 	return result
 }
 
@@ -128,7 +134,7 @@ func TestCalibrationOfTheLearningCoefficient(t *testing.T) {
 			f := weighed(t, c.model, Options{Engine: c.engine})
 			for seed := range seeded.Runs(seeded.LeastRuns, 200) {
 				f.options.Seed = uint64(seed)
-				r := tempered(t.Context(), f, 1)
+				r := tempered(t.Context(), f)
 				if got := r.LearningCoefficient; got == nil || got.SE > max(0.1, 0.03*got.Value) {
 					t.Fatalf("seed %d gives %v, with the warnings %q", seed, got, r.Warnings)
 				}
@@ -144,7 +150,7 @@ func TestCalibrationOfTheLearningCoefficient(t *testing.T) {
 // The broad phase is no mode, and adds a sixth to the coefficient.
 func TestTheCoefficientCountsABroadPhase(t *testing.T) {
 	_, want := periodic.exact()
-	got := tempered(t.Context(), weighed(t, periodic.bugs(t), Options{}), 1).LearningCoefficient
+	got := tempered(t.Context(), weighed(t, periodic.bugs(t), Options{})).LearningCoefficient
 	if got == nil || math.Abs(got.Value-want) > 3*got.SE {
 		t.Errorf("the learning coefficient is %v, and exactly %.3f", got, want)
 	}
@@ -155,7 +161,8 @@ func TestToleranceShrinksTheCoefficientsError(t *testing.T) {
 	for _, model := range []ondo.Model{singular.bugs(t), singular.custom()} {
 		f := weighed(t, model, Options{})
 		f.options.Tolerance = DefaultTolerance(singular.n) / 12
-		if got := tempered(t.Context(), f, 1).LearningCoefficient; got == nil || got.SE > 0.1/12 || math.Abs(got.Value-want) > 4*got.SE {
+		got := tempered(t.Context(), f).LearningCoefficient
+		if got == nil || got.SE > 0.1/12 || math.Abs(got.Value-want) > 4*got.SE {
 			t.Errorf("%s gives %v, and exactly %.4f", model.Name(), got, want)
 		}
 	}
@@ -163,7 +170,7 @@ func TestToleranceShrinksTheCoefficientsError(t *testing.T) {
 
 // The tempered posterior of a regular model is nearly normal, so few draws measure it closely.
 func TestControlVariatesShrinkTheError(t *testing.T) {
-	if got := tempered(t.Context(), weighed(t, regular.bugs(t), Options{}), 1).LearningCoefficient; got.SE > 0.01 {
+	if got := tempered(t.Context(), weighed(t, regular.bugs(t), Options{})).LearningCoefficient; got.SE > 0.01 {
 		t.Errorf("the learning coefficient is %v", got)
 	}
 }
@@ -173,7 +180,8 @@ func TestACoefficientThatCannotBeHadIsWithheld(t *testing.T) {
 	f.options.Tolerance = 1e-5
 	r := &ondo.Result{Trusted: true}
 	f.AddTempered(t.Context(), r, 1)
-	if r.WBIC != nil || r.LearningCoefficient != nil || !r.Trusted || !strings.Contains(strings.Join(r.Warnings, ""), "standard error") {
+	explained := strings.Contains(strings.Join(r.Warnings, ""), "standard error")
+	if r.WBIC != nil || r.LearningCoefficient != nil || !r.Trusted || !explained {
 		t.Errorf("the result is %+v", r)
 	}
 }
@@ -196,7 +204,8 @@ func TestChainsInAMetastablePhaseAreNotBelieved(t *testing.T) {
 	f := weighed(t, singular.custom(), Options{Engine: anneal.Engine{}})
 	chains := f.newTemperedChains(0.4, 1)
 	chains.newReplica = func(chain int) exchange.Replica { return &meltable{Rand: f.options.Stream("test", chain)} }
-	if found, err := f.convergeTempered(t.Context(), chains, 1); err == nil || !strings.Contains(err.Error(), "did not mix") {
+	found, err := f.convergeTempered(t.Context(), chains, 1)
+	if err == nil || !strings.Contains(err.Error(), "did not mix") {
 		t.Errorf("the estimates are %+v, and the error %v", found, err)
 	}
 }

@@ -74,7 +74,8 @@ func (e Engine) start(ctx context.Context, v *survey) (*sampler, error) {
 	// Rough coordinates that are tied to each other make a reference's draws impossible.
 	serves := r.reference != nil && (!s.rough() || quantile(s.referenceRatios(r.reference, 128), 0.9) > math.Inf(-1))
 	if r.reference == nil || e.Ladder == FromPrior || e.Ladder == Chosen && !v.prior.vague && (!serves || !v.complete()) {
-		r.schedule, serves = cool(ctx, s, v.prior, v.search, s.options.Derive("cool", 0), 3*troupeSize, 5), !v.prior.vague
+		r.schedule = cool(ctx, s, v.prior, v.search, s.options.Derive("cool", 0), 3*troupeSize, 5)
+		serves = !v.prior.vague
 	}
 	sampler, err := newSampler(ctx, v, r, serves && e.Ladder != None)
 	sampler.wantsLadder = e.Ladder != None

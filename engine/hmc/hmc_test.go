@@ -89,7 +89,8 @@ func run(t *testing.T, k known, o fit.Options) *ondo.Result {
 
 // network is costly enough for its work to be split, and its sums round by their batch.
 func network() known {
-	return known{name: "network", y: noise(400, 0, 1), text: `for (i in 1:N) { y[i] ~ dnorm(a * tanh(b * (i / 100 - 2)), 1) }
+	return known{name: "network", y: noise(400, 0, 1), text: `
+		for (i in 1:N) { y[i] ~ dnorm(a * tanh(b * (i / 100 - 2)), 1) }
 		a ~ dnorm(0, 1); b ~ dnorm(0, 1)`}
 }
 

@@ -42,9 +42,9 @@ func (h *search) checkFinite(ctx context.Context) error {
 	x := h.limit(ctx, e)
 	for _, j := range s.suspects(x) {
 		if h.diverges(e, x, j) && !s.stopped() {
-			return ondo.Invalid("%w: it grows without bound as %s nears an end of its range, where the model fits "+
-				"some of the data exactly. Give it a prior that keeps away from that end, or model the rounding of the data",
-				ErrInfinite, s.coordinates[j].name())
+			return ondo.Invalid("%w: it grows without bound as %s nears an end of its range, "+
+				"where the model fits some of the data exactly. Give it a prior that keeps away from that end, "+
+				"or model the rounding of the data", ErrInfinite, s.coordinates[j].name())
 		}
 	}
 	return nil

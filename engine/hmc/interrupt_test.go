@@ -71,7 +71,8 @@ func interrupted(t *testing.T, system, warm ondo.System, polls int64) bool {
 			sampler.Advance(ctx, sweeps)
 			sampler.Posterior(counted)
 		}
-		_, err = sampler.(ondo.Prober).Probe(ctx, &counter{System: warm.(hmc.System), ctx: ctx}, false, ondo.Options{Threads: 1})
+		target := &counter{System: warm.(hmc.System), ctx: ctx}
+		_, err = sampler.(ondo.Prober).Probe(ctx, target, false, ondo.Options{Threads: 1})
 	}
 	if err != nil && !errors.Is(err, context.Canceled) {
 		t.Errorf("after %d polls the error is %v", polls, err)

@@ -150,7 +150,8 @@ func (s *sampler) Posterior(target ondo.System) *ondo.Posterior {
 		reduceVariance(p, s.inner.Draws(seen, math.MaxInt))
 	}
 	if s.unfinished {
-		p.Doubts = append(p.Doubts, "The run ended during the search for modes, so the draws are only a few steps from the best point found.")
+		p.Doubts = append(p.Doubts, "The run ended during the search for modes, "+
+			"so the draws are only a few steps from the best point found.")
 	}
 	if energy := p.FreeEnergy(); len(trace.Differences(r.space.system, target)) == 0 && -energy.Value+3*energy.SE < s.floor {
 		p.Doubts = append(p.Doubts, fmt.Sprintf("The ladder from the prior has not weighed a narrow mode, which alone puts the free energy below %.2f.", -s.floor))

@@ -50,7 +50,8 @@ func reduceVariance(p *ondo.Posterior, chains [][][]float64) {
 	for i, draw := range draws {
 		t := tail(draw)
 		x := t[tailLikelihood] - centre
-		sums[i*runs/len(draws)].add([terms]float64{1, t[tailDivergence], x*t[tailDivergence] + t[tailDerivative], x, x * x})
+		divergence, derivative := t[tailDivergence], t[tailDerivative]
+		sums[i*runs/len(draws)].add([terms]float64{1, divergence, x*divergence + derivative, x, x * x})
 	}
 	// Entry 0 is of all the runs, and the rest leave one out.
 	totals := make([]products, 1+runs)
@@ -62,7 +63,9 @@ func reduceVariance(p *ondo.Posterior, chains [][][]float64) {
 		}
 	}
 	for control := 1; control < known; control++ {
-		mean := ondo.Jackknife(runs, func(without int) float64 { return totals[1+without][control] / totals[1+without][0] })
+		mean := ondo.Jackknife(runs, func(without int) float64 {
+			return totals[1+without][control] / totals[1+without][0]
+		})
 		if !(math.Abs(mean.Value) < mostControlScore*mean.SE) {
 			return
 		}
