@@ -159,8 +159,8 @@ const tame = 0.5
 // leastAtStake is the influence, in nats, that rows with a high Pareto k need for a warning.
 const leastAtStake = 0.1
 
-// leastWithheld is the influence, in nats, that rows with a Pareto k too high for any number of
-// draws need for the criteria to be withheld. It must pass their standard error too.
+// leastWithheld is the possible bias, in nats, beyond which the criteria are withheld if it passes
+// their standard error too. It lets two outliers by with a warning.
 const leastWithheld = 2
 
 func (f *Fit) addCriteria(ctx context.Context, result *ondo.Result) {

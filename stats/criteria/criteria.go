@@ -62,7 +62,8 @@ type Report struct {
 	Warnings []string
 	// AtStake is the effective number of parameters that the rows with such a k hold.
 	AtStake float64
-	// Unreliable is the part of it whose k is too large for any practical number of draws.
+	// Unreliable is about how much too high ElpdLOO may be, in nats, from the rows whose k is
+	// too large for any practical number of draws.
 	Unreliable float64
 	// Advice says what the cause seems to be, and what to try. It ends the warning.
 	Advice    string

@@ -51,8 +51,10 @@ func (p *pointwise) report(draws int) *Report {
 			if own > k.Threshold {
 				r.AtStake += p.variance[row]
 			}
+			// Against exact answers, such a row was too high by a third of a nat in a wide normal
+			// model, whose variances are large, and by over one where it owned an effect and had a half.
 			if own > practicalK {
-				r.Unreliable += p.variance[row]
+				r.Unreliable += min(1, 2*p.variance[row])
 			}
 		}
 		r.Advice = p.advise(k, draws)
