@@ -150,6 +150,9 @@ type Options struct {
 	Seed uint64
 	// Threads is the number to use; zero means every processor.
 	Threads int
+	// Near, unless nil, is at work on a system with slightly different settings. An engine
+	// may start from what it has found.
+	Near Sampler
 }
 
 // Stream returns the random numbers for one purpose and index. Different

@@ -60,6 +60,9 @@ func (f *Fit) learnByReweighting(ctx context.Context, settings, defaults ondo.Se
 func (f *Fit) trial(ctx context.Context, settings ondo.Settings, index int) (*Fit, error) {
 	trial := &Fit{model: f.model, options: f.options, size: f.size, deadline: f.deadline}
 	trial.options.Options, trial.options.Sweeps, trial.options.Progress = f.options.Derive("trial", index), 0, nil
+	if len(f.candidates) > 0 {
+		trial.options.Near = f.best().sampler
+	}
 	return trial, trial.start(ctx, settings)
 }
 

@@ -51,10 +51,33 @@ type Atlas interface {
 	Hops() []float64
 	// NewWalker makes a walker, which has no state until it accepts one.
 	NewWalker(*rand.Rand) Walker
-	// Learn looks for what the references miss around walkers that are stuck, and
-	// returns the phases whose references changed.
+	// Learn is called before each round. It looks for what the references miss around
+	// walkers that are stuck, if any are, and returns the phases whose references changed.
 	Learn(ctx context.Context, stuck []Walker) []int
 }
+
+// Reviewer is an [Atlas] whose references stand at the modes that searches have found. The runs
+// share those, so their scatter cannot show what the searches missed.
+type Reviewer interface {
+	// Review is called after each round, when the walkers have made so many sweeps each. It may
+	// search further, but leaves the references as they are until Learn. It returns, by phase,
+	// the error in the log weight that modes without a reference may cause.
+	Review(ctx context.Context, walkers []Walker, standings []Standing, sweeps int) []float64
+	// Effort is how many times the system's usual cost a sweep and its jumps take in a phase.
+	Effort(phase int) float64
+}
+
+// Standing is what the runs make of a phase.
+type Standing struct {
+	LogWeight float64
+	// Slack is an error in it that would not matter, beside the Monte Carlo error and the gap to
+	// the heaviest phase.
+	Slack float64
+}
+
+// GapPerSlack is the gap in nats that allows one nat of error. It is a little stricter than a fit is
+// with a candidate that is behind.
+const GapPerSlack = 14
 
 // Walker is one Markov chain. Its densities are unnormalised, with every
 // constant of the prior and likelihood in them. Hop and Enter only propose.
@@ -75,6 +98,14 @@ type Walker interface {
 	Accept()
 	// Record summarises the state in a new slice.
 	Record() []float64
+}
+
+// AtlasOf returns the atlas of one of this engine's samplers, and nil for any other.
+func AtlasOf(s ondo.Sampler) Atlas {
+	if own, ok := s.(*sampler); ok {
+		return own.atlas
+	}
+	return nil
 }
 
 // Engine is the engine named "jump".

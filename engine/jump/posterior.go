@@ -56,12 +56,12 @@ func (s *sampler) Posterior(target ondo.System) *ondo.Posterior {
 		if efficiency < trace.LeastEfficiency {
 			variance++
 		}
-		s.widen(p, phase, variance)
+		s.widen(p, phase, variance, s.unsearched[phase])
 	}
-	var unweighed []string
+	var unweighed, unconfirmed []string
 	for phase, name := range p.Phases {
 		// The doubt is about the weight that the phase might have.
-		spread := 2 * math.Sqrt(min(s.network.Variances[phase+1], 25))
+		spread := 2 * math.Sqrt(min(s.network.Variances[phase+1]+s.unsearched[phase]*s.unsearched[phase], 25))
 		if p.Weights.Probability(phase)*math.Exp(spread) < negligible {
 			continue
 		}
@@ -69,6 +69,13 @@ func (s *sampler) Posterior(target ondo.System) *ondo.Posterior {
 		if s.network.Variances[phase+1] > unresolved {
 			unweighed = append(unweighed, name.Words)
 		}
+		if s.unsearched[phase] > math.Ln2 {
+			unconfirmed = append(unconfirmed, name.Words)
+		}
+	}
+	if unconfirmed != nil {
+		p.Doubts = append(p.Doubts, "Independent searches disagree on the best partitions with "+
+			strings.Join(unconfirmed, ", ")+": there may be better ones.")
 	}
 	if unweighed != nil {
 		p.Doubts = append(p.Doubts, "The free energy is not pinned down with "+strings.Join(unweighed, ", ")+": the posterior there may have very many modes.")
@@ -103,10 +110,10 @@ func (s *sampler) tally(against *Reweighting, phase int) *trace.Tally {
 }
 
 // widen spreads a phase's jackknife weights where the edges know of more error
-// than the runs show, as when no run has crossed to it.
-func (s *sampler) widen(p *ondo.Posterior, phase int, variance float64) {
+// than the runs show, as when no run has crossed to it, and by the error of the search.
+func (s *sampler) widen(p *ondo.Posterior, phase int, variance, unsearched float64) {
 	shown := ondo.Jackknife(len(s.runs), func(run int) float64 { return p.Without(run)[phase].Log }).SE
-	hidden := variance - shown*shown
+	hidden := max(0, variance-shown*shown) + unsearched*unsearched
 	if hidden <= 1e-12 {
 		return
 	}

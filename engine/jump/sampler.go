@@ -31,8 +31,6 @@ const (
 	firstRound    = 6
 	// Entries that succeed often enough to be tried at this rate are worth a record each.
 	goodEntryRate = 1.25
-	// patience is the length of run before which none is taken to be stuck.
-	patience = 200
 )
 
 type sampler struct {
@@ -52,6 +50,9 @@ type sampler struct {
 	// earlier holds, by phase, the last edge to its reference that was resolved. It
 	// stands in when the phase's visits have all been forgotten.
 	earlier []*bridge.Edge
+
+	// unsearched holds, by phase, the error that a [Reviewer] last reported.
+	unsearched []float64
 
 	// served is added to the log weights to tell which phases matter.
 	served []float64
@@ -74,6 +75,7 @@ func newSampler(system System, atlas Atlas, o ondo.Options) *sampler {
 		system: system, atlas: atlas, options: o, phases: phases, hops: atlas.Hops(),
 		bias: make([]float64, phases), entries: make([]float64, phases), strides: slices.Repeat([]int{1}, phases),
 		network: bridge.Network{Logs: make([]float64, phases+1)}, served: make([]float64, phases), earlier: make([]*bridge.Edge, phases),
+		unsearched: make([]float64, phases),
 	}
 	for phase := range phases {
 		s.network.Logs[phase+1], _ = atlas.Guess(phase)
@@ -101,7 +103,11 @@ func (s *sampler) Serve(candidates []ondo.System) {
 
 // Plan implements [ondo.Sampler].
 func (s *sampler) Plan() (first, most int) {
-	return trace.Plan(2.5*ondo.Cost(s.system)*float64(len(s.runs)), 6*firstRound)
+	effort := 1.0
+	if reviewer, ok := s.atlas.(Reviewer); ok {
+		effort = reviewer.Effort(floats.MaxIdx(s.relevance()))
+	}
+	return trace.Plan(2.5*effort*ondo.Cost(s.system)*float64(len(s.runs)), 6*firstRound)
 }
 
 // Advance implements [ondo.Sampler]. Rounds at most double the run, and the
@@ -118,45 +124,19 @@ func (s *sampler) Advance(ctx context.Context, sweeps int) {
 		s.forget(s.sweeps / 6)
 		s.weigh()
 		s.tallies.Clear()
+		s.review(ctx)
 	}
 }
 
-// learn lets the atlas look around the runs that did not move in the last round. A
-// new reference changes what entries measure, so its phase's old ones go. A run that
-// is stuck in a minor phase even so would be wasted there, and starts again.
-func (s *sampler) learn(ctx context.Context) {
-	var stuck []*run
-	var walkers []Walker
-	for _, r := range s.runs {
-		if len(r.rounds) > 0 && floats.Sum(r.rounds[len(r.rounds)-1].accepted) == 0 {
-			stuck, walkers = append(stuck, r), append(walkers, r.walker)
-		}
-	}
-	if stuck == nil {
-		return
-	}
-	changed := s.atlas.Learn(ctx, walkers)
-	for _, phase := range changed {
-		guess, _ := s.atlas.Guess(phase)
-		s.network.Logs[phase+1] = max(s.network.Logs[phase+1], guess)
-		for _, r := range s.runs {
-			for _, round := range r.rounds {
-				round.enter[phase], round.leave[phase] = bridge.Side{}, bridge.Side{}
-			}
-		}
-		s.earlier[phase] = nil
-	}
-	for _, r := range stuck {
-		if minor := r.phase < s.ends[0] || r.phase > s.ends[1]; minor && s.sweeps >= patience && !slices.Contains(changed, r.phase) {
-			r.phase = -1
-		}
-	}
+// relevance is each phase's log weight in the candidate in which it weighs most.
+func (s *sampler) relevance() []float64 {
+	return floats.AddTo(make([]float64, s.phases), s.network.Logs[1:], s.served)
 }
 
 // steer sets what the walkers follow until the run has the given length.
 func (s *sampler) steer(until int) {
 	logs := s.network.Logs[1:]
-	relevance := floats.AddTo(make([]float64, s.phases), logs, s.served)
+	relevance := s.relevance()
 	heaviest := floats.Max(relevance)
 	shares := make([]float64, s.phases)
 	s.ends = [2]int{s.phases, -1}
@@ -168,7 +148,7 @@ func (s *sampler) steer(until int) {
 			s.ends = [2]int{min(s.ends[0], phase), phase}
 		case charted && gap > remoteGap:
 			shares[phase] = remoteShare
-		case s.sweeps > 0 && math.Sqrt(s.network.Variances[phase+1]) < gap/14:
+		case s.sweeps > 0 && math.Sqrt(s.network.Variances[phase+1]) < gap/GapPerSlack:
 			shares[phase] = settledShare
 		default:
 			shares[phase] = minorShare

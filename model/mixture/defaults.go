@@ -50,7 +50,7 @@ func (m *Model) chooseScale() float64 {
 	for power := 1; power <= 13; power++ {
 		scale := 5 / math.Pow10(power)
 		s.prior = prior{meanPrecision: scale / scalePerPrecision, df: float64(full.columns + 2), scale: scale}
-		modes, _ := s.findTemperedModes(context.Background(), pilotSize, 1, e, ondo.Options{Threads: 1}) // fails only if cancelled
+		modes := s.findTemperedModes(context.Background(), pilotSize, 1, e, ondo.Options{Threads: 1})
 		best := modes[s.bestSize(modes)-1][0]
 		if s.evidence(best) < evidence+worthLowering {
 			break

@@ -18,7 +18,9 @@ import (
 // portrait is a relabelled sample of the posterior.
 type portrait struct {
 	*system
-	draws []draw
+	draws [][]float64
+	// orders is the result of relabel.
+	orders []int
 	// values holds the parameters that a user sees, by draw.
 	values [][]float64
 	// clusters summarises each component over the draws in which it has rows; an
@@ -33,7 +35,14 @@ type clusterSummary struct {
 	mean, sd []float64
 }
 
-func (p *portrait) occupies(draw, j int) bool { return p.draws[draw].stats[j*p.size] > 0 }
+// order lists the components of a draw by their labels.
+func (p *portrait) order(draw int) []int { return p.orders[draw*p.components():][:p.components()] }
+
+func (p *portrait) statsOf(draw, j int) []float64 {
+	return p.part(p.view(p.draws[draw]).stats, p.order(draw)[j])
+}
+
+func (p *portrait) occupies(draw, j int) bool { return p.statsOf(draw, j)[0] > 0 }
 
 // component is one draw's parameters of one component: the weight, the location,
 // then any covariance.
@@ -44,7 +53,8 @@ func (s *system) Describe(result *ondo.Result, chains [][][]float64, o ondo.Requ
 	if chains == nil {
 		return
 	}
-	p := &portrait{system: s, draws: s.relabel(slices.Concat(chains...)), values: slices.Concat(result.Draws.Chains...)}
+	p := &portrait{system: s, draws: slices.Concat(chains...), values: slices.Concat(result.Draws.Chains...)}
+	p.orders = s.relabel(p.draws)
 	var means [][]float64
 	var occupied []float64
 	for j := range s.components() {
@@ -155,8 +165,8 @@ func (p *portrait) tieWarnings() []string {
 		step := resolution(p.model.columns[a])
 		for j := range p.clusters {
 			tied := 0
-			for _, d := range p.draws {
-				if p.tied(p.part(d.stats, j), a, step) {
+			for draw := range p.draws {
+				if p.tied(p.statsOf(draw, j), a, step) {
 					tied++
 				}
 			}
@@ -184,10 +194,10 @@ func (p *portrait) memberships(threads int) [][]float64 {
 		p.borrow(func(w *workspace) {
 			_, rows := w.tile(t)
 			for i := range count {
-				sum := newLogSum()
-				w.memberships(&sum, p.draws[i*len(p.draws)/count].eta, t)
-				for j, share := range shares {
-					floats.AddScaled(share[t*tile:][:rows], 1/float64(count), w.scores[j*tile:][:rows])
+				sum, draw := newLogSum(), i*len(p.draws)/count
+				w.memberships(&sum, p.view(p.draws[draw]).eta, t)
+				for label, j := range p.order(draw) {
+					floats.AddScaled(shares[label][t*tile:][:rows], 1/float64(count), w.scores[j*tile:][:rows])
 				}
 			}
 		})

@@ -16,47 +16,75 @@ import (
 // best matching is not the one it was made with has no weight.
 
 func (w *walker) Enter(phase int) float64 {
-	references := w.atlas.references[phase]
-	chosen := w.rng.Choose(w.atlas.shares[phase], 1)
-	r, stats := references[chosen], &w.entrant.stats
+	c := &w.atlas.phases[phase]
+	chosen := w.rng.Choose(c.shares, 1)
+	weight := w.drawFrom(c.references[chosen])
+	if math.IsInf(weight, -1) {
+		return weight
+	}
+	w.apply = func(w *walker) {
+		w.applyEntry()
+		w.origin = c.references[chosen]
+	}
+	return weight + math.Log(w.fitReferences(c.references, w.entrant)[chosen]/c.shares[chosen])
+}
+
+// drawFrom makes the entrant a draw from a reference, and returns its log importance weight.
+func (w *walker) drawFrom(r *reference) (weight float64) {
 	w.amounts = w.amounts[:0]
 	for _, width := range r.widths {
 		w.amounts = append(w.amounts, width*w.rng.Normal())
 	}
 	eta := r.shift(append(w.eta[:0], r.eta...), w.amounts)
-	logLik := w.allocate(w.entrant, eta, nil, w.rng)
-	if smallest(*stats, w.size) == 0 || math.IsNaN(logLik) {
+	logLik := w.allocateCorrected(w.entrant, eta, r.corrections, nil, w.rng)
+	if smallest(w.entrant.stats, w.size) == 0 || math.IsNaN(logLik) {
 		return math.Inf(-1)
 	}
-	fits := w.fitReferences(references, *stats)
-	if w.match(r, *stats); !slices.IsSorted(w.pins[:phase+1]) {
-		return math.Inf(-1)
-	}
-	w.apply = (*walker).applyEntry
 	logSlots := w.chooseSlots(r, w.entrantSlots, false)
-	return w.importance(r, *stats, w.entrantSlots, eta, logLik) - logSlots + math.Log(fits[chosen]/w.atlas.shares[phase][chosen])
+	if r.corrections == nil {
+		weight = w.importance(r, w.entrant, w.entrantSlots, eta, logLik)
+	} else {
+		weight = w.anneal(r, false)
+	}
+	if w.match(r, w.entrant.stats); !slices.IsSorted(w.pins[:len(r.slotOdds)]) {
+		return math.Inf(-1)
+	}
+	return weight - logSlots
 }
 
 func (w *walker) Leave() float64 {
-	phase := len(w.clusters) - 1
-	references := w.atlas.references[phase]
-	fits := w.fitReferences(references, w.now.stats)
+	c := &w.atlas.phases[len(w.clusters)-1]
+	if slices.ContainsFunc(c.references, func(r *reference) bool { return r.corrections != nil }) {
+		w.compactLabels()
+	}
+	fits := w.fitReferences(c.references, w.now)
 	chosen := w.rng.Choose(fits, 1)
-	r := references[chosen]
-	stats, slots := w.align(r), w.entrantSlots
+	weight := w.weightUnder(c.references[chosen])
+	w.witness(c.references[chosen], weight)
+	return weight + math.Log(fits[chosen]/c.shares[chosen])
+}
+
+// weightUnder is the log importance weight that the state would have had from drawFrom.
+func (w *walker) weightUnder(r *reference) (weight float64) {
+	stats := w.align(r)
 	w.amounts = w.amounts[:0]
-	for _, direction := range r.directions {
-		w.amounts = append(w.amounts, r.pull(direction, stats)+w.rng.Normal())
+	if r.corrections != nil {
+		w.reorder(w.entrant, w.now, w.pins[:len(w.clusters)])
+		weight = w.anneal(r, true)
+	} else {
+		for _, direction := range r.directions {
+			w.amounts = append(w.amounts, r.pull(direction, stats)+w.rng.Normal())
+		}
+		eta, logLik := r.shift(append(w.eta[:0], r.eta...), w.amounts), r.logLik
+		if len(w.amounts) > 0 {
+			logLik = w.logLikelihood(eta)
+		}
+		weight = w.importance(r, &allocation{labels: w.now.labels, stats: stats}, w.entrantSlots, eta, logLik)
 	}
-	eta, logLik := r.shift(append(w.eta[:0], r.eta...), w.amounts), r.logLik
-	if len(w.amounts) > 0 {
-		logLik = w.logLikelihood(eta)
-	}
-	weight := w.importance(r, stats, slots, eta, logLik) - w.chooseSlots(r, slots, true) + math.Log(fits[chosen]/w.atlas.shares[phase][chosen])
 	if math.IsNaN(weight) {
 		return math.Inf(1)
 	}
-	return weight
+	return weight - w.chooseSlots(r, w.entrantSlots, true)
 }
 
 // align returns the clusters' stats in a reference's order, and puts their
@@ -73,12 +101,13 @@ func (w *walker) align(r *reference) []float64 {
 
 // importance is the log weight of an allocation drawn under eta, the reference
 // shifted by w.amounts, whose log-likelihood is given.
-func (w *walker) importance(r *reference, stats []float64, slots []int, eta []float64, logLik float64) float64 {
-	return w.logJoint(stats, slots) - (dot(eta, stats) - logLik) + r.logAmounts(w.amounts, stats)
+func (w *walker) importance(r *reference, a *allocation, slots []int, eta []float64, logLik float64) float64 {
+	logChance := dot(eta, a.stats) - logLik + r.correction(a.labels[:w.rows], nil)
+	return w.logJoint(a.stats, slots) - logChance + r.logAmounts(w.amounts, a.stats)
 }
 
 // match sets w.pins[i] to the cluster that stands for the reference's i, and
-// returns the log chance of the allocation under the unshifted reference.
+// returns the log chance of the allocation under the unshifted, uncorrected reference.
 func (w *walker) match(r *reference, stats []float64) float64 {
 	k, total := w.count(stats), -r.logLik
 	for i := range k {
@@ -94,13 +123,15 @@ func (w *walker) match(r *reference, stats []float64) float64 {
 }
 
 // fitReferences gives the chance of choosing each reference, given an allocation.
-func (w *walker) fitReferences(references []*reference, stats []float64) []float64 {
-	fits := w.fits[:len(references)]
+func (w *walker) fitReferences(references []*reference, a *allocation) []float64 {
+	w.fits = numerics.Resize(w.fits, len(references))
+	fits := w.fits
 	if fits[0] = 1; len(fits) == 1 {
 		return fits
 	}
 	for i, r := range references {
-		fits[i] = w.match(r, stats) + r.logMass
+		fits[i] = w.match(r, a.stats) + r.logMass
+		fits[i] += r.correction(a.labels[:w.rows], w.pins)
 	}
 	numerics.Softmax(fits)
 	return fits

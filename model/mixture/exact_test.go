@@ -14,6 +14,7 @@ import (
 	"github.com/ondo-bayes/ondo/fit"
 	"github.com/ondo-bayes/ondo/internal/numerics"
 	seeds "github.com/ondo-bayes/ondo/internal/seeded"
+	"github.com/ondo-bayes/ondo/internal/simd"
 	"github.com/ondo-bayes/ondo/stats/bridge"
 )
 
@@ -86,9 +87,11 @@ func TestEachHopGivesTheExactOdds(t *testing.T) {
 		s := must(newModel(c.data.Names, c.data.Columns).at(c.settings))
 		_, phases := enumerate(c.data, s.Settings())
 		atlas := must(s.Survey(t.Context(), ondo.Options{})).(*atlas)
-		for _, r := range atlas.references[1] {
-			r.slow = 1 // so that sweeps glide
-		}
+		// A variational reference with a slow direction makes sweeps glide.
+		climber := atlas.search.exact
+		halves := mode{stats: s.seedParts(numerics.Range(0, s.rows), 2, simd.NewRand(rand.NewPCG(1, 1)))}
+		atlas.phases[1].ridge = s.newReference(t.Context(), &halves, climber, climber, true)
+		atlas.phases[1].ridge.slow = 1
 		const runs = 8
 		var up, down [len(hops)][runs]bridge.Side
 		for run := range runs {
@@ -172,21 +175,15 @@ func TestCalibrationAtAFirstOrderTransition(t *testing.T) {
 		t.Fatalf("no sharp transition: P(1) = %v at precision %v", one, precision)
 	}
 	settings := ondo.Settings{familyName: ondo.Word("unit"), components: ondo.Number(2), meanPrecision: ondo.Number(precision)}
-	runs := seeds.Runs(6, 200)
-	covered := 0
-	for seed := range uint64(runs) {
+	var coverage seeds.Coverage
+	for seed := range uint64(seeds.Runs(seeds.LeastRuns, 200)) {
 		f := must(fit.Weigh(t.Context(), must(New(data)), seeded(seed, settings))).Posterior().FreeEnergy()
 		if f.SE > 0.05 || math.Abs(f.Value-want) > farOut*f.SE {
 			t.Errorf("seed %d: free energy %v, want %v", seed, f, want)
 		}
-		if math.Abs(f.Value-want) <= 2*f.SE {
-			covered++
-		}
+		coverage.Add(f, want)
 	}
-	t.Logf("two standard errors cover in %d runs of %d", covered, runs)
-	if covered < runs*88/100-1 {
-		t.Errorf("two standard errors cover in %d runs of %d", covered, runs)
-	}
+	coverage.Check(t, "the free energy")
 	got := must(fit.Run(t.Context(), must(New(data)), seeded(1, settings)))
 	if got.Phase.Verdict != ondo.NearTransition || got.Phase.Transitions[0].Kind != "jump" {
 		t.Errorf("verdict %+v", got.Phase)

@@ -21,6 +21,8 @@ type family interface {
 	// parameters appends what a user sees of a component, in the data's units:
 	// the mean of each column, then the lower triangle of any covariance.
 	parameters(dst, eta []float64) []float64
+	// newPredictor serves up to the given number of clusters, in the family's goroutine.
+	newPredictor(clusters int) predictor
 }
 
 // variates are the independent numbers that a conjugate draw is made from.

@@ -210,6 +210,10 @@ func TestOddSmallTablesGiveAResultOrAnInputError(t *testing.T) {
 
 func readExample(t *testing.T, name string) ondo.Matrix {
 	t.Helper()
-	numbers := must(must(table.Read("../../examples/"+name, nil, table.Options{})).Numeric())
+	return readTable("../../examples/" + name)
+}
+
+func readTable(path string) ondo.Matrix {
+	numbers := must(must(table.Read(path, nil, table.Options{})).Numeric())
 	return ondo.Matrix{Names: numbers.Names, Columns: numbers.Columns}
 }

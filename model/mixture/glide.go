@@ -13,11 +13,10 @@ const slowWidth = 4
 // clusters leave the posterior wide. It is Enter centred on the present state and
 // not on the mode, so it can follow a ridge that bends.
 func (w *walker) glide() {
-	references := w.atlas.references[len(w.clusters)-1]
-	if len(references) == 0 || references[0].slow == 0 || w.rng.Float64() < 0.4 {
+	r := w.atlas.phases[len(w.clusters)-1].ridge
+	if r == nil || w.rng.Float64() < 0.4 {
 		return
 	}
-	r := references[0]
 	from := w.align(r)
 	reach := (0.5 + w.rng.Float64()) / math.Sqrt(float64(r.slow))
 	step := func(a int) float64 { return max(1, reach*r.widths[a]) }
@@ -37,7 +36,7 @@ func (w *walker) glide() {
 		}
 		return total
 	}
-	alpha := w.atlas.search.exact.alpha
+	alpha := w.system.meanAlpha()
 
 	w.amounts = w.amounts[:0]
 	for a := range r.widths {

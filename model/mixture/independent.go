@@ -24,6 +24,9 @@ type column interface {
 	expect(j int, count, sum float64) (slope, intercept float64)
 	density(j int, slope float64) float64
 	location(j int, slope float64) float64
+	// predict gives the log predictive density of a cell x as square*x² + slope*x + intercept.
+	// If own is true, the cell is in the count and the sum, and is taken out of them.
+	predict(j int, count, sum float64, own bool) (square, slope, intercept float64)
 }
 
 func (f independent) logMarginal(stats []float64) float64 {
@@ -100,6 +103,18 @@ func (u unit) density(j int, slope float64) float64 {
 	return (math.Log(u.precision/(2*math.Pi)) - u.precision*mean*mean) / 2
 }
 
+// predict reads the parabola off three of its points.
+func (u unit) predict(j int, count, sum float64, own bool) (square, slope, intercept float64) {
+	sign := 1.0
+	if own && count > 0 {
+		sign = -1
+	}
+	before := u.evidence(j, count, sum)
+	at := func(x float64) float64 { return sign * (u.evidence(j, count+sign, sum+sign*x) - before) }
+	left, middle, right := at(-1), at(0), at(1)
+	return (left+right)/2 - middle, (right - left) / 2, middle
+}
+
 func (u unit) location(j int, slope float64) float64 { return slope + u.centre[j] }
 
 // bernoulli is a column of 0 and 1 with a Beta(shape, shape) prior.
@@ -126,6 +141,15 @@ func (b bernoulli) expect(_ int, count, sum float64) (slope, intercept float64) 
 func (b bernoulli) density(_ int, slope float64) float64 {
 	size := math.Abs(slope)
 	return -b.shape*(size+2*math.Log1p(math.Exp(-size))) - logBeta(b.shape, b.shape)
+}
+
+func (b bernoulli) predict(_ int, count, sum float64, own bool) (square, slope, intercept float64) {
+	ones, zeros := sum, count-sum
+	if own {
+		// Where there is no such cell to take out, the value is not used.
+		ones, zeros, count = max(0, ones-1), max(0, zeros-1), max(0, count-1)
+	}
+	return 0, math.Log((b.shape + ones) / (b.shape + zeros)), math.Log((b.shape + zeros) / (2*b.shape + count))
 }
 
 func (bernoulli) location(_ int, slope float64) float64 { return numerics.Logistic(slope) }

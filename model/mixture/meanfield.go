@@ -37,8 +37,8 @@ func (s *system) affordable() int { return int(searchWork / (18 * s.Cost())) }
 // Iterable implements meanfield.System.
 func (*system) Iterable(m meanfield.Method) bool { return m == meanfield.Variational }
 
-func (s *system) newVariational(ctx context.Context, o ondo.Options) (v *variational, err error) {
-	v = &variational{system: s, beta: ondo.InverseTemperature(s), alphas: slices.Sorted(slices.Values(s.alpha)), modes: s.modes}
+func (s *system) newVariational(ctx context.Context, o ondo.Options) (*variational, error) {
+	v := &variational{system: s, beta: ondo.InverseTemperature(s), alphas: slices.Sorted(slices.Values(s.alpha)), modes: s.modes}
 	if slices.Reverse(v.alphas); v.beta*float64(s.rows) < 1 || v.beta*float64(s.rows) > 1e12 {
 		return nil, ondo.Invalid("variational Bayes needs the rows over the temperature to be from 1 to 1e12")
 	}
@@ -47,13 +47,11 @@ func (s *system) newVariational(ctx context.Context, o ondo.Options) (v *variati
 		if s.affordable() > 12 {
 			e = thorough
 		}
-		if v.modes, err = s.findTemperedModes(ctx, s.components(), v.beta, e, o); err != nil {
-			return nil, err
-		}
+		v.modes = s.findTemperedModes(ctx, s.components(), v.beta, e, o)
 	}
 	v.modes = v.modes[:min(len(v.modes), s.components())]
 	v.truth = s.truthOf(v.modes[s.bestSize(v.modes)-1][0].stats)
-	return v, nil
+	return v, ctx.Err()
 }
 
 // Problem implements meanfield.System.

@@ -51,11 +51,15 @@ func (c *conditional) condition(eta, cells []float64, absent []int) float64 {
 
 // addImputed draws the missing cells into values, and adds their part of the stats.
 func (c *conditional) addImputed(stats, values, cells []float64, absent []int, rng *simd.Rand) {
+	c.drawMissing(values, rng)
+	c.add(stats, 1, values, cells, absent)
+}
+
+func (c *conditional) drawMissing(values []float64, rng *simd.Rand) {
 	for m, x := range c.whitened {
 		values[m] = x + rng.Normal()
 	}
 	backward(c.factor, values)
-	c.add(stats, 1, values, cells, absent)
 }
 
 // addExpected adds a share of the mean of the missing cells' part of the stats.

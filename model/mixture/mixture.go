@@ -229,10 +229,7 @@ func (m *Model) Largest(ctx context.Context, settings ondo.Settings, o ondo.Opti
 	if err != nil {
 		return nil, err
 	}
-	modes, err := single.findModes(ctx, ondo.MaxSize, o)
-	if err != nil {
-		return nil, err
-	}
+	modes := single.findModes(ctx, ondo.MaxSize, o)
 	// With many rows each spare component costs much, in evidence and in time.
 	spare := thorough.patience
 	if m.Len() > 2000 {

@@ -2,6 +2,7 @@ package mixture
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -17,7 +18,9 @@ type workspace struct {
 	family
 	*data
 	products, scores, peak, total []float64
-	sums                          simd.Sums
+	// completed is a tile of inputs with the imputed cells.
+	completed []float64
+	sums      simd.Sums
 	conditional
 }
 
@@ -43,6 +46,11 @@ func newAllocation(d *data, components int) *allocation {
 		a.imputed = make([]float64, d.missing)
 	}
 	return a
+}
+
+func (a *allocation) clone() *allocation {
+	stats := append(make([]float64, 0, cap(a.stats)), a.stats...)
+	return &allocation{labels: slices.Clone(a.labels), imputed: slices.Clone(a.imputed), stats: stats}
 }
 
 // part is component j of a slice that holds one after another.
@@ -96,17 +104,26 @@ func (w *workspace) featuresOf(t int) (features []float64, width int) {
 // score is weigh, given the tile's features.
 func (w *workspace) score(sum *logSum, eta, features []float64, t int) {
 	_, rows := w.tile(t)
-	k, width := w.count(eta), simd.Padded(rows)
-	simd.Combine(w.scores, eta, features, k, w.size, width)
+	if !w.rawScores(eta, features, t) {
+		sum.logs = math.NaN()
+	}
+	w.softmax(sum, w.count(eta), rows)
+}
+
+// rawScores leaves each component's log weight for the rows of a tile in w.scores, and reports
+// whether their missing cells could be integrated out.
+func (w *workspace) rawScores(eta, features []float64, t int) (ok bool) {
+	_, rows := w.tile(t)
+	k, ok := w.count(eta), true
+	simd.Combine(w.scores, eta, features, k, w.size, simd.Padded(rows))
 	for _, g := range w.gapsIn(t) {
 		for j := range k {
-			correction := w.condition(w.part(eta, j), w.cells(g.row), g.columns)
-			if w.scores[j*tile+g.row%tile] += correction; math.IsNaN(correction) {
-				sum.logs = correction
-			}
+			integral := w.condition(w.part(eta, j), w.cells(g.row), g.columns)
+			w.scores[j*tile+g.row%tile] += integral
+			ok = ok && !math.IsNaN(integral)
 		}
 	}
-	w.softmax(sum, k, rows)
+	return ok
 }
 
 // logLikelihood sums the components out.
@@ -163,11 +180,24 @@ func (w *workspace) expect(stats, eta []float64, from, to int) float64 {
 // the log-likelihood. If pins is not nil, row pins[j], unless negative, goes to
 // component j.
 func (w *workspace) allocate(a *allocation, eta []float64, pins []int, rng *simd.Rand) float64 {
+	return w.allocateCorrected(a, eta, nil, pins, rng)
+}
+
+// allocateCorrected is allocate, with corrections, unless they are nil, added to the rows' scores.
+func (w *workspace) allocateCorrected(a *allocation, eta []float64, corrections rowTable, pins []int, rng *simd.Rand) float64 {
 	k, sum := w.count(eta), newLogSum()
 	a.stats = a.stats[:len(eta)]
 	clear(a.stats)
 	for t := range w.tileCount() {
-		features, width := w.weigh(&sum, eta, t)
+		_, rows := w.tile(t)
+		features, width := w.featuresOf(t)
+		if !w.rawScores(eta, features, t) {
+			sum.logs = math.NaN()
+		}
+		for j := 0; j < k && corrections != nil; j++ {
+			floats.Add(w.scores[j*tile:][:rows], corrections.from(t*tile, k)[j*tile:][:rows])
+		}
+		w.softmax(&sum, k, rows)
 		for j, row := range pins {
 			if i := row - t*tile; 0 <= i && i < tile {
 				for other := range k {
@@ -186,4 +216,32 @@ func (w *workspace) allocate(a *allocation, eta []float64, pins []int, rng *simd
 	}
 	w.sums.Drain(a.stats)
 	return sum.value(k)
+}
+
+// completeTile returns a tile's inputs with the imputed cells.
+func (w *workspace) completeTile(t int, imputed []float64) (inputs []float64, width int) {
+	inputs, rows := w.tile(t)
+	if gaps := w.gapsIn(t); len(gaps) > 0 {
+		w.completed = append(w.completed[:0], inputs...)
+		inputs = w.completed
+		for _, g := range gaps {
+			w.gather(inputs[g.row%tile:], tile, g.row, imputed)
+		}
+	}
+	return inputs, simd.Padded(rows)
+}
+
+// recount sets the stats of k clusters from the labels and the imputed cells.
+func (w *workspace) recount(a *allocation, k int) {
+	for t := range w.tileCount() {
+		inputs, width := w.completeTile(t, a.imputed)
+		clear(w.scores[:k*tile])
+		for i, label := range a.labels[t*tile : min(w.rows, (t+1)*tile)] {
+			w.scores[int(label)*tile+i] = 1
+		}
+		w.sums.Add(w.scores, w.expand(inputs, width), k, w.size, width)
+	}
+	a.stats = a.stats[:k*w.size]
+	clear(a.stats)
+	w.sums.Drain(a.stats)
 }

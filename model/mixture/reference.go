@@ -1,7 +1,7 @@
 package mixture
 
 import (
-	"cmp"
+	"context"
 	"math"
 	"slices"
 
@@ -18,6 +18,9 @@ import (
 // an allocation, the amounts are nearly normal too, which lets an importance
 // weight be exact without integrating them out (Hubbard and Stratonovich's
 // transformation).
+//
+// That needs many rows for each parameter. Otherwise a marginal reference has no shifts,
+// and corrects each row's probabilities to those of a collapsed chain.
 type reference struct {
 	*mode
 	eta []float64
@@ -32,6 +35,15 @@ type reference struct {
 	slow int
 	// slotOdds holds, by cluster and component, the odds that one takes the other.
 	slotOdds [][]float64
+
+	// corrections is nil but for a marginal reference, whose draws are then annealed
+	// towards the posterior in some steps.
+	corrections rowTable
+	steps       int
+
+	finders
+	// reachedFrom holds the bounds of the variational modes that are known to be this one.
+	reachedFrom []float64
 }
 
 const (
@@ -42,54 +54,62 @@ const (
 	mostTangents = 700
 )
 
-// newReference takes a climber on all the rows, and one on a sample of them.
-func (s *system) newReference(m *mode, exact, rough climber, matters bool) *reference {
+// newReference takes a climber on all the rows, and one on a sample of them. If the context
+// ends, the reference is still valid, but may be narrow.
+func (s *system) newReference(ctx context.Context, m *mode, exact, rough climber, matters bool) *reference {
+	build := func(m *mode) *reference {
+		r := &reference{mode: m, eta: meanEta(exact.works[0], m.stats, exact.alpha)}
+		r.logLik = exact.works[0].logLikelihood(r.eta)
+		r.findDirections(ctx, exact, rough, matters)
+		return r
+	}
 	// Larger clusters choose their components first.
-	parts := slices.Collect(slices.Chunk(m.stats, s.size))
-	slices.SortStableFunc(parts, func(a, b []float64) int { return cmp.Compare(b[0], a[0]) })
-	r := newBareReference(&mode{slices.Concat(parts...), m.bound}, exact, rough, matters)
+	r := build(&mode{s.bySize(m.stats), m.bound})
 	for range 3 {
-		better := r.newton(exact)
+		better := r.newton(ctx, exact)
 		if better == nil {
 			break
 		}
-		r = newBareReference(better, exact, rough, matters)
+		r = build(better)
 	}
-	r.logMass = r.bound + s.logNormaliser() + logFalling(s.components(), len(parts))
+	r.reachedFrom = []float64{m.bound, r.bound}
+	r.logMass, r.slotOdds = s.logMass(r.bound, s.count(r.stats)), s.slotOdds(r.stats)
 	for _, width := range r.widths {
 		if r.logMass += math.Log(width); width > slowWidth {
 			r.slow++
 		}
 	}
-	for _, part := range parts {
+	return r
+}
+
+// logMass adds the constants and the labellings to the bound or score of k clusters.
+func (s *system) logMass(bound float64, k int) float64 {
+	return bound + s.logNormaliser() + logFalling(s.components(), k)
+}
+
+func (s *system) slotOdds(stats []float64) (all [][]float64) {
+	for _, size := range s.sizes(stats) {
 		odds := make([]float64, s.components())
 		for slot, alpha := range s.alpha {
-			odds[slot] = sizeWeight(part[0], alpha)
+			odds[slot] = sizeWeight(size, alpha)
 		}
 		floats.AddConst(-floats.Max(odds), odds)
 		for slot := range odds {
 			odds[slot] = math.Exp(max(odds[slot], -500))
 		}
-		r.slotOdds = append(r.slotOdds, odds)
+		all = append(all, odds)
 	}
-	return r
-}
-
-func newBareReference(m *mode, exact, rough climber, matters bool) *reference {
-	r := &reference{mode: m, eta: meanEta(exact.works[0], m.stats, exact.alpha)}
-	r.logLik = exact.works[0].logLikelihood(r.eta)
-	r.findDirections(exact, rough, matters)
-	return r
+	return all
 }
 
 // newton finishes the climb along wide directions, in which the fixed-point
 // iteration stalls. It returns nil if that gains little.
-func (r *reference) newton(c climber) *mode {
+func (r *reference) newton(ctx context.Context, c climber) *mode {
 	if len(r.widths) == 0 || slices.Max(r.widths) < slowWidth {
 		return nil
 	}
 	best := c.step(r.stats)
-	for range 6 {
+	for step := 0; step < 6 && ctx.Err() == nil; step++ {
 		at, amounts := c.step(best.stats), make([]float64, len(r.widths))
 		for a, direction := range r.directions {
 			slope := r.pull(direction, at.stats) - r.pull(direction, best.stats)
@@ -136,10 +156,10 @@ func (r *reference) tangents(c climber) [][]float64 {
 		all = append(all, make([]float64, len(r.eta)))
 		return w.part(all[len(all)-1], j)
 	}
-	for j := 0; j < w.count(r.stats) && len(all) <= mostTangents; j++ {
+	for j := range w.count(r.stats) {
 		stats := w.part(r.stats, j)
 		next(j)[0] = 1 / math.Sqrt(stats[0]+c.alpha)
-		for which, count := 0, 1; which < count && len(all) <= mostTangents; which++ {
+		for which, count := 0, 1; which < count; which++ {
 			up, v := next(j), nudged{which: which, by: step}
 			w.natural(up, stats, &v)
 			w.natural(down, stats, &nudged{which: which, by: -step})
@@ -154,14 +174,14 @@ func (r *reference) tangents(c climber) [][]float64 {
 // findDirections finds the hidden share of the information on a sample of the
 // rows. Where that is near 1 a small error is a large one in the width, so for a
 // mode that matters it is found again on all.
-func (r *reference) findDirections(exact, rough climber, matters bool) {
-	tangents := r.tangents(rough)
-	if w := rough.works[0]; len(tangents) > mostTangents || w.count(r.stats) == 1 && w.missing == 0 {
+func (r *reference) findDirections(ctx context.Context, exact, rough climber, matters bool) {
+	// A cluster has about as many parameters as stats.
+	if w := rough.works[0]; len(r.stats) > mostTangents || w.count(r.stats) == 1 && w.missing == 0 {
 		return
 	}
-	shares, directions := r.diagonalise(rough, tangents)
+	shares, directions := r.diagonalise(ctx, rough, r.tangents(rough))
 	if rough.scale > 1 && len(shares) > 0 && shares[len(shares)-1] > 0.8 && matters {
-		shares, directions = r.diagonalise(exact, directions)
+		shares, directions = r.diagonalise(ctx, exact, directions)
 	}
 	r.directions = directions
 	for _, share := range shares {
@@ -171,7 +191,7 @@ func (r *reference) findDirections(exact, rough climber, matters bool) {
 
 // diagonalise returns, in rising order, the notable eigenvalues of the response of
 // the expected stats to eta within an orthonormal basis, and their directions.
-func (r *reference) diagonalise(c climber, basis [][]float64) (shares []float64, directions [][]float64) {
+func (r *reference) diagonalise(ctx context.Context, c climber, basis [][]float64) (shares []float64, directions [][]float64) {
 	const step = 1e-2
 	if len(basis) == 0 {
 		return nil, nil
@@ -180,6 +200,9 @@ func (r *reference) diagonalise(c climber, basis [][]float64) (shares []float64,
 	c.expect(still, r.eta)
 	hidden := mat.NewSymDense(len(basis), nil)
 	for a, direction := range basis {
+		if ctx.Err() != nil {
+			return nil, nil
+		}
 		c.expect(moved, floats.AddScaledTo(eta, r.eta, step, direction))
 		floats.Sub(moved, still)
 		for b, other := range basis[:a+1] {

@@ -16,9 +16,10 @@ import (
 // relabel undoes label switching. Each draw's components are matched to a pivot
 // so that its allocation is most probable there, and the pivot is then refitted to
 // the matched draws, as in Stephens's method. Components end up in order of size.
-func (s *system) relabel(flats [][]float64) []draw {
+// It returns, for one draw after another, the component that takes each place.
+func (s *system) relabel(flats [][]float64) []int {
 	w, k := s.newWorkspace(), s.components()
-	alpha := floats.Sum(s.alpha) / float64(k)
+	alpha := s.meanAlpha()
 	orders, scores := make([]int, len(flats)*k), make([]float64, k*k)
 	pivot := s.view(s.typical(flats, w)).stats
 	var matcher assign.Solver
@@ -44,18 +45,13 @@ func (s *system) relabel(flats [][]float64) []draw {
 	}
 	bySize := numerics.Range(0, k)
 	slices.SortStableFunc(bySize, func(a, b int) int { return cmp.Compare(pivot[b*s.size], pivot[a*s.size]) })
-	draws := make([]draw, len(flats))
-	for i, flat := range flats {
-		old := s.view(flat)
-		draws[i] = s.view(s.newDraw())
-		for to, place := range bySize {
-			from := orders[i*k+place]
-			copy(s.part(draws[i].eta, to), s.part(old.eta, from))
-			copy(s.part(draws[i].stats, to), s.part(old.stats, from))
-			draws[i].logWeights[to] = old.logWeights[from]
+	sorted := make([]int, 0, len(orders))
+	for order := range slices.Chunk(orders, k) {
+		for _, place := range bySize {
+			sorted = append(sorted, order[place])
 		}
 	}
-	return draws
+	return sorted
 }
 
 // typical picks, from a sample of the draws in the commonest phase, the one whose
@@ -97,16 +93,18 @@ func (s *system) each() int {
 // Parameters implements [ondo.System]. They come one component after another.
 func (s *system) Parameters(chains [][][]float64) *ondo.Draws {
 	out := &ondo.Draws{Names: s.parameterNames()}
-	f, draws := newFamily(s.data, s.prior), s.relabel(slices.Concat(chains...))
+	f, orders := newFamily(s.data, s.prior), s.relabel(slices.Concat(chains...))
 	for _, chain := range chains {
 		rows := make([][]float64, len(chain))
-		for i, d := range draws[:len(chain)] {
+		for i, flat := range chain {
+			d := s.view(flat)
 			rows[i] = make([]float64, 0, len(out.Names))
-			for j, logWeight := range d.logWeights {
-				rows[i] = f.parameters(append(rows[i], math.Exp(logWeight)), s.part(d.eta, j))
+			for _, j := range orders[:s.components()] {
+				rows[i] = f.parameters(append(rows[i], math.Exp(d.logWeights[j])), s.part(d.eta, j))
 			}
+			orders = orders[s.components():]
 		}
-		out.Chains, draws = append(out.Chains, rows), draws[len(chain):]
+		out.Chains = append(out.Chains, rows)
 	}
 	return out
 }

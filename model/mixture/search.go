@@ -18,6 +18,8 @@ const (
 	// A phase keeps up to modesKept modes, within modeGap nats of its best.
 	modesKept = 4
 	modeGap   = 8
+	// Climbs that end closer than sameBound have reached one mode.
+	sameBound = 0.05
 )
 
 // search finds the modes of each phase in turn. Starts are tried on a sample of
@@ -59,8 +61,8 @@ func (s *system) newSearch(limit int, o ondo.Options) *search {
 		}
 		sample = s.holding(pickRows(s.model.columns, chosen))
 	}
-	alpha := floats.Sum(s.alpha) / float64(len(s.alpha))
-	found := &search{system: s, options: o, exact: climber{alpha: alpha, scale: 1}}
+	alpha := s.meanAlpha()
+	found := &search{system: s, options: o, effort: thorough, exact: climber{alpha: alpha, scale: 1}}
 	for range parallel.Threads(o.Threads, math.MaxInt) {
 		works := []*workspace{newWorkspace(sample, s.prior, limit)}
 		found.rough = append(found.rough, climber{works, alpha, float64(s.rows) / float64(sample.rows)})
@@ -69,25 +71,40 @@ func (s *system) newSearch(limit int, o ondo.Options) *search {
 	return found
 }
 
-// findModes searches the phases of up to limit clusters, until more stop helping.
-func (s *system) findModes(ctx context.Context, limit int, o ondo.Options) ([][]*mode, error) {
+// findModes searches the phases of up to limit clusters, until more stop helping. If the context
+// ends, it gives those that it has.
+func (s *system) findModes(ctx context.Context, limit int, o ondo.Options) [][]*mode {
 	return s.findTemperedModes(ctx, limit, 1, thorough, o)
 }
 
 // findTemperedModes counts each row beta times.
-func (s *system) findTemperedModes(ctx context.Context, limit int, beta float64, e effort, o ondo.Options) ([][]*mode, error) {
+func (s *system) findTemperedModes(ctx context.Context, limit int, beta float64, e effort, o ondo.Options) [][]*mode {
 	limit = min(limit, s.rows)
 	f := s.newSearch(limit, o)
 	f.exact.scale, f.effort = beta, e
 	for i := range f.rough {
 		f.rough[i].scale *= beta
 	}
-	f.modes = [][]*mode{{f.exact.climb(s.seedParts(numerics.Range(0, s.rows), 1, simd.NewRand(o.Stream("seed", 0))), 50, math.Inf(-1))}}
-	for len(f.modes) < min(limit, f.bestSize(f.modes)+e.patience) && ctx.Err() == nil {
+	f.run(ctx, limit)
+	return f.modes
+}
+
+// sampled reports whether starts are tried on only some of the rows.
+func (f *search) sampled() bool { return f.rough[0].works[0].rows < f.rows }
+
+// sampleSystem is the mixture of the rows on which starts are tried.
+func (f *search) sampleSystem() *system {
+	return &system{data: f.rough[0].works[0].data, prior: f.prior, alpha: f.alpha}
+}
+
+func (f *search) run(ctx context.Context, limit int) {
+	single := f.seedParts(numerics.Range(0, f.rows), 1, simd.NewRand(f.options.Stream("seed", 0)))
+	f.modes = [][]*mode{{f.exact.climb(ctx, single, 50, math.Inf(-1))}}
+	for len(f.modes) < min(limit, f.bestSize(f.modes)+f.patience) && ctx.Err() == nil {
 		f.modes = append(f.modes, nil)
 		f.try(ctx, f.growths())
 		if below := f.modes[len(f.modes)-2]; len(below) > 0 {
-			f.finish(f.stray(below[0]))
+			f.finish(ctx, f.stray(below[0]))
 		}
 	}
 	// A good mode of one phase often shows as a better one's subset.
@@ -96,7 +113,19 @@ func (s *system) findTemperedModes(ctx context.Context, limit int, beta float64,
 			f.try(ctx, f.prunings(f.modes[k][0]))
 		}
 	}
-	return f.modes, ctx.Err()
+}
+
+// tryPartitions climbs from the best partitions of the sample, which are of one phase.
+func (f *search) tryPartitions(ctx context.Context, partitions []partition) {
+	var starts []start
+	for _, p := range partitions[:min(len(partitions), f.leaders)] {
+		for len(f.modes) < f.count(p.stats) {
+			f.modes = append(f.modes, nil)
+		}
+		scaled := floats.ScaleTo(make([]float64, len(p.stats)), f.rough[0].scale, p.stats)
+		starts = append(starts, func(*simd.Rand) []float64 { return scaled })
+	}
+	f.try(ctx, starts)
 }
 
 // evidence is a mode's bound on the log marginal likelihood, less data.offset, of
@@ -213,44 +242,43 @@ func (f *search) try(ctx context.Context, starts []start) {
 		found := make([]*mode, count)
 		parallel.For(len(f.rough), count, func(worker, i int) {
 			if ctx.Err() == nil {
-				found[i] = f.rough[worker].climb(from(i), cycles, math.Inf(-1))
+				found[i] = f.rough[worker].climb(ctx, from(i), cycles, math.Inf(-1))
 			}
 		})
 		return distinct(found)
 	}
 	leaders := race(len(starts), f.trial, func(i int) []float64 { return starts[i](simd.NewRand(o.Stream("start", i))) })
 	leaders = race(min(len(leaders), f.leaders), f.cycles, func(i int) []float64 { return leaders[i].stats })
-	sampled := f.rough[0].scale > f.exact.scale
 	for rank, leader := range leaders {
 		switch known := f.modes[f.count(leader.stats)-1]; {
-		case !sampled:
+		case !f.sampled():
 			f.keep(leader)
-		case rank < f.finalists && ctx.Err() == nil && !f.beaten(leader, known):
-			f.finish(leader.stats)
+		case rank < f.finalists && ctx.Err() == nil && !f.beaten(ctx, leader, known):
+			f.finish(ctx, leader.stats)
 		}
 	}
 }
 
 // beaten reports whether a mode of the sample is no better there than one
 // already finished, to which it would most likely lead.
-func (f *search) beaten(leader *mode, known []*mode) bool {
+func (f *search) beaten(ctx context.Context, leader *mode, known []*mode) bool {
 	if len(known) == 0 {
 		return false
 	}
-	rival := f.rough[0].climb(known[0].stats, min(10, f.cycles), math.Inf(-1))
+	rival := f.rough[0].climb(ctx, known[0].stats, min(10, f.cycles), math.Inf(-1))
 	return rival != nil && leader.bound < rival.bound+f.rough[0].scale
 }
 
 // finish climbs on all the rows, and gives up on a mode that will be far below
 // the best of its own phase or the one beneath.
-func (f *search) finish(stats []float64) {
+func (f *search) finish(ctx context.Context, stats []float64) {
 	worth, k := math.Inf(-1), f.count(stats)
 	for _, found := range f.modes[max(0, k-2):k] {
 		if len(found) > 0 {
 			worth = max(worth, found[0].bound-modeGap)
 		}
 	}
-	f.keep(f.exact.climb(stats, 100, worth))
+	f.keep(f.exact.climb(ctx, stats, 100, worth))
 }
 
 func (f *search) keep(found *mode) {
@@ -266,5 +294,5 @@ func (f *search) keep(found *mode) {
 func distinct(modes []*mode) []*mode {
 	modes = slices.DeleteFunc(modes, func(m *mode) bool { return m == nil })
 	slices.SortStableFunc(modes, func(a, b *mode) int { return cmp.Compare(b.bound, a.bound) })
-	return slices.CompactFunc(modes, func(a, b *mode) bool { return math.Abs(a.bound-b.bound) < 0.05 })
+	return slices.CompactFunc(modes, func(a, b *mode) bool { return math.Abs(a.bound-b.bound) < sameBound })
 }

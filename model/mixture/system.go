@@ -34,6 +34,11 @@ func (s *system) Settings() ondo.Settings { return s.settings }
 
 func (s *system) components() int { return len(s.alpha) }
 
+// meanAlpha stands for all the alphas in a search, in which clusters have no component yet.
+func (s *system) meanAlpha() float64 { return floats.Sum(s.alpha) / float64(len(s.alpha)) }
+
+func (s *system) meanAlphas(k int) []float64 { return slices.Repeat([]float64{s.meanAlpha()}, k) }
+
 // Cost implements [ondo.Coster], for a typical number of occupied components.
 func (s *system) Cost() float64 {
 	p, k := float64(s.size), float64(s.components()+1)/2

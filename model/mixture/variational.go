@@ -1,6 +1,7 @@
 package mixture
 
 import (
+	"context"
 	"math"
 	"slices"
 
@@ -126,9 +127,9 @@ func (a *ascent) cycle(step func(stats []float64) mode) (gain float64) {
 
 // climb stops when it has converged, or a cluster has emptied, or it cannot hope to
 // reach the bound worth. It returns nil if a cluster is empty.
-func (c climber) climb(stats []float64, cycles int, worth float64) *mode {
+func (c climber) climb(ctx context.Context, stats []float64, cycles int, worth float64) *mode {
 	size, at := c.works[0].size, ascent{c.step(stats), 4}
-	for range cycles {
+	for cycle := 0; cycle < cycles && ctx.Err() == nil; cycle++ {
 		if gain := at.cycle(c.step); smallest(at.stats, size) < 0.5 || !(gain > 0.01) || at.bound+20*gain < worth {
 			break
 		}

@@ -28,10 +28,17 @@ type walker struct {
 	// weighed says whether the clusters' marginals are current.
 	weighed bool
 
+	// number is the walker's among the [finders], and origin the reference that the walker last entered by.
+	number    int
+	origin    *reference
+	sightings []sighting
+
 	proposal
-	eta, odds []float64
-	pins      []int
-	matcher   assign.Solver
+	// collapsing is made when it is first needed.
+	collapsing *collapser
+	eta, odds  []float64
+	pins       []int
+	matcher    assign.Solver
 }
 
 type cluster struct {
@@ -53,12 +60,20 @@ type proposal struct {
 	amounts      []float64
 	weights      []float64
 	aligned      []float64
-	fits         [modesKept]float64
+	fits         []float64
+	base         rowTable
 	splitter
 }
 
 // NewWalker implements [jump.Atlas].
 func (a *atlas) NewWalker(seed *rand.Rand) jump.Walker {
+	w := a.newWalker(seed)
+	a.walkers++
+	w.number = -a.walkers
+	return w
+}
+
+func (a *atlas) newWalker(seed *rand.Rand) *walker {
 	s := a.system
 	k := s.components()
 	return &walker{
@@ -72,13 +87,27 @@ func (a *atlas) NewWalker(seed *rand.Rand) jump.Walker {
 	}
 }
 
+// resetSlots forgets the order of the components that earlier work has left.
+func (w *walker) resetSlots() {
+	copy(w.slots, numerics.Range(0, len(w.slots)))
+	copy(w.entrantSlots, w.slots)
+}
+
 func (w *walker) stats(j int) []float64 { return w.part(w.now.stats, j) }
 func (w *walker) sizeOf(j int) float64  { return w.now.stats[j*w.size] }
 func (w *walker) alpha(j int) float64   { return w.system.alpha[w.slots[j]] }
 
 func (w *walker) Accept() { w.apply(w) }
 
-// Sweep is a Gibbs sweep that empties no cluster. One row of each, chosen
+func (w *walker) collapser() *collapser {
+	if w.collapsing == nil {
+		w.collapsing = newCollapser(w.workspace, w.system.components(), w.rng)
+	}
+	return w.collapsing
+}
+
+// Sweep is a Gibbs sweep that empties no cluster, after a collapsed one where the
+// phase needs that. One row of each, chosen
 // uniformly, stays where it is. That choice puts 1/size into the density, which
 // is the mean of u^(size-1) for a uniform u; so each weight is multiplied by its
 // own u, drawn given the size.
@@ -86,6 +115,9 @@ func (w *walker) Sweep() float64 {
 	k := len(w.clusters)
 	w.shuffleSlots()
 	w.glide()
+	if chance := w.atlas.phases[k-1].collapsing; k > 1 && chance > 0 && w.rng.Float64() < chance {
+		w.sweepCollapsed()
+	}
 	eta, pins, total := w.eta[:k*w.size], w.pins[:k], 0.0
 	for j := range k {
 		w.natural(w.part(eta, j), w.stats(j), w.rng)
@@ -105,6 +137,29 @@ func (w *walker) Sweep() float64 {
 		}
 	}
 	return logLik - float64(w.rows)*math.Log(total) + w.offset
+}
+
+func (w *walker) sweepCollapsed() {
+	w.compactLabels()
+	alphas := w.weights[:0]
+	for j := range w.clusters {
+		alphas = append(alphas, w.alpha(j))
+	}
+	w.weights = alphas
+	w.collapser().sweep(w.now, sweepPlan{alphas: alphas, beta: 1})
+}
+
+// compactLabels labels each cluster's rows by its place, which hops do not keep up.
+func (w *walker) compactLabels() {
+	places, compact := make([]float64, int(w.nextLabel)), true
+	for j, c := range w.clusters {
+		places[int(c.label)], compact = float64(j), compact && c.label == float64(j)
+		w.clusters[j].label = float64(j)
+	}
+	for row := 0; row < w.rows && !compact; row++ {
+		w.now.labels[row] = places[int(w.now.labels[row])]
+	}
+	w.nextLabel = float64(len(w.clusters))
 }
 
 // relabel notes that a pass has just labelled the rows 0..k-1.
@@ -221,15 +276,4 @@ func (w *walker) setStats(j int, stats []float64) {
 func (w *walker) emptySlot() (slot int, choices float64) {
 	empty := len(w.slots) - len(w.clusters)
 	return len(w.clusters) + w.rng.IntN(empty), float64(empty)
-}
-
-// Record gives the sum of the clusters' marginals, then each one's component and stats.
-func (w *walker) Record() []float64 {
-	w.weighClusters()
-	record := make([]float64, 1, 1+len(w.clusters)*(1+w.size))
-	for j, c := range w.clusters {
-		record[0] += c.marginal
-		record = append(append(record, float64(w.slots[j])), w.stats(j)...)
-	}
-	return record
 }

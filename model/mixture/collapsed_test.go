@@ -1,0 +1,75 @@
+package mixture
+
+import (
+	"math"
+	"math/rand/v2"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/simd"
+	"github.com/ondo-bayes/ondo/stats/bridge"
+)
+
+// After sweeps with many moves, the updated predictor still gives ratios of marginal likelihoods.
+func TestPredictorsGiveRatiosOfMarginals(t *testing.T) {
+	for name, c := range smallCases(block+9, 3) {
+		s := must(newModel(c.data.Names, c.data.Columns).at(c.settings))
+		e := s.newExplorer(3, simd.NewRand(rand.NewPCG(1, 1)))
+		a := e.fresh(3)
+		e.impute(a)
+		for sweep := range 5 {
+			e.sweep(a, sweepPlan{alphas: s.alpha, beta: 0.3, resumes: sweep > 0})
+		}
+		labels, features := a.labels[block:s.rows], make([]float64, s.size)
+		e.predictor.logDensities(e.densities, 0, 3, block, labels)
+		for i, label := range labels {
+			s.features(features, block+i, a.imputed)
+			for j := range 3 {
+				others := floats.ScaleTo(make([]float64, s.size), 1, s.part(a.stats, j))
+				if int(label) == j {
+					floats.Sub(others, features)
+				}
+				without := e.logMarginal(others)
+				want := e.logMarginal(floats.AddTo(others, others, features)) - without
+				if got := e.densities[j*tile+i]; math.Abs(got-want) > 1e-8 {
+					t.Errorf("%s, row %d, cluster %d: log density %v, want %v", name, i, j, got, want)
+				}
+			}
+		}
+	}
+}
+
+// Entries and exits by a marginal reference weigh a phase by themselves, with annealing or without.
+func TestMarginalReferencesGiveTheExactWeight(t *testing.T) {
+	for name, c := range smallCases(10, 2) {
+		s := must(newModel(c.data.Names, c.data.Columns).at(c.settings))
+		freeEnergy, phases := enumerate(c.data, s.Settings())
+		for _, steps := range []int{0, 3} {
+			atlas := must(s.Survey(t.Context(), ondo.Options{})).(*atlas)
+			for _, r := range atlas.phases[1].references {
+				if r.steps = steps; r.corrections == nil {
+					t.Fatalf("%s: a variational reference for so few rows", name)
+				}
+			}
+			var enter, leave [8]bridge.Side
+			for run := range enter {
+				w := atlas.NewWalker(rand.New(rand.NewPCG(uint64(run), 1)))
+				for math.IsInf(w.Enter(1), -1) {
+					continue
+				}
+				w.Accept()
+				for range 1500 {
+					w.Sweep()
+					leave[run].Add(-w.Leave())
+					enter[run].Add(w.Enter(1))
+				}
+			}
+			got, want := bridge.Bennett(enter[:], leave[:], -freeEnergy), math.Log(phases[1])-freeEnergy
+			if se := math.Sqrt(got.Variance); se > 0.06 || math.Abs(got.Value-want) > 4*se {
+				t.Errorf("%s, %d steps: log weight %.3f ± %.3f, want %.3f", name, steps, got.Value, se, want)
+			}
+		}
+	}
+}

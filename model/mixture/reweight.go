@@ -1,0 +1,75 @@
+package mixture
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"sync"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/engine/jump"
+	"github.com/ondo-bayes/ondo/internal/numerics"
+	"github.com/ondo-bayes/ondo/internal/simd"
+)
+
+// Idle implements [jump.System]: an empty component's weight shrinks as 1/n.
+func (s *system) Idle(phase int) float64 {
+	return floats.Sum(slices.Sorted(slices.Values(s.alpha))[:s.components()-phase-1])
+}
+
+// Against implements [jump.System]. With equal alphas, a mixture's records serve
+// any smaller one: each partition is only counted a different number of times.
+func (s *system) Against(other ondo.System) *jump.Reweighting {
+	base, ok := other.(*system)
+	if !ok || base.data != s.data || s.components() > base.components() || s.symmetric != base.symmetric ||
+		!s.symmetric && s.components() != base.components() {
+		return nil
+	}
+	r := &jump.Reweighting{Key: fmt.Sprint(s.prior, s.settings[alphaName])}
+	for k := 1; k <= base.components(); k++ {
+		r.Phases = append(r.Phases, s.logNormaliser()-base.logNormaliser()+logFalling(s.components(), k)-logFalling(base.components(), k))
+	}
+	f, samePrior := sync.OnceValue(func() family { return newFamily(s.data, s.prior) }), s.prior == base.prior
+	statsOf := sync.OnceValue(s.statsReader)
+	shifts := make([]float64, base.components())
+	for slot, old := range base.alpha {
+		shifts[slot] = numerics.LogGamma(old) - numerics.LogGamma(s.alpha[slot%s.components()])
+	}
+	r.Record = func(state []float64) (ratio float64) {
+		kept := record(state)
+		for j := range kept.clusters() {
+			slot, size := kept.slot(j), kept.sizeOf(j)
+			if alpha, old := s.alpha[slot%s.components()], base.alpha[slot]; alpha != old {
+				ratio += numerics.LogGamma(size+alpha) - numerics.LogGamma(size+old) + shifts[slot]
+			}
+		}
+		if samePrior {
+			return ratio
+		}
+		for stats := range slices.Chunk(statsOf()(kept), s.size) {
+			ratio += f().logMarginal(stats)
+		}
+		return ratio - kept.marginals()
+	}
+	return r
+}
+
+// Completer implements [jump.System].
+func (s *system) Completer(seed *rand.Rand) func([]float64) []float64 {
+	f, rng, statsOf := newFamily(s.data, s.prior), simd.NewRand(seed), s.statsReader()
+	return func(state []float64) []float64 {
+		flat, kept := s.newDraw(), record(state)
+		d, stats := s.view(flat), statsOf(kept)
+		for j := range kept.clusters() {
+			slot := j
+			if !s.symmetric {
+				slot = kept.slot(j)
+			}
+			copy(s.part(d.stats, slot), s.part(stats, j))
+		}
+		s.complete(d, f, rng)
+		return flat
+	}
+}
