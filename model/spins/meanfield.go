@@ -44,13 +44,15 @@ func (s *system) iterate(ctx context.Context, method meanfield.Method, beta floa
 const mostSteps, precision = 2000, 1e-9
 
 // Problem implements [meanfield.System]. The first start is ordered and the second is
-// not; random ones would leave domain walls in an unfrustrated system.
+// not; random ones would leave domain walls in an unfrustrated system. A frustrated one has
+// many fixed points, so its search is repeated.
 func (s *system) Problem(ctx context.Context, method meanfield.Method, _ ondo.Options) (*meanfield.Problem, error) {
 	starts := 2
 	if s.Frustrated() || !s.Symmetric() {
 		starts = 8
 	}
-	return &meanfield.Problem{Starts: starts, Trial: 30, Limit: mostSteps, Precision: precision, Start: func(index int, o ondo.Options) meanfield.State {
+	p := &meanfield.Problem{Starts: starts, Trial: 30, Limit: mostSteps, Precision: precision, Cost: ondo.Cost(s)}
+	p.Start = func(index int, o ondo.Options) meanfield.State {
 		var start []float64
 		if index == 0 {
 			start = slices.Repeat([]float64{0.01 / float64(s.States)}, s.States*s.Len())
@@ -61,7 +63,17 @@ func (s *system) Problem(ctx context.Context, method meanfield.Method, _ ondo.Op
 			start = s.RandomBeliefs(o.Stream("beliefs", 0))
 		}
 		return s.iterate(ctx, method, s.beta, start)
-	}}, nil
+	}
+	if s.Frustrated() {
+		p.Restart = func(ctx context.Context, _ bool) *meanfield.Problem {
+			again := *p
+			again.Start = func(_ int, o ondo.Options) meanfield.State {
+				return s.iterate(ctx, method, s.beta, s.RandomBeliefs(o.Stream("beliefs", 0)))
+			}
+			return &again
+		}
+	}
+	return p, nil
 }
 
 func (f *fixedPoint) FreeEnergy() float64 {
