@@ -23,6 +23,9 @@ const (
 	// closeEnough plus a tenth of its gap, or they are mostDoubled times their first length.
 	closeEnough = 0.15
 	mostDoubled = 8
+	// looseness is the least that a bound with a spare component lies above the free energy. Optima
+	// nearer to each other than that are equally good starts for a measurement.
+	looseness = 2
 	// firstSweeps suffices for a first look, since the runs start at the mode.
 	firstSweeps = 64
 )
@@ -161,8 +164,10 @@ func (f *Fit) searchNeeds(c candidate, which string) (needs []need) {
 		why := "The runs" + which + " weigh less than the variational bound, so they have missed part of the posterior."
 		needs = append(needs, need{c.sampler, 2, why, "bound"})
 	}
-	if f.score(f.best())-f.score(c) < contention {
-		for _, doubt := range c.search.Posterior(c.system).Doubts {
+	found := c.search.Posterior(c.system)
+	anyStartServes := c.measured != nil && found.Scatter > 0 && found.Scatter < looseness
+	if f.score(f.best())-f.score(c) < contention && !anyStartServes {
+		for _, doubt := range found.Doubts {
 			needs = append(needs, need{c.search, 2, doubt, withoutFigures(doubt)})
 		}
 	}

@@ -145,9 +145,11 @@ func (f *Fit) needs(all bool) []need {
 		if !c.posterior.Relative {
 			imprecise(c, "the free energy", which, c.posterior.FreeEnergy().SE, tolerance+gap/10)
 		}
-		// A single search may be as far from its best optimum as the leader's were.
+		// A single search may be as far from its best optimum as the leader's were. Several that
+		// scatter no more than a sampler's error may are enough for a candidate that is behind.
+		scatter := c.posterior.Scatter
 		for _, doubt := range c.posterior.Doubts {
-			if gap < contention+cmp.Or(c.posterior.Scatter, best.posterior.Scatter) {
+			if gap < contention+cmp.Or(scatter, best.posterior.Scatter) && (scatter == 0 || scatter > gap/10) {
 				needs = append(needs, need{c.sampler, 2, doubt, withoutFigures(doubt)})
 			}
 		}

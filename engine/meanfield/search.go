@@ -109,7 +109,13 @@ func (s *search) descend(ctx context.Context, steps int) {
 		worth = s.runs[0].energy
 	}
 	parallel.For(s.options.Threads, len(s.runs), func(_, i int) { s.iterate(ctx, s.runs[i], s.steps, worth) })
-	if s.runs = s.rank(s.runs); len(s.runs) > 0 {
+	s.runs = s.rank(s.runs)
+	if len(s.runs) > 0 {
+		// The best may have given up too, if its free energy rose as a component emptied.
+		s.iterate(ctx, s.runs[0], s.steps, math.Inf(1))
+		s.runs = s.rank(s.runs)
+	}
+	if len(s.runs) > 0 {
 		s.remember(s.runs...)
 		s.escape(ctx)
 	}

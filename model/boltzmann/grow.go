@@ -17,7 +17,8 @@ func (c *candidate) grow() *candidate {
 		starts = 4
 	}
 	for i, direction := range c.directions(starts) {
-		a := c.newAscent(c.ctx, c.wish, c.prior, c.withUnit(c.machine, direction, c.rng), c.wish.Derive("hidden", c.hidden()*starts+i))
+		start := c.withUnit(c.machine, direction, c.rng)
+		a := c.newAscent(c.ctx, c.wish, c.prior, start, c.wish.Derive("hidden", c.hidden()*starts+i))
 		if c.wish.approximates() {
 			return a.finish(c)
 		}

@@ -35,7 +35,8 @@ func TestTheOrderOfItemsDoesNotChangeTheOptimum(t *testing.T) {
 	var energies []float64
 	for order := range uint64(3) {
 		got := run(t, ring(200, order), fit.Options{Settings: withGroups(4), Engine: meanfield.Belief})
-		if energies = append(energies, got.FreeEnergy.Value); math.Abs(got.FreeEnergy.Value-energies[0]) > 0.2 || !got.Trusted {
+		energies = append(energies, got.FreeEnergy.Value)
+		if math.Abs(got.FreeEnergy.Value-energies[0]) > 0.2 || !got.Trusted {
 			t.Errorf("free energies %v, warnings %q", energies, got.Warnings)
 		}
 	}

@@ -38,7 +38,8 @@ func (s *system) search(ctx context.Context, v variant, smaller []*solution, o o
 		if previous.excess() > 0 && len(starts) > 1 {
 			starts = starts[1:]
 		}
-		for i := 0; i < len(starts) && err == nil && (best == nil || best.excess() > previous.excess()/2 || s.named() > 0); i++ {
+		lacking := func() bool { return best == nil || best.excess() > previous.excess()/2 || s.named() > 0 }
+		for i := 0; i < len(starts) && err == nil && lacking(); i++ {
 			err = try(starts[i : i+1])
 		}
 		return best, err
@@ -115,7 +116,7 @@ func (s *system) regroupings(ctx context.Context, f *solution, threads int) (sta
 func (s *system) race(ctx context.Context, v variant, starts [][]uint8, rival float64, o ondo.Options) (*solution, error) {
 	found, _, err := meanfield.Belief.Solve(ctx, posed{s, &meanfield.Problem{
 		Starts: len(starts), Trial: trialRounds, Finalists: max(1, len(starts)/3), Limit: mostRounds, Precision: 1,
-		Cost: s.roundCost(),
+		Cost:  s.roundCost(),
 		Start: func(i int, _ ondo.Options) meanfield.State { return s.newLearner(v, starts[i], rival, o.Threads) },
 	}}, o)
 	if err != nil {

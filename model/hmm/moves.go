@@ -22,7 +22,8 @@ func (e *estimate) merging(state int) (partner int, cost float64) {
 		for column := range e.outputs {
 			b := e.outputBlock(state, column)
 			own, theirs := b.sumsAt.of(e.sums), e.outputBlock(other, column).sumsAt.of(e.sums)
-			lost += b.logEvidence(own) + b.logEvidence(theirs) - b.logEvidence(floats.AddTo(make([]float64, len(own)), own, theirs))
+			pooled := floats.AddTo(make([]float64, len(own)), own, theirs)
+			lost += b.logEvidence(own) + b.logEvidence(theirs) - b.logEvidence(pooled)
 		}
 		if other != state && lost < cost {
 			partner, cost = other, lost

@@ -89,6 +89,7 @@ func (r *Replicates) Doubts() []string {
 	case !r.differ():
 		return []string{"Too few independent searches have confirmed the optimum, so a better one may have been missed."}
 	}
-	return []string{fmt.Sprintf("Only %d of %d independent searches reached the best optimum, and the next is %.1f nats behind: "+
-		"a better one may have been missed.", r.hits(), r.Len(), r.costs[r.hits()]-r.costs[0])}
+	return []string{fmt.Sprintf("Only %d of %d independent searches reached the best optimum, "+
+		"and the next is %.1f nats behind: a better one may have been missed.",
+		r.hits(), r.Len(), r.costs[r.hits()]-r.costs[0])}
 }
