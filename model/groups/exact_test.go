@@ -158,31 +158,25 @@ func varied(t *testing.T, kind Kind, seed uint64) Data {
 }
 
 func TestCalibrationOfFreeEnergies(t *testing.T) {
-	seeds := seeded.Runs(uint64(1), 100)
-	covered := map[string]int{}
-	for seed := range seeds {
-		for _, kind := range []Kind{Links, Wins} {
-			d, settings := varied(t, kind, seed), withGroups(3).With("sizes", ondo.Word([]string{Unknown, Equal, Similar}[seed%3]))
-			want := run(t, d, fit.Options{Settings: settings})
-			for _, engine := range []ondo.Engine{exchange.Engine{}, jump.Engine{}} {
-				got := run(t, d, fit.Options{Settings: settings, Engine: engine, Tolerance: 0.1, Options: ondo.Options{Seed: seed}})
-				off := math.Abs(got.FreeEnergy.Value-want.FreeEnergy.Value) / got.FreeEnergy.SE
-				if off < 2 {
-					covered[engine.Name()]++
-				}
-				if want.Engine != "exact" || off > 5 {
-					t.Errorf("%s, seed %d: %v by %s, want %v by %s", kind, seed, *got.FreeEnergy, got.Engine, want.FreeEnergy.Value, want.Engine)
-				}
-				if a, b := got.Estimate["expected_accuracy"].(float64), want.Estimate["expected_accuracy"].(float64); math.Abs(a-b) > 0.06 {
-					t.Errorf("%s, seed %d: mean certainty %v by %s, want %v", kind, seed, a, got.Engine, b)
-				}
+	coverage := map[ondo.Engine]*seeded.Coverage{exchange.Engine{}: {}, jump.Engine{}: {}}
+	for seed := range seeded.Runs(uint64(seeded.LeastRuns), 200) {
+		kind := []Kind{Links, Wins}[seed%2]
+		d := varied(t, kind, seed)
+		settings := withGroups(3).With("sizes", ondo.Word([]string{Unknown, Equal, Similar}[seed%3]))
+		want := run(t, d, fit.Options{Settings: settings})
+		for engine, energies := range coverage {
+			got := run(t, d, fit.Options{Settings: settings, Engine: engine, Tolerance: 0.1, Options: ondo.Options{Seed: seed}})
+			energies.Add(*got.FreeEnergy, want.FreeEnergy.Value)
+			if want.Engine != "exact" || math.Abs(got.FreeEnergy.Value-want.FreeEnergy.Value) > 5*got.FreeEnergy.SE {
+				t.Errorf("%s, seed %d: %v by %s, want %v by %s", kind, seed, *got.FreeEnergy, got.Engine, want.FreeEnergy.Value, want.Engine)
+			}
+			if a, b := got.Estimate["expected_accuracy"].(float64), want.Estimate["expected_accuracy"].(float64); math.Abs(a-b) > 0.06 {
+				t.Errorf("%s, seed %d: mean certainty %v by %s, want %v", kind, seed, a, got.Engine, b)
 			}
 		}
 	}
-	for engine, count := range covered {
-		if t.Logf("%s: two standard errors cover %d of %d free energies", engine, count, 2*seeds); seeds > 50 && float64(count) < 0.89*float64(2*seeds) {
-			t.Error("too few are covered")
-		}
+	for engine, energies := range coverage {
+		energies.Check(t, engine.Name())
 	}
 }
 

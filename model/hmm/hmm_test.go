@@ -162,16 +162,21 @@ func TestStatesAndFamilyAreFound(t *testing.T) {
 
 // The states overlap, so error bars that took them as known would be far too small.
 func TestCalibrationOfErrorBars(t *testing.T) {
-	sets, squares := seeded.Runs(5.0, 200), 0.0
-	for seed := range uint64(sets) {
+	truths := map[string]float64{"mean[1]": 0, "mean[2]": 1.3, "transition[1,1]": 0.9, "transition[2,2]": 0.9}
+	coverage := map[string]*seeded.Coverage{}
+	for name := range truths {
+		coverage[name] = new(seeded.Coverage)
+	}
+	for seed := range uint64(seeded.Runs(seeded.LeastRuns, 200)) {
 		s := ladder(Gaussian, 2, 1.3, 0.9).simulate(Gaussian, 800, 1, rand.New(rand.NewPCG(seed, 1)))
-		parameters := must(fit.Weigh(t.Context(), must(New(s.Data)), fit.Options{Settings: sized(2)})).Result(t.Context()).Parameters
-		for name, truth := range map[string]float64{"mean[1]": 0, "mean[2]": 1.3, "transition[1,1]": 0.9, "transition[2,2]": 0.9} {
-			squares += math.Pow((parameters[name].Mean-truth)/parameters[name].SD, 2) / (4 * sets)
+		f := must(fit.Weigh(t.Context(), must(New(s.Data)), fit.Options{Settings: sized(2)}))
+		parameters := f.Result(t.Context()).Parameters
+		for name, truth := range truths {
+			coverage[name].Add(ondo.Estimate{Value: parameters[name].Mean, SE: parameters[name].SD}, truth)
 		}
 	}
-	if t.Logf("the mean squared error is %.2f posterior variances, over %v sets", squares, sets); squares < 0.3 || squares > 1.8 {
-		t.Fail()
+	for name, c := range coverage {
+		c.Check(t, name)
 	}
 }
 
