@@ -205,7 +205,9 @@ func (f *Fit) addCriteria(ctx context.Context, result *ondo.Result) {
 
 // measureRows computes the criteria of a [ondo.Pointwise] system, and each draw's log-likelihood.
 // The latter is nil if latent variables were integrated out of the rows, which then do not add up to it.
-func (f *Fit) measureRows(ctx context.Context, system ondo.System, chains [][][]float64) (*criteria.Report, []float64, error) {
+func (f *Fit) measureRows(
+	ctx context.Context, system ondo.System, chains [][][]float64,
+) (*criteria.Report, []float64, error) {
 	o := criteria.Options{
 		Threads: f.options.Threads, RelativeEfficiency: 1, Tame: tame, Beta: ondo.InverseTemperature(system),
 		Pointwise: f.options.Detail,

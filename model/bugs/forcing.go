@@ -56,7 +56,8 @@ func (v *leaveOut) checkForcing(ctx context.Context) error {
 					return possible(f.rows[row].with...) || !possible(f.rows[row].without...)
 				})
 				if len(against) == 1 && possible(owners[j].density) {
-					return fmt.Errorf("%s alone rules out some values of %s, so the draws cannot be reweighted to leave it out",
+					return fmt.Errorf("%s alone rules out some values of %s, "+
+						"so the draws cannot be reweighted to leave it out",
 						v.rowNodes[against[0]].Place, owners[j].Place)
 				}
 			}

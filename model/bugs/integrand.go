@@ -1,8 +1,10 @@
 package bugs
 
 import (
+	"fmt"
 	"math"
 	"slices"
+	"sync"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -32,7 +34,20 @@ type integrand struct {
 }
 
 // rowIntegrals are the sums of integrals whose ratio is a row's density given the other rows.
-type rowIntegrals struct{ with, without []integrand }
+type rowIntegrals struct{ with, without *integralSum }
+
+// integralSum is a sum of integrals, which several rows may share. It has none if they would cost too much.
+type integralSum struct {
+	integrands []integrand
+	once       sync.Once
+	logs       []float64
+}
+
+// at gives its logarithm at each draw, or nil if an integral did not converge.
+func (s *integralSum) at(draws [][]float64, columns map[tape.ID][]float64) []float64 {
+	s.once.Do(func() { s.logs = sumIntegrals(s.integrands, draws, columns) })
+	return s.logs
+}
 
 // dependents finds what changes with some inputs of a factorisation.
 type dependents struct {
@@ -90,37 +105,70 @@ type integrandBuilder struct {
 	*dependents
 	model    *compiled
 	rewriter tape.Rewriter
+	// shared holds the integrals with every row in, by their coordinates.
+	shared map[string]*integralSum
 }
 
 // build sets up the integrals over some coordinates for a row. It is nil if they would cost too much.
 func (b *integrandBuilder) build(row int, coordinates []int) *rowIntegrals {
-	var inputs []tape.ID
+	own, key := b.rows[row], fmt.Sprint(slices.Sorted(slices.Values(coordinates)))
+	// Rows that are factors by themselves differ only in what is left out.
+	_, touched := b.find(b.inputsAt(coordinates)...)
+	whole := slices.Equal(own.with, b.factors[own.replaces]) && slices.Contains(touched, own.replaces)
+	with := b.shared[key]
+	if with == nil || !whole {
+		with = b.sum(own.with, own.replaces, coordinates)
+	}
+	if whole {
+		b.shared[key] = with
+	}
+	var needed, dropped []int
+	for _, j := range coordinates {
+		if b.onlyPrior(own, j, coordinates) {
+			dropped = append(dropped, j)
+		} else {
+			needed = append(needed, j)
+		}
+	}
+	without := b.sum(own.without, own.replaces, needed, dropped...)
+	if with.integrands == nil || without.integrands == nil {
+		return nil
+	}
+	return &rowIntegrals{with, without}
+}
+
+// onlyPrior reports whether, without a row, a coordinate enters nothing but the prior of a
+// latent that is integrated out whole. That prior then integrates to 1, however vague it is.
+func (b *integrandBuilder) onlyPrior(row rowFactor, j int, coordinates []int) bool {
+	v := b.model.owners[j]
+	integrated := b.inputsAt(coordinates)
+	if slices.ContainsFunc(v.inputs, func(id tape.ID) bool { return !slices.Contains(integrated, id) }) {
+		return false
+	}
+	_, touched := b.find(v.inputs...)
+	return !slices.ContainsFunc(row.without, b.found) &&
+		!slices.ContainsFunc(touched, func(i int) bool { return i != row.replaces && b.priors[i] != v })
+}
+
+func (b *integrandBuilder) inputsAt(coordinates []int) (inputs []tape.ID) {
 	for _, j := range coordinates {
 		inputs = append(inputs, b.model.inputs[j])
 	}
-	own := b.rows[row]
-	_, touched := b.find(inputs...)
-	var others []factor
-	// A prior alone integrates to 1, however vague it is.
-	onlyPriors := !slices.ContainsFunc(own.without, b.found)
+	return inputs
+}
+
+// sum is the integral, over some coordinates, of a row's factor times the others that they enter.
+// The priors of the dropped coordinates are left out.
+func (b *integrandBuilder) sum(own factor, replaces int, coordinates []int, dropped ...int) *integralSum {
+	_, priors := b.find(b.inputsAt(dropped)...)
+	_, touched := b.find(b.inputsAt(coordinates)...)
+	factors := []factor{own}
 	for _, i := range touched {
-		if i == own.replaces {
-			continue
+		if i != replaces && !slices.Contains(priors, i) {
+			factors = append(factors, b.factors[i])
 		}
-		others = append(others, b.factors[i])
-		v := b.priors[i]
-		onlyPriors = onlyPriors && v != nil &&
-			!slices.ContainsFunc(v.inputs, func(id tape.ID) bool { return !slices.Contains(inputs, id) })
 	}
-	integrals := &rowIntegrals{with: b.expand(append([]factor{own.with}, others...), coordinates)}
-	if onlyPriors {
-		others, coordinates = nil, nil
-	}
-	integrals.without = b.expand(append([]factor{own.without}, others...), coordinates)
-	if integrals.with == nil || integrals.without == nil {
-		return nil
-	}
-	return integrals
+	return &integralSum{integrands: b.expand(factors, coordinates)}
 }
 
 // expand multiplies factors out into integrands, so that each has a peak of its own. It is
@@ -190,7 +238,7 @@ func (b *integrandBuilder) cut(product []factor, coordinates []int) (cut integra
 
 // needs lists the nodes whose values the integrals take from each draw.
 func (r *rowIntegrals) needs() (ids []tape.ID) {
-	for _, one := range slices.Concat(r.with, r.without) {
+	for _, one := range slices.Concat(r.with.integrands, r.without.integrands) {
 		ids = append(ids, one.fixed...)
 	}
 	return ids
@@ -199,15 +247,15 @@ func (r *rowIntegrals) needs() (ids []tape.ID) {
 // evaluate gives the row's log density at each draw, or nil if an integral did not converge.
 // columns holds the values of the nodes that it needs, by draw.
 func (r *rowIntegrals) evaluate(draws [][]float64, columns map[tape.ID][]float64) []float64 {
-	with := sumIntegrals(r.with, draws, columns)
+	with := r.with.at(draws, columns)
 	if with == nil {
 		return nil
 	}
-	without := sumIntegrals(r.without, draws, columns)
+	without := r.without.at(draws, columns)
 	if without == nil {
 		return nil
 	}
-	return floats.SubTo(with, with, without)
+	return floats.SubTo(without, with, without)
 }
 
 func sumIntegrals(integrands []integrand, draws [][]float64, columns map[tape.ID][]float64) []float64 {

@@ -19,7 +19,7 @@ import (
 const (
 	// integrationWork, in the units of [ondo.Coster], buys draws beyond leastIntegrated. Those
 	// leave elpd_loo a Monte Carlo error of about a twentieth of the root of p_loo.
-	integrationWork = 1.5e8
+	integrationWork = 1e8
 	leastIntegrated = 320
 	// pointCost is about that of one point of an integral.
 	pointCost = 40
@@ -112,6 +112,7 @@ func (v *leaveOut) integrate(ctx context.Context, threads int) ([][]float64, err
 
 // prepare sets up the integrals, if any, of as many rows as fit in memory, and lists the nodes that they need.
 func (v *leaveOut) prepare(ctx context.Context, b *integrandBuilder, first int) (all []*rowIntegrals, ids []tape.ID) {
+	b.shared = map[string]*integralSum{}
 	for row := first; row < len(v.rows) && len(ids)*len(v.draws) < mostHeld && ctx.Err() == nil; row++ {
 		var integrals *rowIntegrals
 		if v.effects != nil && len(v.effects[row].integrated) > 0 {

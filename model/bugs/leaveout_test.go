@@ -89,11 +89,13 @@ func validatedModels() []validated {
 			counts, func(y, theta float64) float64 { return 0.8*overdispersed(y, theta) + 0.2*max(0, 1-y) }),
 		singly("beta effects", "p[i] ~ dbeta(0.3 + theta, 0.8); y[i] ~ dbin(p[i], 60)", counts,
 			func(y, theta float64) float64 {
-				return math.Exp(mathext.Lbeta(y+0.3+theta, 60.8-y)-mathext.Lbeta(0.3+theta, 0.8)-mathext.Lbeta(y+1, 61-y)) / 61
+				ratio := mathext.Lbeta(y+0.3+theta, 60.8-y) - mathext.Lbeta(0.3+theta, 0.8)
+				return math.Exp(ratio-mathext.Lbeta(y+1, 61-y)) / 61
 			}),
 		singly("meta-analysis", "u[i] ~ dnorm(0, 1 / (1 + 3 * theta)); y[i] ~ dnorm(u[i], 25)", reals,
 			func(y, theta float64) float64 { return spreadNormal(y, 0, 1.04+3*theta) }),
-		singly("three effects", "a[i] ~ dnorm(theta, 1); b[i] ~ dnorm(a[i], 1); c[i] ~ dnorm(0, 1); y[i] ~ dnorm(b[i] + c[i], 4)",
+		singly("three effects", `a[i] ~ dnorm(theta, 1); b[i] ~ dnorm(a[i], 1); c[i] ~ dnorm(0, 1)
+			y[i] ~ dnorm(b[i] + c[i], 4)`,
 			reals, func(y, theta float64) float64 { return spreadNormal(y, theta, 3.25) }),
 	}
 }
@@ -243,7 +245,8 @@ func TestLeaveOneOutOnALoopOfLabels(t *testing.T) {
 	for i := range y {
 		want += math.Log(evidence(-1) / evidence(i))
 	}
-	result := weigh(t, newModel(t, `model { for (i in 1:5) { z[i] ~ dbern(0.3); y[i] ~ dbin(0.6, z[i] + 2 * z[after[i]]) } }`,
+	result := weigh(t, newModel(t, `model { for (i in 1:5) { z[i] ~ dbern(0.3)
+		y[i] ~ dbin(0.6, z[i] + 2 * z[after[i]]) } }`,
 		Data{"y": Vector(y...), "after": Vector(2, 3, 4, 5, 1)}), fit.Options{})
 	if result.ElpdLOO == nil || math.Abs(result.ElpdLOO.Value-want) > 1e-9 {
 		t.Errorf("elpd_loo is %v, want %.6f; %q", result.ElpdLOO, want, result.Warnings)
@@ -267,7 +270,8 @@ func TestCriteriaThatCannotBeHadAreWithheld(t *testing.T) {
 	} {
 		result := weigh(t, newModel(t, "model { "+c.text+" }", Data{"y": Vector(c.y...)}), fit.Options{})
 		explained := slices.ContainsFunc(result.Warnings, func(w string) bool {
-			return strings.HasPrefix(w, compare.Withheld) && strings.Contains(w, reason) && !strings.Contains(w, "outlier")
+			return strings.HasPrefix(w, compare.Withheld) && strings.Contains(w, reason) &&
+				!strings.Contains(w, "outlier")
 		})
 		if result.ElpdLOO != nil || result.WAIC != nil || result.FreeEnergy == nil || !explained {
 			t.Errorf("%s: elpd_loo is %v, with the warnings %q", reason, result.ElpdLOO, result.Warnings)

@@ -53,7 +53,8 @@ func switchedModels() (models []switched) {
 	}, switched{
 		"a sampled count", `model { k ~ dpois(0.7); z <- k == 0
 			for (i in 1:6) { m[i] ~ dnorm(0, 1 / 36); y[i] ~ dnorm(m[i], ifelse(z, 1e4, 1)) } }`,
-		Data{"y": Vector(y...)}, [2]float64{logNormals(y, 37) + math.Log1p(-math.Exp(-0.7)), logNormals(y, 36.0001) - 0.7},
+		Data{"y": Vector(y...)},
+		[2]float64{logNormals(y, 37) + math.Log1p(-math.Exp(-0.7)), logNormals(y, 36.0001) - 0.7},
 	})
 }
 
@@ -67,7 +68,8 @@ func TestEachValueOfASwitchIsWeighed(t *testing.T) {
 				continue
 			}
 			t.Run(fmt.Sprint(c.name, " ", engine.Name(), " ", seed), func(t *testing.T) {
-				f, err := fit.Weigh(t.Context(), m, fit.Options{Options: ondo.Options{Seed: uint64(seed)}, Engine: engine})
+				o := fit.Options{Options: ondo.Options{Seed: uint64(seed)}, Engine: engine}
+				f, err := fit.Weigh(t.Context(), m, o)
 				if err != nil {
 					t.Fatal(err)
 				}
