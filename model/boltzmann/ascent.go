@@ -72,7 +72,7 @@ func (a *ascent) stepCost() float64 {
 	terms := float64(len(a.terms))
 	cost := terms*terms*terms/20 + 2e4
 	for _, c := range a.completions {
-		cost += 5 * float64(len(c.patterns)) * terms
+		cost += 12 * float64(len(c.patterns)) * terms
 	}
 	if p, sampled := a.free.(*population); sampled {
 		return cost + 10*float64(p.size())*terms

@@ -63,8 +63,11 @@ func (c *candidate) sameOptimum() float64 {
 	return exact
 }
 
-// open reports whether another search is due.
+// open reports whether another search is due. None is if the mean field has failed anyway.
 func (s *size) open() bool {
+	if s.wish.approximates() && s.gap > 1 {
+		return false
+	}
 	return s.hidden() > 0 && !s.searches.Confirmed() && s.searches.Len() < s.searches.Allowed()
 }
 
