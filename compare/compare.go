@@ -138,7 +138,12 @@ func caveats(r *ondo.Result) (list []string) {
 		list = append(list, fmt.Sprintf("learnt %s from these data, which flatters its free energy by a nat or more for each.", strings.Join(t.Learnt, ", ")))
 	}
 	if s := r.Sampling; s != nil && s.Gradient != nil && s.Gradient.Vague != nil {
-		list = append(list, fmt.Sprintf("owes its free energy to the vague prior of %s: rely on elpd_diff, unless the others have the same prior.", strings.Join(s.Gradient.Vague, ", ")))
+		advice := "rely on elpd_diff"
+		if r.ElpdLOO == nil {
+			advice = "its Bayes factor says little"
+		}
+		list = append(list, fmt.Sprintf("owes its free energy to the vague prior of %s: %s, "+
+			"unless the others have the same prior.", strings.Join(s.Gradient.Vague, ", "), advice))
 	}
 	return list
 }

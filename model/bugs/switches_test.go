@@ -1,11 +1,14 @@
 package bugs
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/ondo-bayes/ondo"
@@ -98,5 +101,35 @@ func TestTooManyHiddenModesAreNotTrusted(t *testing.T) {
 	result := f.Result(t.Context())
 	if result.Trusted || !strings.Contains(strings.Join(result.Warnings, " "), "do not move freely") {
 		t.Errorf("the warnings are %q", result.Warnings)
+	}
+}
+
+// endsAfter is a context that ends once it has been polled so often.
+type endsAfter struct {
+	context.Context
+	polls atomic.Int64
+}
+
+func (c *endsAfter) Err() error {
+	if c.polls.Add(-1) < 0 {
+		return context.Canceled
+	}
+	return nil
+}
+
+func TestTheSearchOfSwitchesCanBeStoppedAnywhere(t *testing.T) {
+	c := switchedModels()[3]
+	system, _ := newModel(t, c.text, c.data).At(nil)
+	start := func(polls int64) (used int64, sampler ondo.Sampler, err error) {
+		ctx := &endsAfter{Context: t.Context()}
+		ctx.polls.Store(polls)
+		sampler, err = hmc.Engine{}.Start(ctx, system, ondo.Options{Threads: 1})
+		return polls - ctx.polls.Load(), sampler, err
+	}
+	all, _, _ := start(math.MaxInt32)
+	for polls := int64(0); polls < all; polls += all / 60 {
+		if _, sampler, err := start(polls); sampler == nil && !errors.Is(err, context.Canceled) {
+			t.Errorf("after %d polls the error is %v", polls, err)
+		}
 	}
 }
