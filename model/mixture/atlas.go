@@ -27,9 +27,9 @@ type atlas struct {
 	// searches counts those made, adoptions the calls of adopt, and vainLooks the looks
 	// around stuck walkers that found nothing new.
 	searches, adoptions, vainLooks int
-	// searchWork is what the collapsed searches have cost, and surveyed the number made before sampling.
-	searchWork float64
-	surveyed   int
+	// searchWork is what the searches have cost. surveyed of them came before sampling, and cost surveyedWork.
+	searchWork, surveyedWork float64
+	surveyed                 int
 	// walkers counts those given to the engine.
 	walkers int
 }
@@ -94,7 +94,7 @@ func (s *system) Survey(ctx context.Context, o ondo.Options) (jump.Atlas, error)
 	}
 	candidates := a.survey(ctx)
 	best := a.guessStandings(candidates)
-	a.surveyed = a.searches
+	a.surveyed, a.surveyedWork = a.searches, a.searchWork
 	a.adopt(ctx, candidates, a.searches)
 	if a.publish() == nil {
 		return nil, cmp.Or(ctx.Err(), ondo.Invalid("the mixture's density cannot be computed with these settings"))
@@ -281,7 +281,10 @@ func (c *coverage) use(references []*reference) {
 }
 
 // variationalSuits reports whether variational modes of k clusters can stand as references.
-func (s *system) variationalSuits(k int) bool { return k == 1 || s.rows >= rowsPerParameter*k*s.size }
+// It is their covariances that let clusters fit their own rows too well.
+func (s *system) variationalSuits(k int) bool {
+	return k == 1 || s.rows >= rowsPerParameter*k*(s.size-s.inputs)
+}
 
 // Guess implements [jump.Atlas].
 func (a *atlas) Guess(phase int) (logWeight float64, charted bool) {

@@ -5,6 +5,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/ondo-bayes/ondo/internal/numerics"
 	"github.com/ondo-bayes/ondo/internal/simd"
 )
 
@@ -16,30 +17,48 @@ import (
 // Rows are weighed a block at a time, and again after each move.
 type collapser struct {
 	*workspace
-	predictor        predictor
-	rng              *simd.Rand
-	densities        []float64
+	predictor predictor
+	rng       *simd.Rand
+	// work is what the sweeps have cost, in the units of [ondo.Coster].
+	work float64
+
+	// statistics has a row of ones, and then the predictor's.
+	statistics []float64
+	// others and own give, by cluster, a row's log weight from its statistic.
+	others, own []line
+	// logSizes caches the prior's part of that, for a row that joins and for one of its own.
+	logSizes [][2]float64
+
+	clusters         []int
+	coefficients     []float64
 	row, rowFeatures []float64
-	// logWeights holds the prior's for a row that joins each cluster, and ownWeights for one of its own.
-	logWeights, ownWeights []float64
-	uniforms               [block]float64
+	uniforms         [block]float64
 }
 
 func newCollapser(w *workspace, clusters int, rng *simd.Rand) *collapser {
-	return &collapser{
+	c := &collapser{
 		workspace: w, predictor: w.newPredictor(clusters), rng: rng,
-		densities: simd.Aligned(clusters * tile),
-		row:       make([]float64, w.inputs), rowFeatures: make([]float64, w.size),
-		logWeights: make([]float64, clusters), ownWeights: make([]float64, clusters),
+		statistics: simd.Aligned((clusters + 2) * tile), logSizes: make([][2]float64, clusters),
+		others: make([]line, clusters), own: make([]line, clusters), clusters: numerics.Range(0, clusters),
+		coefficients: make([]float64, clusters*(clusters+1)),
+		row:          make([]float64, w.inputs), rowFeatures: make([]float64, w.size),
 	}
+	floats.AddConst(1, c.statistics[:block])
+	return c
 }
 
 // collapsedCost is that of a sweep of k clusters in which a few rows in a hundred move, in the units of
 // [ondo.Coster].
 func (d *data) collapsedCost(k int) float64 {
-	rows, size := float64(d.rows), float64(d.size)
-	return float64(k) * (size*(0.1*rows+2*float64(d.columns)) + 20*rows)
+	return d.stillCost(k) + 0.05*float64(d.rows)*d.moveCost(k)
 }
+
+// stillCost is that of a sweep in which no row moves, and moveCost what a move adds.
+func (d *data) stillCost(k int) float64 {
+	return float64(k) * (float64(d.size)*(0.07*float64(d.rows)+float64(d.columns)) + 5*float64(d.rows))
+}
+
+func (d *data) moveCost(k int) float64 { return 300 + 50*float64(k) + 12*float64(d.size) }
 
 // A rowTable has a number for each row and cluster. It is indexed by tile, then cluster, then row.
 type rowTable []float64
@@ -71,6 +90,8 @@ func (c *collapser) sweep(a *allocation, plan sweepPlan) (entropy float64) {
 	if !plan.resumes {
 		c.prepare(a, plan.alphas)
 	}
+	c.work += c.stillCost(len(plan.alphas))
+	c.temperAll(&plan)
 	chance, loaded := newLogProduct(), -1
 	blocks := (c.rows + block - 1) / block
 	for step := range blocks {
@@ -86,9 +107,26 @@ func (c *collapser) sweep(a *allocation, plan sweepPlan) (entropy float64) {
 
 func (c *collapser) prepare(a *allocation, alphas []float64) {
 	for j, alpha := range alphas {
+		size := a.stats[j*c.size]
 		c.predictor.reset(j, c.part(a.stats, j))
-		c.logWeights[j], c.ownWeights[j] = math.Log(a.stats[j*c.size]+alpha), math.Log(a.stats[j*c.size]-1+alpha)
+		c.logSizes[j] = [2]float64{math.Log(size + alpha), math.Log(size - 1 + alpha)}
 	}
+}
+
+func (c *collapser) temperAll(plan *sweepPlan) {
+	clear(c.coefficients)
+	for j := range plan.alphas {
+		c.temper(j, plan)
+	}
+}
+
+// temper brings cluster j's lines up to date, and its row of the matrix that applies them.
+func (c *collapser) temper(j int, plan *sweepPlan) {
+	others, own := c.predictor.lines(j)
+	c.others[j] = line{plan.beta * (others.intercept + c.logSizes[j][0]), plan.beta * others.slope}
+	c.own[j] = line{plan.beta * (own.intercept + c.logSizes[j][1]), plan.beta * own.slope}
+	row := c.coefficients[j*(1+len(plan.alphas)):]
+	row[0], row[1+j] = c.others[j].intercept, c.others[j].slope
 }
 
 func inOrder(step, count int, backward bool) int {
@@ -100,8 +138,7 @@ func inOrder(step, count int, backward bool) int {
 
 func (c *collapser) sweepBlock(a *allocation, first int, plan *sweepPlan, chance *logProduct) {
 	k, labels := len(plan.alphas), a.labels[first:min(first+block, c.rows)]
-	c.predictor.logDensities(c.densities, 0, k, first%tile, labels)
-	c.weighBlock(first, labels, plan)
+	c.weighBlock(c.clusters[:k], first, labels, plan)
 	c.rng.Uniforms(c.uniforms[:])
 	for step := range labels {
 		i := inOrder(step, len(labels), plan.backward)
@@ -123,28 +160,23 @@ func (c *collapser) sweepBlock(a *allocation, first int, plan *sweepPlan, chance
 		if to == from {
 			continue
 		}
-		c.move(a, first+i, to, plan.alphas)
-		c.predictor.logDensities(c.densities, from, from+1, first%tile, labels)
-		c.predictor.logDensities(c.densities, to, to+1, first%tile, labels)
-		c.weighBlock(first, labels, plan)
+		c.move(a, first+i, to, plan)
+		c.weighBlock([]int{from, to}, first, labels, plan)
 	}
 }
 
-// weighBlock leaves each cluster's weight for the rows of a block in c.scores.
-func (c *collapser) weighBlock(first int, labels []float64, plan *sweepPlan) {
-	k := len(plan.alphas)
-	for j := range k {
-		scores, logWeight := (*[block]float64)(c.scores[j*tile:]), c.logWeights[j]
-		for i, density := range (*[block]float64)(c.densities[j*tile:]) {
-			scores[i] = plan.beta * (density + logWeight)
-		}
-		if plan.base != nil {
-			floats.AddScaled(scores[:], 1-plan.beta, plan.base.from(first, k)[j*tile:][:block])
-		}
-	}
+// weighBlock leaves each cluster's weight for the rows of a block in c.scores. Only the listed clusters
+// have changed since the block was last weighed.
+func (c *collapser) weighBlock(changed []int, first int, labels []float64, plan *sweepPlan) {
+	k, statistics := len(plan.alphas), c.statistics[tile:]
+	c.predictor.statistics(statistics, changed, first%tile, labels)
+	simd.Combine(c.scores, c.coefficients, c.statistics, k, 1+k, block)
 	for i, label := range labels {
 		j := int(label)
-		c.scores[j*tile+i] += plan.beta * (c.ownWeights[j] - c.logWeights[j])
+		c.scores[j*tile+i] = c.own[j].at(statistics[j*tile+i])
+	}
+	for j := 0; j < k && plan.base != nil; j++ {
+		floats.AddScaled(c.scores[j*tile:][:block], 1-plan.beta, plan.base.from(first, k)[j*tile:][:block])
 	}
 	simd.Softmax(c.scores, c.peak, c.total, k, block)
 }
@@ -162,7 +194,7 @@ func (c *collapser) choose(i, present, k int) int {
 	return present
 }
 
-func (c *collapser) move(a *allocation, row, to int, alphas []float64) {
+func (c *collapser) move(a *allocation, row, to int, plan *sweepPlan) {
 	c.gather(c.row, 1, row, a.imputed)
 	c.features(c.rowFeatures, row, a.imputed)
 	from := int(a.labels[row])
@@ -171,8 +203,11 @@ func (c *collapser) move(a *allocation, row, to int, alphas []float64) {
 	floats.Add(joined, c.rowFeatures)
 	c.predictor.update(from, left, c.row, -1)
 	c.predictor.update(to, joined, c.row, 1)
-	c.logWeights[from], c.ownWeights[from] = c.ownWeights[from], math.Log(left[0]-1+alphas[from])
-	c.logWeights[to], c.ownWeights[to] = math.Log(joined[0]+alphas[to]), c.logWeights[to]
+	c.logSizes[from] = [2]float64{c.logSizes[from][1], math.Log(left[0] - 1 + plan.alphas[from])}
+	c.logSizes[to] = [2]float64{math.Log(joined[0] + plan.alphas[to]), c.logSizes[to][0]}
+	c.temper(from, plan)
+	c.temper(to, plan)
+	c.work += c.moveCost(len(plan.alphas))
 	a.labels[row] = float64(to)
 }
 
@@ -215,21 +250,23 @@ const heldGain = 3
 // held is the expected number of such rows that leave their clusters in a collapsed sweep. It leaves out
 // pairs, which splits and merges make and undo.
 func (c *collapser) held(a *allocation, alphas []float64) (moves float64) {
-	k, plan := len(alphas), sweepPlan{alphas: alphas, beta: 1}
+	plan := sweepPlan{alphas: alphas, beta: 1}
 	c.prepare(a, alphas)
-	included := make([]float64, k*tile)
+	c.temperAll(&plan)
+	clusters, included := c.clusters[:len(alphas)], make([]float64, len(c.statistics))
 	for first := 0; first < c.rows; first += block {
 		if first%tile == 0 {
 			c.predictor.load(c.completeTile(first/tile, a.imputed))
 		}
 		labels := a.labels[first:min(first+block, c.rows)]
-		c.predictor.logDensities(included, 0, k, first%tile, nil)
-		c.predictor.logDensities(c.densities, 0, k, first%tile, labels)
-		c.weighBlock(first, labels, &plan)
+		c.predictor.statistics(included, clusters, first%tile, nil)
+		c.weighBlock(clusters, first, labels, &plan)
 		for i, label := range labels {
-			own := int(label)*tile + i
-			if a.stats[int(label)*c.size] > 2 && included[own]-c.densities[own] > heldGain {
-				moves += 1 - c.scores[own]/c.total[i]
+			j := int(label)
+			others, own := c.predictor.lines(j)
+			gain := others.at(included[j*tile+i]) - own.at(c.statistics[(1+j)*tile+i])
+			if a.stats[j*c.size] > 2 && gain > heldGain {
+				moves += 1 - c.scores[j*tile+i]/c.total[i]
 			}
 		}
 	}

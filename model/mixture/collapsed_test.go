@@ -23,17 +23,19 @@ func TestPredictorsGiveRatiosOfMarginals(t *testing.T) {
 			e.sweep(a, sweepPlan{alphas: s.alpha, beta: 0.3, resumes: sweep > 0})
 		}
 		labels, features := a.labels[block:s.rows], make([]float64, s.size)
-		e.predictor.logDensities(e.densities, 0, 3, block, labels)
+		e.predictor.statistics(e.statistics, []int{0, 1, 2}, block, labels)
 		for i, label := range labels {
 			s.features(features, block+i, a.imputed)
 			for j := range 3 {
 				others := floats.ScaleTo(make([]float64, s.size), 1, s.part(a.stats, j))
+				toDensity, ofOwn := e.predictor.lines(j)
 				if int(label) == j {
+					toDensity = ofOwn
 					floats.Sub(others, features)
 				}
 				without := e.logMarginal(others)
 				want := e.logMarginal(floats.AddTo(others, others, features)) - without
-				if got := e.densities[j*tile+i]; math.Abs(got-want) > 1e-8 {
+				if got := toDensity.at(e.statistics[j*tile+i]); math.Abs(got-want) > 1e-8 {
 					t.Errorf("%s, row %d, cluster %d: log density %v, want %v", name, i, j, got, want)
 				}
 			}
@@ -48,11 +50,14 @@ func TestMarginalReferencesGiveTheExactWeight(t *testing.T) {
 		freeEnergy, phases := enumerate(c.data, s.Settings())
 		for _, steps := range []int{0, 3} {
 			atlas := must(s.Survey(t.Context(), ondo.Options{})).(*atlas)
-			for _, r := range atlas.phases[1].references {
-				if r.steps = steps; r.corrections == nil {
-					t.Fatalf("%s: a variational reference for so few rows", name)
-				}
+			e := s.newExplorer(2, simd.NewRand(rand.NewPCG(1, 1)))
+			e.explore(t.Context(), 2, nil)
+			var references []*reference
+			for _, p := range e.found[1][:2] {
+				r := atlas.builders[0].marginalReference(t.Context(), p)
+				r.steps, references = steps, append(references, r)
 			}
+			atlas.phases[1].use(references)
 			var enter, leave [8]bridge.Side
 			for run := range enter {
 				w := atlas.NewWalker(rand.New(rand.NewPCG(uint64(run), 1)))

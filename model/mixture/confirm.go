@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/engine/jump"
@@ -164,7 +165,9 @@ func (a *atlas) carriedOver(ctx context.Context, references []*reference) (candi
 
 const (
 	// Before sampling, searches end at mostSearches, or when they have cost surveyWork.
-	mostSearches, surveyWork = 32, 3e9
+	mostSearches, surveyWork = 32, 1.5e9
+	// climbPasses is about what the variational part of a search costs for each phase.
+	climbPasses = 300
 	// A start that ends within hitGap of the best score has reached that mode, for all that one can tell.
 	hitGap = 3
 )
@@ -177,10 +180,7 @@ func (a *atlas) furtherSearches(candidates [][]candidate) (count, phases int) {
 		if len(c.ends) == 0 || a.search.sampled() {
 			continue
 		}
-		best, hits := slices.Max(c.ends), 0.0
-		for _, found := range candidates[phase] {
-			best = max(best, found.bound)
-		}
+		best, hits := typicalBest(candidates[phase], c.ends), 0.0
 		for _, score := range c.ends {
 			if score > best-hitGap {
 				hits++
@@ -195,8 +195,22 @@ func (a *atlas) furtherSearches(candidates [][]candidate) (count, phases int) {
 	if phases == 0 {
 		return 0, 0
 	}
-	affordable := int((surveyWork/a.searchWork - 1) * float64(a.searches))
-	return max(0, min(a.searches, mostSearches-a.searches, affordable)), phases
+	return max(0, min(a.searches, mostSearches-a.searches, a.affordable(surveyWork))), phases
+}
+
+// typicalBest is the mean of the few highest scores, which their noise inflates less than the highest.
+func typicalBest(candidates []candidate, ends []float64) float64 {
+	scores := slices.Clone(ends)
+	for _, c := range candidates {
+		scores = append(scores, c.bound)
+	}
+	slices.Sort(scores)
+	return stat.Mean(scores[max(0, len(scores)-3-len(ends)/24):], nil)
+}
+
+// affordable is the number of further searches at which all would have cost so much.
+func (a *atlas) affordable(work float64) int {
+	return int((work/a.searchWork - 1) * float64(a.searches))
 }
 
 // runSearches makes some more independent searches of the first phases, and lists their candidates by phase.
@@ -216,7 +230,7 @@ func (a *atlas) runSearches(ctx context.Context, count, phases int) [][]candidat
 	})
 	a.searches += count
 	for _, e := range slices.DeleteFunc(explorers, func(e *explorer) bool { return e == nil }) {
-		a.searchWork += e.work
+		a.searchWork += e.work + climbPasses*float64(phases)*a.system.Cost()
 		for phase, ends := range e.ends {
 			a.phases[phase].ends = append(a.phases[phase].ends, ends...)
 		}
@@ -279,8 +293,6 @@ func (c *collapser) needsCollapsing(a *allocation, s *system) bool {
 }
 
 const (
-	// searchSweeps is about what a search costs for each phase, in sweeps of a walker.
-	searchSweeps = 300
 	// settlingSweeps let the walkers weigh the phases, and confirm what they can, before more is searched.
 	settlingSweeps = 24
 	// mostUnconfirmed is the error of a phase in which nothing is confirmed.
@@ -310,7 +322,8 @@ func (a *atlas) Review(ctx context.Context, walkers []jump.Walker, standings []j
 	}
 	// The phase above has starts for those below.
 	phases := min(highest+2, len(a.phases))
-	affordable := 2*a.surveyed + sweeps*len(walkers)/(searchSweeps*phases) - a.searches
+	sampling := float64(sweeps*len(walkers)) * 3 * a.system.Cost() * a.Effort(max(0, highest))
+	affordable := a.affordable(a.surveyedWork + surveyWork/5 + sampling)
 	if count := min(affordable, a.searches, 2*mostSearches-a.searches); highest >= 0 && count >= 2 && sweeps >= settlingSweeps && ctx.Err() == nil {
 		a.adopt(ctx, a.runSearches(ctx, count, phases), count)
 	}

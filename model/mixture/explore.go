@@ -30,8 +30,6 @@ type explorer struct {
 	found [][]partition
 	// ends holds, by phase, the scores to which the starts led.
 	ends [][]float64
-	// work is what the sweeps have cost.
-	work float64
 	// rounds multiplies the number of attempts to improve on the best.
 	rounds int
 }
@@ -132,7 +130,6 @@ func (e *explorer) try(ctx context.Context, start *allocation, beta float64) (sc
 	if start == nil || ctx.Err() != nil {
 		return math.Inf(-1)
 	}
-	e.work += sweepsPerStart * e.system.collapsedCost(e.count(start.stats))
 	phase, worth := e.count(start.stats)-1, math.Inf(-1)
 	if found := e.found[phase]; len(found) > 0 {
 		worth = found[0].score - modeGap

@@ -6,6 +6,7 @@ import (
 	"gonum.org/v1/gonum/mathext"
 
 	"github.com/ondo-bayes/ondo/internal/numerics"
+	"github.com/ondo-bayes/ondo/internal/simd"
 )
 
 // independent is a family whose columns are independent within a component. Its
@@ -24,10 +25,13 @@ type column interface {
 	expect(j int, count, sum float64) (slope, intercept float64)
 	density(j int, slope float64) float64
 	location(j int, slope float64) float64
-	// predict gives the log predictive density of a cell x as square*x² + slope*x + intercept.
-	// If own is true, the cell is in the count and the sum, and is taken out of them.
-	predict(j int, count, sum float64, own bool) (square, slope, intercept float64)
+	// cellPredictor serves clusters of up to so many rows.
+	cellPredictor(rows int) cellPredictor
 }
+
+// A cellPredictor gives the log predictive density of a cell x of column j as square*x² + slope*x + intercept.
+// If own is true, the cell is in the count and the sum, and is taken out of them.
+type cellPredictor func(j int, count, sum float64, own bool) (square, slope, intercept float64)
 
 func (f independent) logMarginal(stats []float64) float64 {
 	total := 0.0
@@ -103,6 +107,8 @@ func (u unit) density(j int, slope float64) float64 {
 	return (math.Log(u.precision/(2*math.Pi)) - u.precision*mean*mean) / 2
 }
 
+func (u unit) cellPredictor(int) cellPredictor { return u.predict }
+
 // predict reads the parabola off three of its points.
 func (u unit) predict(j int, count, sum float64, own bool) (square, slope, intercept float64) {
 	sign := 1.0
@@ -143,13 +149,19 @@ func (b bernoulli) density(_ int, slope float64) float64 {
 	return -b.shape*(size+2*math.Log1p(math.Exp(-size))) - logBeta(b.shape, b.shape)
 }
 
-func (b bernoulli) predict(_ int, count, sum float64, own bool) (square, slope, intercept float64) {
-	ones, zeros := sum, count-sum
-	if own {
-		// Where there is no such cell to take out, the value is not used.
-		ones, zeros, count = max(0, ones-1), max(0, zeros-1), max(0, count-1)
+// cellPredictor looks its logarithms up, since counts are whole.
+func (b bernoulli) cellPredictor(rows int) cellPredictor {
+	logParts, logWholes := numerics.Range(b.shape, rows+1), numerics.Range(2*b.shape, rows+1)
+	simd.Log(logParts, logParts)
+	simd.Log(logWholes, logWholes)
+	return func(_ int, count, sum float64, own bool) (square, slope, intercept float64) {
+		ones, zeros, all := int(sum), int(count-sum), int(count)
+		if own {
+			// Where there is no such cell to take out, the value is not used.
+			ones, zeros, all = max(0, ones-1), max(0, zeros-1), max(0, all-1)
+		}
+		return 0, logParts[ones] - logParts[zeros], logParts[zeros] - logWholes[all]
 	}
-	return 0, math.Log((b.shape + ones) / (b.shape + zeros)), math.Log((b.shape + zeros) / (2*b.shape + count))
 }
 
 func (bernoulli) location(_ int, slope float64) float64 { return numerics.Logistic(slope) }

@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/prose"
 )
 
 const modelName = "mixture"
@@ -107,7 +108,7 @@ func checkColumns(names []string, columns [][]float64) error {
 			return ondo.Invalid("column %q has %d rows, but %q has %d", names[j], len(column), names[0], len(columns[0]))
 		}
 		if i := slices.IndexFunc(column, func(x float64) bool { return math.Abs(x) > 1e100 }); i >= 0 {
-			return ondo.Invalid("column %q holds %g in row %d; values must be within 1e100", names[j], column[i], i+1)
+			return ondo.Invalid("column %q holds %g in %s; values must be within 1e100", names[j], column[i], prose.Row(i))
 		}
 	}
 	if len(columns[0]) < 2 {

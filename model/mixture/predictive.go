@@ -2,6 +2,7 @@ package mixture
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -22,10 +23,17 @@ type predictor interface {
 	update(j int, stats, inputs []float64, sign float64)
 	// load takes the inputs of a tile.
 	load(inputs []float64, width int)
-	// logDensities sets dst[j*tile+i], for the clusters from..to-1, to the log density of row
-	// offset+i of the tile given the cluster's other rows, less the row's own offset.
-	logDensities(dst []float64, from, to, offset int, labels []float64)
+	// statistics sets dst[j*tile+i], for the listed clusters, to a statistic of row offset+i of the tile,
+	// for a block of rows. It may write to the row of dst that follows the last cluster there can be.
+	statistics(dst []float64, clusters []int, offset int, labels []float64)
+	// lines turn that statistic into the log density of the row given the cluster's other rows, less the
+	// row's own offset.
+	lines(j int) (others, own line)
 }
+
+type line struct{ intercept, slope float64 }
+
+func (l line) at(x float64) float64 { return l.intercept + l.slope*x }
 
 // newFeatures makes room for a tile of features, from which a block can be taken at any offset.
 func newFeatures(count int) []float64 { return simd.Aligned((count + 1) * tile) }
@@ -41,6 +49,8 @@ type studentPredictor struct {
 	// inverses holds each A⁻¹ in full.
 	inverses, logDets, counts []float64
 	direction                 []float64
+	// places says, by cluster, where statistics corrects its own rows.
+	places []int
 	// joinings caches joining by size; 0 is not yet known.
 	joinings []float64
 }
@@ -50,6 +60,7 @@ func (g *gaussian) newPredictor(clusters int) predictor {
 		gaussian: g, products: newFeatures(g.size), growths: make([]float64, clusters*g.size),
 		inverses: make([]float64, clusters*g.inputs*g.inputs), logDets: make([]float64, clusters),
 		counts: make([]float64, clusters), direction: make([]float64, g.inputs), joinings: make([]float64, g.rows+1),
+		places: slices.Repeat([]int{clusters * tile}, clusters),
 	}
 }
 
@@ -122,37 +133,35 @@ func (p *studentPredictor) joining(count float64) float64 {
 	return *known
 }
 
-func (p *studentPredictor) logDensities(dst []float64, from, to, offset int, labels []float64) {
-	simd.Combine(dst[from*tile:], p.growths[from*p.size:], p.products[offset:], to-from, p.size, block)
-	for j := from; j < to; j++ {
-		row, label, count := (*[block]float64)(dst[j*tile:]), float64(j), p.counts[j]
-		// Index 1 is for the cluster's own rows. Looking up avoids a branch that cannot be predicted.
-		var own [block]uint8
-		for i, l := range labels {
-			if l == label {
-				own[i] = 1
-			}
-		}
-		shifts, signs := [2]float64{0, 2}, [2]float64{1, -1}
-		for i, growth := range row {
-			row[i] = shifts[own[i]&1] + signs[own[i]&1]*growth
-			if row[i] < leastGamma { // by rounding, or in the padding
-				row[i] = leastGamma
-			}
-		}
-		simd.Log(row[:], row[:])
-		levels := [2]float64{p.joining(count) - p.logDets[j]/2, p.joining(count-1) - p.logDets[j]/2}
-		powers := [2]float64{-(p.df + count + 1) / 2, (p.df + count - 1) / 2}
-		for i, logGrowth := range row {
-			row[i] = levels[own[i]&1] + powers[own[i]&1]*logGrowth
-		}
+// statistics are the logarithms of 1+h, and for the cluster's own rows of 1-h.
+func (p *studentPredictor) statistics(dst []float64, clusters []int, offset int, labels []float64) {
+	for _, j := range clusters {
+		simd.Combine(dst[j*tile:], p.part(p.growths, j), p.products[offset:], 1, p.size, block)
+		p.places[j] = j * tile
 	}
+	// Rows of other clusters are sent to a spare place, which avoids a branch that cannot be predicted.
+	for i, label := range labels {
+		at := p.places[int(label)] + i
+		// Rounding can take 1-h to zero.
+		dst[at] = math.Abs(2-dst[at]) + leastGamma
+	}
+	for _, j := range clusters {
+		simd.Log(dst[j*tile:], dst[j*tile:][:block])
+		p.places[j] = len(p.places) * tile
+	}
+}
+
+func (p *studentPredictor) lines(j int) (others, own line) {
+	count, level := p.counts[j], -p.logDets[j]/2
+	others = line{level + p.joining(count), -(p.df + count + 1) / 2}
+	return others, line{level + p.joining(count-1), (p.df + count - 1) / 2}
 }
 
 // quadraticPredictor is the predictor of a family with independent columns, in which a row's log
 // density is linear in the inputs and the cells' squares.
 type quadraticPredictor struct {
 	independent
+	predict cellPredictor
 	// width is the number of those terms.
 	width int
 	terms []float64
@@ -162,9 +171,12 @@ type quadraticPredictor struct {
 }
 
 func (f independent) newPredictor(clusters int) predictor {
-	width := f.inputs + f.columns
+	width := f.inputs
+	if f.family != Bernoulli { // whose cells are their own squares
+		width += f.columns
+	}
 	return &quadraticPredictor{
-		independent: f, width: width, terms: newFeatures(width),
+		independent: f, predict: f.cellPredictor(f.rows), width: width, terms: newFeatures(width),
 		coefficients: make([]float64, 2*clusters*width), both: simd.Aligned(2 * tile),
 	}
 }
@@ -175,7 +187,10 @@ func (p *quadraticPredictor) reset(j int, stats []float64) {
 		clear(coefficients)
 		for c, presence := range p.presence {
 			square, slope, intercept := p.predict(c, stats[presence], stats[1+c], own)
-			coefficients[p.inputs+c], coefficients[1+c] = square, slope
+			if p.width > p.inputs {
+				coefficients[p.inputs+c] = square
+			}
+			coefficients[1+c] = slope
 			coefficients[presence] += intercept
 		}
 	}
@@ -185,20 +200,26 @@ func (p *quadraticPredictor) update(j int, stats, _ []float64, _ float64) { p.re
 
 func (p *quadraticPredictor) load(inputs []float64, width int) {
 	copy(p.terms, inputs)
-	for c := range p.columns {
+	for c := range p.width - p.inputs {
 		cells := inputs[(1+c)*tile:][:width]
 		floats.MulTo(p.terms[(p.inputs+c)*tile:][:width], cells, cells)
 	}
 }
 
-func (p *quadraticPredictor) logDensities(dst []float64, from, to, offset int, labels []float64) {
-	for j := from; j < to; j++ {
+// statistics are the log densities themselves.
+func (p *quadraticPredictor) statistics(dst []float64, clusters []int, offset int, labels []float64) {
+	for _, j := range clusters {
 		simd.Combine(p.both, p.coefficients[2*j*p.width:], p.terms[offset:], 2, p.width, block)
-		copy(dst[j*tile:][:block], p.both)
+		row := dst[j*tile:][:block]
+		copy(row, p.both)
 		for i, label := range labels {
+			side := 0
 			if label == float64(j) {
-				dst[j*tile+i] = p.both[tile+i]
+				side = tile
 			}
+			row[i] = p.both[side+i]
 		}
 	}
 }
+
+func (*quadraticPredictor) lines(int) (others, own line) { return line{0, 1}, line{0, 1} }

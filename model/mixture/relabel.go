@@ -92,7 +92,7 @@ func (s *system) each() int {
 
 // Parameters implements [ondo.System]. They come one component after another.
 func (s *system) Parameters(chains [][][]float64) *ondo.Draws {
-	out := &ondo.Draws{Names: s.parameterNames()}
+	out := &ondo.Draws{Names: s.parameterNames(), Symmetric: []string{"Sigma"}}
 	f, orders := newFamily(s.data, s.prior), s.relabel(slices.Concat(chains...))
 	for _, chain := range chains {
 		rows := make([][]float64, len(chain))
