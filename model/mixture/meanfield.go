@@ -61,11 +61,24 @@ func (s *system) Problem(ctx context.Context, _ meanfield.Method, o ondo.Options
 		return nil, err
 	}
 	starts := v.starts(min(8, s.affordable()/4))
-	return &meanfield.Problem{
+	p := &meanfield.Problem{
 		Starts: len(starts), Trial: 2 + min(1, s.affordable()/12), Finalists: 3, Patience: 2 + s.affordable()/10,
 		Precision: min(1e-3, 1e-7*float64(s.rows)) + 1e-13*v.beta*float64(s.rows),
 		Start:     func(i int, o ondo.Options) meanfield.State { return v.move(starts[i])(o) },
-	}, nil
+		// The search for modes costs several times what the steps do.
+		Cost: 10 * s.Cost(),
+	}
+	restarts, unsearched := 0, *s
+	unsearched.modes = nil
+	if s.components() > 1 {
+		p.Restart = func(ctx context.Context, _ bool) *meanfield.Problem {
+			restarts++
+			// Only the context can fail what has succeeded once, and the search then ends.
+			again, _ := unsearched.Problem(ctx, meanfield.Variational, o.Derive("restart", restarts))
+			return cmp.Or(again, p)
+		}
+	}
+	return p, nil
 }
 
 // starts are the modes near the best, with each number of their spare components
