@@ -200,9 +200,9 @@ func (p portrait) transitionTable() ondo.Table {
 
 func (p portrait) pathTable() ondo.Table {
 	data := p.model.data
-	t := ondo.Table{Name: "path", Columns: []ondo.Column{{Name: "row", Numbers: numerics.Range(1.0, p.Len())}}}
+	t := ondo.Table{Name: "path", Columns: []ondo.Column{{Name: "row", Numbers: numerics.Range(0.0, p.Len())}}}
 	for i, row := range data.Rows {
-		t.Columns[0].Numbers[i] = float64(row + 1)
+		t.Columns[0].Numbers[i] = float64(row)
 	}
 	if len(data.Starts) > 1 {
 		names := ondo.Column{Name: "sequence"}

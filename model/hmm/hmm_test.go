@@ -208,6 +208,20 @@ func TestAwkwardSeries(t *testing.T) {
 	}
 }
 
+func TestThePathCountsRowsFromZero(t *testing.T) {
+	for _, rows := range [][]int{nil, {2, 0, 1}} {
+		data, want := series(1, 5, 2), []float64{0, 1, 2}
+		if data.Rows = rows; rows != nil {
+			want = []float64{2, 0, 1}
+		}
+		tables := run(t, data, fit.Options{Settings: sized(1), Detail: true}).Tables
+		path := tables[slices.IndexFunc(tables, func(table ondo.Table) bool { return table.Name == "path" })]
+		if got := path.Columns[0].Numbers; !slices.Equal(got, want) {
+			t.Errorf("the rows are %v, want %v", got, want)
+		}
+	}
+}
+
 func TestThreadsChangeNothing(t *testing.T) {
 	data := ladder(Poisson, 2, 2, 0.9).simulate(Poisson, 200, 2, rand.New(rand.NewPCG(4, 0))).Data
 	few := ondo.Settings{statesName: ondo.Range(1, 3)}
