@@ -21,13 +21,8 @@ type System interface {
 
 // Sampled is a [System] that also gives independent draws.
 type Sampled interface {
-	Sample(rng *rand.Rand, count int) [][]float64
-}
-
-// SlowlySampled is a [System] whose independent draws can take long.
-type SlowlySampled interface {
-	// SampleWithin fails only if the context ends.
-	SampleWithin(ctx context.Context, rng *rand.Rand, count int) ([][]float64, error)
+	// Sample fails only if the context ends.
+	Sample(ctx context.Context, rng *rand.Rand, count int) ([][]float64, error)
 }
 
 // Engine is the engine named "exact".
@@ -46,11 +41,8 @@ func (Engine) Suits(s ondo.System) bool {
 func (Engine) Start(ctx context.Context, _ ondo.System, o ondo.Options) (ondo.Sampler, error) {
 	weigh := func(s System) (ondo.Weights, error) { return s.Solve(ctx) }
 	sample := func(s ondo.System, rng *rand.Rand, count int) (draws [][]float64) {
-		switch system := s.(type) {
-		case Sampled:
-			draws = system.Sample(rng, count)
-		case SlowlySampled:
-			draws, _ = system.SampleWithin(ctx, rng, count) // the weights stand without draws
+		if system, ok := s.(Sampled); ok {
+			draws, _ = system.Sample(ctx, rng, count) // the weights stand without draws
 		}
 		return draws
 	}

@@ -171,14 +171,14 @@ func (s *system) totalStats() []float64 {
 }
 
 // Sample implements exact.Sampled.
-func (s *system) Sample(seed *rand.Rand, count int) [][]float64 {
+func (s *system) Sample(_ context.Context, seed *rand.Rand, count int) ([][]float64, error) {
 	f, rng, stats, draws := newFamily(s.data, s.prior), simd.NewRand(seed), s.totalStats(), make([][]float64, count)
 	for i := range draws {
 		draws[i] = s.newDraw()
 		copy(s.view(draws[i]).stats, stats)
 		s.complete(s.view(draws[i]), f, rng)
 	}
-	return draws
+	return draws, nil
 }
 
 // Solvable implements exact.System.

@@ -181,8 +181,8 @@ func (s *system) Solve(ctx context.Context) (ondo.Weights, error) {
 	return ondo.Weights{weight}, err
 }
 
-// SampleWithin implements exact.SlowlySampled.
-func (s *system) SampleWithin(ctx context.Context, rng *rand.Rand, count int) ([][]float64, error) {
+// Sample implements exact.Sampled.
+func (s *system) Sample(ctx context.Context, rng *rand.Rand, count int) ([][]float64, error) {
 	return s.transfer().Sample(ctx, s.beta, rng, count)
 }
 
