@@ -75,6 +75,17 @@ func TestSummaries(t *testing.T) {
 	}
 }
 
+func TestTheSummaryGivesTheLearningCoefficient(t *testing.T) {
+	r := healthy()
+	if got := summaryOf(t, r); strings.Contains(got, "Complexity") {
+		t.Errorf("without a coefficient the summary is\n%s", got)
+	}
+	r.LearningCoefficient, r.WBIC = &ondo.Estimate{Value: 5.412, SE: 0.12}, &ondo.Estimate{Value: 1161.84, SE: 0.35}
+	if got := summaryOf(t, r); !strings.Contains(got, "learning coefficient 5.41 ± 0.12, WBIC 1161.84 ± 0.35\n") {
+		t.Errorf("the summary is\n%s", got)
+	}
+}
+
 func TestLargeTablesFitATerminal(t *testing.T) {
 	for _, shape := range [][2]int{{3, 6}, {3, 500}, {500, 3}, {50, 50}} {
 		r, table := healthy(), ondo.Table{Title: "Large"}
