@@ -39,12 +39,13 @@ func (f *Fit) Result(ctx context.Context) *ondo.Result {
 		result.Approximation = approximate.Approximation(result.Engine)
 	}
 	f.addEstimates(ctx, result)
-	if describer, ok := best.sampler.(ondo.Describer); ok {
-		describer.Describe(result, summary.chains, f.request(ctx))
-	}
 	f.addTuning(result)
 	f.addLeaveOneOut(ctx, result)
 	f.addCriteria(ctx, result)
+	// An engine's advice can depend on which criteria there are.
+	if describer, ok := best.sampler.(ondo.Describer); ok {
+		describer.Describe(result, summary.chains, f.request(ctx))
+	}
 	f.addCandidates(result)
 	return result
 }

@@ -59,8 +59,12 @@ func (s *sampler) Describe(result *ondo.Result, chains [][][]float64, _ ondo.Req
 	}
 	if vague := v.vagueArrays(slices.Concat(chains...)); vague != nil && result.FreeEnergy != nil {
 		report.Vague = vague
+		advice := "Give priors that you believe."
+		if result.ElpdLOO != nil {
+			advice = "Compare models by elpd_loo, or give priors that you believe."
+		}
 		result.Warnings = append(result.Warnings, fmt.Sprintf("The free energy is driven by the vague prior of %s: making it ten times as wide would add about 2.3 nats for each parameter, "+
-			"and hardly change the estimates. Compare models by elpd_loo, or give priors that you believe.", prose.Some(vague, 5)))
+			"and hardly change the estimates. %s", prose.Some(vague, 5), advice))
 	}
 }
 

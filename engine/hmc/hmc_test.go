@@ -12,6 +12,7 @@ import (
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/engine/hmc"
 	"github.com/ondo-bayes/ondo/fit"
+	"github.com/ondo-bayes/ondo/internal/seeded"
 )
 
 func (k known) check(t *testing.T, r *ondo.Result) {
@@ -56,6 +57,22 @@ func TestModesAreDrawnInProportion(t *testing.T) {
 	r = labelled().weigh(t, withSeed(2))
 	if a, b := r.Parameters["mu[1]"], r.Parameters["mu[2]"]; math.Abs(a.Mean-b.Mean) > 0.6 || r.Sampling.Gradient.Labellings != 2 {
 		t.Errorf("the labels have the means %.2f and %.2f, in %g labellings", a.Mean, b.Mean, r.Sampling.Gradient.Labellings)
+	}
+}
+
+func TestTheAdviceOnAVaguePriorNamesNoMissingFigure(t *testing.T) {
+	f, err := fit.Weigh(t.Context(), vague().model(t), withSeed(1))
+	if err != nil {
+		t.Fatal(err)
+	}
+	// An ended context leaves the criteria out.
+	for want, ctx := range map[bool]context.Context{true: t.Context(), false: seeded.Countdown(t.Context(), 0)} {
+		r := f.Result(ctx)
+		warnings := strings.Join(r.Warnings, " ")
+		advised := strings.Contains(warnings, "by elpd_loo")
+		if !strings.Contains(warnings, "vague prior") || advised != want || (r.ElpdLOO != nil) != want {
+			t.Errorf("elpd_loo is %v, with the warnings %q", r.ElpdLOO, warnings)
+		}
 	}
 }
 
