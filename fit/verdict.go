@@ -81,10 +81,10 @@ func (f *Fit) Direction(ctx context.Context, hyper ondo.Hyper) phase.Direction {
 	// Each new run may reach values that the earlier ones do not.
 	fits := []*Fit{f}
 	cheap := func(value float64) *ondo.Posterior {
-		if !hyper.Allows(value) {
-			return nil
-		}
 		for _, from := range fits {
+			if ctx.Err() != nil || !hyper.Allows(value) {
+				break
+			}
 			if moved := from.At(hyper.Name, setting(value)); moved != nil && ctx.Err() == nil {
 				return moved.Posterior()
 			}

@@ -17,6 +17,7 @@ import (
 	"slices"
 
 	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/internal/parallel"
 )
 
 // Engine is the engine named "hmc", and its variants.
@@ -46,6 +47,11 @@ func (Engine) Suits(s ondo.System) bool {
 
 // Start implements [ondo.Engine].
 func (e Engine) Start(ctx context.Context, system ondo.System, o ondo.Options) (ondo.Sampler, error) {
+	// A large system compiles its gradient when it is first asked its cost, and cannot poll meanwhile.
+	_, err := parallel.AwaitValue(ctx, func() (float64, error) { return ondo.Cost(system), nil })
+	if err != nil {
+		return nil, err
+	}
 	s := newSpace(ctx, system.(System), o)
 	if s.rough() && !s.moves || slices.ContainsFunc(s.coordinates[s.smooth:], func(c Coordinate) bool { return !c.Rough }) {
 		return nil, ondo.Invalid("a system's rough coordinates must come last, and its evaluator must be able to move them")

@@ -11,23 +11,10 @@ import (
 	"github.com/ondo-bayes/ondo/internal/seeded"
 )
 
-// countdown is a context that ends after so many polls.
-type countdown struct {
-	context.Context
-	left atomic.Int64
-}
-
-func (c *countdown) Err() error {
-	if c.left.Add(-1) < 0 {
-		return context.Canceled
-	}
-	return nil
-}
-
 // counter counts the points that a system evaluates after a context has ended.
 type counter struct {
 	hmc.System
-	ctx  *countdown
+	ctx  *seeded.Counted
 	late atomic.Int64
 }
 
@@ -47,20 +34,19 @@ func (c *counter) NewEvaluator() hmc.Evaluator {
 }
 
 func (e countingEvaluator) Evaluate(points []*hmc.Point) {
-	if e.ctx.left.Load() < 0 {
+	if e.ctx.Ended() {
 		e.late.Add(int64(len(points)))
 	}
 	e.evaluator.Evaluate(points)
 }
 
 // interrupted starts, advances and probes until so many polls, and reports whether they ran out.
-func interrupted(t *testing.T, system, warm ondo.System, polls int64) bool {
+func interrupted(t *testing.T, system, warm ondo.System, polls int) bool {
 	t.Helper()
-	ctx := &countdown{Context: t.Context()}
-	ctx.left.Store(polls)
+	ctx := seeded.Countdown(t.Context(), polls)
 	counted := &counter{System: system.(hmc.System), ctx: ctx}
 	sampler, err := hmc.Engine{}.Start(ctx, counted, ondo.Options{Threads: 1})
-	if err == nil && ctx.left.Load() < 0 {
+	if err == nil && ctx.Ended() {
 		if p := sampler.Posterior(counted); p == nil || len(p.Doubts) == 0 || sampler.Draws(counted, 50) == nil {
 			t.Errorf("after %d polls an unfinished search gives %+v", polls, p)
 		}
@@ -81,7 +67,7 @@ func interrupted(t *testing.T, system, warm ondo.System, polls int64) bool {
 	if late := counted.late.Load(); late > 2*32*16 {
 		t.Errorf("after %d polls %d more points are evaluated", polls, late)
 	}
-	return ctx.left.Load() < 0
+	return ctx.Ended()
 }
 
 func TestEveryStageCanBeInterrupted(t *testing.T) {
@@ -94,7 +80,7 @@ func TestEveryStageCanBeInterrupted(t *testing.T) {
 			if err != nil || warmErr != nil {
 				t.Fatal(err, warmErr)
 			}
-			for polls := 0.0; interrupted(t, system, warm, int64(polls)); {
+			for polls := 0.0; interrupted(t, system, warm, int(polls)); {
 				polls = growth*polls + 1
 			}
 		})
