@@ -1,6 +1,7 @@
 package fit
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -19,11 +20,12 @@ const (
 // deadline is when a fit's time runs out. The zero value is no limit.
 type deadline struct{ at time.Time }
 
-func newDeadline(limit time.Duration) deadline {
-	if limit <= 0 {
-		return deadline{}
+// Deadline is when MaxTime runs out for work that starts now, or zero if there is no limit.
+func (o Options) Deadline() time.Time {
+	if o.MaxTime <= 0 {
+		return time.Time{}
 	}
-	return deadline{time.Now().Add(limit)}
+	return cmp.Or(o.Began, time.Now()).Add(o.MaxTime)
 }
 
 func (d deadline) passed() bool { return !d.at.IsZero() && time.Now().After(d.at) }

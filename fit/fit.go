@@ -45,6 +45,8 @@ type Options struct {
 	Sweeps int
 	// MaxTime, if positive, ends the fit within about two seconds of that time.
 	MaxTime time.Duration
+	// Began is when MaxTime starts to count; if zero, when the fit does.
+	Began time.Time
 	// Detail asks for figures, and for tables with a row for each observation.
 	Detail bool
 	// Progress, if not nil, is told how the fit is going.

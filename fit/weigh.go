@@ -52,7 +52,7 @@ func Weigh(ctx context.Context, model ondo.Model, o Options) (*Fit, error) {
 	if implier, ok := model.(ondo.Implier); ok {
 		o.Settings = implier.Imply(o.Settings)
 	}
-	f := &Fit{model: model, options: o, deadline: newDeadline(o.MaxTime)}
+	f := &Fit{model: model, options: o, deadline: deadline{o.Deadline()}}
 	ctx = f.deadline.lasting(ctx, firstSweepsGrace)
 	if learner, ok := model.(ondo.Learner); ok {
 		if err := f.learn(ctx, learner); err != nil {

@@ -197,7 +197,7 @@ func (s *scanner) groups() (groups [][]point) {
 
 func (s *scanner) limit(ctx context.Context) (context.Context, context.CancelFunc) {
 	if s.MaxTime > 0 {
-		return context.WithTimeout(ctx, s.MaxTime)
+		return context.WithDeadline(ctx, s.Deadline())
 	}
 	return context.WithCancel(ctx)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/ondo-bayes/ondo/compare"
 	"github.com/ondo-bayes/ondo/internal/infile"
 	"github.com/ondo-bayes/ondo/internal/outdir"
+	"github.com/ondo-bayes/ondo/internal/parallel"
 	"github.com/ondo-bayes/ondo/internal/report"
 )
 
@@ -38,7 +39,9 @@ func compareCommand([]model) *cobra.Command {
 		}
 		var results []compare.Named
 		for _, path := range paths {
-			result, err := readResult(path, cmd.InOrStdin())
+			result, err := parallel.AwaitValue(cmd.Context(), func() (*ondo.Result, error) {
+				return readResult(path, cmd.InOrStdin())
+			})
 			if err != nil {
 				return err
 			}

@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"context"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/fit"
 )
 
@@ -23,17 +25,23 @@ func fitModel(m model) *cobra.Command {
 	}
 	options, load, out := fitFlags(cmd, m), m.loader(cmd.Flags()), outputFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, files []string) error {
+		options.Began = time.Now()
 		if err := out.open(files, resultNames...); err != nil {
 			return err
 		}
 		bar := startProgress(cmd, "reading")
 		defer bar.stop()
-		data, source, err := load(cmd.Context(), input{files, cmd.InOrStdin(), options.Threads})
-		if err != nil {
+		var data ondo.Model
+		var source *ondo.Source
+		err := readInTime(cmd.Context(), *options, func(ctx context.Context) (err error) {
+			data, source, err = load(ctx, input{files, cmd.InOrStdin(), options.Threads})
 			return err
+		})
+		if err != nil {
+			bar.stop()
+			return out.unread(m, options.Seed, err)
 		}
 		options.Detail, options.Progress = out.wantsFiles(), bar.fitting
-		began := time.Now()
 		result, err := fit.Run(cmd.Context(), data, *options)
 		if err != nil {
 			return withLines(source, err)
@@ -41,7 +49,7 @@ func fitModel(m model) *cobra.Command {
 		bar.stop()
 		result.Data = source
 		shown := resultOutcome(result)
-		shown.outOfTime = !result.Trusted && options.MaxTime > 0 && time.Since(began) >= options.MaxTime
+		shown.outOfTime = !result.Trusted && options.MaxTime > 0 && time.Now().After(options.Deadline())
 		return out.finish(shown)
 	}
 	return cmd

@@ -119,7 +119,7 @@ func fitFlags(cmd *cobra.Command, m model) *fit.Options {
 			return nil
 		})
 	countFlag(flags, &o.Sweeps, "sweeps", 1e9, "a fixed length of run, in place of the tolerance")
-	parsedFlag(flags, "max-time", "D", "stop sampling after this long: 90s, 5m, 2h, or plain seconds", func(text string) (err error) {
+	parsedFlag(flags, "max-time", "D", "stop after this long: 90s, 5m, 2h, or plain seconds", func(text string) (err error) {
 		if o.MaxTime, err = time.ParseDuration(text); err != nil {
 			o.MaxTime, err = time.ParseDuration(text + "s")
 		}

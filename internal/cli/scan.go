@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -116,6 +117,7 @@ func (j *scanJob) clusterFlags() {
 }
 
 func (j *scanJob) run(ctx context.Context, files, axes []string) error {
+	j.fitting.Began = time.Now()
 	if err := j.checkCluster(files); err != nil {
 		return err
 	}
@@ -130,9 +132,16 @@ func (j *scanJob) run(ctx context.Context, files, axes []string) error {
 	j.options.Options, j.options.Report = *j.fitting, bar.set
 	j.options.Detail = j.out.wantsFiles()
 	piped := newHashed(j.cmd.InOrStdin())
-	data, source, hypers, err := j.read(ctx, input{files, piped, j.fitting.Threads})
-	if err != nil {
+	var data ondo.Model
+	var source *ondo.Source
+	var hypers []ondo.Hyper
+	err := readInTime(ctx, *j.fitting, func(ctx context.Context) (err error) {
+		data, source, hypers, err = j.read(ctx, input{files, piped, j.fitting.Threads})
 		return err
+	})
+	if err != nil {
+		bar.stop()
+		return j.out.unread(j.model, j.fitting.Seed, err)
 	}
 	for _, text := range axes {
 		axis, err := scan.ParseAxis(text, hypers)
