@@ -157,7 +157,12 @@ func (s *search) iterate(ctx context.Context, r *run, steps int, worth float64) 
 			break
 		}
 	}
-	r.energy = r.FreeEnergy()
+	// Bethe's free energy costs a step for each state of a site.
+	energy, err := parallel.AwaitValue(ctx, func() (float64, error) { return r.FreeEnergy(), nil })
+	if err != nil {
+		energy = math.NaN()
+	}
+	r.energy = energy
 }
 
 // longStep is the cost, in nanoseconds, above which a step may outlast the time allowed to stop.

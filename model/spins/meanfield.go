@@ -51,7 +51,9 @@ func (s *system) Problem(ctx context.Context, method meanfield.Method, _ ondo.Op
 	if s.Frustrated() || !s.Symmetric() {
 		starts = 8
 	}
-	p := &meanfield.Problem{Starts: starts, Trial: 30, Limit: mostSteps, Precision: precision, Cost: ondo.Cost(s)}
+	// A sweep keeps one state for a site, and a step the probability of each.
+	cost := ondo.Cost(s) * float64(s.States) / 2
+	p := &meanfield.Problem{Starts: starts, Trial: 30, Limit: mostSteps, Precision: precision, Cost: cost}
 	p.Start = func(index int, o ondo.Options) meanfield.State {
 		var start []float64
 		if index == 0 {
