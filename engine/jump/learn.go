@@ -38,14 +38,29 @@ func (s *sampler) learn(ctx context.Context) {
 		material := s.unsearched[phase] > materialChange || guess > max(before[phase], s.network.Logs[phase+1])+1
 		s.network.Logs[phase+1] = max(s.network.Logs[phase+1], guess)
 		s.forgetEntries(phase)
-		if relevance := s.relevance(); material && relevance[phase] > floats.Max(relevance)-minorGap {
-			// The phases beside it have lacked the mode too, with a cluster more or less.
-			s.forget(s.sweeps)
+		if material {
+			s.startAgain(phase)
 		}
 	}
 	for _, r := range stuck {
 		minor := r.phase < s.ends[0] || r.phase > s.ends[1]
 		if minor && s.sweeps >= patience && !slices.Contains(changed, r.phase) {
+			r.phase = -1
+		}
+	}
+}
+
+// startAgain follows the discovery of much of a phase. Walkers that are in a mode that has lost its
+// reference could never leave, so they enter anew.
+func (s *sampler) startAgain(phase int) {
+	relevance := s.relevance()
+	major := relevance[phase] > floats.Max(relevance)-minorGap
+	if major {
+		// The phases beside it have lacked the mode too, with a cluster more or less.
+		s.forget(s.sweeps)
+	}
+	for _, r := range s.runs {
+		if major || r.phase == phase {
 			r.phase = -1
 		}
 	}

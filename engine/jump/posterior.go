@@ -38,8 +38,13 @@ func (s *sampler) Posterior(target ondo.System) *ondo.Posterior {
 	p := &ondo.Posterior{Phases: system.Phases(), Beta: 1, Jackknife: make([]ondo.Weights, len(s.runs)), Sampling: s.sampling()}
 	efficiencies := make([]float64, len(p.Phases))
 	for phase := range p.Phases {
-		tally, idle := s.tally(against, phase), system.Idle(phase)
+		// A phase without records responds to the settings about as the nearest that has some.
+		recorded := s.nearestRecorded(phase, len(p.Phases))
+		tally, idle := s.tally(against, recorded), system.Idle(phase)
 		efficiencies[phase] = tally.Efficiency()
+		if recorded != phase && tally.Average(-1).Log != 0 {
+			efficiencies[phase] = 0
+		}
 		weight := func(without int, logs []float64) ondo.Weight {
 			w := tally.Average(without)
 			w.Log += logs[phase+1] + against.Phases[phase]
@@ -89,6 +94,23 @@ func (s *sampler) Posterior(target ondo.System) *ondo.Posterior {
 	return p
 }
 
+// nearestRecorded is the nearest of the first phases that has a record with a log-likelihood, if any has.
+func (s *sampler) nearestRecorded(phase, phases int) int {
+	recorded := func(phase int) bool {
+		return 0 <= phase && phase < phases && slices.ContainsFunc(s.runs, func(r *run) bool {
+			return slices.ContainsFunc(r.records[phase], func(kept record) bool { return !math.IsNaN(kept.logLik) })
+		})
+	}
+	for distance := range phases {
+		for _, other := range []int{phase - distance, phase + distance} {
+			if recorded(other) {
+				return other
+			}
+		}
+	}
+	return phase
+}
+
 func (s *sampler) tally(against *Reweighting, phase int) *trace.Tally {
 	type key struct {
 		reweighting string
@@ -118,7 +140,8 @@ func (s *sampler) widen(p *ondo.Posterior, phase int, variance, unsearched float
 		return
 	}
 	// The cap keeps an unweighed phase that lies far down from swamping the rest.
-	shift := min(2, math.Sqrt(hidden/float64(len(s.runs)-1)))
+	gap := p.Weights.LogTotal() - p.Weights[phase].Log
+	shift := min(max(2, min(gap/10, unsearched)), math.Sqrt(hidden/float64(len(s.runs)-1)))
 	for i, weights := range p.Jackknife {
 		weights[phase].Log += shift * float64(1-i%2*2)
 	}

@@ -9,8 +9,6 @@ import (
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/engine/jump"
 	"github.com/ondo-bayes/ondo/internal/numerics"
-	"github.com/ondo-bayes/ondo/internal/parallel"
-	"github.com/ondo-bayes/ondo/internal/simd"
 )
 
 // atlas is the [jump.Atlas] of a mixture: references at the modes that independent searches have found.
@@ -41,11 +39,11 @@ type coverage struct {
 	jump.Standing
 	// found has a reference for each mode, the heaviest first.
 	found []*reference
-	// ends holds the scores to which the starts of the collapsed searches led.
-	ends []float64
-	// unbuilt is the log mass of the modes that the last searches found, and that got none.
-	unbuilt float64
-
+	// searches counts those that took in this phase, and ends has an entry for each that explored it.
+	searches int
+	ends     []ends
+	// waiting lists the candidates of searches that no reference serves, and that have not been given one.
+	waiting []candidate
 	// urgent says that a walker is waiting for one of them.
 	urgent bool
 
@@ -59,22 +57,13 @@ type coverage struct {
 	collapsing float64
 }
 
-// candidate is a variational mode or a partition, and who found it.
-type candidate struct {
-	*mode
-	// allocation is nil for a variational mode; for a partition, bound is its score.
-	allocation *allocation
-	finder     int
-	// trap marks a place that a walker cannot leave without a reference, however light it is.
-	trap bool
-}
-
 const (
 	// rowsPerParameter is the least at which variational Bayes describes a mode.
 	rowsPerParameter = 3
-	// mostReferences bounds the cost of choosing among a phase's references, and mostBuilt that
-	// of making them at one time.
-	mostReferences, mostBuilt = 48, 24
+	// mostReferences bounds the cost of choosing among a phase's references.
+	mostReferences = 48
+	// sweepAndJumps is what a walker spends on a plain sweep and its jumps, in passes.
+	sweepAndJumps = 3
 	// firstSlack is the [jump.Standing] slack of the heaviest phase before any sampling.
 	firstSlack = 0.02
 )
@@ -86,16 +75,13 @@ func (s *system) Survey(ctx context.Context, o ondo.Options) (jump.Atlas, error)
 		system: s, options: o, search: s.newSearch(phases, o), logNormaliser: s.logNormaliser(),
 		phases: make([]coverage, phases),
 	}
-	for phase := range a.phases {
-		a.phases[phase].unbuilt = math.Inf(-1)
-	}
 	for range a.search.rough {
 		a.builders = append(a.builders, a.newWalker(o.Stream("builder", 0)))
 	}
 	candidates := a.survey(ctx)
 	best := a.guessStandings(candidates)
 	a.surveyed, a.surveyedWork = a.searches, a.searchWork
-	a.adopt(ctx, candidates, a.searches)
+	a.adopt(ctx, candidates)
 	if a.publish() == nil {
 		return nil, cmp.Or(ctx.Err(), ondo.Invalid("the mixture's density cannot be computed with these settings"))
 	}
@@ -122,8 +108,9 @@ func (a *atlas) guessStandings(candidates [][]candidate) (best *mode) {
 		}
 	}
 	for phase, weight := range weights {
-		// A phase may matter to this mixture, or to a smaller one that the same runs serve.
-		gap := min(slices.Max(weights)-weight, slices.Max(evidences)-evidences[phase])
+		// The gap is that between mixtures with no empty component. What a larger one owes to spare
+		// clusters of a few rows, the walkers find by themselves.
+		gap := slices.Max(evidences) - evidences[phase]
 		a.phases[phase].Standing = jump.Standing{LogWeight: weight, Slack: firstSlack + gap/jump.GapPerSlack}
 	}
 	return best
@@ -132,82 +119,6 @@ func (a *atlas) guessStandings(candidates [][]candidate) (best *mode) {
 // logSpare is about how much more a phase weighs than the one below, by a spare cluster of a few rows.
 func (a *atlas) logSpare(phase int) float64 {
 	return math.Log(float64(a.system.components()-phase) * min(a.system.meanAlpha(), 1) / 2)
-}
-
-// adopt credits each candidate to the reference that covers it, or gives it a new one if it is heavy
-// enough. The candidates are those of so many searches, or with none, the states of walkers.
-func (a *atlas) adopt(ctx context.Context, candidates [][]candidate, searches int) {
-	a.adoptions++
-	parallel.For(len(a.builders), len(candidates), func(worker, task int) {
-		// The largest take the longest.
-		phase := len(candidates) - 1 - task
-		*a.builders[worker].rng = *simd.NewRand(a.options.Derive("adoption", a.adoptions).Stream("phase", phase))
-		a.builders[worker].resetSlots()
-		unbuilt := a.adoptInPhase(ctx, worker, phase, candidates[phase])
-		if searches > 0 {
-			a.phases[phase].unbuilt = unbuilt - math.Log(float64(searches))
-		}
-	})
-}
-
-// adoptInPhase returns the log mass of the candidates that are left without a reference.
-func (a *atlas) adoptInPhase(ctx context.Context, worker, phase int, candidates []candidate) (unbuilt float64) {
-	c, built, unbuilt := &a.phases[phase], 0, math.Inf(-1)
-	// A variational reference is the cheaper to draw from, so it has the first chance to cover a mode.
-	slices.SortStableFunc(candidates, func(x, y candidate) int {
-		return cmp.Or(cmp.Compare(x.kind(), y.kind()), cmp.Compare(y.bound, x.bound))
-	})
-	for _, candidate := range candidates {
-		logMass := a.system.logMass(candidate.bound, phase+1)
-		logShare := logMass - max(c.LogWeight, totalMass(c.found))
-		if logShare < -modeGap && candidate.allocation != nil || ctx.Err() != nil && len(c.found) > 0 {
-			continue
-		}
-		cover, served := a.builders[worker].covering(c, candidate)
-		if cover != nil {
-			cover.credit(candidate.finder)
-		}
-		if served {
-			continue
-		}
-		// A variational bound leaves out the mode's widths, so it is no guide to the mass.
-		light := candidate.allocation != nil && !candidate.trap && logShare < math.Log(min(c.Slack, 1)/4)
-		var r *reference
-		if !light && built < mostBuilt {
-			r = a.build(ctx, worker, candidate, c.Slack)
-			built++
-		}
-		if r == nil {
-			unbuilt = logSum2(unbuilt, logMass)
-			continue
-		}
-		// Climbs that stalled at different points of a ridge end at one.
-		if known := atBound(c.found, r.bound); known != nil && candidate.allocation == nil {
-			known.reachedFrom = append(known.reachedFrom, candidate.bound)
-			known.credit(candidate.finder)
-			continue
-		}
-		r.credit(candidate.finder)
-		c.found, c.urgent = append(c.found, r), c.urgent || candidate.trap
-	}
-	slices.SortStableFunc(c.found, func(x, y *reference) int { return cmp.Compare(y.logMass, x.logMass) })
-	return unbuilt
-}
-
-func (c candidate) kind() int {
-	if c.allocation == nil {
-		return 0
-	}
-	return 1
-}
-
-func (a *atlas) build(ctx context.Context, worker int, c candidate, slack float64) *reference {
-	if c.allocation != nil {
-		return a.builders[worker].marginalReference(ctx, partition{c.allocation, c.bound})
-	}
-	f := a.search
-	exact := climber{f.exact.works[worker : worker+1], f.exact.alpha, 1}
-	return a.system.newReference(ctx, c.mode, exact, f.rough[worker], slack < 4.0*modeGap/jump.GapPerSlack)
 }
 
 func logSum2(a, b float64) float64 {
@@ -303,44 +214,5 @@ func (a *atlas) Effort(phase int) float64 {
 	for i, r := range c.references {
 		steps += c.shares[i] * float64(r.steps)
 	}
-	return 1 + (c.collapsing+steps/2)*a.system.collapsedCost(phase+1)/(3*a.system.Cost())
-}
-
-// mostVainLooks ends the looks around stuck walkers, each of which costs as much as many sweeps.
-const mostVainLooks = 24
-
-// Learn makes references where walkers are stuck, and puts to use what has been found since the last round.
-func (a *atlas) Learn(ctx context.Context, stuck []jump.Walker) (changed []int) {
-	for _, each := range stuck {
-		if ctx.Err() != nil || a.vainLooks >= mostVainLooks {
-			break
-		}
-		w := each.(*walker)
-		phase := len(w.clusters) - 1
-		known, candidates := len(a.phases[phase].found), make([][]candidate, phase+1)
-		if trap := a.trapOf(ctx, w); trap.mode != nil {
-			candidates[phase] = []candidate{trap}
-			a.adopt(ctx, candidates, 0)
-		}
-		if len(a.phases[phase].found) == known {
-			a.vainLooks++
-		}
-	}
-	return a.publish()
-}
-
-// trapOf is the mode in which a walker is stuck. It has none if that is far too light.
-func (a *atlas) trapOf(ctx context.Context, w *walker) (trap candidate) {
-	if !a.search.sampled() {
-		trap = w.asCandidate()
-	}
-	k := len(w.clusters)
-	if trap.mode == nil {
-		worth := a.phases[k-1].LogWeight - a.system.logMass(0, k) - 2*modeGap
-		if m := a.search.exact.climb(ctx, slices.Clone(w.now.stats), 100, worth); m != nil && m.bound > worth {
-			trap = candidate{mode: m, finder: w.asFinder()}
-		}
-	}
-	trap.trap = true
-	return trap
+	return 1 + (c.collapsing+steps/2)*a.system.collapsedCost(phase+1)/(sweepAndJumps*a.system.Cost())
 }

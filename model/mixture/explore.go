@@ -6,21 +6,19 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
-	"github.com/ondo-bayes/ondo/internal/numerics"
 	"github.com/ondo-bayes/ondo/internal/simd"
 )
 
-// partition is an allocation whose labels count the clusters from 0, where a collapsed chain has settled.
+// partition is an allocation whose labels count the clusters from 0, at a mode.
 type partition struct {
 	*allocation
 	// score estimates, from below, what [mode.bound] bounds: the log density plus the labels' entropy.
 	score float64
 }
 
-// explorer searches for modes by annealed collapsed Gibbs sampling. Variational Bayes cannot where
-// clusters have few rows for their parameters, since nearly every partition is then a fixed point.
+// explorer searches for modes from many varied starts. Where clusters have few rows for their parameters,
+// nearly every partition is a fixed point of variational Bayes, so it anneals collapsed Gibbs chains.
+// Elsewhere it climbs, at a tenth of the cost.
 type explorer struct {
 	*collapser
 	// system has the rows that are searched, which may be a sample.
@@ -30,6 +28,8 @@ type explorer struct {
 	found [][]partition
 	// ends holds, by phase, the scores to which the starts led.
 	ends [][]float64
+	// gap is how far below the best a partition is kept.
+	gap float64
 	// rounds multiplies the number of attempts to improve on the best.
 	rounds int
 }
@@ -38,6 +38,8 @@ const (
 	// mostStarts is for each search and phase. On classic tables of 5 to 20 columns, the best mode drew
 	// at worst one start in thirty, and four searches are made.
 	mostStarts = 24
+	// A search climbs from climbStarts, for climbCycles, above annealedRows rows for each parameter.
+	annealedRows, climbStarts, climbCycles = 6, 12, 15
 	// startsWork bounds the cost of a phase's starts, in the units of [ondo.Coster].
 	startsWork, sweepsPerStart = 1e8, 20
 	// A chain cools over coolingSweeps, from an inverse temperature above leastBeta, at which nothing
@@ -46,19 +48,25 @@ const (
 	coolingSweeps, stageSweeps, mostStages = 14, 4, 8
 )
 
-// explorerStarts is how many starts a collapsed search of k clusters is worth.
+// anneals reports whether a search of k clusters uses collapsed chains.
+func (s *system) anneals(k int) bool { return s.rows <= annealedRows*k*s.size }
+
+// explorerStarts is how many starts a search of k clusters makes.
 func (s *system) explorerStarts(k int) int {
-	// The more rows for each parameter, the fewer modes are left that variational Bayes cannot find.
-	scarcity := min(1, float64(rowsPerParameter*k*s.size)/float64(s.rows))
-	wanted := int(mostStarts * math.Pow(scarcity, 1.5))
-	affordable := int(startsWork / (sweepsPerStart * s.collapsedCost(k)))
-	return min(wanted, max(2, affordable))
+	wanted, cost := climbStarts, 3*climbCycles*s.passCost(k)
+	if s.anneals(k) {
+		wanted, cost = mostStarts, sweepsPerStart*s.collapsedCost(k)
+	}
+	return min(wanted, max(2, int(startsWork/cost)))
 }
+
+// passCost is that of a pass over the rows with k clusters, in the units of [ondo.Coster].
+func (d *data) passCost(k int) float64 { return d.stillCost(k) / 2 }
 
 func (s *system) newExplorer(limit int, rng *simd.Rand) *explorer {
 	return &explorer{
 		collapser: newCollapser(newWorkspace(s.data, s.prior, limit), limit, rng),
-		system:    s, alphas: s.meanAlphas(limit), rounds: 1,
+		system:    s, alphas: s.meanAlphas(limit), gap: modeGap, rounds: 1,
 	}
 }
 
@@ -66,11 +74,12 @@ func (s *system) newExplorer(limit int, rng *simd.Rand) *explorer {
 // which may be those of all the rows, are among its starts.
 func (e *explorer) explore(ctx context.Context, limit int, modes [][]*mode) {
 	e.found, e.ends = make([][]partition, limit), make([][]float64, limit)
-	if e.system.explorerStarts(limit) == 0 {
-		return
-	}
 	best, highest := 0, math.Inf(-1)
 	for k := 1; k <= min(limit, best+thorough.patience) && ctx.Err() == nil; k++ {
+		// With many rows, a second spare cluster is as idle as the first.
+		if k > best+1 && !e.system.anneals(k) {
+			continue
+		}
 		if k == 1 {
 			e.try(ctx, e.fresh(1), 1)
 		} else {
@@ -89,7 +98,7 @@ func (e *explorer) explore(ctx context.Context, limit int, modes [][]*mode) {
 	}
 	// A good mode of one phase often shows as a better one's subset.
 	for k := limit; k > 2; k-- {
-		for j := 0; j < k && len(e.found[k-1]) > 0 && e.system.explorerStarts(k-1) > 0; j++ {
+		for j := 0; j < k && len(e.found[k-1]) > 0; j++ {
 			e.try(ctx, e.dissolved(e.found[k-1][0].allocation, j), 1)
 		}
 	}
@@ -124,29 +133,50 @@ func (e *explorer) improve(ctx context.Context, k int) {
 	}
 }
 
-// try runs a chain from a start, which may be nil, and keeps where it ends if that is near the best.
-// It returns the score there.
-func (e *explorer) try(ctx context.Context, start *allocation, beta float64) (score float64) {
+// try goes from a start, which may be nil, to a mode, and keeps that if it is near the best. It returns
+// the score there. A chain begins at the inverse temperature beta.
+func (e *explorer) try(ctx context.Context, start *allocation, beta float64) float64 {
 	if start == nil || ctx.Err() != nil {
 		return math.Inf(-1)
 	}
 	phase, worth := e.count(start.stats)-1, math.Inf(-1)
 	if found := e.found[phase]; len(found) > 0 {
-		worth = found[0].score - modeGap
+		worth = found[0].score - e.gap
 	}
-	for sweep := 0; beta < 1 && sweep < coolingSweeps && ctx.Err() == nil; sweep++ {
-		cooled := beta + (1-beta)*float64(sweep)/coolingSweeps
-		e.sweep(start, sweepPlan{alphas: e.alphas[:phase+1], beta: cooled, resumes: sweep > 0})
+	var end partition
+	if e.system.anneals(phase + 1) {
+		end = e.anneal(ctx, start, beta, worth)
+	} else {
+		end = e.climb(ctx, start, worth)
 	}
-	score = e.settle(ctx, start, e.alphas[:phase+1], worth)
-	if !(score > worth) {
+	if end.allocation == nil || !(end.score > worth) {
 		return math.Inf(-1)
 	}
-	found := append(e.found[phase], partition{start, score})
+	found := append(e.found[phase], end)
 	slices.SortStableFunc(found, func(a, b partition) int { return cmp.Compare(b.score, a.score) })
-	worth = found[0].score - modeGap
+	found = slices.CompactFunc(found, func(a, b partition) bool { return math.Abs(a.score-b.score) < sameBound })
+	worth = found[0].score - e.gap
 	e.found[phase] = slices.DeleteFunc(found, func(p partition) bool { return p.score < worth })
-	return score
+	return end.score
+}
+
+func (e *explorer) anneal(ctx context.Context, a *allocation, beta, worth float64) partition {
+	alphas := e.alphas[:e.count(a.stats)]
+	for sweep := 0; beta < 1 && sweep < coolingSweeps && ctx.Err() == nil; sweep++ {
+		cooled := beta + (1-beta)*float64(sweep)/coolingSweeps
+		e.sweep(a, sweepPlan{alphas: alphas, beta: cooled, resumes: sweep > 0})
+	}
+	return partition{a, e.settle(ctx, a, alphas, worth)}
+}
+
+// climb has no allocation if a cluster empties.
+func (e *explorer) climb(ctx context.Context, a *allocation, worth float64) partition {
+	e.work += 2 * climbCycles * e.passCost(e.count(a.stats))
+	m := climber{[]*workspace{e.workspace}, e.alphas[0], 1}.climb(ctx, a.stats, climbCycles, worth)
+	if m == nil || m.bound < worth {
+		return partition{}
+	}
+	return partition{e.drawnFrom(m.stats), m.bound}
 }
 
 // settle sweeps until the score stops rising, or cannot hope to reach worth, and returns it.
@@ -169,104 +199,4 @@ func (c *collapser) measure(a *allocation, alphas []float64, sweeps int) (score 
 		score += c.sweep(a, sweepPlan{alphas: alphas, beta: 1, resumes: sweep > 0}) + collapsed(c.family, a.stats, alphas)
 	}
 	return score/float64(sweeps) + c.imputationEntropy(a)
-}
-
-// drawnFrom draws an allocation under the clusters with these stats. It is nil if one is left empty.
-func (e *explorer) drawnFrom(stats []float64) *allocation {
-	a := newAllocation(e.data, len(e.alphas))
-	e.allocate(a, meanEta(e.workspace, stats, e.alphas[0]), nil, e.rng)
-	return e.unlessEmpty(a)
-}
-
-func (e *explorer) unlessEmpty(a *allocation) *allocation {
-	if smallest(a.stats, e.size) == 0 {
-		return nil
-	}
-	return a
-}
-
-// dissolved shares the rows of cluster j among the others.
-func (e *explorer) dissolved(a *allocation, j int) *allocation {
-	return e.drawnFrom(slices.Delete(slices.Clone(a.stats), j*e.size, (j+1)*e.size))
-}
-
-// fresh divides all the rows into k clusters.
-func (e *explorer) fresh(k int) *allocation {
-	a := newAllocation(e.data, len(e.alphas))
-	e.divide(a, numerics.Range(0, e.rows), numerics.Range(0.0, k))
-	e.recount(a, k)
-	return e.unlessEmpty(a)
-}
-
-// grown adds a cluster: a part of another, or the neighbours of a row.
-func (e *explorer) grown(parent *allocation) *allocation {
-	a, k := parent.clone(), e.count(parent.stats)
-	if e.rng.Float64() < 0.5 {
-		// A large cluster is the more likely to hold two.
-		label := a.labels[e.rng.IntN(e.rows)]
-		rows := slices.DeleteFunc(numerics.Range(0, e.rows), func(row int) bool { return a.labels[row] != label })
-		e.divide(a, rows, []float64{label, float64(k)})
-	} else {
-		for _, row := range e.neighbours(a) {
-			a.labels[row] = float64(k)
-		}
-	}
-	e.recount(a, k+1)
-	return e.unlessEmpty(a)
-}
-
-// divide gives each row the label of the nearest of some random ones, or at times any label, which
-// leaves it to the annealing to break the symmetry.
-func (e *explorer) divide(a *allocation, rows []int, labels []float64) {
-	if e.rng.Float64() < 0.25 {
-		for _, row := range rows {
-			a.labels[row] = labels[e.rng.IntN(len(labels))]
-		}
-		return
-	}
-	columns, nearest := e.someColumns(), slices.Repeat([]float64{math.Inf(1)}, len(rows))
-	for _, label := range labels {
-		for i, distance := range e.distances(rows, rows[e.rng.IntN(len(rows))], columns) {
-			if distance < nearest[i] {
-				nearest[i], a.labels[rows[i]] = distance, label
-			}
-		}
-	}
-}
-
-// neighbours lists the rows nearest to one, which is often one that a explains badly. Their number
-// is of any order of magnitude.
-func (e *explorer) neighbours(a *allocation) []int {
-	rows, centre := numerics.Range(0, e.rows), e.rng.IntN(e.rows)
-	if e.rng.Float64() < 0.5 {
-		centre = newStrays(e.workspace, meanEta(e.workspace, a.stats, e.alphas[0])).draw(e.rng)
-	}
-	floats.Argsort(e.distances(rows, centre, e.someColumns()), rows)
-	count := math.Pow(1+float64(e.rows)/float64(e.count(a.stats)+1), e.rng.Float64())
-	return rows[:int(count)]
-}
-
-// someColumns is a random subset of any size, since clusters that differ in a few columns are
-// hidden by distances in all.
-func (e *explorer) someColumns() []int {
-	columns := numerics.Range(0, e.columns)
-	count := 1 + e.rng.IntN(e.columns)
-	for i := range count {
-		j := i + e.rng.IntN(e.columns-i)
-		columns[i], columns[j] = columns[j], columns[i]
-	}
-	return columns[:count]
-}
-
-// distances gives each row's squared distance from the centre, along some columns.
-func (d *data) distances(rows []int, centre int, columns []int) []float64 {
-	distances, from := make([]float64, len(rows)), d.cells(centre)
-	for i, row := range rows {
-		cells := d.cells(row)
-		for _, j := range columns {
-			gap := cells[(1+j)*tile] - from[(1+j)*tile]
-			distances[i] += gap * gap
-		}
-	}
-	return distances
 }

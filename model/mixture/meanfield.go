@@ -68,8 +68,7 @@ func (s *system) Problem(ctx context.Context, _ meanfield.Method, o ondo.Options
 		// The search for modes costs several times what the steps do.
 		Cost: 10 * s.Cost(),
 	}
-	restarts, unsearched := 0, *s
-	unsearched.modes = nil
+	restarts, unsearched := 0, s.withoutModes()
 	if s.components() > 1 {
 		p.Restart = func(ctx context.Context, _ bool) *meanfield.Problem {
 			restarts++

@@ -93,7 +93,7 @@ func (l lonely) Survey(ctx context.Context, o ondo.Options) (jump.Atlas, error) 
 	a.searches = 2 * mostSearches
 	for _, phase := range a.phases {
 		for _, r := range phase.found {
-			r.finders = finders{first: 1}
+			r.finders = finders{1}
 		}
 	}
 	return a, nil
@@ -204,5 +204,19 @@ func TestCalibrationOnRealTables(t *testing.T) {
 	coverage.Check(t, "differences between seeds")
 	if t.Logf("%d of %d fits are trusted", trusted, fits); trusted < fits*9/10 {
 		t.Error("that is under nine in ten")
+	}
+}
+
+// A phase that no run has visited must move with the others when the prior does.
+func TestReweightingDoesNotFavourUnvisitedPhases(t *testing.T) {
+	model := must(New(simulated("1:0,0/1:40,0", Unit, 3000, 1)))
+	s := must(model.at(fixedPrior(12)))
+	sampler := must(jump.Engine{}.Start(t.Context(), s, ondo.Options{}))
+	sampler.Advance(t.Context(), 12)
+	before := sampler.Posterior(s).Weights
+	after := sampler.Posterior(must(model.at(fixedPrior(12).With(priorScale, ondo.Number(1))))).Weights
+	last := len(before) - 1
+	if moved, spare := after[1].Log-before[1].Log, after[last].Log-before[last].Log; moved > -100 || spare > moved/2 {
+		t.Errorf("two clusters moved by %v nats, and twelve by %v", moved, spare)
 	}
 }

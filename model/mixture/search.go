@@ -266,7 +266,22 @@ func (f *search) beaten(ctx context.Context, leader *mode, known []*mode) bool {
 		return false
 	}
 	rival := f.rough[0].climb(ctx, known[0].stats, min(10, f.cycles), math.Inf(-1))
-	return rival != nil && leader.bound < rival.bound+f.rough[0].scale
+	if rival == nil {
+		return false
+	}
+	// In the leading phase, a different mode that is behind by no more than chance is worth a look.
+	behind := (rival.bound - leader.bound) / f.rough[0].scale
+	different := f.finalists > 1 && f.count(leader.stats) == f.bestSize(f.modes) && 1 < behind && behind < f.sampleNoise()
+	return behind > -1 && !different
+}
+
+// sampleNoise is how far apart two modes that tie on all the rows may be on the sample, in its own nats: two
+// standard deviations, if their log densities differ by half a nat a row.
+func (f *search) sampleNoise() float64 {
+	if !f.sampled() {
+		return 0
+	}
+	return math.Sqrt(float64(f.rough[0].works[0].rows))
 }
 
 // finish climbs on all the rows, and gives up on a mode that will be far below

@@ -34,6 +34,13 @@ func (s *system) Settings() ondo.Settings { return s.settings }
 
 func (s *system) components() int { return len(s.alpha) }
 
+// withoutModes is the same system, for which nothing has been searched.
+func (s *system) withoutModes() *system {
+	return &system{
+		data: s.data, model: s.model, settings: s.settings, prior: s.prior, alpha: s.alpha, symmetric: s.symmetric,
+	}
+}
+
 // meanAlpha stands for all the alphas in a search, in which clusters have no component yet.
 func (s *system) meanAlpha() float64 { return floats.Sum(s.alpha) / float64(len(s.alpha)) }
 

@@ -32,6 +32,7 @@ type walker struct {
 	number    int
 	origin    *reference
 	sightings []sighting
+	stays     []stay
 
 	proposal
 	// collapsing is made when it is first needed.
@@ -113,6 +114,7 @@ func (w *walker) collapser() *collapser {
 // own u, drawn given the size.
 func (w *walker) Sweep() float64 {
 	k := len(w.clusters)
+	w.noteStay()
 	w.shuffleSlots()
 	w.glide()
 	if chance := w.atlas.phases[k-1].collapsing; k > 1 && chance > 0 && w.rng.Float64() < chance {

@@ -1,0 +1,175 @@
+package mixture
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/ondo-bayes/ondo/engine/jump"
+	"github.com/ondo-bayes/ondo/internal/numerics"
+	"github.com/ondo-bayes/ondo/internal/parallel"
+	"github.com/ondo-bayes/ondo/internal/simd"
+)
+
+// candidate is a variational mode or a partition, and who found it.
+type candidate struct {
+	*mode
+	// allocation is nil for a variational mode; for a partition, bound is its score.
+	allocation *allocation
+	finder     int
+	// needed marks one that gets a reference however light it is: a walker cannot leave it without, or
+	// too many like it are waiting.
+	needed bool
+}
+
+func (p partition) foundBy(finder int) candidate {
+	return candidate{mode: &mode{p.stats, p.score}, allocation: p.allocation, finder: finder}
+}
+
+// mostBuilt bounds the references that a phase gains at one time. One that is behind gets fewer.
+const mostBuilt = 24
+
+// adopt credits each candidate to the reference that covers it, or gives it a new one if it is heavy
+// enough. They are listed by phase.
+func (a *atlas) adopt(ctx context.Context, candidates [][]candidate) {
+	a.adoptions++
+	parallel.For(len(a.builders), len(candidates), func(worker, task int) {
+		// The largest take the longest.
+		phase := len(candidates) - 1 - task
+		*a.builders[worker].rng = *simd.NewRand(a.options.Derive("adoption", a.adoptions).Stream("phase", phase))
+		a.builders[worker].resetSlots()
+		a.adoptInPhase(ctx, worker, phase, candidates[phase])
+	})
+}
+
+func (a *atlas) adoptInPhase(ctx context.Context, worker, phase int, candidates []candidate) {
+	c := &a.phases[phase]
+	builds := max(1, int(mostBuilt/(1+20*c.Slack*c.Slack)))
+	// A variational reference is the cheaper to draw from, so it has the first chance to cover a mode.
+	slices.SortStableFunc(candidates, func(x, y candidate) int {
+		return cmp.Or(cmp.Compare(x.kind(), y.kind()), cmp.Compare(y.bound, x.bound))
+	})
+	for _, candidate := range candidates {
+		// A variational bound leaves out the mode's widths, so only a score is a guide to the mass.
+		logShare := a.system.logMass(candidate.bound, phase+1) - max(c.LogWeight, totalMass(c.found))
+		scored := candidate.allocation != nil
+		if scored && logShare < -modeGap || ctx.Err() != nil && len(c.found) > 0 {
+			continue
+		}
+		cover, served := a.builders[worker].covering(c, candidate)
+		if cover != nil {
+			cover.credit(candidate.finder)
+		}
+		light := scored && !candidate.needed && logShare < math.Log(min(c.Slack, 1)/4)
+		switch {
+		case served:
+		case !light && builds > 0:
+			builds--
+			c.add(a.build(ctx, worker, candidate, c.Slack), candidate)
+		case candidate.finder > 0:
+			c.waiting = append(c.waiting, candidate)
+		}
+	}
+	slices.SortStableFunc(c.found, func(x, y *reference) int { return cmp.Compare(y.logMass, x.logMass) })
+}
+
+func (c candidate) kind() int {
+	if c.allocation == nil {
+		return 0
+	}
+	return 1
+}
+
+func (a *atlas) build(ctx context.Context, worker int, c candidate, slack float64) *reference {
+	if c.allocation != nil {
+		return a.builders[worker].marginalReference(ctx, partition{c.allocation, c.bound})
+	}
+	f := a.search
+	exact := climber{f.exact.works[worker : worker+1], f.exact.alpha, 1}
+	return a.system.newReference(ctx, c.mode, exact, f.rough[worker], slack < 4.0*modeGap/jump.GapPerSlack)
+}
+
+// add takes the reference that was built for a candidate, which is nil if that was no mode.
+func (c *coverage) add(r *reference, of candidate) {
+	if r == nil {
+		return
+	}
+	// Climbs that stalled at different points of a ridge end at one.
+	if known := atBound(c.found, r.bound); known != nil && of.allocation == nil {
+		known.reachedFrom = append(known.reachedFrom, of.bound)
+		known.credit(of.finder)
+		return
+	}
+	r.credit(of.finder)
+	c.found, c.urgent = append(c.found, r), c.urgent || of.needed
+}
+
+// waitingShare is the part of a phase that one search's waiting candidates hold, on average.
+func (a *atlas) waitingShare(phase int) (share float64) {
+	c := &a.phases[phase]
+	for _, candidate := range c.waiting {
+		share += math.Exp(a.system.logMass(candidate.bound, phase+1) - c.LogWeight)
+	}
+	return share / float64(max(1, c.searches))
+}
+
+// adoptWaiting gives references to the waiting candidates of the phases in which they have come to matter.
+func (a *atlas) adoptWaiting(ctx context.Context) {
+	candidates := make([][]candidate, len(a.phases))
+	for phase := range a.phases {
+		if c := &a.phases[phase]; a.waitingShare(phase) > c.Slack/2 {
+			for i := range c.waiting {
+				c.waiting[i].needed = true
+			}
+			candidates[phase], c.waiting = c.waiting, nil
+		}
+	}
+	a.adopt(ctx, candidates)
+}
+
+// atBound returns the reference of the variational mode with a bound, or nil.
+func atBound(references []*reference, bound float64) *reference {
+	for _, r := range references {
+		if slices.ContainsFunc(r.reachedFrom, func(known float64) bool { return math.Abs(known-bound) < sameBound }) {
+			return r
+		}
+	}
+	return nil
+}
+
+// coverTries is how many states near a candidate are tried, since one in ten falls outside by chance.
+const coverTries = 3
+
+// covering returns the reference that covers a candidate, or nil. Even then the references may serve the
+// candidate, by drawing it about as often as the phase holds it. It replaces the walker's state.
+func (w *walker) covering(phase *coverage, c candidate) (r *reference, served bool) {
+	if len(phase.found) == 0 {
+		return nil, false
+	}
+	if r := atBound(phase.found, c.bound); r != nil && c.allocation == nil {
+		return r, true
+	}
+	k := w.count(c.stats)
+	for try := range coverTries {
+		switch {
+		case c.allocation == nil:
+			w.allocate(w.now, meanEta(w.workspace, c.stats, w.system.meanAlpha()), nil, w.rng)
+		case try == 0:
+			w.reorder(w.now, c.allocation, numerics.Range(0, k))
+		default:
+			w.collapser().measure(w.now, w.system.meanAlphas(k), 2)
+		}
+		w.relabel(k)
+		r := phase.found[floats.MaxIdx(w.fitReferences(phase.found, w.now))]
+		weight := w.weightUnder(r)
+		if r.covers(weight) {
+			return r, true
+		}
+		logShare := r.logMass - totalMass(phase.found)
+		served = served || weight-logShare < phase.LogWeight+coverGap/2
+	}
+	return nil, served
+}

@@ -1,0 +1,112 @@
+package mixture
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/ondo-bayes/ondo/internal/numerics"
+)
+
+// These are the allocations from which an explorer starts. Each is nil if it leaves a cluster empty.
+
+// drawnFrom draws an allocation under the clusters with these stats.
+func (e *explorer) drawnFrom(stats []float64) *allocation {
+	a := newAllocation(e.data, len(e.alphas))
+	e.allocate(a, meanEta(e.workspace, stats, e.alphas[0]), nil, e.rng)
+	return e.unlessEmpty(a)
+}
+
+func (e *explorer) unlessEmpty(a *allocation) *allocation {
+	if smallest(a.stats, e.size) == 0 {
+		return nil
+	}
+	return a
+}
+
+// dissolved shares the rows of cluster j among the others.
+func (e *explorer) dissolved(a *allocation, j int) *allocation {
+	return e.drawnFrom(slices.Delete(slices.Clone(a.stats), j*e.size, (j+1)*e.size))
+}
+
+// fresh divides all the rows into k clusters.
+func (e *explorer) fresh(k int) *allocation {
+	a := newAllocation(e.data, len(e.alphas))
+	e.divide(a, numerics.Range(0, e.rows), numerics.Range(0.0, k))
+	e.recount(a, k)
+	return e.unlessEmpty(a)
+}
+
+// grown adds a cluster: a part of another, or the neighbours of a row.
+func (e *explorer) grown(parent *allocation) *allocation {
+	a, k := parent.clone(), e.count(parent.stats)
+	if e.rng.Float64() < 0.5 {
+		// A large cluster is the more likely to hold two.
+		label := a.labels[e.rng.IntN(e.rows)]
+		rows := slices.DeleteFunc(numerics.Range(0, e.rows), func(row int) bool { return a.labels[row] != label })
+		e.divide(a, rows, []float64{label, float64(k)})
+	} else {
+		for _, row := range e.neighbours(a) {
+			a.labels[row] = float64(k)
+		}
+	}
+	e.recount(a, k+1)
+	return e.unlessEmpty(a)
+}
+
+// divide gives each row the label of the nearest of some random ones, or at times any label, which
+// leaves it to the annealing to break the symmetry.
+func (e *explorer) divide(a *allocation, rows []int, labels []float64) {
+	if e.rng.Float64() < 0.25 {
+		for _, row := range rows {
+			a.labels[row] = labels[e.rng.IntN(len(labels))]
+		}
+		return
+	}
+	columns, nearest := e.someColumns(), slices.Repeat([]float64{math.Inf(1)}, len(rows))
+	for _, label := range labels {
+		for i, distance := range e.distances(rows, rows[e.rng.IntN(len(rows))], columns) {
+			if distance < nearest[i] {
+				nearest[i], a.labels[rows[i]] = distance, label
+			}
+		}
+	}
+}
+
+// neighbours lists the rows nearest to one, which is often one that a explains badly. Their number
+// is of any order of magnitude.
+func (e *explorer) neighbours(a *allocation) []int {
+	rows, centre := numerics.Range(0, e.rows), e.rng.IntN(e.rows)
+	if e.rng.Float64() < 0.5 {
+		centre = newStrays(e.workspace, meanEta(e.workspace, a.stats, e.alphas[0])).draw(e.rng)
+	}
+	floats.Argsort(e.distances(rows, centre, e.someColumns()), rows)
+	count := math.Pow(1+float64(e.rows)/float64(e.count(a.stats)+1), e.rng.Float64())
+	return rows[:int(count)]
+}
+
+// someColumns is a random subset of any size, since clusters that differ in a few columns are
+// hidden by distances in all.
+func (e *explorer) someColumns() []int {
+	columns := numerics.Range(0, e.columns)
+	count := 1 + e.rng.IntN(e.columns)
+	for i := range count {
+		j := i + e.rng.IntN(e.columns-i)
+		columns[i], columns[j] = columns[j], columns[i]
+	}
+	return columns[:count]
+}
+
+// distances gives each row's squared distance from the centre, along some columns.
+func (d *data) distances(rows []int, centre int, columns []int) []float64 {
+	distances, from := make([]float64, len(rows)), d.cells(centre)
+	for i, row := range rows {
+		cells := d.cells(row)
+		for _, j := range columns {
+			gap := cells[(1+j)*tile] - from[(1+j)*tile]
+			distances[i] += gap * gap
+		}
+	}
+	return distances
+}
