@@ -102,6 +102,11 @@ func enumerate[Cell cmp.Ordered](cells []Cell, missing func(Cell) bool) (distinc
 	return distinct, codes
 }
 
+// fewRows is the length below which the prior of a mean is much widened. A prior that is centred
+// and scaled by a few rows predicts them better than a state that has to learn them, so each row
+// of noise would get a state. Half of this length left that fault in some tables of 40 columns.
+const fewRows = 40
+
 // standardise sets the prior from quantiles of a sample, which neither an outlier nor a
 // change of units upsets. Small steps between neighbours measure the noise within a state.
 func (o *output) standardise() error {
@@ -121,7 +126,8 @@ func (o *output) standardise() error {
 	if o.unit = cmp.Or(spread, math.Abs(o.centre), 1); steps != nil {
 		o.unit = stat.Quantile(share, stat.Empirical, steps, nil) / normalStep
 	}
-	o.conjugate = normalGamma{count: min(1, math.Pow(o.unit/spread, 2)), power: 1, scale: 0.25}
+	widening := 1 + math.Pow(fewRows/float64(len(all)), 2)
+	o.conjugate = normalGamma{count: min(1, math.Pow(o.unit/spread, 2)) / widening, power: 1, scale: 0.25}
 	if distinct := slices.Compact(slices.Clone(values)); len(distinct) < len(values) {
 		resolution := o.unit
 		for i := 1; i < len(distinct); i++ {

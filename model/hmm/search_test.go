@@ -68,3 +68,21 @@ func TestASearchThatIsCutShortIsDoubted(t *testing.T) {
 		}
 	}
 }
+
+func TestShortWideTablesGetTheirTrueStates(t *testing.T) {
+	for _, c := range []struct{ rows, columns, states int }{{3, 20, 1}, {8, 20, 1}, {14, 40, 1}, {30, 60, 1}, {8, 20, 2}} {
+		var data Data
+		rng := rand.New(rand.NewPCG(1, 1))
+		for range c.columns {
+			values := make([]float64, c.rows)
+			for row := range values {
+				values[row] = rng.NormFloat64() + 5*float64(row*c.states/c.rows)
+			}
+			data.Columns = append(data.Columns, Column{Values: values})
+		}
+		got := must(fit.Weigh(t.Context(), must(New(data)), fit.Options{})).Result(t.Context())
+		if states := got.Hyper.Number(statesName, 0); int(states) != c.states || !got.Trusted {
+			t.Errorf("%+v: %v states, with the warnings %q", c, states, got.Warnings)
+		}
+	}
+}
