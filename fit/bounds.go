@@ -1,6 +1,7 @@
 package fit
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -26,6 +27,9 @@ const (
 	// looseness is the least that a bound with a spare component lies above the free energy. Optima
 	// nearer to each other than that are equally good starts for a measurement.
 	looseness = 2
+	// missable is about twice the most nats by which one quick search has missed the optimum of real data.
+	// neighbourSearches includes two thorough ones.
+	missable, neighbourSearches = 80, 4
 	// firstSweeps suffices for a first look, since the runs start at the mode.
 	firstSweeps = 64
 )
@@ -55,11 +59,30 @@ func (f *Fit) sampleOptima(ctx context.Context) {
 				changed = f.confirm(ctx, i) || changed
 			}
 		}
+		changed = changed || f.searchNeighbours(ctx)
+		changed = changed || f.bestIsLargest() && !f.stopped(ctx) && f.addLarger(ctx)
 		changed = changed || f.drawFromBest(ctx)
 		if changed {
 			f.converge(ctx)
 		}
 	}
+}
+
+// dropOutsiders returns to their bounds the sizes past the first larger one that is out of contention.
+// They were measured on a first look at it, and their runs are the slowest to converge.
+func (f *Fit) dropOutsiders() {
+	best := f.bestIndex()
+	near := func(c candidate) bool { return f.score(c) > f.score(f.candidates[best])-contention }
+	for i := len(f.candidates) - 1; i > best+1 && !near(f.candidates[i]) && !near(f.candidates[i-1]); i-- {
+		if c := &f.candidates[i]; c.measured != nil {
+			*c = unmeasured(c.search, c.system)
+		}
+	}
+}
+
+// unmeasured is a candidate as its search has left it.
+func unmeasured(search ondo.Sampler, system ondo.System) candidate {
+	return candidate{system: search.(ondo.Solver).Solved(system), sampler: search, posterior: search.Posterior(system)}
 }
 
 // bound is the score that the candidate's search gave it.
@@ -140,19 +163,43 @@ func (f *Fit) belowBound(c candidate) bool {
 func (f *Fit) confirm(ctx context.Context, index int) bool {
 	c := &f.candidates[index]
 	before := f.bound(*c)
-	for !f.stopped(ctx) {
-		sweeps := c.search.Posterior(c.system).Sampling.Sweeps
-		first, most := c.search.Plan()
-		if sweeps >= most {
-			break
-		}
-		f.advance(ctx, c.search, sweeps+first, most)
-	}
+	f.repeat(ctx, c.search, c.system, math.MaxInt)
 	if f.bound(*c) < before+f.tolerance() {
 		return false
 	}
 	c.system = c.search.(ondo.Solver).Solved(c.system)
 	return f.bridge(ctx, index)
+}
+
+// repeat makes independent searches until they agree or give up, or there are so many in all.
+func (f *Fit) repeat(ctx context.Context, search ondo.Sampler, system ondo.System, searches int) {
+	for !f.stopped(ctx) {
+		sweeps := search.Posterior(system).Sampling.Sweeps
+		first, most := search.Plan()
+		if sweeps >= most || sweeps/first >= searches {
+			return
+		}
+		f.advance(ctx, search, sweeps+first, most)
+	}
+}
+
+// searchNeighbours gives the sizes beside the best a few more searches, since one alone may have
+// put them behind. It reports whether that changed a free energy.
+func (f *Fit) searchNeighbours(ctx context.Context) (changed bool) {
+	best := f.bestIndex()
+	for _, i := range []int{best - 1, best + 1} {
+		if i < 0 || i == len(f.candidates) || f.bound(f.candidates[best])-f.bound(f.candidates[i]) > missable {
+			continue
+		}
+		c := &f.candidates[i]
+		search, before := cmp.Or(c.search, c.sampler), f.bound(*c)
+		f.repeat(ctx, search, c.system, neighbourSearches)
+		found := unmeasured(search, c.system)
+		if found.posterior != nil && f.score(found) > before+looseness {
+			*c, changed, f.summary = found, true, nil
+		}
+	}
+	return changed
 }
 
 // searchNeeds are those of a candidate whose runs started from a search's optimum.

@@ -49,6 +49,7 @@ func (f *Fit) tolerance() float64 {
 // converge lengthens the runs until nothing falls short, or a limit is reached.
 func (f *Fit) converge(ctx context.Context) {
 	for f.lengthen(ctx) && f.measure() {
+		f.dropOutsiders()
 	}
 	f.shortfalls = f.explain(ctx, f.needs(true))
 }
