@@ -29,12 +29,14 @@ type Chart interface {
 	// Draw undoes Point, or returns nil outside the chart. logVolume is the logarithm
 	// of the Jacobian, times the number of copies of the chart that symmetry makes.
 	Draw(point []float64) (draw []float64, logVolume float64)
+	// Conditionals imputes the hidden variables for each draw, and mixes the posteriors given them.
+	Conditionals(draws [][]float64, rng *rand.Rand) Reference
 }
 
 // Bridge is the engine named "bridge": a system's own chains, and a free energy by
-// bridge sampling between them and a normal distribution that is fitted to them.
+// bridge sampling between them and a reference that is fitted to them.
 //
-// It suits a posterior with one mode, symmetries apart, and costs far less than a
+// It suits a posterior whose modes the chains move between, and costs far less than a
 // ladder of temperatures. A mode that no chain visits is left out.
 type Bridge struct{}
 
@@ -88,7 +90,6 @@ func (b *bridged) Advance(ctx context.Context, sweeps int) {
 // weigh tries each run against a reference from the runs of the other parity, since
 // one fitted to the same draws would bias the ratio.
 func (b *bridged) weigh(ctx context.Context) {
-	const leastProposals = 8
 	points, logPosteriors := make([][][]float64, b.Runs()), make([][]float64, b.Runs())
 	parallel.For(b.threads, b.Runs(), func(_, run int) {
 		draws, logLiks := b.Kept(run)
@@ -99,7 +100,7 @@ func (b *bridged) weigh(ctx context.Context) {
 			}
 		}
 	})
-	references := [2]*reference{fitReference(points, 1), fitReference(points, 0)}
+	references := [2]Reference{b.reference(ctx, points, 1), b.reference(ctx, points, 0)}
 	if references[0] == nil || references[1] == nil {
 		return
 	}
@@ -107,19 +108,59 @@ func (b *bridged) weigh(ctx context.Context) {
 	parallel.For(b.threads, b.Runs(), func(_, run int) {
 		q, rng := references[run%2], b.options.Stream("reference", run)
 		for i, point := range points[run] {
-			out[run].Add(q.logDensity(point) - logPosteriors[run][i])
+			out[run].Add(q.LogDensity(point) - logPosteriors[run][i])
 		}
-		// Proposals are independent, and so worth more than the chain's draws.
-		for i := 0; i < leastProposals || i < len(points[run])/2 && ctx.Err() == nil; i++ {
-			proposal, logReference := q.draw(rng)
-			logRatio := math.Inf(-1)
-			if draw, logVolume := b.chart.Draw(proposal); draw != nil {
-				logRatio = b.system.LogLikelihood(draw) + b.system.LogPrior(draw) + logVolume - logReference
-			}
-			in[run].Add(logRatio)
-		}
+		in[run] = b.propose(ctx, q, rng, max(len(points[run])/2, b.sweeps/sweepsPerProposal))
 	})
 	b.logTotals, b.overlap = estimate(in, out)
+	widen(b.logTotals[1:], unmixedError(points), b.options.Stream("unmixed", 0))
+}
+
+const (
+	// Proposals are independent, and so worth more than the chain's draws. They keep growing in
+	// number once those are thinned.
+	sweepsPerProposal = 8
+	// proposalBatch is the number of proposals between looks at the context, and the least made.
+	proposalBatch = 8
+	// Each conditional costs a product for each parameter at every point. So many of them take
+	// about as long as the rest of a point's work on short data.
+	mostConditionals = 256
+)
+
+// reference is fitted to the runs of one parity, and is nil if they are too short.
+func (b *bridged) reference(ctx context.Context, points [][][]float64, parity int) Reference {
+	normal := fitReference(points, parity)
+	if normal == nil {
+		return nil
+	}
+	var draws [][]float64
+	for run := parity; run < b.Runs(); run += 2 {
+		kept, _ := b.Kept(run)
+		draws = append(draws, kept...)
+	}
+	// Long data make each conditional too narrow to be worth its sweep.
+	chosen := make([][]float64, min(mostConditionals, len(draws)/4, int(roundWork*10/b.cost)))
+	if len(chosen) < proposalBatch || ctx.Err() != nil {
+		return normal
+	}
+	for i := range chosen {
+		chosen[i] = draws[i*len(draws)/len(chosen)]
+	}
+	return equalMixture{normal, b.chart.Conditionals(chosen, b.options.Stream("conditionals", parity))}
+}
+
+// propose weighs some draws of a reference by the posterior.
+func (b *bridged) propose(ctx context.Context, q Reference, rng *rand.Rand, count int) (side bridge.Side) {
+	for side.Attempts == 0 || side.Attempts < count && ctx.Err() == nil {
+		for _, point := range q.Sample(rng, proposalBatch) {
+			logRatio := math.Inf(-1)
+			if draw, logVolume := b.chart.Draw(point); draw != nil {
+				logRatio = b.system.LogLikelihood(draw) + b.system.LogPrior(draw) + logVolume - q.LogDensity(point)
+			}
+			side.Add(logRatio)
+		}
+	}
+	return side
 }
 
 // estimate gives a log ratio and its jackknife. Where the two sides hardly overlap,

@@ -12,6 +12,25 @@ import (
 	"gonum.org/v1/gonum/stat"
 )
 
+// Reference is a normalised distribution of a chart's points. It serves several goroutines at once.
+type Reference interface {
+	Sample(rng *rand.Rand, count int) [][]float64
+	// LogDensity is asked only of points within the chart.
+	LogDensity(point []float64) float64
+}
+
+// equalMixture is nearly as good a reference as the better of its two parts.
+type equalMixture [2]Reference
+
+func (m equalMixture) Sample(rng *rand.Rand, count int) [][]float64 {
+	first := (count + rng.IntN(2)) / 2
+	return append(m[0].Sample(rng, first), m[1].Sample(rng, count-first)...)
+}
+
+func (m equalMixture) LogDensity(point []float64) float64 {
+	return floats.LogSumExp([]float64{m[0].LogDensity(point), m[1].LogDensity(point)}) - math.Ln2
+}
+
 // reference is a normal distribution. It is factored in standard units, so that
 // coordinates may have any scales.
 type reference struct {
@@ -76,20 +95,23 @@ func (q *reference) standardise(point []float64) []float64 {
 	return z
 }
 
-func (q *reference) logDensity(point []float64) float64 {
+func (q *reference) LogDensity(point []float64) float64 {
 	z := q.standardise(point)
 	blas64.Trsv(blas.Trans, q.factor, blas64.Vector{N: len(z), Data: z, Inc: 1})
 	return q.logPeak - floats.Dot(z, z)/2
 }
 
-func (q *reference) draw(rng *rand.Rand) (point []float64, logDensity float64) {
-	point = make([]float64, len(q.mean))
-	for i := range point {
-		point[i] = rng.NormFloat64()
+func (q *reference) Sample(rng *rand.Rand, count int) [][]float64 {
+	points := make([][]float64, count)
+	for at := range points {
+		point := make([]float64, len(q.mean))
+		for i := range point {
+			point[i] = rng.NormFloat64()
+		}
+		blas64.Trmv(blas.Trans, q.factor, blas64.Vector{N: len(point), Data: point, Inc: 1})
+		floats.Mul(point, q.sd)
+		floats.Add(point, q.mean)
+		points[at] = point
 	}
-	logDensity = q.logPeak - floats.Dot(point, point)/2
-	blas64.Trmv(blas.Trans, q.factor, blas64.Vector{N: len(point), Data: point, Inc: 1})
-	floats.Mul(point, q.sd)
-	floats.Add(point, q.mean)
-	return point, logDensity
+	return points
 }

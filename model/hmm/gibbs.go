@@ -13,7 +13,6 @@ import (
 	"github.com/ondo-bayes/ondo/engine/meanfield"
 	"github.com/ondo-bayes/ondo/internal/assign"
 	"github.com/ondo-bayes/ondo/internal/numerics"
-	"github.com/ondo-bayes/ondo/internal/simd"
 )
 
 // Chart implements [gibbs.Charted]. Of the labellings of a draw, the chart holds the one
@@ -59,37 +58,28 @@ func (m *mode) Point(draw []float64) []float64 {
 
 // Draw implements [gibbs.Chart].
 func (m *mode) Draw(point []float64) (draw []float64, logVolume float64) {
-	draw, logVolume = m.newDraw(), numerics.LogGamma(float64(m.states+1))
-	for _, b := range m.blocks {
-		var logJacobian float64
-		point, logJacobian = b.unflatten(b.drawAt.of(draw), point, b.sumsAt.of(m.sums))
-		logVolume += logJacobian
-	}
-	if !(logVolume > math.Inf(-1)) || !slices.IsSorted(m.labelling(draw)) {
+	draw, logJacobian := m.unflatten(point)
+	if !(logJacobian > math.Inf(-1)) || !slices.IsSorted(m.labelling(draw)) {
 		return nil, 0
 	}
-	return draw, logVolume
+	return draw, logJacobian + numerics.LogGamma(float64(m.states+1))
+}
+
+// unflatten undoes Point, whatever the labelling.
+func (m *mode) unflatten(point []float64) (draw []float64, logJacobian float64) {
+	draw = m.newDraw()
+	for _, b := range m.blocks {
+		var own float64
+		point, own = b.unflatten(b.drawAt.of(draw), point, b.sumsAt.of(m.sums))
+		logJacobian += own
+	}
+	return draw, logJacobian
 }
 
 // NewChain implements [gibbs.System] and [gibbs.Chart].
 func (m *mode) NewChain(seed *rand.Rand, _ int) gibbs.Chain {
-	return &walker{mode: m, rng: simd.NewRand(seed), imputed: slices.Clone(m.sums)}
+	return m.newWalker(seed)
 }
 
 // Doubts implements [gibbs.Chart].
 func (m *mode) Doubts() []string { return m.doubts }
-
-// walker draws the parameters given the states, and all the states given the parameters.
-type walker struct {
-	*mode
-	rng           *simd.Rand
-	imputed, draw []float64
-}
-
-func (w *walker) Sweep() (logLik float64) {
-	w.draw = w.sample(w.imputed, w.rng)
-	w.with(w.coefficients(w.draw), func(c *chain) { logLik = c.impute(w.imputed, w.rng) })
-	return logLik
-}
-
-func (w *walker) Draw() []float64 { return w.permuted(w.draw, w.labelling(w.draw)) }

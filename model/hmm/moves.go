@@ -18,13 +18,7 @@ import (
 func (e *estimate) merging(state int) (partner int, cost float64) {
 	cost = math.Inf(1)
 	for other := range e.states {
-		lost := 0.0
-		for column := range e.outputs {
-			b := e.outputBlock(state, column)
-			own, theirs := b.sumsAt.of(e.sums), e.outputBlock(other, column).sumsAt.of(e.sums)
-			pooled := floats.AddTo(make([]float64, len(own)), own, theirs)
-			lost += b.logEvidence(own) + b.logEvidence(theirs) - b.logEvidence(pooled)
-		}
+		lost := e.poolingCost(e.sums, state, other)
 		if other != state && lost < cost {
 			partner, cost = other, lost
 		}
