@@ -133,6 +133,11 @@ func (c *temperedChains) measure() temperedEstimates {
 	}
 	wbic := c.average(kept, func(logLik float64) float64 { return -logLik })
 	coefficient := c.average(kept, func(logLik float64) float64 { return math.Pow(c.beta*(logLik+wbic.Value), 2) })
+	// Short runs that miss the tail give a low variance and a low error with it. No error is less than
+	// that of as many effective normal draws.
+	if c.effort < 1 {
+		coefficient.SE = max(coefficient.SE, coefficient.Value*math.Sqrt(2/summary.ESSBulk))
+	}
 	return temperedEstimates{wbic: wbic, coefficient: coefficient, mixed: summary.RHat <= mostChainRHat}
 }
 
