@@ -165,7 +165,7 @@ type Transition struct {
 	Along    string             `json:"along"`
 	At       map[string]float64 `json:"at"`
 	Interval [2]float64         `json:"interval"`
-	// Kind is "jump" or "gradual".
+	// Kind is "jump" or "gradual", or "unknown" if the runs that found it did not mix.
 	Kind string `json:"kind"`
 	// Below and Above name the phases on each side, where the model names them.
 	Below string `json:"below,omitempty"`

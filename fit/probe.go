@@ -27,8 +27,22 @@ func (f *Fit) nearby(ctx context.Context, name string, setting ondo.Setting, ind
 	trial, err := f.trial(ctx, f.Settings().With(name, setting), index)
 	if err == nil {
 		trial.measureBounds(ctx)
+		trial.clearDoubts(ctx, f.trialDoublings)
 	}
 	return trial, err
+}
+
+// clearDoubts doubles the best candidate's runs, up to so many times, until they have mixed.
+func (f *Fit) clearDoubts(ctx context.Context, doublings int) {
+	for range doublings {
+		best := f.best()
+		sweeps := best.posterior.Sampling.Sweeps
+		if best.posterior.Doubts == nil || sweeps >= f.mostSweeps(best.sampler) || f.stopped(ctx) {
+			return
+		}
+		f.advance(ctx, best.sampler, 2*sweeps, 0)
+		f.measure()
+	}
 }
 
 // probe gives a candidate without a sampler if it takes a fresh start.

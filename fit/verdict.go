@@ -21,7 +21,22 @@ func (f *Fit) addVerdict(ctx context.Context, result *ondo.Result) {
 		directions = f.directions(ctx, here, result.ElpdLOO)
 	}
 	surveys := make([]phase.Survey, len(directions))
-	parallel.For(f.options.Threads, len(directions), func(_, i int) { surveys[i] = directions[i].Survey(here) })
+	parallel.For(f.options.Threads, len(directions), func(_, i int) {
+		surveys[i] = directions[i].Survey(here)
+		if !mayHideJump(surveys[i]) {
+			return
+		}
+		if _, probes := f.best().sampler.(ondo.Prober); !probes {
+			longer := *f
+			longer.trialDoublings = kindDoublings
+			if again := longer.directions(ctx, here, result.ElpdLOO)[i].Survey(here); again.Nearest != nil {
+				surveys[i] = again
+			}
+		}
+		if mayHideJump(surveys[i]) {
+			surveys[i].Nearest.Kind = "unknown"
+		}
+	})
 	old := result.Phase
 	result.Phase = phase.Judge(here, surveys)
 	result.Phase.SpecificHeat, result.Phase.OrderParameter = old.SpecificHeat, cmp.Or(result.Phase.OrderParameter, old.OrderParameter)
@@ -31,6 +46,21 @@ func (f *Fit) addVerdict(ctx context.Context, result *ondo.Result) {
 	if f.options.Detail && len(surveys) > 0 {
 		result.Figures = append(result.Figures, phase.Figure(here, surveys))
 	}
+}
+
+// kindDoublings takes the trials to a few seconds, in which those of small first-order systems mix.
+const kindDoublings = 3
+
+// mayHideJump reports whether a peak is called gradual by runs that have not mixed. Those still
+// find a peak, but one that keeps to one phase does not see the energy's two modes.
+func mayHideJump(s phase.Survey) bool {
+	if s.Nearest == nil || s.Nearest.Kind != "gradual" {
+		return false
+	}
+	return slices.ContainsFunc(s.Curve.Points, func(p phase.Point) bool {
+		atPeak := s.Nearest.Interval[0] <= p.Value && p.Value <= s.Nearest.Interval[1]
+		return atPeak && p.Phases == nil && p.Doubts != nil
+	})
 }
 
 func (f *Fit) directions(ctx context.Context, here *ondo.Posterior, elpd *ondo.Estimate) []phase.Direction {

@@ -29,6 +29,8 @@ type Fit struct {
 	summary *summary
 	// leftOut holds each row's leave-one-out log density in the last result.
 	leftOut []float64
+	// trialDoublings is how often a verdict's trial may double its runs to clear their doubts.
+	trialDoublings int
 }
 
 type candidate struct {
