@@ -49,24 +49,39 @@ func cool(ctx context.Context, s *space, p *prior, h *search, o ondo.Options, wa
 	loose.a, loose.b = make([]float64, len(loose.leaves)), make([]float64, len(loose.leaves))
 	t := newTroupe(s, o, walkers, starts, only(&chart{funnel: &loose, normal: first, step: 0.2, mostSteps: rungSteps}, nil))
 	for k := 0; k <= count && (k == 0 || ctx.Err() == nil); k++ {
-		if t.powers.Likelihood = top; k < count {
-			t.powers.Likelihood = top * math.Pow(p.reach/top, 1-float64(k)/float64(count))
+		beta := top
+		if k < count {
+			beta = top * math.Pow(p.reach/top, 1-float64(k)/float64(count))
 		}
-		// Every labelling is sampled, so the chart has to suit them all alike.
-		for _, w := range t.walkers {
-			h.symmetry.scramble(w.rng, w.x)
-		}
-		t.rehearse(ctx, moves, true)
-		t.refit(fitting{widest: 4}, false)
-		t.rehearse(ctx, moves, true)
-		logLiks := make([]float64, len(t.draws))
-		for i, d := range t.draws {
-			logLiks[i] = max(-math.MaxFloat64, possible(d.Logs.Likelihood))
-		}
-		stages = append(stages, stage{t.powers.Likelihood, t.charts[0], t.states(), (quantile(logLiks, 0.9) - quantile(logLiks, 0.3)) / 1.8})
+		stages = append(stages, t.annealAt(ctx, beta, h.symmetry, moves))
 	}
 	return stages
 }
+
+// annealAt moves the walkers at one power of the likelihood, and fits a chart there.
+func (t *troupe) annealAt(ctx context.Context, beta float64, labels symmetry, moves int) stage {
+	t.powers.Likelihood = beta
+	// Every labelling is sampled, so the chart has to suit them all alike.
+	for _, w := range t.walkers {
+		labels.scramble(w.rng, w.x)
+	}
+	t.rehearse(ctx, moves, true)
+	t.refit(fitting{widest: 4}, false)
+	t.rehearse(ctx, moves, true)
+	logLiks := make([]float64, len(t.draws))
+	for i, d := range t.draws {
+		logLiks[i] = max(-math.MaxFloat64, possible(d.Logs.Likelihood))
+	}
+	return stage{beta, t.charts[0], t.states(), (quantile(logLiks, 0.9) - quantile(logLiks, 0.3)) / 1.8}
+}
+
+// hotterThan gives the stages at lower powers than beta.
+func (s schedule) hotterThan(beta float64) schedule {
+	return slices.DeleteFunc(slices.Clone(s), func(st stage) bool { return st.beta >= beta })
+}
+
+// ends are where the annealed walkers were last.
+func (st stage) ends() []state { return slices.Clone(st.draws[len(st.draws)-troupeSize:]) }
 
 // at is the coldest stage that is needed for a power.
 func (s schedule) at(beta float64) *stage {

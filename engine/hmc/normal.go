@@ -36,12 +36,16 @@ func (n *normal) expand(y, scores []float64) {
 // standardise is the inverse of expand. It uses up y.
 func (n *normal) standardise(scores, y []float64) {
 	floats.Sub(y, n.centre)
+	// The scores hold the core side by side until its own are known.
+	core := scores[:len(n.core)]
 	for k, j := range n.core {
-		sum := 0.0
-		for i, weight := range n.inverse[k] {
-			sum += weight * y[n.core[i]]
-		}
-		scores[j] = sum
+		core[k] = y[j]
+	}
+	for k, j := range n.core {
+		y[j] = floats.Dot(n.inverse[k], core)
+	}
+	for _, j := range n.core {
+		scores[j] = y[j]
 	}
 	if len(n.core) == len(y) {
 		return
@@ -71,14 +75,12 @@ func (n *normal) slope(dst, scores []float64) {
 			dst[j] = -scores[j] / scale
 		}
 	}
-	byScore := make([]float64, len(n.core))
+	byCore := make([]float64, len(n.core))
 	for k, j := range n.core {
-		byScore[k] = -scores[j] - floats.Dot(n.columns[k], dst)
+		floats.AddScaled(byCore, -scores[j]-floats.Dot(n.columns[k], dst), n.inverse[k])
 	}
-	for k, row := range n.inverse {
-		for i, weight := range row {
-			dst[n.core[i]] += weight * byScore[k]
-		}
+	for k, j := range n.core {
+		dst[j] += byCore[k]
 	}
 }
 

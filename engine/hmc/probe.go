@@ -67,9 +67,10 @@ func (s *sampler) Probe(ctx context.Context, target ondo.System, relative bool, 
 	return probe, nil
 }
 
-// glance makes a probe's short runs.
+// glance makes a probe's short runs. They are no round of [sampler.Advance]: that longer ones
+// follow does not show the reference to be poor.
 func (s *sampler) glance(ctx context.Context) {
-	s.Advance(ctx, min(96, max(40, s.sweepsFor(probeWork))))
+	s.inner.Advance(ctx, min(96, max(40, s.sweepsFor(probeWork))))
 }
 
 // probeHotter weighs the same system at a higher temperature as carefully as a fit would,

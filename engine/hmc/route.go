@@ -51,7 +51,12 @@ func newRoute(v *survey, stages schedule) *route {
 func (r *route) fromPrior() bool { return r.schedule != nil }
 
 // top is the ladder's last rung.
-func (r *route) top() float64 { return ondo.InverseTemperature(r) }
+func (r *route) top() float64 {
+	if r.fromPrior() {
+		return r.space.powers.Likelihood
+	}
+	return 1
+}
 
 func (r *route) Len() int { return r.space.system.Len() }
 

@@ -101,6 +101,10 @@ func (s *sampler) restart(ctx context.Context) {
 	if !s.ladder || old.fromPrior() || old.space.rough() || old.space.smooth == 0 || s.inner.Posterior(old) == nil {
 		return
 	}
+	// In many dimensions, patches cost more than they save in the moments of the log-likelihood.
+	if old.controlled && old.space.smooth > mostTypical {
+		return
+	}
 	m := s.survey.mend(ctx, old.reference, slices.Concat(s.inner.Draws(old, min(mendDraws, mendCells/len(old.space.coordinates)))...), s.rounds)
 	if m == nil || !numerics.Finite(m.misfit) {
 		return

@@ -15,6 +15,10 @@ import (
 // div(v p)/p has mean zero for any smooth field v. With u the whitened coordinates, v = u and
 // v = L u give two such terms that explain L and its square exactly if p is normal.
 
+// stretch is the step along u of the differences that stand for derivatives. Any step leaves the
+// controls' means at zero, so it only has to be small and far above rounding error.
+const stretch = 1e-5
+
 // steinTerms gives div(u p)/p and the derivative of L along u, or zeros if they are not wanted.
 func (p *replica) steinTerms() (divergence, derivative float64) {
 	r, s := p.route, p.route.space
@@ -23,15 +27,15 @@ func (p *replica) steinTerms() (divergence, derivative float64) {
 	}
 	e, c, f := s.borrow(), r.reference.charts[0], p.flight
 	defer s.giveBack(e)
-	points := []*Point{s.request(p.x, s.powers), s.request(p.x, priorOnly)}
-	e.Evaluate(points)
-	var along [2]float64
-	for i, point := range points {
-		c.standardise(&f.place, f.scores, p.x)
-		c.pull(&f.place, f.force, point)
-		along[i] = floats.Dot(f.scores, f.force)
-	}
-	return float64(s.smooth) + along[0], (along[0] - along[1]) / s.powers.Likelihood
+	x := slices.Clone(p.x)
+	c.standardise(&f.place, f.scores, x)
+	before := p.logs.Total(s.powers) + c.logVolume(&f.place)
+	floats.Scale(1+stretch, f.scores)
+	c.expand(&f.place, x, f.scores)
+	logs := s.logs(e, x)
+	after := logs.Total(s.powers) + c.logVolume(&f.place) + float64(s.smooth)*math.Log1p(stretch)
+	excess := math.Expm1(after - before)
+	return excess / stretch, (1 + excess) * (logs.Likelihood - p.logs.Likelihood) / stretch
 }
 
 // mostControlScore is how many standard errors a control's mean may be from zero. Beyond it the

@@ -5,6 +5,8 @@ import (
 	"context"
 	"math"
 	"slices"
+
+	"github.com/ondo-bayes/ondo"
 )
 
 // survey is what is learnt of a posterior before it is sampled.
@@ -27,8 +29,9 @@ type survey struct {
 	uncharted float64
 	// uncovered is about the share of the posterior that the modes do not explain.
 	uncovered float64
-	// annealed is the normal that the last annealed walkers ended with.
-	annealed *chart
+	// annealed holds the stages of the last annealed walkers, and begun those of another survey's
+	// walkers, which the next ones here go on from.
+	annealed, begun schedule
 	// rivals is the mass of the other modes, on the same scale.
 	rivals float64
 	// unpatched is true if one chart will do for each mode.
@@ -70,7 +73,7 @@ func (v *survey) hotter(ctx context.Context, s *space) (_ *survey, err error) {
 	for _, m := range v.modes {
 		known = append(known, s.highest(m.draws))
 	}
-	there := &survey{space: s, prior: v.prior}
+	there := &survey{space: s, prior: v.prior, begun: v.annealed.hotterThan(s.powers.Likelihood)}
 	if there.search, err = v.search.repeated(ctx, s, v.prior, known); err != nil {
 		return nil, err
 	}
@@ -119,10 +122,8 @@ func (v *survey) scout(ctx context.Context, round, moves int) {
 	if ctx.Err() != nil {
 		return
 	}
-	stages := cool(ctx, s, v.prior, v.search, s.options.Derive("scout", round), troupeSize, moves)
-	v.annealed = stages[len(stages)-1].chart
-	ends := stages[len(stages)-1].draws
-	ends = ends[len(ends)-troupeSize:]
+	v.annealed = v.anneal(ctx, s.options.Derive("scout", round), moves)
+	ends := v.annealed[len(v.annealed)-1].ends()
 	slices.SortStableFunc(ends, func(a, b state) int { return cmp.Compare(b.logs.Total(s.powers), a.logs.Total(s.powers)) })
 	for _, end := range ends {
 		// From a very wide prior, walkers may have been too brief to come near the data.
@@ -135,6 +136,17 @@ func (v *survey) scout(ctx context.Context, round, moves int) {
 		}
 		v.consider(ctx, spare{end, lag}, lag < s.window())
 	}
+}
+
+func (v *survey) anneal(ctx context.Context, o ondo.Options, moves int) schedule {
+	s, stages := v.space, v.begun
+	if len(stages) == 0 {
+		return cool(ctx, s, v.prior, v.search, o, troupeSize, moves)
+	}
+	v.begun = nil
+	last := stages[len(stages)-1]
+	t := newTroupe(s, o, troupeSize, last.ends(), only(last.chart, nil))
+	return append(stages, t.annealAt(ctx, s.powers.Likelihood, v.search.symmetry, moves))
 }
 
 func (v *survey) explained(at state) bool {

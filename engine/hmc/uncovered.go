@@ -40,7 +40,7 @@ func (v *survey) measureUncovered() {
 		byPrior += share(at, s.powers.Likelihood*at.logs.Likelihood) / float64(count)
 	}
 	if v.annealed != nil {
-		proposal, p := only(v.annealed, nil), newPlace(s.smooth)
+		proposal, p := only(v.annealed[len(v.annealed)-1].chart, nil), newPlace(s.smooth)
 		for _, point := range s.referenceDraws(proposal, count) {
 			logWeight := point.Logs.Total(s.powers) - proposal.logDensity(&p, point.X)
 			byWalkers += share(state{point.X, point.Logs}, logWeight) / float64(count)
