@@ -12,7 +12,7 @@ func (s *search) replicate(ctx context.Context, most int) {
 	for s.Restart != nil && s.replicates.Len() < most && !s.replicates.Confirmed() && ctx.Err() == nil {
 		other := &search{
 			Problem: s.Restart(ctx, s.replicates.Thorough()).withDefaults(), method: s.method, system: s.system,
-			options: s.options.Derive("replicate", s.replicates.Len()), rivals: s.rivals,
+			options: s.options.Derive("replicate", s.replicates.Len()), rivals: s.rivals, earlier: s.replicates,
 		}
 		other.descend(ctx, other.Limit)
 		// A search that was cut short is evidence only if it did better.

@@ -35,6 +35,8 @@ type search struct {
 	taken atomic.Int64
 	// replicates has the ends of this search, once it is over, and of those that repeat it.
 	replicates optima.Replicates
+	// earlier, if this search repeats others, has their ends.
+	earlier optima.Replicates
 }
 
 // run is a state with its history.
@@ -212,7 +214,7 @@ func (s *search) tryMoves(ctx context.Context, moves []Move, worth float64) *run
 		moves = moves[:min(len(moves), s.Patience*batch)]
 	}
 	for some := range slices.Chunk(moves, batch) {
-		if s.round++; s.round > s.Rounds || ctx.Err() != nil {
+		if s.round++; s.round > s.Rounds || ctx.Err() != nil || s.earlier.Redundant(s.optimum(), s.work()) {
 			break
 		}
 		runs := s.race(ctx, some, s.options.Derive("moves", s.round))

@@ -2,6 +2,7 @@ package search
 
 import (
 	"fmt"
+	"math"
 	"slices"
 )
 
@@ -56,6 +57,13 @@ func (r *Replicates) differ() bool { return r.hits() < r.Len() }
 // Thorough reports whether the next search should try harder. All but the first two should: either
 // those differed, or they were cheap, and quick searches can all fall into one wide, shallow optimum.
 func (r *Replicates) Thorough() bool { return r.Len() >= quick }
+
+// Redundant reports whether a search under way, at some cost after some work, may as well end. It
+// has reached the optimum where all the others did, and together they have cost enough to confirm it.
+func (r *Replicates) Redundant(cost, work float64) bool {
+	known := r.Len() > 0 && !r.differ() && math.Abs(cost-r.costs[0]) <= r.Same
+	return known && r.work+work >= noticedWork
+}
 
 // Confirmed reports whether the best optimum has been reached often enough to be believed.
 func (r *Replicates) Confirmed() bool {

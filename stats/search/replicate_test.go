@@ -29,3 +29,27 @@ func TestWhenSearchesConfirmAnOptimum(t *testing.T) {
 		}
 	}
 }
+
+func TestWhenARepeatMayEndEarly(t *testing.T) {
+	const cheap, dear = 1e3, 1e10
+	for name, c := range map[string]struct {
+		costs      []float64
+		cost, work float64
+		redundant  bool
+	}{
+		"the first search":         {nil, 1, dear, false},
+		"a dear one agrees":        {[]float64{1}, 1.05, dear, true},
+		"it has done better":       {[]float64{1}, 0, dear, false},
+		"it has done worse":        {[]float64{1}, 2, dear, false},
+		"all have been cheap":      {[]float64{1, 1, 1}, 1, cheap, false},
+		"there are several optima": {[]float64{1, 9, 1}, 1, dear, false},
+	} {
+		r := Replicates{Same: 0.1}
+		for _, cost := range c.costs {
+			r.Add(cost, cheap)
+		}
+		if r.Redundant(c.cost, c.work) != c.redundant {
+			t.Errorf("%s: redundant is %v", name, !c.redundant)
+		}
+	}
+}
