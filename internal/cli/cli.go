@@ -14,6 +14,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime"
 	"runtime/debug"
 	"strings"
 	"syscall"
@@ -51,6 +52,8 @@ func Main() (status int) {
 			status = int(failed)
 		}
 	}()
+	// Untouched memory takes no pages, and spares a small fit most of its garbage collections.
+	defer runtime.KeepAlive(make([]byte, 16<<20))
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	signals := make(chan os.Signal, 2)
