@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/ondo-bayes/ondo"
 )
@@ -50,12 +51,13 @@ func reduceVariance(p *ondo.Posterior, chains [][][]float64) {
 	if len(draws) < runs {
 		return
 	}
-	sums := make([]products, runs)
+	sums, squares := make([]products, runs), make([]float64, len(draws))
 	for i, draw := range draws {
 		t := tail(draw)
 		x := t[tailLikelihood] - centre
 		divergence, derivative := t[tailDivergence], t[tailDerivative]
 		sums[i*runs/len(draws)].add([terms]float64{1, divergence, x*divergence + derivative, x, x * x})
+		squares[i] = x * x
 	}
 	// Entry 0 is of all the runs, and the rest leave one out.
 	totals := make([]products, 1+runs)
@@ -66,11 +68,15 @@ func reduceVariance(p *ondo.Posterior, chains [][][]float64) {
 			}
 		}
 	}
+	// An error from a few runs may be far too small by chance, so none is taken to be less than that
+	// of independent draws. Otherwise the controls are dropped just when they have most to correct.
+	count := float64(len(draws))
 	for control := 1; control < known; control++ {
 		mean := ondo.Jackknife(runs, func(without int) float64 {
 			return totals[1+without][control] / totals[1+without][0]
 		})
-		if !(math.Abs(mean.Value) < mostControlScore*mean.SE) {
+		independent := math.Sqrt(totals[0][control*terms+control]) / count
+		if !(math.Abs(mean.Value) < mostControlScore*max(mean.SE, independent)) {
 			return
 		}
 	}
@@ -84,7 +90,8 @@ func reduceVariance(p *ondo.Posterior, chains [][][]float64) {
 		return ondo.Jackknife(runs, func(without int) float64 { return weights[1+without][0].Variance }).SE
 	}
 	// Taking the smaller of two similar errors would understate it.
-	if errorOf(reduced) < errorOf(weights)/2 && reduced[0][0].Variance >= 0 {
+	plainError := max(errorOf(weights), stat.StdErr(stat.StdDev(squares, nil), count))
+	if errorOf(reduced) < plainError/2 && reduced[0][0].Variance >= 0 {
 		p.Weights, p.Jackknife = reduced[0], reduced[1:]
 	}
 }
