@@ -27,7 +27,7 @@ func readInTime(ctx context.Context, o fit.Options, read func(context.Context) e
 // unread ends a command whose data could not be read. If that was for lack of time, it says so
 // in a result without figures, and leaves the files of --out as they were.
 func (o *output) unread(m model, seed uint64, err error) error {
-	if !errors.Is(err, context.DeadlineExceeded) {
+	if !errors.Is(err, context.DeadlineExceeded) || o.cmd.Context().Err() != nil {
 		return err
 	}
 	const warning = "The time limit ended the run while it was still reading the data. Try a longer --max-time."

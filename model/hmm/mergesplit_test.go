@@ -39,7 +39,8 @@ func TestASpareStateMovesBetweenRegimes(t *testing.T) {
 	}
 	long := measure(0, 3000)
 	for seed := uint64(1); seed <= 4; seed++ {
-		if short := measure(seed, 100); math.Abs(short.Value-long.Value) > 3*math.Hypot(short.SE, long.SE) || long.SE > 0.1 {
+		short := measure(seed, 100)
+		if math.Abs(short.Value-long.Value) > 3*math.Hypot(short.SE, long.SE) || long.SE > 0.1 {
 			t.Errorf("seed %d: short runs give %v, and long ones %v", seed, short, long)
 		}
 	}

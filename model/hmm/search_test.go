@@ -70,7 +70,8 @@ func TestASearchThatIsCutShortIsDoubted(t *testing.T) {
 }
 
 func TestShortWideTablesGetTheirTrueStates(t *testing.T) {
-	for _, c := range []struct{ rows, columns, states int }{{3, 20, 1}, {8, 20, 1}, {14, 40, 1}, {30, 60, 1}, {8, 20, 2}} {
+	cases := []struct{ rows, columns, states int }{{3, 20, 1}, {8, 20, 1}, {14, 40, 1}, {30, 60, 1}, {8, 20, 2}}
+	for _, c := range cases {
 		var data Data
 		rng := rand.New(rand.NewPCG(1, 1))
 		for range c.columns {
