@@ -93,7 +93,8 @@ func (s *sampler) review(ctx context.Context) {
 		// An error of half the Monte Carlo error adds a tenth to it.
 		noise := math.Sqrt(min(s.network.Variances[phase+1], 1))
 		gap := floats.Max(relevance) - relevance[phase]
-		standings[phase] = Standing{LogWeight: s.network.Logs[phase+1], Slack: max(noise/2, leastSlack) + gap/GapPerSlack}
+		slack := max(noise/2, leastSlack) + gap/GapPerSlack
+		standings[phase] = Standing{LogWeight: s.network.Logs[phase+1], Slack: slack}
 	}
 	s.unsearched = reviewer.Review(ctx, walkers, standings, s.sweeps)
 }

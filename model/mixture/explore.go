@@ -152,7 +152,7 @@ func (e *explorer) try(ctx context.Context, start *allocation, beta float64) flo
 	if end.allocation == nil || !(end.score > worth) {
 		return math.Inf(-1)
 	}
-	found := append(e.found[phase], end)
+	found := slices.Insert(e.found[phase], 0, end)
 	slices.SortStableFunc(found, func(a, b partition) int { return cmp.Compare(b.score, a.score) })
 	found = slices.CompactFunc(found, func(a, b partition) bool { return math.Abs(a.score-b.score) < sameBound })
 	worth = found[0].score - e.gap
@@ -196,7 +196,8 @@ func (c *collapser) settle(ctx context.Context, a *allocation, alphas []float64,
 func (c *collapser) measure(a *allocation, alphas []float64, sweeps int) (score float64) {
 	c.impute(a)
 	for sweep := range sweeps {
-		score += c.sweep(a, sweepPlan{alphas: alphas, beta: 1, resumes: sweep > 0}) + collapsed(c.family, a.stats, alphas)
+		entropy := c.sweep(a, sweepPlan{alphas: alphas, beta: 1, resumes: sweep > 0})
+		score += entropy + collapsed(c.family, a.stats, alphas)
 	}
 	return score/float64(sweeps) + c.imputationEntropy(a)
 }

@@ -76,7 +76,8 @@ func (w *walker) trialWeights(ctx context.Context, r *reference) []float64 {
 
 // median leaves out the draws that were impossible, of which annealing would save few. It is NaN if all were.
 func median(weights []float64) float64 {
-	possible := slices.DeleteFunc(slices.Sorted(slices.Values(weights)), func(w float64) bool { return math.IsInf(w, -1) })
+	possible := slices.DeleteFunc(slices.Clone(weights), func(w float64) bool { return math.IsInf(w, -1) })
+	slices.Sort(possible)
 	if len(possible) == 0 {
 		return math.NaN()
 	}

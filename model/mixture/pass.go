@@ -184,7 +184,9 @@ func (w *workspace) allocate(a *allocation, eta []float64, pins []int, rng *simd
 }
 
 // allocateCorrected is allocate, with corrections, unless they are nil, added to the rows' scores.
-func (w *workspace) allocateCorrected(a *allocation, eta []float64, corrections rowTable, pins []int, rng *simd.Rand) float64 {
+func (w *workspace) allocateCorrected(
+	a *allocation, eta []float64, corrections rowTable, pins []int, rng *simd.Rand,
+) float64 {
 	k, sum := w.count(eta), newLogSum()
 	a.stats = a.stats[:len(eta)]
 	clear(a.stats)

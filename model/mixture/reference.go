@@ -191,7 +191,9 @@ func (r *reference) findDirections(ctx context.Context, exact, rough climber, ma
 
 // diagonalise returns, in rising order, the notable eigenvalues of the response of
 // the expected stats to eta within an orthonormal basis, and their directions.
-func (r *reference) diagonalise(ctx context.Context, c climber, basis [][]float64) (shares []float64, directions [][]float64) {
+func (r *reference) diagonalise(
+	ctx context.Context, c climber, basis [][]float64,
+) (shares []float64, directions [][]float64) {
 	const step = 1e-2
 	if len(basis) == 0 {
 		return nil, nil

@@ -271,8 +271,9 @@ func (f *search) beaten(ctx context.Context, leader *mode, known []*mode) bool {
 	}
 	// In the leading phase, a different mode that is behind by no more than chance is worth a look.
 	behind := (rival.bound - leader.bound) / f.rough[0].scale
-	different := f.finalists > 1 && f.count(leader.stats) == f.bestSize(f.modes) && 1 < behind && behind < f.sampleNoise()
-	return behind > -1 && !different
+	leading := f.finalists > 1 && f.count(leader.stats) == f.bestSize(f.modes)
+	mayTie := leading && 1 < behind && behind < f.sampleNoise()
+	return behind > -1 && !mayTie
 }
 
 // sampleNoise is how far apart two modes that tie on all the rows may be on the sample, in its own nats: two
