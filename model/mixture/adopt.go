@@ -19,14 +19,16 @@ type candidate struct {
 	*mode
 	// allocation is nil for a variational mode; for a partition, bound is its score.
 	allocation *allocation
-	finder     int
+	finders    finders
+	// searched is false for the state of a walker.
+	searched bool
 	// needed marks one that gets a reference however light it is: a walker cannot leave it without, or
 	// too many like it are waiting.
 	needed bool
 }
 
-func (p partition) foundBy(finder int) candidate {
-	return candidate{mode: &mode{p.stats, p.score}, allocation: p.allocation, finder: finder}
+func (p partition) foundBy(f finders) candidate {
+	return candidate{mode: &mode{p.stats, p.score}, allocation: p.allocation, finders: f}
 }
 
 // mostBuilt bounds the references that a phase gains at one time. One that is behind gets fewer.
@@ -61,7 +63,7 @@ func (a *atlas) adoptInPhase(ctx context.Context, worker, phase int, candidates 
 		}
 		cover, served := a.builders[worker].covering(c, candidate)
 		if cover != nil {
-			cover.credit(candidate.finder)
+			cover.finders |= candidate.finders
 		}
 		light := scored && !candidate.needed && logShare < math.Log(min(c.Slack, 1)/4)
 		switch {
@@ -69,7 +71,7 @@ func (a *atlas) adoptInPhase(ctx context.Context, worker, phase int, candidates 
 		case !light && builds > 0:
 			builds--
 			c.add(a.build(ctx, worker, candidate, c.Slack), candidate)
-		case candidate.finder > 0:
+		case candidate.searched:
 			c.waiting = append(c.waiting, candidate)
 		}
 	}
@@ -100,10 +102,10 @@ func (c *coverage) add(r *reference, of candidate) {
 	// Climbs that stalled at different points of a ridge end at one.
 	if known := atBound(c.found, r.bound); known != nil && of.allocation == nil {
 		known.reachedFrom = append(known.reachedFrom, of.bound)
-		known.credit(of.finder)
+		known.finders |= of.finders
 		return
 	}
-	r.credit(of.finder)
+	r.finders = of.finders
 	c.found, c.urgent = append(c.found, r), c.urgent || of.needed
 }
 

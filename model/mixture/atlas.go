@@ -28,8 +28,6 @@ type atlas struct {
 	// searchWork is what the searches have cost. surveyed of them came before sampling, and cost surveyedWork.
 	searchWork, surveyedWork float64
 	surveyed                 int
-	// walkers counts those given to the engine.
-	walkers int
 }
 
 var _ jump.Reviewer = (*atlas)(nil)

@@ -3,6 +3,7 @@ package mixture
 import (
 	"context"
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/ondo-bayes/ondo/engine/jump"
@@ -12,37 +13,34 @@ import (
 // independent searches, which confirm one another. The mass that was found only once estimates the mass
 // that was never found (Good 1953), and enters the error.
 
-// finders records who has found a mode, up to [enoughFinders]. Searches count from 1, and walkers down from -1.
-type finders []int
+// finders is the set of searches that lead to a mode: by themselves, or through a walker's moves from a
+// mode that they found. Search n is bit n-1.
+type finders uint64
 
-// Two finders vouch for a mode that every search finds. Where some do not, a better mode may be as hard to find,
-// and each further finder divides that risk by riskRatio.
+// everySearch stands for the searches of a fit with other settings, whose modes are taken as confirmed.
+const everySearch = finders(math.MaxUint64)
+
+func searchNumber(n int) finders { return 1 << (n - 1) }
+
+func (f finders) count() int { return bits.OnesCount64(uint64(f)) }
+
+// lowest is the set of its first member alone.
+func (f finders) lowest() finders { return f & -f }
+
+// Two finders vouch for a mode that every search finds. Where some do not, there may be others that none
+// has, and each further finder divides that risk by riskRatio, up to enoughFinders.
 const enoughFinders, riskRatio = 4, 4
-
-// earlierFit stands for all the searches of a fit with other settings, and so confirms by itself.
-const earlierFit = math.MaxInt
-
-func (f *finders) credit(finder int) {
-	if !f.confirmed() && !slices.Contains(*f, finder) {
-		*f = append(*f, finder)
-	}
-}
-
-func (f finders) confirmed() bool { return len(f) >= enoughFinders || slices.Contains(f, earlierFit) }
 
 // doubt is the share of a mode's mass that may stand for modes never found, after so many searches.
 func (f finders) doubt(searches int) float64 {
-	if f.confirmed() || len(f) >= max(2, searches) {
+	if f.count() >= min(enoughFinders, max(2, searches)) {
 		return 0
 	}
-	return math.Pow(riskRatio, float64(1-len(f)))
+	return math.Pow(riskRatio, float64(1-f.count()))
 }
 
-// sighting is a walker's arrival at a mode from another.
-type sighting struct {
-	at     *reference
-	finder int
-}
+// sighting is a walker's arrival at one reference's mode from another's.
+type sighting struct{ from, at *reference }
 
 // stay is some sweeps that a walker made in a phase, since it entered by one reference.
 type stay struct {
@@ -65,18 +63,12 @@ const coverGap = 4.5
 
 func (r *reference) covers(weight float64) bool { return weight < r.logMass+coverGap }
 
-// asFinder is the walker's own number, unless it owes its place to a single search.
-func (w *walker) asFinder() int {
-	if w.origin != nil && len(w.origin.finders) == 1 && !w.origin.confirmed() {
-		return w.origin.finders[0]
-	}
-	return w.number
-}
-
 // witness notes the weight of the walker's state under a reference.
 func (w *walker) witness(r *reference, weight float64) {
-	seen := sighting{r, w.asFinder()}
-	if !r.confirmed() && r != w.origin && r.covers(weight) && !slices.Contains(w.sightings, seen) {
+	if w.origin == nil || w.origin.finders&^r.finders == 0 || !r.covers(weight) {
+		return
+	}
+	if seen := (sighting{w.origin, r}); !slices.Contains(w.sightings, seen) {
 		w.sightings = append(w.sightings, seen)
 	}
 }
@@ -84,6 +76,8 @@ func (w *walker) witness(r *reference, weight float64) {
 const (
 	// settlingSweeps let the walkers weigh the phases, and confirm what they can, before more is searched.
 	settlingSweeps = 24
+	// mostSearchesEver is the number of bits in [finders].
+	mostSearchesEver = 64
 	// mostUnconfirmed is the error of a phase in which nothing is confirmed, unless the searches differ by more.
 	mostUnconfirmed = 10
 )
@@ -98,7 +92,8 @@ func (a *atlas) Review(ctx context.Context, walkers []jump.Walker, standings []j
 		w := each.(*walker)
 		stays, w.stays = append(stays, w.stays...), w.stays[:0]
 		for _, seen := range w.sightings {
-			seen.at.credit(seen.finder)
+			// One passage may be luck, so it passes on only one finder.
+			seen.at.finders |= (seen.from.finders &^ seen.at.finders).lowest()
 		}
 		w.sightings = w.sightings[:0]
 	}
@@ -115,7 +110,7 @@ func (a *atlas) Review(ctx context.Context, walkers []jump.Walker, standings []j
 }
 
 // searchFurther doubles the searches if too much is unconfirmed. They may cost as much as the walkers'
-// sweeps have, and number twice [mostSearches].
+// sweeps have, and number [mostSearchesEver].
 func (a *atlas) searchFurther(ctx context.Context, stays []stay, sweeps int) {
 	highest := -1
 	for phase, owed := range a.owedToDoubtful(stays) {
@@ -127,7 +122,7 @@ func (a *atlas) searchFurther(ctx context.Context, stays []stay, sweeps int) {
 		return
 	}
 	sampling := float64(sweeps) * a.Effort(highest) * sweepAndJumps * a.system.Cost()
-	count := min(a.searches, 2*mostSearches-a.searches, a.affordable(a.surveyedWork+surveyWork/5+sampling))
+	count := min(a.searches, mostSearchesEver-a.searches, a.affordable(a.surveyedWork+surveyWork/5+sampling))
 	if count >= 2 {
 		// The phase above has starts for those below.
 		a.adopt(ctx, a.runSearches(ctx, count, min(highest+2, len(a.phases))))
@@ -137,18 +132,40 @@ func (a *atlas) searchFurther(ctx context.Context, stays []stay, sweeps int) {
 // owedToDoubtful gives, by phase, the error that the walkers' time there implies, by the doubt of the references
 // that led to it. A reference's mass is only a guess, which may be far too low.
 func (a *atlas) owedToDoubtful(stays []stay) []float64 {
-	doubtful, certain := make([]float64, len(a.phases)), make([]float64, len(a.phases))
+	type tally struct{ doubtful, certain, entered float64 }
+	spent := make([]tally, len(a.phases))
 	for _, s := range stays {
-		doubt := s.origin.doubt(a.phases[a.system.count(s.origin.stats)-1].searches)
-		doubtful[s.phase] += doubt * float64(s.sweeps)
-		certain[s.phase] += (1 - doubt) * float64(s.sweeps)
-	}
-	for phase, sweeps := range doubtful {
-		if sweeps > 0 {
-			doubtful[phase] = min(mostUnconfirmed, math.Log1p(sweeps/certain[phase]))
+		origin := a.system.count(s.origin.stats) - 1
+		doubt := s.origin.doubt(a.phases[origin].searches)
+		spent[s.phase].doubtful += doubt * float64(s.sweeps)
+		spent[s.phase].certain += (1 - doubt) * float64(s.sweeps)
+		if origin == s.phase {
+			spent[s.phase].entered += float64(s.sweeps)
 		}
 	}
-	return doubtful
+	errors := make([]float64, len(a.phases))
+	for phase, in := range spent {
+		if all := in.doubtful + in.certain; all > 0 {
+			owed := min(mostUnconfirmed, math.Log1p(in.doubtful/in.certain))
+			errors[phase] = max(owed, in.entered/all*a.phases[phase].rarity())
+		}
+	}
+	return errors
+}
+
+// rarity is an error for a phase whose heaviest modes few searches reach, since a far heavier one may be rarer
+// still. Were that a quarter as easy to find, twelve finds of these would come first one time in fifteen.
+func (c *coverage) rarity() float64 {
+	const heavyGap, mostFinders = 2, 12
+	var reached finders
+	for _, r := range c.found {
+		if r.logMass > c.found[0].logMass-heavyGap {
+			reached |= r.finders
+		}
+	}
+	searches := float64(c.searches)
+	wanted := min(mostFinders, searches, 2*math.Sqrt(searches))
+	return max(0, math.Log(wanted/float64(max(1, reached.count()))))
 }
 
 // unconfirmed is how much the log weight may owe to modes never found, or without a usable reference.
@@ -174,7 +191,7 @@ func (a *atlas) unconfirmed(phase int, usable []*reference) float64 {
 // lead is how far the heaviest mode is ahead of any that another search found, or 0 if there is none.
 func (c *coverage) lead() float64 {
 	for _, r := range c.found {
-		if !slices.Equal(r.finders, c.found[0].finders) {
+		if r.finders&^c.found[0].finders != 0 {
 			return c.found[0].logMass - r.logMass
 		}
 	}

@@ -39,7 +39,7 @@ func (w *walker) asCandidate() candidate {
 	}
 	state := w.now.clone()
 	score := w.collapser().measure(state, w.system.meanAlphas(len(w.clusters)), 2)
-	return partition{state, score}.foundBy(w.asFinder())
+	return partition{state, score}.foundBy(w.origin.lowest())
 }
 
 // mostVainLooks ends the looks around stuck walkers, each of which costs as much as many sweeps.
@@ -74,7 +74,7 @@ func (a *atlas) trapOf(ctx context.Context, w *walker) (trap candidate) {
 	if trap.mode == nil {
 		worth := a.phases[k-1].LogWeight - a.system.logMass(0, k) - 2*modeGap
 		if m := a.search.exact.climb(ctx, slices.Clone(w.now.stats), 100, worth); m != nil && m.bound > worth {
-			trap = candidate{mode: m, finder: w.asFinder()}
+			trap = candidate{mode: m, finders: w.origin.lowest()}
 		}
 	}
 	trap.needed = true

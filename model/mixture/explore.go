@@ -42,10 +42,11 @@ const (
 	annealedRows, climbStarts, climbCycles = 6, 12, 15
 	// startsWork bounds the cost of a phase's starts, in the units of [ondo.Coster].
 	startsWork, sweepsPerStart = 1e8, 20
-	// A chain cools over coolingSweeps, from an inverse temperature above leastBeta, at which nothing
-	// of its start is left. It is then scored every stageSweeps, for up to mostStages.
-	leastBeta                              = 0.3
-	coolingSweeps, stageSweeps, mostStages = 14, 4, 8
+	// A chain cools from an inverse temperature above leastBeta, at which nothing of its start is left. It
+	// takes from coolingSweeps to five times as many, since no one pace was best on all the tables tried.
+	leastBeta, coolingSweeps = 0.3, 10
+	// It is then scored every stageSweeps, for up to mostStages.
+	stageSweeps, mostStages = 4, 8
 )
 
 // anneals reports whether a search of k clusters uses collapsed chains.
@@ -117,15 +118,27 @@ func (e *explorer) begin(ctx context.Context, k int) {
 	}
 }
 
-// improve is iterated local search: it replaces one cluster of the best partition by a new one,
-// until that has failed many times in a row.
+// improve is iterated local search: it perturbs the best partition, until that has failed many times in a row.
+// Where few starts reach the best, this finds it more often than as much work on further starts.
 func (e *explorer) improve(ctx context.Context, k int) {
-	patience := e.rounds * e.system.explorerStarts(k) / 2
-	for failures := 0; failures < patience && len(e.found[k-1]) > 0 && ctx.Err() == nil; failures++ {
-		best := e.found[k-1][0]
-		if fewer := e.dissolved(best.allocation, e.rng.IntN(k)); fewer != nil {
-			e.try(ctx, e.grown(fewer), 1)
+	if len(e.found[k-1]) == 0 {
+		return
+	}
+	hits := 0
+	for _, score := range e.ends[k-1] {
+		if score > e.found[k-1][0].score-hitGap {
+			hits++
 		}
+	}
+	starts := len(e.ends[k-1])
+	patience := e.rounds * starts / 2
+	if e.system.anneals(k) && 4*hits < starts {
+		patience *= 3
+	}
+	for failures := 0; failures < patience && ctx.Err() == nil; failures++ {
+		best := e.found[k-1][0]
+		start, beta := e.perturbed(best.allocation)
+		e.try(ctx, start, beta)
 		// Scores are noisy, by about a nat.
 		if e.found[k-1][0].score > best.score+2 {
 			failures = 0
@@ -162,8 +175,9 @@ func (e *explorer) try(ctx context.Context, start *allocation, beta float64) flo
 
 func (e *explorer) anneal(ctx context.Context, a *allocation, beta, worth float64) partition {
 	alphas := e.alphas[:e.count(a.stats)]
-	for sweep := 0; beta < 1 && sweep < coolingSweeps && ctx.Err() == nil; sweep++ {
-		cooled := beta + (1-beta)*float64(sweep)/coolingSweeps
+	sweeps := int(coolingSweeps * math.Pow(5, e.rng.Float64()))
+	for sweep := 0; beta < 1 && sweep < sweeps && ctx.Err() == nil; sweep++ {
+		cooled := beta + (1-beta)*float64(sweep)/float64(sweeps)
 		e.sweep(a, sweepPlan{alphas: alphas, beta: cooled, resumes: sweep > 0})
 	}
 	return partition{a, e.settle(ctx, a, alphas, worth)}

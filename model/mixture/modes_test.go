@@ -90,10 +90,10 @@ type lonely struct{ *system }
 
 func (l lonely) Survey(ctx context.Context, o ondo.Options) (jump.Atlas, error) {
 	a := must(l.system.Survey(ctx, o)).(*atlas)
-	a.searches = 2 * mostSearches
+	a.searches = mostSearchesEver
 	for _, phase := range a.phases {
 		for _, r := range phase.found {
-			r.finders = finders{1}
+			r.finders = searchNumber(1)
 		}
 	}
 	return a, nil

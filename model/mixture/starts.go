@@ -44,8 +44,7 @@ func (e *explorer) grown(parent *allocation) *allocation {
 	if e.rng.Float64() < 0.5 {
 		// A large cluster is the more likely to hold two.
 		label := a.labels[e.rng.IntN(e.rows)]
-		rows := slices.DeleteFunc(numerics.Range(0, e.rows), func(row int) bool { return a.labels[row] != label })
-		e.divide(a, rows, []float64{label, float64(k)})
+		e.divide(a, e.rowsOf(a, label), []float64{label, float64(k)})
 	} else {
 		for _, row := range e.neighbours(a) {
 			a.labels[row] = float64(k)
@@ -53,6 +52,35 @@ func (e *explorer) grown(parent *allocation) *allocation {
 	}
 	e.recount(a, k+1)
 	return e.unlessEmpty(a)
+}
+
+// perturbed changes a partition by more than a sweep would, and gives the inverse temperature to start at.
+func (e *explorer) perturbed(parent *allocation) (a *allocation, beta float64) {
+	a, k := parent.clone(), e.count(parent.stats)
+	first := e.rng.IntN(k)
+	switch move := e.rng.IntN(4); {
+	case move == 0: // two clusters are divided anew
+		labels := []float64{float64(first), float64((first + 1 + e.rng.IntN(k-1)) % k)}
+		e.divide(a, e.rowsOf(a, labels...), labels)
+	case move == 1: // some neighbours join one cluster
+		for _, row := range e.neighbours(a) {
+			a.labels[row] = float64(first)
+		}
+	case move == 2 && e.system.anneals(k): // it is partly melted
+		return a, leastBeta + 0.5*e.rng.Float64()
+	default: // one cluster is replaced
+		if fewer := e.dissolved(a, first); fewer != nil {
+			return e.grown(fewer), 1
+		}
+		return nil, 1
+	}
+	e.recount(a, k)
+	return e.unlessEmpty(a), 1
+}
+
+func (d *data) rowsOf(a *allocation, labels ...float64) []int {
+	elsewhere := func(row int) bool { return !slices.Contains(labels, a.labels[row]) }
+	return slices.DeleteFunc(numerics.Range(0, d.rows), elsewhere)
 }
 
 // divide gives each row the label of the nearest of some random ones, or at times any label, which

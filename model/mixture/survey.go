@@ -51,7 +51,7 @@ func (a *atlas) survey(ctx context.Context) [][]candidate {
 func (a *atlas) carriedOver(ctx context.Context, references []*reference) (candidates []candidate) {
 	w := a.builders[0]
 	for _, r := range references[:min(len(references), 2*modesKept)] {
-		k, c := w.count(r.stats), candidate{finder: earlierFit}
+		k, c := w.count(r.stats), candidate{finders: everySearch, searched: true}
 		if r.corrections == nil {
 			c.mode = a.search.exact.climb(ctx, r.stats, 100, math.Inf(-1))
 		} else {
@@ -175,6 +175,7 @@ func (a *atlas) runSearches(ctx context.Context, count, phases int) [][]candidat
 	byPhase := make([][]candidate, phases)
 	for _, c := range slices.Concat(found...) {
 		phase := a.system.count(c.stats) - 1
+		c.searched = true
 		byPhase[phase] = append(byPhase[phase], c)
 	}
 	return byPhase
@@ -210,7 +211,7 @@ func (a *atlas) searchOnce(ctx context.Context, number, phases int, o ondo.Optio
 		var free []partition
 		for _, p := range partitions {
 			if !f.sampled() && e.needsCollapsing(p.allocation, s) {
-				candidates = append(candidates, p.foundBy(number))
+				candidates = append(candidates, p.foundBy(searchNumber(number)))
 			} else {
 				free = append(free, p)
 			}
@@ -220,7 +221,7 @@ func (a *atlas) searchOnce(ctx context.Context, number, phases int, o ondo.Optio
 	for _, m := range slices.Concat(f.modes...) {
 		// Without time for a marginal reference, a narrow one is better than none.
 		if f.sampled() || s.variationalSuits(s.count(m.stats)) || ctx.Err() != nil {
-			candidates = append(candidates, candidate{mode: m, finder: number})
+			candidates = append(candidates, candidate{mode: m, finders: searchNumber(number)})
 		}
 	}
 	return candidates, e

@@ -28,8 +28,7 @@ type walker struct {
 	// weighed says whether the clusters' marginals are current.
 	weighed bool
 
-	// number is the walker's among the [finders], and origin the reference that the walker last entered by.
-	number    int
+	// origin is the reference that the walker last entered by.
 	origin    *reference
 	sightings []sighting
 	stays     []stay
@@ -68,10 +67,7 @@ type proposal struct {
 
 // NewWalker implements [jump.Atlas].
 func (a *atlas) NewWalker(seed *rand.Rand) jump.Walker {
-	w := a.newWalker(seed)
-	a.walkers++
-	w.number = -a.walkers
-	return w
+	return a.newWalker(seed)
 }
 
 func (a *atlas) newWalker(seed *rand.Rand) *walker {
