@@ -33,7 +33,7 @@ func (f *Fit) predictor(ctx context.Context, whole *ondo.Estimate) func(int) (on
 			return ondo.Estimate{}, false
 		}
 		report, _, err := f.measureRows(ctx, home.system, chains)
-		if err != nil || report.ElpdLOO == nil {
+		if err != nil || report.ElpdLOO == nil || unreliable(report) {
 			return ondo.Estimate{}, false
 		}
 		return ondo.Estimate{Value: report.ElpdLOO.Value, SE: noise(len(chains) * len(chains[0]))}, true

@@ -187,7 +187,7 @@ func (f *Fit) addCriteria(ctx context.Context, result *ondo.Result) {
 		floats.Scale(best.posterior.Beta, logLiks)
 		result.Phase.SpecificHeat = new(diagnose.Variance(slices.Collect(slices.Chunk(logLiks, len(chains[0])))))
 	}
-	if report.Unreliable > max(leastWithheld, report.ElpdLOO.SE) {
+	if unreliable(report) {
 		result.ParetoK = report.ParetoK
 		withhold(fmt.Sprintf("%d of %d rows sway the posterior too much to be left out by reweighting its draws "+
 			"(Pareto k up to %.2f), and the figures could be too high by more than their standard error. %s",
@@ -202,6 +202,11 @@ func (f *Fit) addCriteria(ctx context.Context, result *ondo.Result) {
 	if report.Pointwise != nil {
 		result.Tables = append(result.Tables, *report.Pointwise)
 	}
+}
+
+// unreliable reports whether rows with a high Pareto k may bias the criteria by more than their error.
+func unreliable(report *criteria.Report) bool {
+	return report.Unreliable > max(leastWithheld, report.ElpdLOO.SE)
 }
 
 // measureRows computes the criteria of a [ondo.Pointwise] system, and each draw's log-likelihood.
