@@ -32,13 +32,6 @@ func withoutFigures(doubt string) string {
 	return strings.Join(strings.FieldsFunc(doubt, unicode.IsDigit), "")
 }
 
-// summary is the chosen candidate's draws.
-type summary struct {
-	chains     [][][]float64
-	draws      *ondo.Draws
-	parameters map[string]ondo.Parameter
-}
-
 func (f *Fit) tolerance() float64 {
 	if f.options.Tolerance > 0 {
 		return f.options.Tolerance
@@ -51,7 +44,7 @@ func (f *Fit) converge(ctx context.Context) {
 	for f.lengthen(ctx) && f.measure() {
 		f.dropOutsiders()
 	}
-	f.shortfalls = f.explain(ctx, f.needs(true))
+	f.shortfalls = f.explain(ctx, f.needs(ctx, true))
 }
 
 // lengthen advances each sampler that falls short, and reports whether it did. Once one of them
@@ -61,7 +54,7 @@ func (f *Fit) lengthen(ctx context.Context) bool {
 		return false
 	}
 	factors := map[ondo.Sampler]float64{}
-	for _, n := range f.needs(false) {
+	for _, n := range f.needs(ctx, false) {
 		factors[n.sampler] = max(factors[n.sampler], n.factor)
 	}
 	short := slices.DeleteFunc(f.samplers(), func(s ondo.Sampler) bool { return factors[s] == 0 })
@@ -101,7 +94,8 @@ func (f *Fit) mostSweeps(sampler ondo.Sampler) int {
 func (f *Fit) Converged() bool {
 	bounded := f.size == "" || f.options.Settings[f.size].To > 0
 	// Which optima are worth sampling is such a choice.
-	return f.options.learnt == nil && !f.samplesOptima() && (bounded || !f.nearTop()) && len(f.needs(false)) == 0
+	settled := f.options.learnt == nil && !f.samplesOptima() && (bounded || !f.nearTop())
+	return settled && len(f.needs(context.Background(), false)) == 0
 }
 
 // nearTop reports whether the best candidate is one of the two largest.
@@ -128,7 +122,7 @@ func (f *Fit) advance(ctx context.Context, sampler ondo.Sampler, sweeps, expecte
 
 // needs lists the shortfalls. Diagnostics cost the most, and are left out while
 // there is another unless all are asked for.
-func (f *Fit) needs(all bool) []need {
+func (f *Fit) needs(ctx context.Context, all bool) []need {
 	var needs []need
 	best, tolerance := f.best(), f.tolerance()
 	imprecise := func(c candidate, subject, which string, se, allowed float64) {
@@ -165,6 +159,7 @@ func (f *Fit) needs(all bool) []need {
 	}
 	imprecise(f.noisiest(), "a phase's probability", "", worst, tolerance/3)
 	if first, _ := best.sampler.Plan(); first > 0 && (all || len(needs) == 0) {
+		f.summariseInTime(ctx)
 		if _, sampled := best.system.(ondo.Parameterised); sampled && f.summarise().chains == nil {
 			needs = append(needs, need{best.sampler, 2, "The runs hold no draws from the most probable phase.", "draws"})
 		}
@@ -212,19 +207,4 @@ func (f *Fit) explain(ctx context.Context, needs []need) []string {
 			"Try a long --max-time, a wider --tolerance, a smaller size or fewer columns.", math.Ceil(min(factor, 1000))))
 	}
 	return warnings
-}
-
-// summarise draws from the chosen candidate: ten times the effective draws wanted, or
-// fewer for a large system.
-func (f *Fit) summarise() *summary {
-	if f.summary == nil {
-		best := f.best()
-		chains := best.sampler.Draws(best.system, int(min(10*f.leastESS(), max(800, 1e8/ondo.Cost(best.system)))))
-		f.summary = &summary{chains: chains}
-		if system, ok := best.system.(ondo.Parameterised); ok && chains != nil {
-			f.summary.draws = system.Parameters(chains)
-			f.summary.parameters = diagnose.All(f.summary.draws, f.options.Threads)
-		}
-	}
-	return f.summary
 }

@@ -104,7 +104,7 @@ func (f *Fit) convergeTempered(ctx context.Context, runs temperedRuns, effort fl
 	// A tolerance that is wider than the default asks for speed, and not for these figures.
 	usual := DefaultTolerance(f.Best().Len())
 	asking := math.Floor(1000*usual) / 1000
-	advice := fmt.Sprintf(". Give --tolerance %g or less to spend longer on them", asking)
+	advice := fmt.Sprintf(". To spend longer on them, give --tolerance explicitly, at %g or less", asking)
 	oneLook := effort < 1 || f.options.Sweeps > 0
 	switch {
 	case oneLook:

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/ondo-bayes/ondo"
@@ -86,7 +87,7 @@ func Weigh(ctx context.Context, model ondo.Model, o Options) (*Fit, error) {
 }
 
 // start takes a first look at every candidate. Unless the user bounded them, it
-// adds larger ones for as long as the best is among the largest.
+// adds larger ones for as long as the best is among the largest, or the largest is likely.
 func (f *Fit) start(ctx context.Context, settings ondo.Settings) error {
 	f.options.report(Progress{Stage: "searching"})
 	asked := settings[f.size]
@@ -107,7 +108,7 @@ func (f *Fit) start(ctx context.Context, settings ondo.Settings) error {
 			break
 		}
 		best, limit := int(f.Best().Settings().Number(f.size, 1)), min(ondo.MaxSize, largest.Len())
-		if f.size == "" || asked.To > 0 || !f.nearTop() || top >= limit || f.stopped(ctx) {
+		if f.size == "" || asked.To > 0 || !f.nearTop() && !f.topIsLikely() || top >= limit || f.stopped(ctx) {
 			if f.size != "" && best == top && top > asked.From && top < largest.Len() {
 				f.notes = append(f.notes, fmt.Sprintf("The best value of %s, %d, is the largest tried; a larger one may be better.", f.size, top))
 			}
@@ -116,6 +117,17 @@ func (f *Fit) start(ctx context.Context, settings ondo.Settings) error {
 		largest, err = f.model.At(settings.With(f.size, ondo.Number(float64(min(limit, top+max(2, top/2))))))
 	}
 	return err
+}
+
+// likelyShare is the probability at which the largest candidate shows that larger ones would move the others' shares.
+const likelyShare = 0.05
+
+// topIsLikely reports whether the range of sizes cuts the posterior short. Only a [ondo.Nester] is
+// asked: a bound may be the same at every larger size, whose spare parts are then empty.
+func (f *Fit) topIsLikely() bool {
+	top := f.candidates[len(f.candidates)-1]
+	_, nested := top.sampler.(ondo.Nester)
+	return nested && f.score(top)-f.Posterior().Weights.LogTotal() > math.Log(likelyShare)
 }
 
 func (f *Fit) largest(ctx context.Context, settings ondo.Settings) (ondo.System, error) {

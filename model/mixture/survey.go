@@ -76,6 +76,8 @@ const (
 	climbPasses = 300
 	// A start that ends within hitGap of the best score has reached that mode, for all that one can tell.
 	hitGap = 3
+	// So many searches that all end at one mode are enough, however few of their starts did.
+	unanimous = 8
 )
 
 // furtherSearches says how many more to make before sampling, and of how many phases. Where few starts reach
@@ -88,7 +90,10 @@ func (a *atlas) furtherSearches() (count, phases int) {
 		if len(c.ends) == 0 || phase > leader && !a.system.anneals(phase+1) {
 			continue
 		}
-		hits := c.hits(a.search.sampled())
+		hits, agreeing := c.hits(a.search.sampled())
+		if agreeing >= unanimous && agreeing == len(c.ends) && !a.search.sampled() {
+			continue
+		}
 		gap := (c.Slack - firstSlack) * jump.GapPerSlack
 		wanted := float64(len(c.ends[0].scores))
 		if !a.system.anneals(phase + 1) {
@@ -113,9 +118,9 @@ type ends struct {
 	best float64
 }
 
-// hits counts the starts that reached the best mode. Searches of different samples cannot be compared, so each
-// then has its own best.
-func (c *coverage) hits(sampled bool) (hits float64) {
+// hits counts the starts, and the searches, that reached the best mode. Searches of different samples cannot
+// be compared, so each then has its own best.
+func (c *coverage) hits(sampled bool) (hits float64, searches int) {
 	var bests []float64
 	for _, e := range c.ends {
 		bests = append(bests, e.best)
@@ -127,13 +132,16 @@ func (c *coverage) hits(sampled bool) (hits float64) {
 		if sampled {
 			best = e.best
 		}
+		if e.best > best-hitGap {
+			searches++
+		}
 		for _, score := range e.scores {
 			if score > best-hitGap {
 				hits++
 			}
 		}
 	}
-	return hits
+	return hits, searches
 }
 
 // surveyBudget lets a large table have a few times its first searches.
