@@ -28,8 +28,10 @@ const (
 	// nearer to each other than that are equally good starts for a measurement.
 	looseness = 2
 	// missable is about twice the most nats by which one quick search has missed the optimum of real data.
-	// neighbourSearches includes two thorough ones.
-	missable, neighbourSearches = 80, 4
+	missable = 80
+	// Two thorough searches follow the quick ones. At cheapPass, in the units of [ondo.Coster], they take
+	// about a tenth of a second.
+	quickSearches, neighbourSearches, cheapPass = 2, 4, 5e4
 	// firstSweeps suffices for a first look, since the runs start at the mode.
 	firstSweeps = 64
 )
@@ -193,7 +195,13 @@ func (f *Fit) searchNeighbours(ctx context.Context) (changed bool) {
 		}
 		c := &f.candidates[i]
 		search, before := cmp.Or(c.search, c.sampler), f.bound(*c)
-		f.repeat(ctx, search, c.system, neighbourSearches)
+		f.repeat(ctx, search, c.system, quickSearches)
+		// On long data the thorough searches would take most of the fit, so they need a reason: quick
+		// ones that differ by a good part of the gap.
+		gap := f.bound(f.candidates[best]) - f.bound(*c)
+		if ondo.Cost(c.system) < cheapPass || overstated*search.Posterior(c.system).Scatter > gap {
+			f.repeat(ctx, search, c.system, neighbourSearches)
+		}
 		found := unmeasured(search, c.system)
 		if found.posterior != nil && f.score(found) > before+looseness {
 			*c, changed, f.summary = found, true, nil
