@@ -28,6 +28,8 @@ type explorer struct {
 	found [][]partition
 	// ends holds, by phase, the scores to which the starts led.
 	ends [][]float64
+	// late makes it anneal at twice as many rows as usual. Far beyond that, annealing finds no more.
+	late bool
 	// gap is how far below the best a partition is kept.
 	gap float64
 	// rounds multiplies the number of attempts to improve on the best.
@@ -49,14 +51,16 @@ const (
 	stageSweeps, mostStages = 4, 8
 )
 
-// anneals reports whether a search of k clusters uses collapsed chains.
+// anneals reports whether the first searches of k clusters use collapsed chains.
 func (s *system) anneals(k int) bool { return s.rows <= annealedRows*k*s.size }
 
-// explorerStarts is how many starts a search of k clusters makes.
-func (s *system) explorerStarts(k int) int {
-	wanted, cost := climbStarts, 3*climbCycles*s.passCost(k)
-	if s.anneals(k) {
-		wanted, cost = mostStarts, sweepsPerStart*s.collapsedCost(k)
+func (e *explorer) anneals(k int) bool { return e.system.anneals(k) || e.late && e.system.anneals(2*k) }
+
+// starts is how many a search of k clusters makes.
+func (e *explorer) starts(k int) int {
+	wanted, cost := climbStarts, 3*climbCycles*e.passCost(k)
+	if e.anneals(k) {
+		wanted, cost = mostStarts, sweepsPerStart*e.collapsedCost(k)
 	}
 	return min(wanted, max(2, int(startsWork/cost)))
 }
@@ -107,7 +111,7 @@ func (e *explorer) explore(ctx context.Context, limit int, modes [][]*mode) {
 
 // begin makes fresh starts, and adds a cluster to the best partitions of the phase below.
 func (e *explorer) begin(ctx context.Context, k int) {
-	for i := range e.system.explorerStarts(k) {
+	for i := range e.starts(k) {
 		var score float64
 		if below := e.found[k-2]; i%2 == 1 && len(below) > 0 {
 			score = e.try(ctx, e.grown(below[0].allocation), 1)
@@ -132,7 +136,7 @@ func (e *explorer) improve(ctx context.Context, k int) {
 	}
 	starts := len(e.ends[k-1])
 	patience := e.rounds * starts / 2
-	if e.system.anneals(k) && 4*hits < starts {
+	if e.anneals(k) && 4*hits < starts {
 		patience *= 3
 	}
 	for failures := 0; failures < patience && ctx.Err() == nil; failures++ {
@@ -157,7 +161,7 @@ func (e *explorer) try(ctx context.Context, start *allocation, beta float64) flo
 		worth = found[0].score - e.gap
 	}
 	var end partition
-	if e.system.anneals(phase + 1) {
+	if e.anneals(phase + 1) {
 		end = e.anneal(ctx, start, beta, worth)
 	} else {
 		end = e.climb(ctx, start, worth)

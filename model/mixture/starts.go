@@ -66,7 +66,7 @@ func (e *explorer) perturbed(parent *allocation) (a *allocation, beta float64) {
 		for _, row := range e.neighbours(a) {
 			a.labels[row] = float64(first)
 		}
-	case move == 2 && e.system.anneals(k): // it is partly melted
+	case move == 2 && e.anneals(k): // it is partly melted
 		return a, leastBeta + 0.5*e.rng.Float64()
 	default: // one cluster is replaced
 		if fewer := e.dissolved(a, first); fewer != nil {

@@ -76,6 +76,8 @@ const (
 	climbPasses = 300
 	// A start that ends within hitGap of the best score has reached that mode, for all that one can tell.
 	hitGap = 3
+	// Where so many searches by climbing have not been enough, annealing may be worth its cost.
+	mostClimbingSearches = 8
 	// So many searches that all end at one mode are enough, however few of their starts did.
 	unanimous = 8
 )
@@ -212,6 +214,7 @@ func (a *atlas) searchOnce(ctx context.Context, number, phases int, o ondo.Optio
 	if a.surveyed > 0 {
 		e.rounds = 1 + number/a.surveyed
 	}
+	e.late = number > mostClimbingSearches
 	e.gap += f.sampleNoise()
 	e.explore(ctx, phases, f.modes)
 	// One cluster has one partition, for which variational Bayes is exact but for missing cells.
