@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/internal/simd"
@@ -76,5 +77,28 @@ func TestMarginalReferencesGiveTheExactWeight(t *testing.T) {
 				t.Errorf("%s, %d steps: log weight %.3f ± %.3f, want %.3f", name, steps, got.Value, se, want)
 			}
 		}
+	}
+}
+
+// Two clusters of one repeated row each can be matched to a reference in two ways, and must count once.
+func TestRepeatedRowsAreWeighedOnce(t *testing.T) {
+	data := ondo.Matrix{Names: []string{"x"}, Columns: [][]float64{{0, 0, 3}}}
+	s := must(newModel(data.Names, data.Columns).at(fixedPrior(3)))
+	freeEnergy, phases := enumerate(data, s.Settings())
+	atlas := must(s.Survey(t.Context(), ondo.Options{})).(*atlas)
+	singles := mode{stats: make([]float64, 3*s.size)}
+	for row := range 3 {
+		s.features(s.part(singles.stats, row), row, nil)
+	}
+	climber := atlas.search.exact
+	atlas.phases[2].use([]*reference{s.newReference(t.Context(), &singles, climber, climber, true)})
+	w := atlas.NewWalker(rand.New(rand.NewPCG(1, 1)))
+	weights := make([]float64, 20000)
+	for i := range weights {
+		weights[i] = math.Exp(w.Enter(2) + freeEnergy)
+	}
+	mean, sd := stat.MeanStdDev(weights, nil)
+	if se := sd / math.Sqrt(float64(len(weights))); se > 0.05*mean || math.Abs(mean-phases[2]) > 4*se {
+		t.Errorf("three clusters have probability %.4f ± %.4f, want %.4f", mean, se, phases[2])
 	}
 }

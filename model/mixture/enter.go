@@ -106,13 +106,17 @@ func (w *walker) importance(r *reference, a *allocation, slots []int, eta []floa
 	return w.logJoint(a.stats, slots) - logChance + r.logAmounts(w.amounts, a.stats)
 }
 
+// tieBreak is noise that picks one of equally good matchings at random. Repeated rows make clusters with
+// equal stats, whose labellings would otherwise all be counted, or none.
+const tieBreak = 1e-7
+
 // match sets w.pins[i] to the cluster that stands for the reference's i, and
 // returns the log chance of the allocation under the unshifted, uncorrected reference.
 func (w *walker) match(r *reference, stats []float64) float64 {
 	k, total := w.count(stats), -r.logLik
 	for i := range k {
 		for j := range k {
-			w.odds[i*k+j] = dot(w.part(r.eta, i), w.part(stats, j))
+			w.odds[i*k+j] = dot(w.part(r.eta, i), w.part(stats, j)) + tieBreak*w.rng.Float64()
 		}
 	}
 	w.matcher.Best(w.pins[:k], w.odds)
