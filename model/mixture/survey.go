@@ -159,14 +159,13 @@ func (a *atlas) affordable(work float64) int {
 // runSearches makes some more independent searches of the first phases, and lists their candidates by phase.
 func (a *atlas) runSearches(ctx context.Context, count, phases int) [][]candidate {
 	found, explorers := make([][]candidate, count), make([]*explorer, count)
-	outer, inner := a.options.Threads, 1
-	if a.search.sampled() {
-		outer, inner = 1, a.options.Threads
-	}
-	parallel.For(outer, count, func(_, i int) {
+	parallel.For(a.options.Threads, count, func(_, i int) {
 		number := a.searches + i + 1
 		o := a.options.Derive("search", number)
-		o.Threads = inner
+		// Only passes over a large table are worth sharing further.
+		if !a.search.sampled() {
+			o.Threads = 1
+		}
 		if number == 1 || ctx.Err() == nil {
 			found[i], explorers[i] = a.searchOnce(ctx, number, phases, o)
 		}
