@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/engine/jump"
 	"github.com/ondo-bayes/ondo/internal/numerics"
@@ -42,7 +44,7 @@ type coverage struct {
 	ends     []ends
 	// waiting lists the candidates of searches that no reference serves, and that have not been given one.
 	waiting []candidate
-	// urgent says that a walker is waiting for one of them.
+	// urgent says that a needed candidate has been given a reference, which is not yet in use.
 	urgent bool
 
 	// references are those that walkers use, and shares their chances in Enter.
@@ -119,20 +121,13 @@ func (a *atlas) logSpare(phase int) float64 {
 	return math.Log(float64(a.system.components()-phase) * min(a.system.meanAlpha(), 1) / 2)
 }
 
-func logSum2(a, b float64) float64 {
-	if math.IsInf(a, -1) {
-		return b
-	}
-	return a + numerics.Softplus(b-a)
-}
-
 // totalMass is the logarithm of the references' masses together.
 func totalMass(references []*reference) float64 {
-	total := math.Inf(-1)
+	logs := []float64{math.Inf(-1)} // the sum of none
 	for _, r := range references {
-		total = logSum2(total, r.logMass)
+		logs = append(logs, r.logMass)
 	}
-	return total
+	return floats.LogSumExp(logs)
 }
 
 // publish puts the references that were found to use, in the phases where they add enough to be worth
