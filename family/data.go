@@ -19,6 +19,8 @@ type Data struct {
 	// Weights says how many rows each stands for, and is padded with zeros to whole tiles. Total is their sum.
 	Weights []float64
 	Total   float64
+	// Unweighted is true if each row stands for one.
+	Unweighted bool
 	// Background gives each row's log density as a wild one, padded likewise.
 	Background func() []float64
 	// encodings maps a coding's key to a function that gives its column.
@@ -32,6 +34,7 @@ func NewData(variables []*Variable, columns [][]float64, weights []float64) *Dat
 		d.Weights[row] = weightOf(weights, row)
 	}
 	d.Total, d.Background = floats.Sum(d.Weights), sync.OnceValue(d.background)
+	d.Unweighted = !slices.ContainsFunc(weights, func(weight float64) bool { return weight != 1 })
 	return d
 }
 
@@ -188,6 +191,27 @@ func (r *Rows) findGaps(members []*encoded) (present []float64) {
 		}
 	}
 	return present
+}
+
+// Moved gives a padded column in which each row has a new place, within the padded width of the last tile.
+func Moved(column []float64, places []int) []float64 {
+	moved := padded(len(places))
+	for row, place := range places {
+		moved[place] = column[row]
+	}
+	return moved
+}
+
+// Moved is the rows with their features at new places. Their [Data] stay in the old order.
+func (r *Rows) Moved(places []int) *Rows {
+	moved, move := *r, func(column []float64) []float64 { return Moved(column, places) }
+	moved.plainRows, moved.inputRows = lists.Map(r.plainRows, move), lists.Map(r.inputRows, move)
+	moved.offsets, moved.dimensions, moved.gaps = move(r.offsets), move(r.dimensions), make([][]gap, len(r.gaps))
+	for _, g := range slices.Concat(r.gaps...) {
+		g.row = places[g.row]
+		moved.gaps[g.row/tile] = append(moved.gaps[g.row/tile], g)
+	}
+	return &moved
 }
 
 // Size is the number of features.

@@ -231,9 +231,6 @@ func (r *Rows) Features(dst []float64, row int) (offset float64) {
 	return r.offsets[row]
 }
 
-// Offset sums the rows' offsets.
-func (r *Rows) Offset() float64 { return floats.Dot(r.Weights, r.offsets) }
-
 // HasGaps reports whether some row lacks only part of the correlated block.
 func (r *Rows) HasGaps() bool {
 	return slices.ContainsFunc(r.gaps, func(gaps []gap) bool { return gaps != nil })

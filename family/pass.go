@@ -32,7 +32,7 @@ type Pass struct {
 	// forms holds the quadratic forms: -δ/2 for a squared distance δ, or with tails 1 + δ/tails.
 	forms []float64
 	// scaled holds the shares times the rows' precisions.
-	scaled                 []float64
+	scaled, numerators     []float64
 	plainSums, productSums simd.Sums
 	missing                conditional
 	imputed                []float64
@@ -54,6 +54,7 @@ func (p *Pass) Begin(rows *Rows, groups int, tails float64) {
 	p.plain, p.inputs = aligned(p.plain, rows.plain*tile), aligned(p.inputs, rows.inputs*tile)
 	p.products, p.exponents = aligned(p.products, products*tile), aligned(p.exponents, tile)
 	p.forms, p.scaled = aligned(p.forms, groups*tile), aligned(p.scaled, groups*tile)
+	p.numerators = aligned(p.numerators, tile)
 	p.scratch = aligned(p.scratch, max(tile, groups*max(products, rows.plain)))
 	p.plainSums = aligned(p.plainSums, groups*rows.plain*simd.MapWidth)
 	p.productSums = aligned(p.productSums, groups*products*simd.MapWidth)
@@ -187,6 +188,7 @@ func (p *Pass) Add(shares []float64, rng *simd.Rand) {
 	if r.blocks == nil {
 		return
 	}
+	p.setNumerators(rng)
 	for j := range p.groups {
 		p.scale(p.group(p.scaled, j), p.group(shares, j), p.group(p.forms, j), rng)
 	}
@@ -198,15 +200,28 @@ func (p *Pass) Add(shares []float64, rng *simd.Rand) {
 	p.productSums.Add(p.scaled, p.products, p.groups, p.productsOf(r), p.width)
 }
 
+// setNumerators gives each row's precision times its form: a gamma variable, or its mean. A draw serves whichever
+// group has the row.
+func (p *Pass) setNumerators(rng *simd.Rand) {
+	if p.tails == 0 {
+		return
+	}
+	numerators := floats.ScaleTo(p.numerators[:p.width], -1, p.exponents[:p.width])
+	if rng != nil && p.rows.Unweighted {
+		rng.Gammas(p.scratch[:p.width], numerators)
+		copy(numerators, p.scratch)
+	}
+	floats.Scale(2/p.tails, numerators)
+}
+
 // scale multiplies one group's shares by the rows' precisions, which are gamma variables given the forms.
 func (p *Pass) scale(scaled, shares, forms []float64, rng *simd.Rand) {
 	switch {
 	case p.tails == 0:
 		copy(scaled, shares)
-	case rng == nil:
-		simd.Map(simd.MapMul, scaled, simd.Operand{Values: shares}, simd.Operand{Values: p.exponents})
+	case rng == nil || p.rows.Unweighted:
+		simd.Map(simd.MapMul, scaled, simd.Operand{Values: shares}, simd.Operand{Values: p.numerators})
 		simd.Map(simd.MapDiv, scaled, simd.Operand{Values: scaled}, simd.Operand{Values: forms})
-		floats.Scale(-2/p.tails, scaled)
 	default:
 		clear(scaled)
 		for i, count := range shares {

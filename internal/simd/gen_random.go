@@ -108,3 +108,93 @@ func boxMullerGo(first, second []float64, n int) {
 		*cell(second, v3+0) = v63
 	}
 }
+
+func gammaTrialsGo(normals, uniforms, shapes []float64, n int) {
+	v1 := 0
+	for ; v1+1 <= n; v1 += 1 {
+		v2 := 0 + v1
+		v3 := *cell(shapes, v2+0)
+		v4 := 0 + v1
+		v5 := *cell(normals, v4+0)
+		v6 := float64(1)
+		if float64(1) < v3 {
+			v6 = v3
+		}
+		v7 := float64(v6 - float64(0.3333333333333333))
+		v8 := float64(v7 * float64(9))
+		v9 := sqrt(v8)
+		v10 := float64(v5 / v9)
+		v11 := float64(v10 + float64(1))
+		v12 := float64(1e-100)
+		if float64(1e-100) < v11 {
+			v12 = v11
+		}
+		v13 := float64(v12 * v12)
+		v14 := float64(v13 * v12)
+		v15 := float64(float64(1) - v14)
+		v16 := toBits(v14) - 0x3fe6980000000000
+		v17 := &logTable[v16>>44&255]
+		v18 := float64(int64(v16) >> 52)
+		v19 := toBits(v14) - v16&(0xfff<<52)
+		v20 := v17.middle
+		v21 := float64(fromBits(v19) - v20)
+		v22 := v17.inverse
+		v23 := v17.offset
+		v24 := v21*v22 + v23
+		v25 := float64(v24 * v24)
+		v26 := float64(0.14285714285714285)*v25 + float64(0.2)
+		v27 := float64(-0.16666666666666666)*v25 + float64(-0.25)
+		v28 := v26*v25 + float64(0.3333333333333333)
+		v29 := v27*v25 + float64(-0.5)
+		v30 := v28*v24 + v29
+		v31 := float64(v24 * v24)
+		v32 := v17.logLow
+		v33 := v18*float64(1.9082149292705877e-10) + v32
+		v34 := v31*v30 + v33
+		v35 := float64(v34 + v24)
+		v36 := v17.logHigh
+		v37 := v18*float64(0.6931471803691238) + v36
+		v38 := float64(v35 + v37)
+		v39 := float64(v15 + v38)
+		v40 := float64(v5 * v5)
+		v41 := float64(v40 * float64(0.5))
+		v42 := v7*v39 + v41
+		v43 := 0 + v1
+		v44 := *cell(uniforms, v43+0)
+		v45 := toBits(v44) - 0x3fe6980000000000
+		v46 := &logTable[v45>>44&255]
+		v47 := float64(int64(v45) >> 52)
+		v48 := toBits(v44) - v45&(0xfff<<52)
+		v49 := v46.middle
+		v50 := float64(fromBits(v48) - v49)
+		v51 := v46.inverse
+		v52 := v46.offset
+		v53 := v50*v51 + v52
+		v54 := float64(v53 * v53)
+		v55 := float64(0.14285714285714285)*v54 + float64(0.2)
+		v56 := float64(-0.16666666666666666)*v54 + float64(-0.25)
+		v57 := v55*v54 + float64(0.3333333333333333)
+		v58 := v56*v54 + float64(-0.5)
+		v59 := v57*v53 + v58
+		v60 := float64(v53 * v53)
+		v61 := v46.logLow
+		v62 := v47*float64(1.9082149292705877e-10) + v61
+		v63 := v60*v59 + v62
+		v64 := float64(v63 + v53)
+		v65 := v46.logHigh
+		v66 := v47*float64(0.6931471803691238) + v65
+		v67 := float64(v64 + v66)
+		v68 := float64(v7 * v14)
+		v69 := toBits(float64(0))
+		v70 := toBits(v68)
+		if v67 < v42 {
+			v69 = v70
+		}
+		v71 := fromBits(v69)
+		if v3 < float64(1) {
+			v71 = float64(0)
+		}
+		v72 := 0 + v1
+		*cell(normals, v72+0) = v71
+	}
+}

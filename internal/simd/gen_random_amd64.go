@@ -35,3 +35,20 @@ func boxMullerAVX2(first, second []float64, n int)
 
 //go:noescape
 func boxMullerAVX512(first, second []float64, n int)
+
+func gammaTrials(normals, uniforms, shapes []float64, n int) {
+	switch path {
+	case AVX2:
+		gammaTrialsAVX2(normals, uniforms, shapes, n)
+	case AVX512:
+		gammaTrialsAVX512(normals, uniforms, shapes, n)
+	default:
+		gammaTrialsGo(normals, uniforms, shapes, n)
+	}
+}
+
+//go:noescape
+func gammaTrialsAVX2(normals, uniforms, shapes []float64, n int)
+
+//go:noescape
+func gammaTrialsAVX512(normals, uniforms, shapes []float64, n int)

@@ -25,3 +25,15 @@ func boxMuller(first, second []float64, n int) {
 
 //go:noescape
 func boxMullerNEON(first, second []float64, n int)
+
+func gammaTrials(normals, uniforms, shapes []float64, n int) {
+	switch path {
+	case NEON:
+		gammaTrialsNEON(normals, uniforms, shapes, n)
+	default:
+		gammaTrialsGo(normals, uniforms, shapes, n)
+	}
+}
+
+//go:noescape
+func gammaTrialsNEON(normals, uniforms, shapes []float64, n int)

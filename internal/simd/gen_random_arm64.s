@@ -192,6 +192,143 @@ loop1:
 done1:
 	RET
 
+// func gammaTrialsNEON(normals, uniforms, shapes []float64, n int)
+TEXT ·gammaTrialsNEON(SB), NOSPLIT, $0-80
+	MOVD $constants<>(SB), R0
+	MOVD n+72(FP), R1
+	MOVD $0, R2
+	SUB $1, R1, R1
+	CMP R1, R2
+	BGE done1
+	MOVD shapes_base+48(FP), R3
+	MOVD normals_base+0(FP), R4
+	FMOVQ 0(R0), F0
+	FMOVQ 688(R0), F1
+	FMOVQ 704(R0), F2
+	FMOVQ 720(R0), F3
+	FMOVQ 32(R0), F4
+	FMOVQ 48(R0), F5
+	FMOVQ 64(R0), F6
+	FMOVQ 80(R0), F7
+	FMOVQ 96(R0), F8
+	FMOVQ 112(R0), F9
+	FMOVQ 144(R0), F10
+	FMOVQ 176(R0), F11
+	FMOVQ 288(R0), F12
+	FMOVQ 304(R0), F13
+	FMOVQ 320(R0), F14
+	MOVD uniforms_base+24(FP), R5
+	WORD $0x6f00e40f // movi v15.2d, #0x0
+
+loop1:
+	ADD R2<<3, R3, R6
+	FMOVQ 0(R6), F16
+	ADD R2<<3, R4, R6
+	FMOVQ 0(R6), F17
+	WORD $0x6ee0e612 // fcmgt v18.2d, v16.2d, v0.2d
+	WORD $0x6e601e12 // bsl v18.16b, v16.16b, v0.16b
+	WORD $0x4ee1d652 // fsub v18.2d, v18.2d, v1.2d
+	WORD $0x6e62de53 // fmul v19.2d, v18.2d, v2.2d
+	WORD $0x6ee1fa73 // fsqrt v19.2d, v19.2d
+	WORD $0x6e73fe33 // fdiv v19.2d, v17.2d, v19.2d
+	WORD $0x4e60d673 // fadd v19.2d, v19.2d, v0.2d
+	WORD $0x4e63c673 // fmaxnm v19.2d, v19.2d, v3.2d
+	WORD $0x6e73de74 // fmul v20.2d, v19.2d, v19.2d
+	WORD $0x6e73de93 // fmul v19.2d, v20.2d, v19.2d
+	WORD $0x4ef3d414 // fsub v20.2d, v0.2d, v19.2d
+	WORD $0x4ee48675 // add v21.2d, v19.2d, v4.2d
+	WORD $0x6f4c06b6 // ushr v22.2d, v21.2d, #52
+	WORD $0x4ea51ed6 // orr v22.16b, v22.16b, v5.16b
+	WORD $0x4ee6d6d6 // fsub v22.2d, v22.2d, v6.2d
+	WORD $0x4e271eb5 // and v21.16b, v21.16b, v7.16b
+	WORD $0x4ee886b5 // add v21.2d, v21.2d, v8.2d
+	WORD $0x4ee0d6b5 // fsub v21.2d, v21.2d, v0.2d
+	WORD $0x4e69d6b7 // fadd v23.2d, v21.2d, v9.2d
+	WORD $0x6e77feb7 // fdiv v23.2d, v21.2d, v23.2d
+	WORD $0x6e77def8 // fmul v24.2d, v23.2d, v23.2d
+	WORD $0x6e78df19 // fmul v25.2d, v24.2d, v24.2d
+	FMOVQ 128(R0), F26
+	WORD $0x4e79cd5a // fmla v26.2d, v10.2d, v25.2d
+	FMOVQ 160(R0), F27
+	WORD $0x4e79cd7b // fmla v27.2d, v11.2d, v25.2d
+	FMOVQ 192(R0), F28
+	WORD $0x4e79cf5c // fmla v28.2d, v26.2d, v25.2d
+	FMOVQ 208(R0), F26
+	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
+	FMOVQ 224(R0), F27
+	WORD $0x4e79cf9b // fmla v27.2d, v28.2d, v25.2d
+	FMOVQ 240(R0), F28
+	WORD $0x4e79cf5c // fmla v28.2d, v26.2d, v25.2d
+	FMOVQ 256(R0), F26
+	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
+	FMOVQ 272(R0), F27
+	WORD $0x4e79cf9b // fmla v27.2d, v28.2d, v25.2d
+	WORD $0x4e78cf5b // fmla v27.2d, v26.2d, v24.2d
+	WORD $0x6e75deb9 // fmul v25.2d, v21.2d, v21.2d
+	WORD $0x6e6cdf39 // fmul v25.2d, v25.2d, v12.2d
+	VMOV V25.B16, V26.B16
+	WORD $0x4e78cf7a // fmla v26.2d, v27.2d, v24.2d
+	WORD $0x6e6dded8 // fmul v24.2d, v22.2d, v13.2d
+	WORD $0x4e7acef8 // fmla v24.2d, v23.2d, v26.2d
+	WORD $0x4ef9d717 // fsub v23.2d, v24.2d, v25.2d
+	WORD $0x4e75d6f5 // fadd v21.2d, v23.2d, v21.2d
+	WORD $0x4e6eced5 // fmla v21.2d, v22.2d, v14.2d
+	WORD $0x4e75d694 // fadd v20.2d, v20.2d, v21.2d
+	WORD $0x6e71de31 // fmul v17.2d, v17.2d, v17.2d
+	WORD $0x6e6cde31 // fmul v17.2d, v17.2d, v12.2d
+	WORD $0x4e74ce51 // fmla v17.2d, v18.2d, v20.2d
+	ADD R2<<3, R5, R7
+	FMOVQ 0(R7), F20
+	WORD $0x4ee48694 // add v20.2d, v20.2d, v4.2d
+	WORD $0x6f4c0695 // ushr v21.2d, v20.2d, #52
+	WORD $0x4ea51eb5 // orr v21.16b, v21.16b, v5.16b
+	WORD $0x4ee6d6b5 // fsub v21.2d, v21.2d, v6.2d
+	WORD $0x4e271e94 // and v20.16b, v20.16b, v7.16b
+	WORD $0x4ee88694 // add v20.2d, v20.2d, v8.2d
+	WORD $0x4ee0d694 // fsub v20.2d, v20.2d, v0.2d
+	WORD $0x4e69d696 // fadd v22.2d, v20.2d, v9.2d
+	WORD $0x6e76fe96 // fdiv v22.2d, v20.2d, v22.2d
+	WORD $0x6e76ded7 // fmul v23.2d, v22.2d, v22.2d
+	WORD $0x6e77def8 // fmul v24.2d, v23.2d, v23.2d
+	FMOVQ 128(R0), F25
+	WORD $0x4e78cd59 // fmla v25.2d, v10.2d, v24.2d
+	FMOVQ 160(R0), F26
+	WORD $0x4e78cd7a // fmla v26.2d, v11.2d, v24.2d
+	FMOVQ 192(R0), F27
+	WORD $0x4e78cf3b // fmla v27.2d, v25.2d, v24.2d
+	FMOVQ 208(R0), F25
+	WORD $0x4e78cf59 // fmla v25.2d, v26.2d, v24.2d
+	FMOVQ 224(R0), F26
+	WORD $0x4e78cf7a // fmla v26.2d, v27.2d, v24.2d
+	FMOVQ 240(R0), F27
+	WORD $0x4e78cf3b // fmla v27.2d, v25.2d, v24.2d
+	FMOVQ 256(R0), F25
+	WORD $0x4e78cf59 // fmla v25.2d, v26.2d, v24.2d
+	FMOVQ 272(R0), F26
+	WORD $0x4e78cf7a // fmla v26.2d, v27.2d, v24.2d
+	WORD $0x4e77cf3a // fmla v26.2d, v25.2d, v23.2d
+	WORD $0x6e74de98 // fmul v24.2d, v20.2d, v20.2d
+	WORD $0x6e6cdf18 // fmul v24.2d, v24.2d, v12.2d
+	VMOV V24.B16, V25.B16
+	WORD $0x4e77cf59 // fmla v25.2d, v26.2d, v23.2d
+	WORD $0x6e6ddeb7 // fmul v23.2d, v21.2d, v13.2d
+	WORD $0x4e79ced7 // fmla v23.2d, v22.2d, v25.2d
+	WORD $0x4ef8d6f6 // fsub v22.2d, v23.2d, v24.2d
+	WORD $0x4e74d6d4 // fadd v20.2d, v22.2d, v20.2d
+	WORD $0x4e6eceb4 // fmla v20.2d, v21.2d, v14.2d
+	WORD $0x6e73de52 // fmul v18.2d, v18.2d, v19.2d
+	WORD $0x6ef4e631 // fcmgt v17.2d, v17.2d, v20.2d
+	WORD $0x6e6f1e51 // bsl v17.16b, v18.16b, v15.16b
+	WORD $0x6ef0e410 // fcmgt v16.2d, v0.2d, v16.2d
+	WORD $0x6e711df0 // bsl v16.16b, v15.16b, v17.16b
+	FMOVQ F16, 0(R6)
+	ADD $2, R2, R2
+	CMP R1, R2
+	BLT loop1
+
+done1:
+	RET
+
 DATA constants<>+0(SB)/8, $0x3ff0000000000000
 DATA constants<>+8(SB)/8, $0x3ff0000000000000
 DATA constants<>+16(SB)/8, $0x3fefffffffffffff
@@ -278,4 +415,10 @@ DATA constants<>+656(SB)/8, $0x3fa5555555555555
 DATA constants<>+664(SB)/8, $0x3fa5555555555555
 DATA constants<>+672(SB)/8, $0xbfe0000000000000
 DATA constants<>+680(SB)/8, $0xbfe0000000000000
-GLOBL constants<>(SB), RODATA|NOPTR, $688
+DATA constants<>+688(SB)/8, $0x3fd5555555555555
+DATA constants<>+696(SB)/8, $0x3fd5555555555555
+DATA constants<>+704(SB)/8, $0x4022000000000000
+DATA constants<>+712(SB)/8, $0x4022000000000000
+DATA constants<>+720(SB)/8, $0x2b2bff2ee48e0530
+DATA constants<>+728(SB)/8, $0x2b2bff2ee48e0530
+GLOBL constants<>(SB), RODATA|NOPTR, $736

@@ -11,3 +11,7 @@ func uniforms(dst, state []float64, n int) {
 func boxMuller(first, second []float64, n int) {
 	boxMullerGo(first, second, n)
 }
+
+func gammaTrials(normals, uniforms, shapes []float64, n int) {
+	gammaTrialsGo(normals, uniforms, shapes, n)
+}

@@ -27,6 +27,7 @@ func BenchmarkKernels(b *testing.B) {
 			Softmax(x, dst, z, rows, Tile)
 			Normalise(y, z, rows, Tile)
 			r.Pick(x, z, dst, rows, Tile)
+			r.Gammas(dst[:Tile], slices.Repeat([]float64{4}, Tile))
 		},
 		"factor": func() {
 			UpdateDot(dst[:n], x, y, z, 0.5, -0.5)
@@ -76,7 +77,7 @@ func BenchmarkKernels(b *testing.B) {
 			l.Fill(true, dst, run)
 			l.Join(dst, run, z[n:], 1, 0)
 		},
-		"dense":   func() { runDense(dst, x, y, z) },
+		"markov":  func() { runMarkov(dst, x, y, z) },
 		"trellis": func() { runTrellis(dst, x, y) },
 		"spins":   func() { runSpins(r) },
 	} {
@@ -94,13 +95,10 @@ func BenchmarkKernels(b *testing.B) {
 	}
 }
 
-func runDense(dst, before, matrix, features []float64) {
-	for _, states := range []int{narrowStates, lanes} {
-		d := NewDense(states, 2)
-		messages := dst[:2*d.Width*Tile]
-		d.Forward(true, messages, before, matrix, features)
-		d.Forward(false, messages, before, matrix, features)
-		d.Backward(messages, before, matrix, features, d.NewMatrix(), true)
+func runMarkov(dst, before, matrix, local []float64) {
+	for variant := range 4 {
+		r := Recursion{Matrix: matrix, Restart: matrix[:5], Best: variant%2 == 1, Picks: variant >= 2}
+		r.Run(dst, before, local, before, matrix, Tile)
 	}
 }
 

@@ -92,6 +92,20 @@ func (r *Rand) Gamma(shape float64) float64 {
 	}
 }
 
+// Gammas sets dst to a draw of Gamma for each shape. Both have the columns of a tile.
+func (r *Rand) Gammas(dst, shapes []float64) {
+	var room [Tile]float64
+	checkColumns(len(dst))
+	r.Normals(dst)
+	r.Uniforms(room[:len(dst)])
+	gammaTrials(dst, room[:], shapes[:len(dst)], len(dst))
+	for i, draw := range dst {
+		if draw == 0 {
+			dst[i] = r.Gamma(shapes[i])
+		}
+	}
+}
+
 // LogGamma is the logarithm of a gamma draw, finite for any positive shape.
 func (r *Rand) LogGamma(shape float64) float64 {
 	if shape < 1 {

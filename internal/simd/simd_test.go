@@ -117,6 +117,11 @@ func TestDrawsFollowTheirDistributions(t *testing.T) {
 				xs[i] = r.Gamma(shape)
 			}
 			check("gamma", xs, distuv.Gamma{Alpha: shape, Beta: 1}.CDF)
+			tiles := xs[:len(xs)/Tile*Tile]
+			for tile := range slices.Chunk(tiles, Tile) {
+				r.Gammas(tile, slices.Repeat([]float64{shape}, Tile))
+			}
+			check("gammas", tiles, distuv.Gamma{Alpha: shape, Beta: 1}.CDF)
 		}
 	})
 }

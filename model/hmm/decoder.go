@@ -54,7 +54,11 @@ func (s *system) setMoves(eta []float64, p Parameters) {
 }
 
 // Decoder finds the states at known parameters, for one goroutine.
-type Decoder struct{ chain *chain }
+type Decoder struct {
+	system *system
+	eta    []float64
+	chain  chain
+}
 
 // NewDecoder fixes the parameters. With an empty family each column has the one that a fit gives it, and it is an
 // error if that fit needs more than families; [Predict] serves any fit.
@@ -71,14 +75,12 @@ func (m *Model) NewDecoder(asked Family, p Parameters) (*Decoder, error) {
 		return nil, err
 	}
 	st := structure{Autoregression: family.Autoregression{Design: design}}
-	s := m.newSystem(newLayout(table, st.Autoregression, m.data.Starts).encode(st, rowWeights{}), len(p.Start))
+	s := m.newSystem(m.newLayout(table, st.Autoregression).encode(st, rowWeights{}), len(p.Start))
 	eta, err := s.etaOf(p)
 	if err != nil {
 		return nil, err
 	}
-	c := &chain{}
-	c.set(s, eta)
-	return &Decoder{c}, nil
+	return &Decoder{system: s, eta: eta}, nil
 }
 
 func (m *Model) plainDesign(asked Family, settings ondo.Settings) (d family.Design, table *family.Data, err error) {
@@ -103,12 +105,14 @@ func (m *Model) plainDesign(asked Family, settings ondo.Settings) (d family.Desi
 // Marginals is the forward-backward algorithm. It gives the probability of each state at
 // each row, row by row, in dst if that has room.
 func (d *Decoder) Marginals(ctx context.Context, dst []float64) (marginals []float64, logLik float64, err error) {
-	marginals = numerics.Resize(dst, d.chain.Len()*d.chain.states)
-	logLik, err = d.chain.marginals(ctx, marginals)
-	return marginals, logLik, err
+	d.chain.set(d.system, d.eta)
+	marginals = numerics.Resize(dst, d.system.Len()*d.system.states)
+	return marginals, d.chain.marginals(marginals), ctx.Err()
 }
 
 // Viterbi gives the most probable states, from 0, and their log joint density with the data.
 func (d *Decoder) Viterbi(ctx context.Context) (path []int, logJoint float64, err error) {
-	return d.chain.solver.Best(ctx, d.chain)
+	d.chain.set(d.system, d.eta)
+	path, logJoint = d.chain.path(nil)
+	return path, logJoint, ctx.Err()
 }

@@ -64,11 +64,11 @@ func (s *system) averageStates(draws [][]float64, r ondo.Request) (rowStates, []
 	parallel.For(r.Threads, groups, func(_, group int) {
 		own := make([]float64, s.Len()*s.states)
 		marginals[group], tame[group] = make([]float64, len(own)), make([]float64, s.Len())
-		for i := group; i < len(draws); i += groups {
+		for i := group; i < len(draws) && r.Context.Err() == nil; i += groups {
 			s.with(draws[i], func(c *chain) {
-				_, _ = c.marginals(r.Context, own) // the caller looks at the context
+				c.marginals(own)
 				if s.Wild {
-					floats.Add(tame[group], c.tiles.weighRows(s.zeros(), own).tame[:s.Len()])
+					floats.Add(tame[group], c.weighRows().tame[:s.Len()])
 				}
 			})
 			floats.Add(marginals[group], own)
@@ -86,15 +86,15 @@ func (s *system) averageStates(draws [][]float64, r ondo.Request) (rowStates, []
 }
 
 // viterbi gives the most probable path, from 1, at the mean probabilities and the mean eta of the outputs.
-func (s *system) viterbi(draws [][]float64, mean Parameters, r ondo.Request) (path []float64, err error) {
+func (s *system) viterbi(draws [][]float64, mean Parameters) []float64 {
 	centre := s.zeros()
 	for _, draw := range draws {
 		floats.AddScaled(centre, 1/float64(len(draws)), draw[:s.size()])
 	}
 	s.setMoves(centre, mean)
 	var best []int
-	s.with(centre, func(c *chain) { best, _, err = c.solver.Best(r.Context, c) })
-	return lists.Map(best, func(state int) float64 { return float64(state + 1) }), err
+	s.with(centre, func(c *chain) { best, _ = c.path(nil) })
+	return lists.Map(best, func(state int) float64 { return float64(state + 1) })
 }
 
 // Describe implements [ondo.Describer].
@@ -110,10 +110,10 @@ func (s *system) Describe(result *ondo.Result, chains [][][]float64, r ondo.Requ
 	p.Estimate.Parameters = s.statistic(result, func(p ondo.Parameter) float64 { return p.Mean })
 	var last [][]float64
 	p.rowStates, last = s.averageStates(draws, r)
-	viterbi, err := s.viterbi(all, p.Estimate.Parameters, r)
-	if err != nil {
+	if r.Context.Err() != nil {
 		return
 	}
+	viterbi := s.viterbi(all, p.Estimate.Parameters)
 	paths := map[ondo.Estimator][]float64{ondo.Mode: likeliest(p.marginals, s.states), ondo.MAP: viterbi}
 	p.Path, p.OutputNames, p.Structure = paths[r.Estimator], s.outputNames(), s.describeStructure()
 	p.Shares, p.Wild = make([]float64, s.states), p.wildRows()

@@ -10,8 +10,8 @@
 //  3. Gibbs sampling from there gives the error bars (gibbs.go, mergesplit.go), and the engine bridge the free
 //     energy itself (bridge.go).
 //
-// chain.go holds the recursions over the states, and tiles.go gives them the rows' densities. [Predict] applies a
-// fit to new rows, and [Decoder] serves those who know the parameters already.
+// chain.go holds the recursions over the states, segments.go runs them on vectors, and tiles.go gives them the rows'
+// densities. [Predict] applies a fit to new rows, and [Decoder] serves those who know the parameters.
 //
 // When the states are chosen, sizes below that of the best bound are measured if they are within 7 nats. Larger
 // ones, whose bounds are looser, are measured if within 28, up to the first that is 7 nats behind, or 3.5 on costly
@@ -122,8 +122,9 @@ func (d Data) check() (Data, error) {
 
 // Model is sequences.
 type Model struct {
-	data Data
-	rows int
+	data     Data
+	rows     int
+	segments *segments
 	// tables is by the family asked for.
 	tables map[Family]func() (*family.Data, error)
 	// sizes, unless nil, holds the structures that a fit has learnt.
@@ -146,14 +147,19 @@ func New(data Data) (*Model, error) {
 	if empty := slices.IndexFunc(data.Columns, Column.isEmpty); empty >= 0 {
 		return nil, ondo.Invalid("the column %q is empty", data.Columns[empty].Name)
 	}
-	m := &Model{
-		data: data, rows: data.Columns[0].rows(), tables: map[Family]func() (*family.Data, error){},
-		cache: &sizesCache{known: map[request]*sizes{}}, chains: &sync.Pool{New: func() any { return &chain{} }},
-	}
+	m := newModel(data, data.Columns[0].rows())
 	for _, asked := range []Family{"", Gaussian, Poisson, Categorical} {
 		m.tables[asked] = sync.OnceValues(func() (*family.Data, error) { return m.newTable(asked) })
 	}
 	return m, nil
+}
+
+func newModel(data Data, rows int) *Model {
+	return &Model{
+		data: data, rows: rows, segments: newSegments(rows, data.Starts),
+		tables: map[Family]func() (*family.Data, error){}, cache: &sizesCache{known: map[request]*sizes{}},
+		chains: &sync.Pool{New: func() any { return &chain{} }},
+	}
 }
 
 // requestOf allows any number of states.

@@ -122,11 +122,10 @@ func TestRecursionsAgainstEnumeration(t *testing.T) {
 		s.drawEta(eta, s.zeros(), simd.NewRand(rng))
 		p := s.parametersOf(eta)
 		d, gotStats := must(m.NewDecoder(family, p)), s.zeros()
-		want, best := d.chain.enumeratePaths(family, p)
-		d.chain.solver.Memory = trial % 3 * 100
+		want, best := d.system.enumeratePaths(family, p)
 		got, logLik, _ := d.Marginals(t.Context(), nil)
 		path, logJoint, _ := d.Viterbi(t.Context())
-		d.chain.expect(gotStats)
+		d.chain.expect(gotStats, nil)
 		got = append(append(got, gotStats...), logLik, logJoint)
 		if !floats.EqualApprox(got, want, 1e-8) || !slices.Equal(path, best) {
 			t.Errorf("%s, %d states: got %v and %v, want %v and %v", family, states, got, path, want, best)
@@ -134,11 +133,19 @@ func TestRecursionsAgainstEnumeration(t *testing.T) {
 	}
 }
 
+// logConstant sums the rows' offsets.
+func (s *system) logConstant() (log float64) {
+	for _, place := range s.places {
+		log += s.rows.Features(make([]float64, s.inputs), place)
+	}
+	return log
+}
+
 // enumerated is the exact free energy.
 func (s *system) enumerated() float64 {
 	var logs []float64
 	eachPath(s.states, s.Len(), func(path []int) {
-		logs = append(logs, s.logConstant+s.logMarginal(s.statsOf(path)))
+		logs = append(logs, s.logConstant()+s.logMarginal(s.statsOf(path)))
 	})
 	return -floats.LogSumExp(logs)
 }
@@ -282,11 +289,12 @@ func BenchmarkPasses(b *testing.B) {
 	for _, states := range []int{4, 16} {
 		p := ladder(Gaussian, states, 2, 0.95)
 		d := must(must(New(p.simulate(Gaussian, rows, 1, rand.New(rand.NewPCG(1, 1))).Data)).NewDecoder(Gaussian, p))
-		marginals, stats, rng := make([]float64, rows*states), d.chain.zeros(), simd.NewRand(rand.NewPCG(1, 1))
+		marginals, stats, rng := make([]float64, rows*states), d.system.zeros(), simd.NewRand(rand.NewPCG(1, 1))
 		for name, pass := range map[string]func(){
 			"marginals": func() { _, _, _ = d.Marginals(b.Context(), marginals) },
 			"viterbi":   func() { _, _, _ = d.Viterbi(b.Context()) },
-			"expect":    func() { d.chain.expect(stats) }, "impute": func() { d.chain.impute(stats, rng) },
+			"expect":    func() { d.system.with(d.eta, func(c *chain) { c.expect(stats, nil) }) },
+			"impute":    func() { d.system.with(d.eta, func(c *chain) { c.impute(stats, rng) }) },
 		} {
 			b.Run(fmt.Sprint(name, states), func(b *testing.B) {
 				for b.Loop() {

@@ -293,7 +293,7 @@ func (a *approximation) betterTails() (stats []float64, tails float64) {
 	var distances family.Distances
 	stats = a.zeros()
 	a.with(a.expected(a.stats), func(c *chain) {
-		c.expectWith(stats, func(int) { distances.Add(&c.tiles.pass, c.tiles.shares) })
+		c.expect(stats, func(int) { distances.Add(&c.pass, c.shares) })
 	})
 	return stats, distances.Tails(a.Tails)
 }

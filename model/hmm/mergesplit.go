@@ -80,13 +80,13 @@ func (s *system) newHalf(state int) *half {
 }
 
 // try weighs a row for one half. A next row of the state that is split may go to either.
-func (h *half) try(s *system, row, before, after int, split [2]int) {
+func (h *half) try(s *system, features []float64, before, after int, split [2]int) {
 	onward := h.out[after]
 	if after == split[0] {
 		onward += h.out[split[1]]
 	}
 	h.trialMoves = h.into[before] * onward / floats.Sum(h.out)
-	h.trialLogMarginal = s.logOutputs(floats.AddTo(h.trial, h.outputs, s.row(row, nil)))
+	h.trialLogMarginal = s.logOutputs(floats.AddTo(h.trial, h.outputs, features))
 }
 
 // allocate goes through the rows of one state, and gives each the chance of moving to the freed state
@@ -95,6 +95,7 @@ func (s *system) allocate(path []int, divided, freed int, moves func(row int, ch
 	// leastChance keeps every split possible.
 	const leastChance = 1e-9
 	halves := [2]*half{s.newHalf(divided), s.newHalf(freed)}
+	features := make([]float64, s.inputs)
 	var last *half
 	for row, state := range path {
 		if state != divided {
@@ -105,8 +106,9 @@ func (s *system) allocate(path []int, divided, freed int, moves func(row int, ch
 		if last != nil {
 			before = last.state
 		}
+		s.row(row, features)
 		for _, h := range halves {
-			h.try(s, row, before, after, [2]int{divided, freed})
+			h.try(s, features, before, after, [2]int{divided, freed})
 		}
 		stays, leaves := halves[0], halves[1]
 		gain := (stays.trialLogMarginal - stays.logMarginal) - (leaves.trialLogMarginal - leaves.logMarginal)

@@ -24,7 +24,7 @@ func TestMergeSplitKeepsThePosteriorOfPaths(t *testing.T) {
 	}
 	energy, distance := s.enumerated(), 0.0
 	eachPath(states, s.Len(), func(path []int) {
-		want := math.Exp(energy + s.logConstant + s.logMarginal(s.statsOf(path)))
+		want := math.Exp(energy + s.logConstant() + s.logMarginal(s.statsOf(path)))
 		distance += math.Abs(seen[[5]int(path)]-want) / 2
 	})
 	if distance > 0.025 {

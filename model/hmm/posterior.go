@@ -87,8 +87,8 @@ func (p *posterior) recentColumns() [][]float64 {
 // on is the fitted model of some coded columns, which the data label.
 func (p *posterior) on(columns [][]float64, data Data) *system {
 	variables := lists.Map(p.Structure.Codings, func(c family.Coding) *family.Variable { return c.Variable })
-	rows := newLayout(family.NewData(variables, columns, nil), p.Structure.Autoregression, data.Starts)
-	m := &Model{data: data, rows: len(columns[0])}
+	m := newModel(data, len(columns[0]))
+	rows := m.newLayout(family.NewData(variables, columns, nil), p.Structure.Autoregression)
 	return m.newSystem(rows.encode(p.Structure, rowWeights{}), p.States)
 }
 

@@ -103,6 +103,8 @@ func (p *posterior) readRows(data Data) (*newRows, error) {
 		starts[0] = 0
 		r.whole = p.on(lists.Make(len(columns), func(j int) []float64 { return append(recent[j], columns[j]...) }),
 			Data{Starts: starts})
+		// The chain starts afresh at the fit's last row, whose states are known. The lags do not.
+		r.whole.model.segments = newSegments(r.whole.Len(), append(starts, r.history-1))
 	}
 	return r, nil
 }

@@ -41,7 +41,7 @@ func TestNewRowsAgainstTheWholeChain(t *testing.T) {
 	decode := func(rows int) (marginals []float64, logLik float64) {
 		c, marginals := &chain{}, make([]float64, 2*rows)
 		c.set(kept.on([][]float64{values[:rows]}, Data{Starts: []int{0}}), eta)
-		return marginals, must(c.marginals(t.Context(), marginals))
+		return marginals, c.marginals(marginals)
 	}
 	_, before := decode(300)
 	marginals, after := decode(330)

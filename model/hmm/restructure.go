@@ -19,9 +19,9 @@ func (l *learner) allocation(a *approximation) allocation {
 	shares := make([]float64, a.Len()*a.states)
 	weights := a.weights
 	a.with(a.expected(a.stats), func(c *chain) {
-		_, _ = c.marginals(l.ctx, shares) // the learner looks at the context
+		c.marginals(shares)
 		if a.Wild || a.Tails > 0 {
-			weights = c.tiles.weighRows(a.zeros(), shares)
+			weights = c.weighRows()
 		}
 	})
 	return allocation{shares, weights}
@@ -86,7 +86,7 @@ func (l *learner) refit(a *approximation, given allocation, st structure, toBeat
 // fitAllocation takes a function that gives stats with only the moves in them.
 func (l *learner) fitAllocation(st structure, given allocation, states int, toBeat float64,
 	moves func(*system) []float64) *approximation {
-	rows := newLayout(l.table, st.Autoregression, l.model.data.Starts)
+	rows := l.model.newLayout(l.table, st.Autoregression)
 	given.tame = withoutFollowers(given.tame, st.Lags)
 	s := l.model.newSystem(rows.encode(st, given.rowWeights), states)
 	stats := moves(s)

@@ -32,31 +32,21 @@ func (st structure) key() string {
 // layout is the rows as some codings and lags see them.
 type layout struct {
 	table *family.Data
-	rows  *family.Rows
-	// inputs is the number of a row's features, and logConstant the sum of the rows' offsets.
-	inputs      int
-	logConstant float64
+	// rows and background, which is the table's, are in the order of the places.
+	rows       *family.Rows
+	background func() []float64
+	places     []int
+	// inputs is the number of a row's features.
+	inputs int
 	// passCost and updateCost are those of [family.Rows].
 	passCost, updateCost float64
-	// small is true if the features are worth keeping for the recursions to read, row by row, from features.
-	small    bool
-	features func() []float64
 }
 
-func newLayout(table *family.Data, a family.Autoregression, starts []int) *layout {
-	// With more features than mostInputs the tiles of a [family.Pass] are faster.
-	const mostInputs, mostKept = 32, 3e7
-	l := &layout{table: table, rows: table.EncodeLagged(a, starts)}
-	l.inputs, l.logConstant = l.rows.Size(), l.rows.Offset()
-	l.passCost, l.updateCost = l.rows.PassCost(), l.rows.UpdateCost()
-	l.small = l.inputs <= mostInputs && l.inputs*table.Len() <= mostKept && !l.rows.HasGaps()
-	l.features = sync.OnceValue(func() []float64 {
-		features := make([]float64, table.Len()*l.inputs)
-		for row := range table.Len() {
-			l.rows.Features(features[row*l.inputs:], row)
-		}
-		return features
-	})
+func (m *Model) newLayout(table *family.Data, a family.Autoregression) *layout {
+	l := &layout{table: table, places: m.segments.places}
+	l.rows = table.EncodeLagged(a, m.data.Starts).Moved(l.places)
+	l.background = sync.OnceValue(func() []float64 { return family.Moved(table.Background(), l.places) })
+	l.inputs, l.passCost, l.updateCost = l.rows.Size(), l.rows.PassCost(), l.rows.UpdateCost()
 	return l
 }
 
@@ -82,8 +72,8 @@ func (l *layout) encode(st structure, weights rowWeights) *encoding {
 	return &encoding{st, l, weights, &sync.Pool{New: func() any { return st.NewEmission() }}}
 }
 
-// isLinear reports whether a row's log density is the product of eta with its kept features.
-func (e *encoding) isLinear() bool { return e.small && e.Tails == 0 && !e.Wild }
+// isLinear reports whether a row's log density is the product of eta with its features.
+func (e *encoding) isLinear() bool { return e.Tails == 0 && !e.Wild && !e.rows.HasGaps() }
 
 // withEmission lends the family of one state's outputs.
 func (e *encoding) withEmission(use func(*family.LaggedEmission)) {
@@ -98,12 +88,9 @@ func (e *encoding) logOutputs(stats []float64) (log float64) {
 	return log
 }
 
-// row gives one's features, perhaps in room. They are only a guess unless the encoding is linear.
+// row sets room to one's features. They are only a guess unless the encoding is linear.
 func (e *encoding) row(row int, room []float64) []float64 {
-	if e.isLinear() {
-		return e.features()[row*e.inputs:][:e.inputs]
-	}
-	e.rows.Features(room, row)
+	e.rows.Features(room, e.places[row])
 	floats.Scale(e.weights.tame[row]*min(1, e.weights.precisions[row]), room)
 	return room
 }

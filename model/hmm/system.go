@@ -1,16 +1,12 @@
 package hmm
 
 import (
-	"context"
 	"maps"
 	"math"
 	"slices"
 	"strconv"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/ondo-bayes/ondo"
-	"github.com/ondo-bayes/ondo/engine/transfer"
 	"github.com/ondo-bayes/ondo/internal/prose"
 )
 
@@ -104,13 +100,6 @@ func (s *system) statsOf(path []int) []float64 {
 		}
 		moves[state]++
 	}
-	if s.isLinear() {
-		for row, state := range path {
-			_, outputs := s.part(stats, state)
-			floats.Add(outputs, s.row(row, nil))
-		}
-		return stats
-	}
 	shares := make([]float64, len(path)*s.states)
 	for row, state := range path {
 		shares[row*s.states+state] = 1
@@ -123,8 +112,8 @@ func (s *system) statsOf(path []int) []float64 {
 func (s *system) guessOutputs(stats, shares []float64) {
 	c := s.model.chains.Get().(*chain)
 	defer s.model.chains.Put(c)
-	c.tiles.use(s)
-	c.tiles.guess(stats, shares)
+	c.use(s)
+	c.guess(stats, shares)
 }
 
 // with lends a chain that is set to eta.
@@ -169,7 +158,7 @@ func (s *system) LogLikelihood(draw []float64) (log float64) {
 	if len(draw) > s.size() {
 		return draw[s.size()]
 	}
-	s.with(draw, func(c *chain) { log, _ = c.solver.LogTotal(context.Background(), c, transfer.SumProduct) })
+	s.with(draw, func(c *chain) { log = c.filter(false) })
 	if math.IsNaN(log) {
 		return math.Inf(-1)
 	}

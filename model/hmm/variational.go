@@ -106,7 +106,7 @@ func (a *approximation) Step() (change float64) {
 // pass sets the states' distribution by eta, and the parameters' to suit it.
 func (a *approximation) pass(eta []float64) {
 	a.stats = a.zeros()
-	a.with(eta, func(c *chain) { a.logLik = c.expect(a.stats) })
+	a.with(eta, func(c *chain) { a.logLik = c.expect(a.stats, nil) })
 	a.energy = floats.Dot(eta, a.stats) - a.logLik - a.logMarginal(a.stats)
 }
 

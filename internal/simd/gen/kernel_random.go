@@ -6,6 +6,7 @@ import "math"
 var randomKernels = []Kernel{
 	{"uniforms", "dst, state []float64, n int", uniforms},
 	{"boxMuller", "first, second []float64, n int", boxMuller},
+	{"gammaTrials", "normals, uniforms, shapes []float64, n int", gammaTrials},
 }
 
 // eachGenerator calls body for every vector below n, with the variables of its generators. There are eight at every
@@ -58,5 +59,20 @@ func boxMuller(m Machine) {
 		sin, cos := m.Mul(m.polynomial(square, trigSeries(1)), angle), m.polynomial(square, trigSeries(0))
 		m.Store(a, 0, m.Mul(m.Mul(m.Add(sin, sin), cos), radius))
 		m.Store(b, 0, m.Mul(m.Mul(m.Sub(cos, sin), m.Add(cos, sin)), radius))
+	})
+}
+
+// gammaTrials turns normals in place into gamma draws by one trial of Marsaglia and Tsang's (2000) method. It leaves
+// 0 where the trial fails, or the shape is below 1.
+func gammaTrials(m Machine) {
+	m.each(m.Count("n"), m.Width(), func(i Int) {
+		shape, x := m.loadAt(m.Slice("shapes"), i), m.loadAt(m.Slice("normals"), i)
+		d := m.Sub(m.Max(shape, 1), 1.0/3)
+		// A root that is not positive must fail, as one this small does.
+		root := m.Max(m.Add(m.Div(x, m.Sqrt(m.Mul(d, 9))), 1), 1e-100)
+		v := m.Mul(m.Mul(root, root), root)
+		bound := m.MulAdd(d, m.Add(m.Sub(1, v), m.logNormal(v)), m.Mul(m.Mul(x, x), 0.5))
+		draw := m.Select(Less, m.logNormal(m.loadAt(m.Slice("uniforms"), i)), bound, m.Mul(d, v), 0)
+		m.storeAt(m.Slice("normals"), i, m.Select(Less, shape, 1, 0, draw))
 	})
 }

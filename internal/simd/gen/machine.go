@@ -221,3 +221,15 @@ func several(n int, value func(u int) Vec) []Vec {
 	}
 	return values
 }
+
+// addProduct combines a*b with a variable under plus, or starts the variable if that is nil.
+func (m Machine) addProduct(plus Op, sum *Vec, a, b Vec) {
+	switch {
+	case *sum == nil:
+		*sum = m.Var(m.Mul(a, b))
+	case plus == Add:
+		m.Accumulate(*sum, a, b)
+	default:
+		m.Set(*sum, m.Do(plus, *sum, m.Mul(a, b)))
+	}
+}

@@ -23,7 +23,7 @@ type Kernel struct {
 
 // groups maps the stem of a set of output files to its kernels.
 var groups = map[string][]Kernel{
-	"dense": denseKernels(), "factor": factorKernels, "functions": functionKernels, "lanewise": lanewiseKernels(),
+	"markov": markovKernels(), "factor": factorKernels, "functions": functionKernels, "lanewise": lanewiseKernels(),
 	"lattice": latticeKernels, "messages": messageKernels, "random": randomKernels, "spins": spinKernels,
 	"strip": stripKernels, "tile": tileKernels, "trellis": trellisKernels, "trend": trendKernels,
 	"replicas": replicaKernels,

@@ -198,7 +198,7 @@ func (w *Worker) drain(m *Model, stats []float64) {
 
 // allocate replaces the sources' weights by the number of each row's copies that are drawn for each.
 func (w *Worker) allocate(weights []float64, rng *random) {
-	if w.data.Total == float64(w.data.Len()) {
+	if w.data.Unweighted {
 		rng.Pick(w.shares, w.total, w.room, w.sources(), w.width)
 		for j := range w.sources() {
 			simd.Map(simd.MapMul, w.Share(j), simd.Operand{Values: w.Share(j)}, simd.Operand{Values: weights})
