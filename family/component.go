@@ -110,7 +110,7 @@ func (c Component) Correlation(a, b int) float64 {
 	case x.place < 0 || y.place < 0:
 		return 0
 	}
-	return c.covariance[linalg.Index(max(x.place, y.place), min(x.place, y.place))] / (x.Scale * y.Scale)
+	return c.covariance[productIndex(x.place, y.place)] / (x.Scale * y.Scale)
 }
 
 // Imputed calls back with each missing cell of the correlated block, in a row of the tile that was last weighed: its
@@ -122,8 +122,9 @@ func (p *Pass) Imputed(design Design, j, row int, cell func(coding int, mean, va
 	if !found {
 		return
 	}
-	p.condition(j, gaps[at])
-	p.missing.solve()
+	f, count := &p.whiten(gaps[at]).groups[j], len(gaps[at].columns)
+	means := p.whitened[j*count:][:count]
+	linalg.Backward(f.factor, means)
 	// Under Student's t, a row that is far out in its other cells is likely to be so in these.
 	widening := 1.0
 	if distance, dimension := p.Distance(j, row%tile); p.tails > 0 {
@@ -131,8 +132,8 @@ func (p *Pass) Imputed(design Design, j, row int, cell func(coding int, mean, va
 	}
 	for m, a := range gaps[at].columns {
 		member := p.rows.blocks[0].members[a]
-		variance := widening * linalg.InverseEntry(p.missing.factor, len(gaps[at].columns), m, m)
-		mean, variance := design.Codings[member].curve().moments(p.missing.whitened[m], variance)
+		variance := widening * f.covariances()[linalg.Index(m, m)]
+		mean, variance := design.Codings[member].curve().moments(means[m], variance)
 		cell(member, mean, variance)
 	}
 }

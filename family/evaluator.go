@@ -83,7 +83,7 @@ func (e *Evaluator) AddExpectedMissing(stats, eta, shares []float64, i int) {
 		for j := range e.table.Count(eta) {
 			if share := shares[j*tile+g.row%tile]; share > leastShare {
 				e.condition(e.table.Part(eta, j), g)
-				e.missing.addExpected(e.table.Part(stats, j), share, share)
+				e.missing.addExpected(e.table.Part(stats, j), share)
 			}
 		}
 	}
@@ -94,7 +94,7 @@ func (e *Evaluator) Impute(imputed, stats, eta, labels []float64, i int, rng *si
 	for _, g := range e.table.gapsIn(i) {
 		j, values := int(labels[g.row]), imputed[g.first:][:len(g.columns)]
 		e.condition(e.table.Part(eta, j), g)
-		e.missing.draw(values, 1, rng)
+		e.missing.draw(values, e.missing.whitened, 1, rng)
 		e.missing.add(e.table.Part(stats, j), 1, values)
 	}
 }
@@ -115,6 +115,5 @@ func (e *Evaluator) LogImputed(imputed, eta, labels []float64) (total float64) {
 // condition sets the distribution of a row's missing cells under one group, and returns what
 // integrating them out adds to its log density: NaN if eta is no Gaussian.
 func (e *Evaluator) condition(eta []float64, g gap) float64 {
-	quadratic, logNormaliser := e.missing.set(eta, e.table.Cells(g.row), e.table.Columns, g.columns)
-	return quadratic + logNormaliser
+	return e.missing.set(eta, e.table.Cells(g.row), e.table.Columns, g.columns)
 }

@@ -204,7 +204,7 @@ func symmetricEntry(form []float64, a, b int) float64 {
 	if a == b {
 		return form[linalg.Index(a, a)]
 	}
-	return form[linalg.Index(max(a, b), min(a, b))] / 2
+	return form[productIndex(a, b)] / 2
 }
 
 // addUncertainty adds the part of the mean of eta that comes from the coefficients' variance. It spends the factor.

@@ -34,10 +34,9 @@ type Pass struct {
 	// scaled holds the shares times the rows' precisions.
 	scaled, numerators     []float64
 	plainSums, productSums simd.Sums
-	missing                conditional
-	imputed                []float64
-	// factors has one for each group and numbered pattern of gaps.
-	factors []factored
+	// patterns has one for each numbered pattern of gaps, and the others are room for one incomplete row.
+	patterns                           []pattern
+	cells, whitened, weighted, imputed []float64
 }
 
 func aligned(room []float64, length int) []float64 {
@@ -50,6 +49,12 @@ func aligned(room []float64, length int) []float64 {
 // Begin starts a pass for some groups, whose parameters SetEta gives.
 func (p *Pass) Begin(rows *Rows, groups int, tails float64) {
 	products := p.productsOf(rows)
+	if tails != p.tails {
+		p.normalisers = p.normalisers[:0]
+	}
+	for dimension := len(p.normalisers); tails > 0 && dimension <= rows.inputs; dimension++ {
+		p.normalisers = append(p.normalisers, studentNormaliser(tails, float64(dimension)))
+	}
 	p.rows, p.groups, p.tails = rows, groups, tails
 	p.plain, p.inputs = aligned(p.plain, rows.plain*tile), aligned(p.inputs, rows.inputs*tile)
 	p.products, p.exponents = aligned(p.products, products*tile), aligned(p.exponents, tile)
@@ -63,8 +68,8 @@ func (p *Pass) Begin(rows *Rows, groups int, tails float64) {
 	for i := range tile {
 		p.products[i] = 1
 	}
-	p.normalisers = numerics.Resize(p.normalisers, rows.inputs+1)
-	clear(p.normalisers)
+	p.patterns = numerics.Resize(p.patterns, rows.patterns+1)
+	p.forgetPatterns()
 }
 
 func (*Pass) productsOf(rows *Rows) int { return 1 + rows.size - rows.plain }
@@ -73,12 +78,9 @@ func (*Pass) productsOf(rows *Rows) int { return 1 + rows.size - rows.plain }
 func (p *Pass) SetEta(eta []float64) {
 	r, products := p.rows, p.productsOf(p.rows)
 	p.eta = eta
+	p.forgetPatterns()
 	p.plainEta = numerics.Resize(p.plainEta, p.groups*r.plain)
 	p.productEta = numerics.Resize(p.productEta, p.groups*products)
-	p.factors = numerics.Resize(p.factors, p.groups*(r.patterns+1))
-	for i := range p.factors {
-		p.factors[i].factor = p.factors[i].factor[:0]
-	}
 	constant, factor := 0.0, 1.0
 	if p.tails > 0 {
 		constant, factor = 1, -2/p.tails
@@ -105,9 +107,7 @@ func (p *Pass) Load(t int) (width int) {
 		simd.Products(p.products[(1+b.from-r.plain)*tile:], p.inputs[b.input*tile:], b.width(), p.width)
 	}
 	if p.tails > 0 {
-		for i, dimension := range p.of(r.dimensions) {
-			p.exponents[i] = -(p.tails + dimension) / 2
-		}
+		simd.Affine(p.exponents[:p.width], p.of(r.dimensions), -0.5, -p.tails/2)
 	}
 	return p.width
 }
@@ -120,17 +120,12 @@ func (p *Pass) group(matrix []float64, j int) []float64 { return matrix[j*tile:]
 
 // AddOffsets adds the part of each row's log density that is the same in every group.
 func (p *Pass) AddOffsets(logs []float64) {
-	floats.Add(logs[:p.width], p.of(p.rows.offsets))
+	simd.Add(logs[:p.width], p.of(p.rows.offsets))
 	if p.tails == 0 {
 		return
 	}
 	for i, dimension := range p.of(p.rows.dimensions) {
-		known := &p.normalisers[int(dimension)]
-		if *known == 0 && dimension > 0 {
-			// The least positive number marks as known a constant that is 0, as in two dimensions.
-			*known = studentNormaliser(p.tails, dimension) + math.SmallestNonzeroFloat64
-		}
-		logs[i] += *known
+		logs[i] += p.normalisers[int(dimension)]
 	}
 }
 
@@ -149,31 +144,16 @@ func (p *Pass) Weigh(logs []float64) {
 	}
 	simd.Combine(p.forms, p.productEta, p.products, p.groups, p.productsOf(r), p.width)
 	for _, g := range r.gaps[p.tile] {
-		for j := range p.groups {
-			quadratic, logNormaliser := p.condition(j, g)
-			if p.tails > 0 {
-				quadratic *= -2 / p.tails
-			}
-			p.forms[j*tile+g.row%tile] += quadratic
-			logs[j*tile+g.row%tile] += logNormaliser
-		}
+		p.weighGap(g, logs)
 	}
 	for j := range p.groups {
 		if p.tails == 0 {
-			floats.Add(p.group(logs, j), p.group(p.forms, j))
+			simd.Add(p.group(logs, j), p.group(p.forms, j))
 			continue
 		}
 		simd.Log(p.scratch, p.group(p.forms, j))
 		simd.Map(simd.MapMulAdd, p.group(logs, j), simd.Operand{Values: p.scratch}, simd.Operand{Values: p.exponents})
 	}
-}
-
-func (p *Pass) condition(j int, g gap) (quadratic, logNormaliser float64) {
-	b, known := &p.rows.blocks[0], &p.factors[g.pattern*p.groups+j]
-	if g.pattern == 0 {
-		known.factor = known.factor[:0]
-	}
-	return p.missing.setWith(known, p.eta[j*p.rows.size+b.from:], p.inputs[g.row%tile:], b.width()-1, g.columns)
 }
 
 // Forms is what Weigh leaves for Add. A caller that keeps it may load the tile again and put it back, and need not
@@ -193,9 +173,7 @@ func (p *Pass) Add(shares []float64, rng *simd.Rand) {
 		p.scale(p.group(p.scaled, j), p.group(shares, j), p.group(p.forms, j), rng)
 	}
 	for _, g := range r.gaps[p.tile] {
-		for j := range p.groups {
-			p.addGap(j, g, shares[j*tile+g.row%tile], rng)
-		}
+		p.addGap(g, shares, rng)
 	}
 	p.productSums.Add(p.scaled, p.products, p.groups, p.productsOf(r), p.width)
 }
@@ -206,12 +184,13 @@ func (p *Pass) setNumerators(rng *simd.Rand) {
 	if p.tails == 0 {
 		return
 	}
-	numerators := floats.ScaleTo(p.numerators[:p.width], -1, p.exponents[:p.width])
+	numerators := p.numerators[:p.width]
+	simd.Affine(numerators, p.exponents, -1, 0)
 	if rng != nil && p.rows.Unweighted {
 		rng.Gammas(p.scratch[:p.width], numerators)
 		copy(numerators, p.scratch)
 	}
-	floats.Scale(2/p.tails, numerators)
+	simd.Affine(numerators, numerators, 2/p.tails, 0)
 }
 
 // scale multiplies one group's shares by the rows' precisions, which are gamma variables given the forms.
@@ -229,30 +208,6 @@ func (p *Pass) scale(scaled, shares, forms []float64, rng *simd.Rand) {
 				scaled[i] = rng.Gamma(-count*p.exponents[i]) * 2 / (p.tails * forms[i])
 			}
 		}
-	}
-}
-
-// addGap adds the part that a row's missing cells have in one group's stats.
-func (p *Pass) addGap(j int, g gap, share float64, rng *simd.Rand) {
-	if share < leastShare {
-		return
-	}
-	i, stats := g.row%tile, p.rows.blocks[0].products(p.gaps[j*p.rows.size:])
-	p.condition(j, g)
-	if rng == nil {
-		p.missing.addExpected(stats, share, p.scaled[j*tile+i])
-		return
-	}
-	// Each of the rows that this one stands for has its own cells, and so its own precision.
-	p.imputed, p.scaled[j*tile+i] = numerics.Resize(p.imputed, len(g.columns)), 0
-	for range int(share) {
-		precision := 1.0
-		if p.tails > 0 {
-			precision = rng.Gamma(-p.exponents[i]) * 2 / (p.tails * p.forms[j*tile+i])
-		}
-		p.missing.draw(p.imputed, precision, rng)
-		p.missing.add(stats, precision, p.imputed)
-		p.scaled[j*tile+i] += precision
 	}
 }
 
@@ -277,6 +232,9 @@ func (p *Pass) AddUnweighed(shares, precisions []float64) {
 // Drain sets the stats to all that was added.
 func (p *Pass) Drain(stats []float64) {
 	r, products := p.rows, p.productsOf(p.rows)
+	for i := range p.patterns {
+		p.drainPattern(&p.patterns[i])
+	}
 	copy(stats, p.gaps)
 	sums := p.scratch[:p.groups*r.plain]
 	clear(sums)

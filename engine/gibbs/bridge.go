@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/ondo-bayes/ondo"
+	"github.com/ondo-bayes/ondo/engine/internal/trace"
 	"github.com/ondo-bayes/ondo/internal/lists"
 	"github.com/ondo-bayes/ondo/internal/parallel"
 	"github.com/ondo-bayes/ondo/stats/bridge"
@@ -14,6 +15,7 @@ import (
 // Bridgeable is what [Bridge] needs of a system.
 type Bridgeable interface {
 	ondo.Density
+	trace.Collapsible
 	// Transform finds the posterior's main mode, and coordinates around it.
 	Transform(context.Context, ondo.Options) (Transform, error)
 }
@@ -90,17 +92,25 @@ func (b *bridged) Advance(ctx context.Context, sweeps int) {
 	}
 }
 
+func (b *bridged) locate(point []float64) (at Located, inside bool) {
+	draw, logVolume := b.transform.Draw(point)
+	if draw == nil {
+		return at, false
+	}
+	return Located{Point: point, Draw: draw, LogPrior: b.system.LogPrior(draw) + logVolume}, true
+}
+
 // weigh tries each run against a reference from the runs of the other parity, since
 // one fitted to the same draws would bias the ratio.
 func (b *bridged) weigh(ctx context.Context) {
-	points, logPosteriors := make([][][]float64, b.Runs()), make([][]float64, b.Runs())
+	points, located := make([][][]float64, b.Runs()), make([][]Located, b.Runs())
+	logLiks := make([][]float64, b.Runs())
 	parallel.For(b.threads, b.Runs(), func(_, run int) {
-		draws, logLiks := b.Kept(run)
+		draws, logs := b.Kept(run)
 		for i, draw := range draws {
-			point := b.transform.Point(draw)
-			if inside, logVolume := b.transform.Draw(point); inside != nil {
-				points[run] = append(points[run], point)
-				logPosteriors[run] = append(logPosteriors[run], logLiks[i]+b.system.LogPrior(draw)+logVolume)
+			if at, inside := b.locate(b.transform.Point(draw)); inside {
+				points[run], located[run] = append(points[run], at.Point), append(located[run], at)
+				logLiks[run] = append(logLiks[run], logs[i])
 			}
 		}
 	})
@@ -111,8 +121,8 @@ func (b *bridged) weigh(ctx context.Context) {
 	in, out := make([]bridge.Side, b.Runs()), make([]bridge.Side, b.Runs())
 	parallel.For(b.threads, b.Runs(), func(_, run int) {
 		q, rng := references[run%2], b.options.Stream("reference", run)
-		for i, point := range points[run] {
-			out[run].Add(q.LogDensity(point) - logPosteriors[run][i])
+		for i, at := range located[run] {
+			out[run].Add(q.LogDensity(at) - at.LogPrior - logLiks[run][i])
 		}
 		in[run] = b.propose(ctx, q, rng, max(len(points[run])/2, b.sweeps/sweepsPerProposal))
 	})
@@ -161,8 +171,8 @@ func (b *bridged) propose(ctx context.Context, q Reference, rng *rand.Rand, coun
 	for side.Attempts == 0 || side.Attempts < count && ctx.Err() == nil {
 		for _, point := range q.Sample(rng, proposalBatch) {
 			logRatio := math.Inf(-1)
-			if draw, logVolume := b.transform.Draw(point); draw != nil {
-				logRatio = b.system.LogLikelihood(draw) + b.system.LogPrior(draw) + logVolume - q.LogDensity(point)
+			if at, inside := b.locate(point); inside {
+				logRatio = b.system.LogLikelihood(at.Draw) + at.LogPrior - q.LogDensity(at)
 			}
 			side.Add(logRatio)
 		}

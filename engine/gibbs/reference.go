@@ -17,8 +17,14 @@ import (
 // Reference is a normalised distribution of a transform's points. It serves several goroutines at once.
 type Reference interface {
 	Sample(rng *rand.Rand, count int) [][]float64
-	// LogDensity is asked only of points within the transform's domain.
-	LogDensity(point []float64) float64
+	LogDensity(Located) float64
+}
+
+// Located is a point within a transform's domain, with its draw.
+type Located struct {
+	Point, Draw []float64
+	// LogPrior is the density of the point, so it includes the transform's volume.
+	LogPrior float64
 }
 
 // equalMixture is nearly as good a reference as the better of its two parts.
@@ -29,8 +35,8 @@ func (m equalMixture) Sample(rng *rand.Rand, count int) [][]float64 {
 	return append(m[0].Sample(rng, first), m[1].Sample(rng, count-first)...)
 }
 
-func (m equalMixture) LogDensity(point []float64) float64 {
-	return numerics.LogAdd(m[0].LogDensity(point), m[1].LogDensity(point)) - math.Ln2
+func (m equalMixture) LogDensity(at Located) float64 {
+	return numerics.LogAdd(m[0].LogDensity(at), m[1].LogDensity(at)) - math.Ln2
 }
 
 // normal is a [Reference]. It is factored in standard units, so that
@@ -103,8 +109,8 @@ func (q *normal) standardise(point []float64) []float64 {
 	return z
 }
 
-func (q *normal) LogDensity(point []float64) float64 {
-	z := q.standardise(point)
+func (q *normal) LogDensity(at Located) float64 {
+	z := q.standardise(at.Point)
 	linalg.Forward(q.factor, z)
 	return q.logPeak - floats.Dot(z, z)/2
 }

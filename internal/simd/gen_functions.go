@@ -146,3 +146,14 @@ func logGo(dst, src []float64, n int) {
 		*cell(dst, v63+0) = v4
 	}
 }
+
+func affineGo(dst, src []float64, factor, constant float64, n int) {
+	v1 := 0
+	for ; v1+1 <= n; v1 += 1 {
+		v2 := 0 + v1
+		v3 := *cell(src, v2+0)
+		v4 := v3*factor + constant
+		v5 := 0 + v1
+		*cell(dst, v5+0) = v4
+	}
+}

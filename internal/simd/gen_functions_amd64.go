@@ -35,3 +35,20 @@ func logAVX2(dst, src []float64, n int)
 
 //go:noescape
 func logAVX512(dst, src []float64, n int)
+
+func affine(dst, src []float64, factor, constant float64, n int) {
+	switch path {
+	case AVX2:
+		affineAVX2(dst, src, factor, constant, n)
+	case AVX512:
+		affineAVX512(dst, src, factor, constant, n)
+	default:
+		affineGo(dst, src, factor, constant, n)
+	}
+}
+
+//go:noescape
+func affineAVX2(dst, src []float64, factor, constant float64, n int)
+
+//go:noescape
+func affineAVX512(dst, src []float64, factor, constant float64, n int)

@@ -710,3 +710,61 @@ check4:
 	JLE  loop4
 	VZEROUPPER
 	RET
+
+// func affineAVX2(dst []float64, src []float64, factor float64, constant float64, n int)
+// Requires: AVX, AVX2, FMA3, SSE2
+TEXT ·affineAVX2(SB), NOSPLIT, $0-72
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         src_base+24(FP), CX
+	MOVSD        factor+48(FP), X0
+	VBROADCASTSD X0, Y0
+	MOVSD        constant+56(FP), X1
+	VBROADCASTSD X1, Y1
+	MOVQ         n+64(FP), DX
+	MOVQ         $+0, BX
+	LEAQ         (BX), BX
+	JMP          check5
+
+loop5:
+	LEAQ        (CX)(BX*8), SI
+	VMOVUPD     (SI), Y2
+	VFMADD213PD Y1, Y0, Y2
+	LEAQ        (AX)(BX*8), SI
+	VMOVUPD     Y2, (SI)
+	ADDQ        $+4, BX
+
+check5:
+	LEAQ 4(BX), SI
+	CMPQ SI, DX
+	JLE  loop5
+	VZEROUPPER
+	RET
+
+// func affineAVX512(dst []float64, src []float64, factor float64, constant float64, n int)
+// Requires: AVX, AVX512F, SSE2
+TEXT ·affineAVX512(SB), NOSPLIT, $0-72
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         src_base+24(FP), CX
+	MOVSD        factor+48(FP), X0
+	VBROADCASTSD X0, Z0
+	MOVSD        constant+56(FP), X1
+	VBROADCASTSD X1, Z1
+	MOVQ         n+64(FP), DX
+	MOVQ         $+0, BX
+	LEAQ         (BX), BX
+	JMP          check6
+
+loop6:
+	LEAQ        (CX)(BX*8), SI
+	VMOVUPD     (SI), Z2
+	VFMADD213PD Z1, Z0, Z2
+	LEAQ        (AX)(BX*8), SI
+	VMOVUPD     Z2, (SI)
+	ADDQ        $+8, BX
+
+check6:
+	LEAQ 8(BX), SI
+	CMPQ SI, DX
+	JLE  loop6
+	VZEROUPPER
+	RET

@@ -25,3 +25,15 @@ func log(dst, src []float64, n int) {
 
 //go:noescape
 func logNEON(dst, src []float64, n int)
+
+func affine(dst, src []float64, factor, constant float64, n int) {
+	switch path {
+	case NEON:
+		affineNEON(dst, src, factor, constant, n)
+	default:
+		affineGo(dst, src, factor, constant, n)
+	}
+}
+
+//go:noescape
+func affineNEON(dst, src []float64, factor, constant float64, n int)

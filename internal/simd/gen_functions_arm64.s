@@ -168,6 +168,34 @@ loop1:
 done1:
 	RET
 
+// func affineNEON(dst, src []float64, factor, constant float64, n int)
+TEXT ·affineNEON(SB), NOSPLIT, $0-72
+	MOVD dst_base+0(FP), R0
+	MOVD src_base+24(FP), R1
+	FMOVD factor+48(FP), F0
+	WORD $0x4e080400 // dup v0.2d, v0.d[0]
+	FMOVD constant+56(FP), F1
+	WORD $0x4e080421 // dup v1.2d, v1.d[0]
+	MOVD n+64(FP), R2
+	MOVD $0, R3
+	SUB $1, R2, R2
+	CMP R2, R3
+	BGE done1
+
+loop1:
+	ADD R3<<3, R1, R4
+	FMOVQ 0(R4), F2
+	VMOV V1.B16, V3.B16
+	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
+	ADD R3<<3, R0, R4
+	FMOVQ F3, 0(R4)
+	ADD $2, R3, R3
+	CMP R2, R3
+	BLT loop1
+
+done1:
+	RET
+
 DATA constants<>+0(SB)/8, $0xc087500000000000
 DATA constants<>+8(SB)/8, $0xc087500000000000
 DATA constants<>+16(SB)/8, $0x4086300000000000

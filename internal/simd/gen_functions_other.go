@@ -11,3 +11,7 @@ func exp(dst, src []float64, n int) {
 func log(dst, src []float64, n int) {
 	logGo(dst, src, n)
 }
+
+func affine(dst, src []float64, factor, constant float64, n int) {
+	affineGo(dst, src, factor, constant, n)
+}

@@ -12,7 +12,7 @@ func BenchmarkKernels(b *testing.B) {
 	r := NewRand(rand.NewPCG(1, 1))
 	x, y, z, dst := Aligned(8*n), Aligned(8*n), Aligned(8*n), Aligned(8*n)
 	for name, run := range map[string]func(){
-		"functions": func() { Exp(dst, x[:n]); Log(dst, x[:n]); r.Normals(dst[:n]) },
+		"functions": func() { Exp(dst, x[:n]); Log(dst, x[:n]); Affine(dst[:n], x, 2, 1); r.Normals(dst[:n]) },
 		"lanewise": func() {
 			for op := range mapKernels {
 				Map(MapOp(op), dst[:n], Operand{Values: x}, Operand{Values: y})

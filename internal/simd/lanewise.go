@@ -39,3 +39,11 @@ func Map(op MapOp, dst []float64, a, b Operand) {
 func MapReduce(sums *[MapWidth]float64, a, b Operand, n int) {
 	mapReduce(sums[:], a.Values, b.Values, n, a.step(n), b.step(n))
 }
+
+// Add adds src to dst, whose length is [Whole].
+func Add(dst, src []float64) { Map(MapAdd, dst, Operand{Values: dst}, Operand{Values: src}) }
+
+// Affine sets dst, whose length is [Whole], to src times a factor plus a constant.
+func Affine(dst, src []float64, factor, constant float64) {
+	affine(dst, src[:len(dst)], factor, constant, checkMultiple(len(dst), lanes))
+}

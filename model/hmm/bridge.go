@@ -12,6 +12,7 @@ import (
 	"github.com/ondo-bayes/ondo/engine/gibbs"
 	"github.com/ondo-bayes/ondo/engine/meanfield"
 	"github.com/ondo-bayes/ondo/family"
+	"github.com/ondo-bayes/ondo/internal/lists"
 	"github.com/ondo-bayes/ondo/internal/numerics"
 	"github.com/ondo-bayes/ondo/internal/simd"
 )
@@ -45,16 +46,10 @@ func (m *mode) Point(draw []float64) []float64 {
 	return m.coordinates.Point(make([]float64, 0, m.size()), draw)
 }
 
-// untransform undoes Point, whatever the labelling.
-func (m *mode) untransform(point []float64) (draw []float64, logJacobian float64) {
-	draw = m.zeros()
-	_, logJacobian = m.coordinates.Natural(draw, point)
-	return draw, logJacobian
-}
-
 // Draw implements [gibbs.Transform].
 func (m *mode) Draw(point []float64) (draw []float64, logVolume float64) {
-	draw, logJacobian := m.untransform(point)
+	draw = m.zeros()
+	_, logJacobian := m.coordinates.Natural(draw, point)
 	if !(logJacobian > math.Inf(-1)) || !numerics.Finite(floats.Sum(draw)) || !slices.IsSorted(m.labelling(draw)) {
 		return nil, 0
 	}
@@ -66,17 +61,21 @@ func (m *mode) Draw(point []float64) (draw []float64, logVolume float64) {
 // follows a posterior that has several modes, or a state that is sometimes empty.
 type conditionals struct {
 	*mode
-	// paths holds each path's stats.
-	paths        [][]float64
-	logMarginals []float64
+	// paths holds each path's stats. features has a row for each of those, with a column for each path, and a last
+	// row of their log marginal likelihoods.
+	paths    [][]float64
+	features []float64
 }
 
 // Conditionals implements [gibbs.Transform].
 func (m *mode) Conditionals(draws [][]float64, _ *rand.Rand) gibbs.Reference {
-	q := &conditionals{mode: m}
-	for _, draw := range draws {
-		stats := m.imputedOf(draw)
-		q.paths, q.logMarginals = append(q.paths, stats), append(q.logMarginals, m.logMarginal(stats))
+	width := simd.Whole(len(draws))
+	q := &conditionals{mode: m, paths: lists.Map(draws, m.imputedOf), features: simd.Aligned((m.size() + 1) * width)}
+	for path, stats := range q.paths {
+		for i, x := range stats {
+			q.features[i*width+path] = x
+		}
+		q.features[m.size()*width+path] = m.logMarginal(stats)
 	}
 	return q
 }
@@ -92,11 +91,10 @@ func (q *conditionals) Sample(seed *rand.Rand, count int) [][]float64 {
 }
 
 // LogDensity implements [gibbs.Reference].
-func (q *conditionals) LogDensity(point []float64) float64 {
-	eta, logJacobian := q.untransform(point)
-	logs := make([]float64, len(q.paths))
-	for i, stats := range q.paths {
-		logs[i] = floats.Dot(eta, stats) - q.logMarginals[i]
-	}
-	return numerics.Softmax(logs) - math.Log(float64(len(logs))) + q.LogPrior(eta) + logJacobian
+func (q *conditionals) LogDensity(at gibbs.Located) float64 {
+	logs := make([]float64, simd.Whole(len(q.paths)))
+	simd.SumRows(logs, append(slices.Clip(at.Draw), -1), q.features)
+	// The reference is of one labelling, and the prior of them all.
+	logCopies := math.Log(float64(len(q.paths))) + numerics.LogGamma(float64(q.states+1))
+	return numerics.Softmax(logs[:len(q.paths)]) - logCopies + at.LogPrior
 }

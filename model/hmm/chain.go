@@ -38,7 +38,7 @@ func (c *chain) set(s *system, eta []float64) {
 		c.weigh(index, c.local.tile(index))
 		logScales := c.logScales[index*tile:][:c.width]
 		simd.Softmax(c.local.tile(index), logScales, c.divisors, c.states, c.width)
-		simd.Map(simd.MapAdd, logScales, operand(logScales), operand(c.offsets))
+		simd.Add(logScales, c.offsets)
 	}
 }
 
@@ -85,7 +85,7 @@ func (c *chain) filter(best bool) (log float64) {
 func (c *chain) logPredictive(index int) []float64 {
 	logs := c.divisors[:len(c.model.segments.rowsIn(index))]
 	simd.Log(logs, c.forward.tile(index)[:len(logs)])
-	simd.Map(simd.MapAdd, logs, operand(logs), operand(c.logScales[index*tile:]))
+	simd.Add(logs, c.logScales[index*tile:])
 	return logs
 }
 

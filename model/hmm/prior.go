@@ -1,9 +1,12 @@
 package hmm
 
 import (
+	"math"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/ondo-bayes/ondo/family"
+	"github.com/ondo-bayes/ondo/internal/simd"
 )
 
 // wildPrior counts tame and wild rows. With one in fifty expected, data that have none pay a few nats at most.
@@ -80,4 +83,25 @@ func (s *system) drawEta(eta, stats []float64, v family.Variates) {
 func (s *system) LogPrior(draw []float64) (log float64) {
 	s.eachFactor(func(f factor) { log += f.LogPrior(draw[f.from:f.to]) })
 	return log + s.logPrior
+}
+
+// LogCollapsed implements [gibbs.Bridgeable]: the probability of the moves in a chain's draw.
+func (s *system) LogCollapsed(draw []float64) (log float64) {
+	for state := range s.states {
+		moves, _ := s.part(s.imputedOf(draw), state)
+		log += s.movePrior(state).LogMarginal(moves)
+	}
+	return log
+}
+
+// Redraw implements [gibbs.Bridgeable].
+func (s *system) Redraw(draw []float64, seed *rand.Rand) []float64 {
+	draw, rng := slices.Clone(draw), simd.NewRand(seed)
+	for state := range s.states {
+		logs, _ := s.part(draw, state)
+		moves, _ := s.part(s.imputedOf(draw), state)
+		s.movePrior(state).Draw(logs, moves, rng)
+	}
+	draw[s.size()] = math.NaN()
+	return draw
 }

@@ -15,7 +15,7 @@ import (
 // Given the states, and any precisions, missing cells and wild rows, the model is one exponential family. Its natural
 // parameters, eta, and its sufficient statistics, stats, hold the first state's part, then for each state that of
 // its moves and its outputs, and last any for wild rows. A draw is eta. If it is a chain's, its log-likelihood
-// follows, and the stats of a path that was drawn with it.
+// follows, or NaN, and the stats of a path that was drawn with it.
 type system struct {
 	model *Model
 	*encoding
@@ -152,10 +152,9 @@ func (s *system) within(least, most int, work float64) int {
 	return min(most, max(least, int(work/s.Cost())))
 }
 
-// LogLikelihood implements [ondo.Density]. No hyperparameter is in the likelihood, so a chain's draws are
-// reweighted with no pass over the data.
+// LogLikelihood implements [ondo.Density].
 func (s *system) LogLikelihood(draw []float64) (log float64) {
-	if len(draw) > s.size() {
+	if len(draw) > s.size() && !math.IsNaN(draw[s.size()]) {
 		return draw[s.size()]
 	}
 	s.with(draw, func(c *chain) { log = c.filter(false) })

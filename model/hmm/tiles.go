@@ -1,8 +1,6 @@
 package hmm
 
 import (
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/ondo-bayes/ondo/family"
 	"github.com/ondo-bayes/ondo/internal/numerics"
 	"github.com/ondo-bayes/ondo/internal/simd"
@@ -66,9 +64,9 @@ func (t *tiles) weigh(index int, logs []float64) {
 	// The density is the background's times 1 plus the odds.
 	offsets, shift := t.of(t.offsets, 0), t.of(t.room, 0)
 	background := t.background()[index*tile:][:t.width]
-	floats.AddConst(t.wild[0]-t.wild[1], floats.SubTo(shift, offsets, background))
-	copy(offsets, background)
-	floats.AddConst(t.wild[1], offsets)
+	simd.Affine(shift, background, -1, t.wild[0]-t.wild[1])
+	simd.Add(shift, offsets)
+	simd.Affine(offsets, background, 1, t.wild[1])
 	for state := range t.states {
 		logOdds := t.of(t.logOdds.tile(index), state)
 		simd.Map(simd.MapAdd, logOdds, operand(t.of(logs, state)), operand(shift))
@@ -171,9 +169,9 @@ func (t *tiles) rowWeights(shares func(index int) []float64) rowWeights {
 		clear(tame)
 		clear(scaled)
 		for state := range t.states {
-			floats.Add(tame, t.of(t.shares, state))
+			simd.Add(tame, t.of(t.shares, state))
 			if t.Tails > 0 {
-				floats.Add(scaled, t.pass.Scaled(state))
+				simd.Add(scaled, t.pass.Scaled(state))
 			}
 		}
 		for column, row := range t.model.segments.rowsIn(index) {

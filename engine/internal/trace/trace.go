@@ -2,6 +2,7 @@ package trace
 
 import (
 	"math"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/ondo-bayes/ondo"
@@ -28,6 +29,15 @@ type entry struct {
 }
 
 const leastStretched = 10
+
+// Collapsible is a system whose draws hold hidden variables, given which the parameters that have hyperparameters
+// can be integrated out. Weights that depend on the hidden variables alone vary far less (Rao-Blackwellisation).
+type Collapsible interface {
+	// LogCollapsed is the log prior probability of a draw's hidden variables.
+	LogCollapsed(draw []float64) float64
+	// Redraw gives a draw with the same hidden variables, and with those parameters drawn anew.
+	Redraw(draw []float64, rng *rand.Rand) []float64
+}
 
 // A long run keeps at least drawsEach: eight runs then give about 4,000 draws, as Stan does. It keeps fewer, down to
 // leastEach, where all would hold over keptNumbers, since such draws cost more than the sweeps between them.
@@ -119,6 +129,12 @@ func (t *Trace) reweighting(target ondo.System) func(entry) (logWeight, logLik f
 	if OnlyTempered(t.system, target) {
 		return func(e entry) (float64, float64) { return e.logWeight + (beta-oldBeta)*e.logLik, e.logLik }
 	}
+	if collapsed, ok := target.(Collapsible); ok {
+		old := t.system.(Collapsible)
+		return func(e entry) (float64, float64) {
+			return e.logWeight + collapsed.LogCollapsed(e.draw) - old.LogCollapsed(e.draw), e.logLik
+		}
+	}
 	old, ok := t.system.(ondo.Density)
 	density, alsoOK := target.(ondo.Density)
 	if !ok || !alsoOK {
@@ -199,5 +215,12 @@ func (t *Trace) phaseDraws(target ondo.System, phase, count int) [][][]float64 {
 			}
 		}
 	}
-	return Resample(pools, count, 1, t.options.Stream("resample", 0))
+	rng := t.options.Stream("resample", 0)
+	chains := Resample(pools, count, 1, rng)
+	if collapsed, ok := target.(Collapsible); ok && !OnlyTempered(t.system, target) {
+		for i, chain := range chains {
+			chains[i] = lists.Map(chain, func(draw []float64) []float64 { return collapsed.Redraw(draw, rng) })
+		}
+	}
+	return chains
 }

@@ -6,7 +6,15 @@ import (
 )
 
 // The elementary functions, from which the other kernels are built, and the kernels of simd.Exp and simd.Log.
-var functionKernels = []Kernel{elementwise("exp", Machine.exp), elementwise("log", Machine.log)}
+var functionKernels = []Kernel{
+	elementwise("exp", Machine.exp), elementwise("log", Machine.log),
+	{"affine", "dst, src []float64, factor, constant float64, n int", affineMap},
+}
+
+func affineMap(m Machine) {
+	dst, src, factor, constant := m.Slice("dst"), m.Slice("src"), m.Scalar("factor"), m.Scalar("constant")
+	m.each(m.Count("n"), m.Width(), func(i Int) { m.storeAt(dst, i, m.MulAdd(m.loadAt(src, i), factor, constant)) })
+}
 
 func elementwise(name string, f func(Machine, Vec) Vec) Kernel {
 	return Kernel{name, "dst, src []float64, n int", func(m Machine) {

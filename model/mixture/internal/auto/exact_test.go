@@ -217,10 +217,15 @@ func TestErrorBarsCover(t *testing.T) {
 
 func TestReweightingReachesAnotherAlpha(t *testing.T) {
 	m := smalls[3].model(2)
-	size, here := measured(t, m, 600, 1)
 	other := m.Structure
 	other.Alpha = []float64{0.2, 0.2}
-	got, want := size.logEvidenceAt(0.2)-here.Value, enumerate(m.with(other))-enumerate(m)
+	// One seed's error is about half of the shift.
+	const seeds = 20
+	got, want := 0.0, enumerate(m.with(other))-enumerate(m)
+	for seed := range uint64(seeds) {
+		size, here := measured(t, m, 200, seed)
+		got += (size.logEvidenceAt(0.2) - here.Value) / seeds
+	}
 	if math.Abs(got-want) > math.Abs(want)/3 {
 		t.Errorf("the evidence moves by %v, want %v", got, want)
 	}

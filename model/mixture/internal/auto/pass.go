@@ -114,7 +114,7 @@ func (w *Worker) weigh(t int) {
 	eta, common := w.Parts(w.eta), w.common[:w.width]
 	w.ownPass.Weigh(w.shares)
 	for j, logWeight := range eta.Weights {
-		floats.AddConst(logWeight+eta.Wild[0], w.Share(j))
+		simd.Affine(w.Share(j), w.Share(j), 1, logWeight+eta.Wild[0])
 	}
 	clear(common)
 	if len(w.Shared.Codings) > 0 {
@@ -125,11 +125,13 @@ func (w *Worker) weigh(t int) {
 	wild := w.Share(w.Clusters())
 	clear(wild)
 	if w.Background {
-		floats.AddConst(eta.Wild[1], floats.SubTo(wild, w.data.Background()[t*tile:][:w.width], common))
+		simd.Affine(wild, common, -1, eta.Wild[1])
+		simd.Add(wild, w.data.Background()[t*tile:])
 	}
 	simd.Softmax(w.shares, w.logs, w.total, w.sources(), w.width)
 	simd.Log(w.room, w.total[:w.width])
-	floats.Add(w.logs[:w.width], floats.AddTo(common, common, w.room[:w.width]))
+	simd.Add(common, w.room)
+	simd.Add(w.logs[:w.width], common)
 }
 
 // Weigh gives the log densities of the rows of loaded tile t, and leaves each source's probability for Share.
@@ -160,7 +162,7 @@ func (w *Worker) pass(stats, eta []float64, rng *random, visit func(t int)) (log
 		weights := w.data.Weights[t*tile:][:w.width]
 		logLikelihood += simd.InnerProduct(weights, w.logs)
 		if rng == nil {
-			floats.Div(w.total[:w.width], weights)
+			simd.Map(simd.MapDiv, w.total[:w.width], simd.Operand{Values: w.total}, simd.Operand{Values: weights})
 			simd.Normalise(w.shares, w.total, w.sources(), w.width)
 		} else {
 			generator = rng.Rand
@@ -182,7 +184,7 @@ func (w *Worker) count(m *Model, stats, weights []float64) {
 	sizes, tame := m.Parts(stats), w.tame[:w.width]
 	clear(tame)
 	for j := range sizes.Weights {
-		floats.Add(tame, w.Share(j))
+		simd.Add(tame, w.Share(j))
 		sizes.Weights[j] += floats.Sum(w.Share(j))
 	}
 	if m.Background {
