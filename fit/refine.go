@@ -118,7 +118,7 @@ func (f *Fit) measureBound(ctx context.Context, index int) bool {
 		return false
 	}
 	first := min(sampler.Plan().First, firstSweeps)
-	for sweeps := first; sweeps <= mostGrowth*first && !f.stopped(ctx); sweeps *= 2 {
+	for sweeps := first; sweeps <= min(mostGrowth*first, sampler.Plan().Most) && !f.stopped(ctx); sweeps *= 2 {
 		f.advance(ctx, sampler, sweeps, sweeps)
 		p := sampler.Posterior(c.system)
 		if p == nil {

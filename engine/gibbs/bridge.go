@@ -8,6 +8,7 @@ import (
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/engine/internal/trace"
 	"github.com/ondo-bayes/ondo/internal/lists"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 	"github.com/ondo-bayes/ondo/internal/parallel"
 	"github.com/ondo-bayes/ondo/stats/bridge"
 )
@@ -85,8 +86,11 @@ func (b *bridged) Plan() ondo.RunPlan { return b.plan(16) }
 
 func (b *bridged) Advance(ctx context.Context, sweeps int) {
 	b.sampler.Advance(ctx, sweeps)
-	// Runs that were cut short are weighed with few proposals, or not again.
-	if b.sweeps > b.weighed && (ctx.Err() == nil || b.logTotals == nil) {
+	// Weighing starts anew each time, so it waits for the runs to grow. Those that were cut short are weighed with few
+	// proposals, or not again.
+	const leastGrowth = 1.25
+	hasGrown := float64(b.sweeps) > leastGrowth*float64(b.weighed)
+	if hasGrown && ctx.Err() == nil || b.logTotals == nil && b.sweeps > b.weighed {
 		b.weigh(ctx)
 		b.weighed = b.sweeps
 	}
@@ -107,8 +111,8 @@ func (b *bridged) weigh(ctx context.Context) {
 	logLiks := make([][]float64, b.Runs())
 	parallel.For(b.threads, b.Runs(), func(_, run int) {
 		draws, logs := b.Kept(run)
-		for i, draw := range draws {
-			if at, inside := b.locate(b.transform.Point(draw)); inside {
+		for _, i := range lists.Thin(numerics.Range(0, len(draws)), max(leastWeighed, len(draws)/drawsPerWeighed)) {
+			if at, inside := b.locate(b.transform.Point(draws[i])); inside {
 				points[run], located[run] = append(points[run], at.Point), append(located[run], at)
 				logLiks[run] = append(logLiks[run], logs[i])
 			}
@@ -135,6 +139,9 @@ func (b *bridged) weigh(ctx context.Context) {
 }
 
 const (
+	// Weighing a draw costs about as much as a sweep on short data, and neighbours are alike. So a run with more than
+	// leastWeighed draws is thinned.
+	leastWeighed, drawsPerWeighed = 128, 3
 	// Proposals are independent, and so worth more than the chain's draws. They keep growing in
 	// number once those are thinned.
 	sweepsPerProposal = 8

@@ -139,7 +139,12 @@ func heldBy[T any](s ondo.System, move func(replica T, beta float64)) func(*rand
 
 func newSampler(s ondo.System, o ondo.Options, newChain func(*rand.Rand, int) Chain) *sampler {
 	chains := make([]Chain, trace.Runs(ondo.Cost(s)))
-	parallel.For(o.Threads, len(chains), func(_, i int) { chains[i] = newChain(o.Stream("chain", i), i) })
+	parallel.For(o.Threads, len(chains), func(_, i int) {
+		chains[i] = newChain(o.Stream("chain", i), i)
+		if m, ok := chains[i].(Marginaliser); ok {
+			chains[i] = &evolving{Marginaliser: m, rng: o.Stream("evolution", i)}
+		}
+	})
 	return &sampler{Trace: trace.New(s, len(chains), o), cost: ondo.Cost(s), threads: o.Threads, chains: chains}
 }
 
@@ -148,6 +153,8 @@ type sampler struct {
 	cost, mostWork  float64
 	threads, sweeps int
 	chains          []Chain
+	// evolved is the length at which [sampler.evolve] last acted.
+	evolved int
 }
 
 func (s *sampler) Plan() ondo.RunPlan { return s.plan(128) }
@@ -169,6 +176,7 @@ const roundWork = 1e7
 func (s *sampler) Advance(ctx context.Context, sweeps int) {
 	// Short rounds keep the chains level if the context ends.
 	for s.sweeps < sweeps && ctx.Err() == nil {
+		s.evolve()
 		until := min(sweeps, s.sweeps+max(1, int(roundWork/s.cost)))
 		s.Prepare(until/4, until) // the first quarter is warm-up
 		parallel.For(s.threads, len(s.chains), func(_, i int) {

@@ -12,9 +12,6 @@ import (
 // chain is the hidden states of all the sequences, for one goroutine.
 type chain struct {
 	tiles
-	// local has the states' densities over the greatest of them. By place, logScales is the logarithm of that.
-	local             matrix
-	logScales         []float64
 	forward, backward messages
 	uniforms          []float64
 	// pairs sums the moves, or their expected number over their weights.
@@ -25,20 +22,11 @@ type chain struct {
 
 func (c *chain) set(s *system, eta []float64) {
 	c.use(s)
-	c.setEta(eta)
+	c.weigh(eta)
 	c.setMoves(eta)
-	g := s.model.segments
-	c.local.resize(c.states, g.tiles())
-	c.logScales = numerics.Resize(c.logScales, len(g.rows))
 	if len(c.earlier) != (1+c.states)*tile {
 		c.earlier, c.divisors = simd.Aligned((1+c.states)*tile), simd.Aligned(tile)
 		c.pairs = simd.NewSums(c.states * c.states)
-	}
-	for index := range g.tiles() {
-		c.weigh(index, c.local.tile(index))
-		logScales := c.logScales[index*tile:][:c.width]
-		simd.Softmax(c.local.tile(index), logScales, c.divisors, c.states, c.width)
-		simd.Add(logScales, c.offsets)
 	}
 }
 
@@ -66,7 +54,7 @@ func (c *chain) setMoves(eta []float64) {
 func (c *chain) startFrom(row int, probabilities []float64) {
 	local := c.local.from(c.places[row])
 	for state, p := range probabilities {
-		local[state*tile] = max(p, simd.LeastTransition*simd.LeastTransition) / c.forward.Restart[state]
+		local[(1+state)*tile] = max(p, simd.LeastTransition*simd.LeastTransition) / c.forward.Restart[state]
 	}
 }
 
@@ -97,16 +85,14 @@ func (c *chain) smooth() (logLik float64) {
 	return logLik
 }
 
-// trace leaves in the backward messages a path that is drawn, or the best one if rng is nil. It returns as filter does.
-func (c *chain) trace(rng *simd.Rand) (log float64) {
-	log = c.filter(rng == nil)
+// trace follows filter. It leaves in the backward messages a path that is drawn, or the best one if rng is nil.
+func (c *chain) trace(rng *simd.Rand) {
 	c.uniforms = numerics.Resize(c.uniforms, len(c.model.segments.present))
 	if rng != nil {
 		rng.Uniforms(c.uniforms[:len(c.model.segments.rows)])
 	}
 	c.backward.Best, c.backward.Picks = rng == nil, true
 	c.backward.solve(c.model.segments, c.forward.matrix, c.uniforms)
-	return log
 }
 
 // sharesIn follows smooth or trace. It gives each state's share of each of a tile's places, and leaves in divisors
@@ -120,7 +106,7 @@ func (c *chain) sharesIn(index int) []float64 {
 	// Both messages hold the local weights.
 	shares := c.shares[:c.states*tile]
 	simd.Map(simd.MapMul, shares, operand(c.forward.tile(index)[tile:]), operand(later[tile:]))
-	simd.Map(simd.MapDiv, shares, operand(shares), operand(c.local.tile(index)))
+	simd.Map(simd.MapDiv, shares, operand(shares), operand(c.local.tile(index)[tile:]))
 	simd.Combine(c.divisors, c.backward.Restart, shares, 1, c.states, width)
 	simd.Normalise(shares, c.divisors, c.states, width)
 	return shares
@@ -170,11 +156,10 @@ func (c *chain) expect(stats []float64, visit func(index int)) (logLik float64) 
 	return logLik
 }
 
-// impute draws all that is hidden, and sets stats to those of the draw.
-func (c *chain) impute(stats []float64, rng *simd.Rand) (logLik float64) {
-	logLik = c.trace(rng)
+// impute follows filter. It draws all that is hidden, and sets stats to those of the draw.
+func (c *chain) impute(stats []float64, rng *simd.Rand) {
+	c.trace(rng)
 	c.count(stats, rng, nil)
-	return logLik
 }
 
 // marginals sets dst, by row, to the probability of each state.
@@ -195,10 +180,11 @@ func (c *chain) marginals(dst []float64) (logLik float64) {
 	return logLik
 }
 
-// path is trace, and gives each row's state.
+// path is filter and trace, and gives each row's state.
 func (c *chain) path(rng *simd.Rand) (path []int, log float64) {
 	g, labels := c.model.segments, numerics.Range(0.0, c.states)
-	path, log = make([]int, c.Len()), c.trace(rng)
+	path, log = make([]int, c.Len()), c.filter(rng == nil)
+	c.trace(rng)
 	for index := range g.tiles() {
 		rows, shares := g.rowsIn(index), c.sharesIn(index)
 		simd.Combine(c.divisors, labels, shares, 1, c.states, len(rows))

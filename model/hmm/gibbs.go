@@ -43,14 +43,51 @@ func (m *mode) NewChain(seed *rand.Rand, _ int) gibbs.Chain {
 }
 
 func (s *sampler) Sweep() (logLik float64) {
+	logLik, _ = s.SweepWith(nil)
+	return logLik
+}
+
+// SweepWith implements [gibbs.Marginaliser]. The step may be nil.
+func (s *sampler) SweepWith(step []float64) (logLik float64, accepted bool) {
 	imputed := s.imputedOf(s.draw)
 	if s.sweeps++; s.period > 0 && s.sweeps%s.period == 0 {
 		copy(imputed, s.statsOf(s.mergeSplit(s.drawPath(s.draw, s.seed), s.rng)))
 	}
 	s.drawEta(s.draw, imputed, s.rng)
-	s.with(s.draw, func(c *chain) { logLik = c.impute(imputed, s.rng) })
+	proposal, logPriorRatio := s.propose(step)
+	s.with(s.draw, func(c *chain) {
+		logLik = c.filter(false)
+		if proposal != nil {
+			s.with(proposal, func(other *chain) {
+				proposed := other.filter(false)
+				if accepted = s.rng.Accept(proposed - logLik + logPriorRatio); accepted {
+					logLik = proposed
+					copy(s.draw, proposal)
+					other.impute(s.imputedOf(s.draw), s.rng)
+				}
+			})
+		}
+		if !accepted {
+			c.impute(s.imputedOf(s.draw), s.rng)
+		}
+	})
 	s.draw[s.size()] = logLik
-	return logLik
+	return logLik, accepted
+}
+
+// propose gives the eta that lies a step from the chain's, or nil if there is none.
+func (s *sampler) propose(step []float64) (eta []float64, logPriorRatio float64) {
+	if step == nil {
+		return nil, 0
+	}
+	point := s.Point(s.Draw())
+	here, logVolumeHere := s.mode.Draw(point)
+	floats.Add(point, step)
+	eta, logVolume := s.mode.Draw(point)
+	if here == nil || eta == nil {
+		return nil, 0
+	}
+	return eta, s.LogPrior(eta) + logVolume - s.LogPrior(here) - logVolumeHere
 }
 
 func (s *sampler) Draw() []float64 {

@@ -294,7 +294,7 @@ func BenchmarkPasses(b *testing.B) {
 			"marginals": func() { _, _, _ = d.Marginals(b.Context(), marginals) },
 			"viterbi":   func() { _, _, _ = d.Viterbi(b.Context()) },
 			"expect":    func() { d.system.with(d.eta, func(c *chain) { c.expect(stats, nil) }) },
-			"impute":    func() { d.system.with(d.eta, func(c *chain) { c.impute(stats, rng) }) },
+			"impute":    func() { d.system.with(d.eta, func(c *chain) { c.filter(false); c.impute(stats, rng) }) },
 		} {
 			b.Run(fmt.Sprint(name, states), func(b *testing.B) {
 				for b.Loop() {

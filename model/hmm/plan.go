@@ -21,11 +21,12 @@ var (
 	_ ondo.Observer      = (*system)(nil)
 	_ ondo.Coster        = (*system)(nil)
 	_ meanfield.Mover    = (*approximation)(nil)
+	_ gibbs.Marginaliser = (*sampler)(nil)
 	_ gibbs.System       = (*mode)(nil)
 )
 
-// usualWork, about half a second, bounds the sampling unless a tolerance is asked for.
-const usualWork = 1e9
+// usualWork, about a third of a second, bounds the sampling unless a tolerance is asked for.
+const usualWork = 5e8
 
 // Plan implements [ondo.Planner].
 func (m *Model) Plan(task ondo.Task) ondo.Plan {

@@ -83,7 +83,7 @@ type messages struct {
 	entries, kept []float64
 }
 
-// solve fills the messages. The local weights are the last rows of a matrix, and only a draw needs the uniforms.
+// solve fills the messages. The local weights follow a first row of their matrix, and only a draw needs the uniforms.
 func (m *messages) solve(g *segments, local matrix, uniforms []float64) {
 	m.segments = g
 	m.resize(1+len(m.Restart), g.tiles())
@@ -138,7 +138,7 @@ func (m *messages) run(turn int, local matrix, uniforms []float64) {
 	if uniforms != nil {
 		uniforms = uniforms[index*tile:]
 	}
-	weights := local.tile(index)[(local.height-len(m.Restart))*tile:]
+	weights := local.tile(index)[tile:]
 	m.Run(m.tile(index), m.entry(turn), weights, links[index*tile:], uniforms, len(m.rowsIn(index)))
 }
 

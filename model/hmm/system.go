@@ -140,11 +140,14 @@ func (s *system) Settings() ondo.Settings {
 // Cost implements [ondo.Coster]: a part for drawing the parameters, and one for each row, with its vector work.
 func (s *system) Cost() float64 {
 	k := float64(s.states)
-	parameters := k * (100*k + s.updateCost)
-	if s.isLinear() {
-		return parameters + float64(s.Len())*(15+k*(k+float64(s.inputs))/6)
+	perRow := 3 + k*(0.5+k/12)
+	if s.Tails > 0 {
+		perRow += 1.5 * k
 	}
-	return parameters + float64(s.Len())*(30+k*(5+k/3)) + 2*(k+1)*s.passCost
+	if s.Wild {
+		perRow += k / 2
+	}
+	return k*(100*k+s.updateCost) + float64(s.Len())*perRow + (k+1)*s.passCost
 }
 
 // within is the number of passes that some nanoseconds of work allow.

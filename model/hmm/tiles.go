@@ -12,13 +12,15 @@ type tiles struct {
 	pass family.Pass
 	// outputs holds the states' parts of eta or of stats together, and wild is eta's for tame and wild rows.
 	outputs, wild []float64
-	// The tile in hand. shares has a row for each state. offsets is the part of each log density that the states
-	// share.
+	// The tile in hand. shares has a row for each state.
 	width                 int
 	shares, offsets, room []float64
-	// forms and logOdds keep what gather needs of what weigh found: the pass's forms if there are tails, and each
-	// state's log odds that a row is tame.
-	forms, logOdds matrix
+	// local has each state's density, after a first row with the part of them all that is wild. They are scaled to
+	// about 1, and logScales has the logarithm of what was taken out, by place.
+	local     matrix
+	logScales []float64
+	// forms keeps the pass's for gather, if there are tails.
+	forms matrix
 }
 
 func operand(values []float64) simd.Operand { return simd.Operand{Values: values} }
@@ -31,7 +33,8 @@ func (t *tiles) use(s *system) {
 	t.pass.Begin(s.rows, s.states, s.Tails)
 }
 
-func (t *tiles) setEta(eta []float64) {
+// weigh sets the local weights.
+func (t *tiles) weigh(eta []float64) {
 	for state := range t.states {
 		_, outputs := t.part(eta, state)
 		copy(t.outputs[state*t.inputs:], outputs)
@@ -41,36 +44,38 @@ func (t *tiles) setEta(eta []float64) {
 	if t.Tails > 0 {
 		t.forms.resize(t.states, t.table.Tiles())
 	}
-	if t.Wild {
-		t.logOdds.resize(t.states, t.table.Tiles())
+	t.local.resize(1+t.states, t.table.Tiles())
+	t.logScales = numerics.Resize(t.logScales, len(t.model.segments.rows))
+	for index := range t.table.Tiles() {
+		t.weighTile(index)
 	}
 }
 
 // of is one state's row of a tile.
 func (t *tiles) of(values []float64, state int) []float64 { return values[state*tile:][:t.width] }
 
-// weigh sets logs to each state's log density at a tile's places, less the offsets.
-func (t *tiles) weigh(index int, logs []float64) {
+func (t *tiles) weighTile(index int) {
 	t.width = t.pass.Load(index)
-	t.pass.Weigh(logs)
-	clear(t.offsets)
-	t.pass.AddOffsets(t.offsets)
+	local, logScales, offsets := t.local.tile(index), t.logScales[index*tile:][:t.width], t.of(t.offsets, 0)
+	t.pass.Weigh(local[tile:])
+	clear(offsets)
+	t.pass.AddOffsets(offsets)
 	if t.Tails > 0 {
 		copy(t.forms.tile(index), t.pass.Forms())
 	}
 	if !t.Wild {
+		simd.Softmax(local[tile:], logScales, t.room, t.states, t.width)
+		simd.Add(logScales, offsets)
 		return
 	}
-	// The density is the background's times 1 plus the odds.
-	offsets, shift := t.of(t.offsets, 0), t.of(t.room, 0)
-	background := t.background()[index*tile:][:t.width]
-	simd.Affine(shift, background, -1, t.wild[0]-t.wild[1])
-	simd.Add(shift, offsets)
-	simd.Affine(offsets, background, 1, t.wild[1])
+	wild := t.of(local, 0)
+	simd.Affine(offsets, offsets, 1, t.wild[0])
+	simd.Affine(wild, offsets, -1, t.wild[1])
+	simd.Add(wild, t.background()[index*tile:])
+	simd.Softmax(local, logScales, t.room, 1+t.states, t.width)
+	simd.Add(logScales, offsets)
 	for state := range t.states {
-		logOdds := t.of(t.logOdds.tile(index), state)
-		simd.Map(simd.MapAdd, logOdds, operand(t.of(logs, state)), operand(shift))
-		simd.Map(simd.MapSoftplus, t.of(logs, state), operand(logOdds), operand(logOdds))
+		simd.Add(t.of(local, 1+state), wild)
 	}
 }
 
@@ -85,10 +90,8 @@ func (t *tiles) gather(stats []float64, rng *simd.Rand, visit func(index int), s
 			copy(t.pass.Forms(), t.forms.tile(index))
 		}
 		copy(t.shares, shares(index))
-		if t.Wild && rng == nil {
-			tame += t.expectTame(index)
-		} else if t.Wild {
-			tame += t.drawTame(index, rng)
+		if t.Wild {
+			tame += t.removeWild(index, rng)
 		}
 		t.pass.Add(t.shares, rng)
 		if visit != nil {
@@ -98,35 +101,22 @@ func (t *tiles) gather(stats []float64, rng *simd.Rand, visit func(index int), s
 	t.drain(stats, tame)
 }
 
-// scaleShares multiplies one state's shares in a tile, and sums them over its rows.
-func (t *tiles) scaleShares(index, state int, by []float64) float64 {
-	shares := t.of(t.shares, state)
-	simd.Map(simd.MapMul, shares, operand(shares), operand(by))
-	return simd.InnerProduct(shares, t.model.segments.present[index*tile:])
-}
-
-// expectTame takes the wild rows out of the shares, and returns what is left.
-func (t *tiles) expectTame(index int) (tame float64) {
-	chances := t.of(t.room, 0)
-	for state := range t.states {
-		simd.Map(simd.MapLogistic, chances, operand(t.of(t.logOdds.tile(index), state)), operand(chances))
-		tame += t.scaleShares(index, state, chances)
+// removeWild takes a tile's wild rows out of the shares, and returns what is left. It draws them unless rng is nil,
+// for rows that are each in one state.
+func (t *tiles) removeWild(index int, rng *simd.Rand) (tame float64) {
+	local, chances, uniforms := t.local.tile(index), t.of(t.room, 0), t.of(t.offsets, 0)
+	if rng != nil {
+		rng.Uniforms(uniforms)
 	}
-	return tame
-}
-
-// drawTame is expectTame for rows that are each in one state.
-func (t *tiles) drawTame(index int, rng *simd.Rand) (tame float64) {
-	isTame, uniforms, logOdds := t.of(t.room, 0), t.of(t.offsets, 0), t.logOdds.tile(index)
-	clear(isTame)
 	for state := range t.states {
-		simd.Map(simd.MapMulAdd, isTame, operand(t.of(t.shares, state)), operand(t.of(logOdds, state)))
-	}
-	simd.Map(simd.MapLogistic, isTame, operand(isTame), operand(isTame))
-	rng.Uniforms(uniforms)
-	simd.Map(simd.MapLess, isTame, operand(uniforms), operand(isTame))
-	for state := range t.states {
-		tame += t.scaleShares(index, state, isTame)
+		shares, density := t.of(t.shares, state), operand(t.of(local, 1+state))
+		simd.Map(simd.MapSub, chances, density, operand(local))
+		simd.Map(simd.MapDiv, chances, operand(chances), density)
+		if rng != nil {
+			simd.Map(simd.MapLess, chances, operand(uniforms), operand(chances))
+		}
+		simd.Map(simd.MapMul, shares, operand(shares), operand(chances))
+		tame += simd.InnerProduct(shares, t.model.segments.present[index*tile:])
 	}
 	return tame
 }

@@ -25,7 +25,9 @@ type Trace struct {
 type entry struct {
 	sweep, phase      int
 	logWeight, logLik float64
-	draw              []float64
+	// logCollapsed is set for a [Collapsible] system.
+	logCollapsed float64
+	draw         []float64
 }
 
 const leastStretched = 10
@@ -85,6 +87,9 @@ func (t *Trace) add(run int, e entry) {
 	if phased, ok := t.system.(ondo.Phased); ok {
 		e.phase = phased.PhaseOf(e.draw)
 	}
+	if collapsed, ok := t.system.(Collapsible); ok {
+		e.logCollapsed = collapsed.LogCollapsed(e.draw)
+	}
 	t.runs[run] = append(t.runs[run], e)
 }
 
@@ -130,9 +135,8 @@ func (t *Trace) reweighting(target ondo.System) func(entry) (logWeight, logLik f
 		return func(e entry) (float64, float64) { return e.logWeight + (beta-oldBeta)*e.logLik, e.logLik }
 	}
 	if collapsed, ok := target.(Collapsible); ok {
-		old := t.system.(Collapsible)
 		return func(e entry) (float64, float64) {
-			return e.logWeight + collapsed.LogCollapsed(e.draw) - old.LogCollapsed(e.draw), e.logLik
+			return e.logWeight + collapsed.LogCollapsed(e.draw) - e.logCollapsed, e.logLik
 		}
 	}
 	old, ok := t.system.(ondo.Density)
