@@ -42,8 +42,6 @@ func choosePath() Path {
 	return widest()
 }
 
-func roundUp(n, unit int) int { return (n + unit - 1) / unit * unit }
-
 // Whole rounds a length up to whole vectors.
 func Whole(n int) int { return (n + lanes - 1) &^ (lanes - 1) }
 
