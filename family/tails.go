@@ -1,6 +1,7 @@
 package family
 
 import (
+	"cmp"
 	"math"
 
 	"gonum.org/v1/gonum/floats"
@@ -20,8 +21,7 @@ type Distances struct {
 // leastTailShare of a row in a group is too little to bear on the tails.
 const leastTailShare = 0.01
 
-// Reset empties it.
-func (d *Distances) Reset() {
+func (d *Distances) reset() {
 	d.distances, d.dimensions, d.shares, d.totals = d.distances[:0], d.dimensions[:0], d.shares[:0], d.totals[:0]
 }
 
@@ -56,17 +56,26 @@ func logTailsPrior(tails, rows float64) float64 {
 	return -math.Ln2 - math.Log1p(rows/16)/2
 }
 
-// Tails is a better value of [Design.Tails] for these distances, by a step of Liu and Rubin's (1994) ECME. It does
-// not charge for Student's t, since the first step from a normal fit shows only a part of its gain.
-func (d *Distances) Tails(now float64) float64 {
-	if len(d.distances) == 0 {
+// BetterTails is a better value of [Design.Tails] for some distances, which it empties. It takes a step of Liu and
+// Rubin's (1994) ECME. It does not charge for Student's t, since the first step from a normal fit shows only a part
+// of its gain.
+func BetterTails(now float64, parts []Distances) float64 {
+	count, normalFit := 0, 0.0
+	for i := range parts {
+		defer parts[i].reset()
+		count += len(parts[i].distances)
+		normalFit -= floats.Dot(parts[i].shares, parts[i].distances) / 2
+	}
+	if count == 0 {
 		return 0
 	}
-	if now == 0 {
-		now = firstTails
-	}
-	best, fit := improve(now, leastTails, mostTails, d.logLikelihood)
-	if fit < -floats.Dot(d.shares, d.distances)/2+1 {
+	best, fit := improve(cmp.Or(now, firstTails), leastTails, mostTails, func(tails float64) (log float64) {
+		for i := range parts {
+			log += parts[i].logLikelihood(tails)
+		}
+		return log
+	})
+	if fit < normalFit+1 {
 		return 0
 	}
 	return best

@@ -44,13 +44,8 @@ func (f *independent) Backprop(gradient, x, byAtom []float64) {
 func (f *independent) rows(x, slopes, curvatures []float64) (rows []gmrf.Row) {
 	for i, j := range f.effects {
 		effect := gmrf.Affine{Effects: []gmrf.Part{{Effect: int32(i), Coefficient: 1}}}
-		prior, likelihood := gmrf.Row{
-			Weight: int32(1 + len(f.effects) + i),
-			Scale:  1,
-			Left:   effect,
-		}, gmrf.Row{
-			Left: effect,
-		}
+		prior := gmrf.Row{Weight: int32(1 + len(f.effects) + i), Scale: 1, Left: effect}
+		likelihood := gmrf.Row{Left: effect}
 		prior.Left.Offset = []gmrf.Part{{Atom: int32(1 + i), Coefficient: -1}}
 		if x != nil {
 			likelihood = gmrf.Quadratic(effect, x[j], slopes[i], curvatures[i])

@@ -290,10 +290,10 @@ func (l *learner) withPrior(rows *layout, st structure, w rowWeights, states int
 
 // betterTails takes a step in the states, and gives its stats with better degrees of freedom.
 func (a *approximation) betterTails() (stats []float64, tails float64) {
-	var distances family.Distances
+	distances := make([]family.Distances, 1)
 	stats = a.zeros()
 	a.with(a.expected(a.stats), func(c *chain) {
-		c.expect(stats, func(int) { distances.Add(&c.pass, c.shares) })
+		c.expect(stats, func(int) { distances[0].Add(&c.pass, c.shares) })
 	})
-	return stats, distances.Tails(a.Tails)
+	return stats, family.BetterTails(a.Tails, distances)
 }

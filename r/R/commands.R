@@ -66,7 +66,6 @@ folder_names <- function(labels) {
 
 check <- function(draws, ...) call_program("check", NULL, operands(draws_table(draws), "draws"), list(...))
 
-ondo_help <- function(model = NULL, command = "fit") {
-  if (isTRUE(model %in% c("fit", "scan", "predict", "compare", "simulate", "check"))) return(ondo_help(NULL, model))
+ondo_help <- function(command = "fit", model = NULL) {
   call_program(command, model, read = function(reply, out) structure(reply$summary, class = "ondo_text"), help = TRUE)
 }

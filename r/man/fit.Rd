@@ -20,7 +20,7 @@ predict(object, ...)
 simulate(object, ...)
 compare(...)
 check(draws, ...)
-ondo_help(model = NULL, command = "fit")
+ondo_help(command = "fit", model = NULL)
 }
 \arguments{
 \item{model}{A built-in model's name, or the path or text of a BUGS or Stan program. For \code{fit}, also a

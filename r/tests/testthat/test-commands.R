@@ -57,6 +57,6 @@ test_that("check agrees with loo and posterior, whatever the form of the draws",
 
 test_that("help comes from the program", {
   expect_match(ondo_help(), "mixture")
-  expect_match(ondo_help("mixture"), "prior_scale")
+  expect_match(ondo_help("fit", "mixture"), "prior_scale")
   expect_match(ondo_help("predict"), "forecast")
 })

@@ -39,7 +39,7 @@ func (w *Worker) sweep(c *chain, rng *random) float64 {
 
 // reallocate draws the stats, but keeps the old ones if a cluster would be empty, as Metropolis's rule would.
 func (w *Worker) reallocate(c *chain, eta []float64, rng *random) (logLikelihood float64) {
-	logLikelihood = w.pass(c.spare, eta, rng, nil)
+	logLikelihood = w.drawPass(c.spare, eta, rng)
 	if w.isOccupied(c.spare) && numerics.Finite(logLikelihood) {
 		c.stats, c.spare = c.spare, c.stats
 	}
@@ -90,7 +90,7 @@ func (p *path) step(w *Worker, c *chain, i int, mixed []float64, rng *random) {
 func (p *path) forward(ctx context.Context, w *Worker, rng *random) (c chain, logWeight float64, ok bool) {
 	c = chain{w.NewVector(), w.NewVector(), w.NewVector()}
 	w.Draw(c.eta, p.stats, rng.Rand)
-	w.pass(c.stats, p.eta, rng, nil)
+	w.drawPass(c.stats, p.eta, rng)
 	if !w.isOccupied(c.stats) {
 		return c, math.Inf(-1), false
 	}

@@ -65,7 +65,7 @@ func (s *searcher) divided(o *optimum, a allocation, c cut) start {
 		if s.held || !c.reselect {
 			return s.resized(o, a)(w)
 		}
-		return from(o.Model, reselect(o.data, o.Structure, a), a)(w)
+		return from(o.Model, review{o.data, o.Structure, a, 1}.reselect(), a)(w)
 	}
 }
 
@@ -154,7 +154,7 @@ func (s *searcher) tryStructures(o *optimum, propose proposal) *optimum {
 	w := s.worker()
 	a, base := w.allocation(o, -1), o
 	s.spent += learningSweeps * o.Cost()
-	for _, structure := range propose(o.data, o.Structure, a) {
+	for _, structure := range propose(review{o.data, o.Structure, a, len(s.workers)}) {
 		if structure.Own.SameCodings(base.Own) && structure.Shared.SameCodings(base.Shared) {
 			continue
 		}

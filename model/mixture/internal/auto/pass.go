@@ -22,8 +22,10 @@ type Worker struct {
 	// density, common the part of it that is the same in every cluster, and tame the clusters' shares in all.
 	width                                   int
 	shares, logs, common, total, tame, room []float64
-	// ownDistances and sharedDistances are gathered for the tails.
-	ownDistances, sharedDistances family.Distances
+	// helpers, unless nil, make its passes, one on each thread. They have no families.
+	helpers []Worker
+	// ownDistances and sharedDistances are gathered for the tails, by span.
+	ownDistances, sharedDistances [mostSpans]family.Distances
 }
 
 // Use turns to a model.
@@ -149,14 +151,27 @@ type random struct {
 
 func newRandom(source *rand.Rand) *random { return &random{simd.NewRand(source), source} }
 
-// pass sets the stats to their mean under eta or, given rng, to a draw. It returns the log-likelihood. visit,
-// unless nil, is called with each tile once it has been added.
-func (w *Worker) pass(stats, eta []float64, rng *random, visit func(t int)) (logLikelihood float64) {
+// visitor is called with each tile once it has been added, and the worker that holds it.
+type visitor func(w *Worker, s span, t int)
+
+// pass sets the stats to their mean under eta. It returns the log-likelihood. visit may be nil.
+func (w *Worker) pass(stats, eta []float64, visit visitor) (logLikelihood float64) {
+	return w.inSpans(w.Model, stats, func(w *Worker, s span, stats []float64) float64 {
+		return w.passSpan(s, stats, eta, nil, visit)
+	})
+}
+
+// drawPass is pass for a draw of the stats.
+func (w *Worker) drawPass(stats, eta []float64, rng *random) (logLikelihood float64) {
+	clear(stats)
+	return w.passSpan(span{to: w.data.Tiles()}, stats, eta, rng, nil)
+}
+
+func (w *Worker) passSpan(s span, stats, eta []float64, rng *random, visit visitor) (logLikelihood float64) {
 	w.Begin()
 	w.SetEta(eta)
-	clear(stats)
 	var generator *simd.Rand
-	for t := range w.data.Tiles() {
+	for t := s.from; t < s.to; t++ {
 		w.Load(t)
 		w.weigh(t)
 		weights := w.data.Weights[t*tile:][:w.width]
@@ -172,7 +187,7 @@ func (w *Worker) pass(stats, eta []float64, rng *random, visit func(t int)) (log
 		w.ownPass.Add(w.shares, generator)
 		w.sharedPass.Add(w.tame, generator)
 		if visit != nil {
-			visit(t)
+			visit(w, s, t)
 		}
 	}
 	w.drain(w.Model, stats)

@@ -4,41 +4,58 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/ondo-bayes/ondo/family"
 	"github.com/ondo-bayes/ondo/internal/lists"
+	"github.com/ondo-bayes/ondo/internal/parallel"
 )
 
 // A proposal gives structures that may suit an allocation better.
-type proposal func(*family.Data, Structure, allocation) []Structure
+type proposal func(review) []Structure
 
-var proposals = []proposal{recodeOwn, recodeShared, selections, otherCovariances}
+// review is a structure on some rows, with their allocation.
+type review struct {
+	data *family.Data
+	Structure
+	allocation
+	threads int
+}
 
-func recodeOwn(data *family.Data, s Structure, a allocation) []Structure {
-	return lists.Map(recodings(data, s.Own, a.shares, a.ownPrecisions), func(d family.Design) Structure {
-		s.Own = d
-		return s
+var proposals = []proposal{review.recodeOwn, review.recodeShared, review.selections, review.otherCovariances}
+
+func (r review) recodeOwn() []Structure {
+	return lists.Map(r.recodings(r.Own, r.shares, r.ownPrecisions), func(d family.Design) Structure {
+		r.Own = d
+		return r.Structure
 	})
 }
 
-func recodeShared(data *family.Data, s Structure, a allocation) []Structure {
-	designs := recodings(data, s.Shared, [][]float64{a.tame()}, a.sharedPrecisions)
-	return lists.Map(designs, func(d family.Design) Structure {
-		s.Shared = d
-		return s
+func (r review) recodeShared() []Structure {
+	return lists.Map(r.recodings(r.Shared, [][]float64{r.tame()}, r.sharedPrecisions), func(d family.Design) Structure {
+		r.Shared = d
+		return r.Structure
+	})
+}
+
+// choosers gives one for each thread, which is made when it is first wanted.
+func (r review) choosers(d family.Design, shares [][]float64, precisions []float64) []func() *family.Chooser {
+	return lists.Make(parallel.Threads(r.threads, len(r.data.Variables)), func(int) func() *family.Chooser {
+		return sync.OnceValue(func() *family.Chooser { return r.data.NewChooser(d, shares, precisions) })
 	})
 }
 
 // recodings gives each column its best coding given the others. Correlated columns may gain only by changing
 // together, so it also gives each its best by itself, and its plainest.
-func recodings(data *family.Data, d family.Design, shares [][]float64, precisions []float64) (designs []family.Design) {
-	chooser := data.NewChooser(d, shares, precisions)
-	var joint, alone, plainest []family.Coding
-	for _, c := range d.Codings {
-		byItself, givenOthers := chooser.Recode(c)
-		joint, alone = append(joint, givenOthers.Coding), append(alone, byItself.Coding)
-		plainest = append(plainest, family.Coding{Column: c.Column, Variable: c.Variable, Kind: c.Variable.Kinds[0]})
-	}
+func (r review) recodings(d family.Design, shares [][]float64, precisions []float64) (designs []family.Design) {
+	choosers := r.choosers(d, shares, precisions)
+	joint, alone, plainest := slices.Clone(d.Codings), slices.Clone(d.Codings), slices.Clone(d.Codings)
+	parallel.For(len(choosers), len(d.Codings), func(thread, i int) {
+		c := d.Codings[i]
+		byItself, givenOthers := choosers[thread]().Recode(c)
+		joint[i], alone[i] = givenOthers.Coding, byItself.Coding
+		plainest[i] = family.Coding{Column: c.Column, Variable: c.Variable, Kind: c.Variable.Kinds[0]}
+	})
 	for _, codings := range [][]family.Coding{joint, alone, plainest} {
 		rival := d.With(codings)
 		if !rival.SameCodings(d) && !slices.ContainsFunc(designs, rival.SameCodings) {
@@ -49,7 +66,8 @@ func recodings(data *family.Data, d family.Design, shares [][]float64, precision
 }
 
 // otherCovariances turns the correlations of each design on or off.
-func otherCovariances(_ *family.Data, s Structure, _ allocation) (structures []Structure) {
+func (r review) otherCovariances() (structures []Structure) {
+	s := r.Structure
 	toggled := func(d family.Design) family.Design {
 		d.Diagonal = !d.Diagonal
 		return d.With(d.Codings)
@@ -66,12 +84,12 @@ func otherCovariances(_ *family.Data, s Structure, _ allocation) (structures []S
 }
 
 // selections chooses the shared columns anew, or shares none.
-func selections(data *family.Data, s Structure, a allocation) (structures []Structure) {
-	if len(a.shares) > 1 {
-		structures = append(structures, reselect(data, s, a))
+func (r review) selections() (structures []Structure) {
+	if len(r.shares) > 1 {
+		structures = append(structures, r.reselect())
 	}
-	if len(s.Shared.Codings) > 0 {
-		structures = append(structures, s.divide(slices.Concat(s.Own.Codings, s.Shared.Codings), nil))
+	if len(r.Shared.Codings) > 0 {
+		structures = append(structures, r.divide(slices.Concat(r.Own.Codings, r.Shared.Codings), nil))
 	}
 	return structures
 }
@@ -93,40 +111,43 @@ type role struct{ own, shared family.Choice }
 func (r role) separation() float64 { return r.own.Alone - r.shared.Alone }
 
 // roles are in the order of the columns.
-func roles(data *family.Data, s Structure, a allocation) []role {
-	own, shared := data.NewChooser(s.Own, a.shares, nil), data.NewChooser(s.Shared, [][]float64{a.tame()}, nil)
-	return lists.Make(len(data.Variables), func(column int) role {
-		c, isOwn := codingOf(s.Own, column)
-		if isOwn {
-			return role{own.Weigh(c, false), shared.BestAlone(c)}
+func (r review) roles() []role {
+	owns, shareds := r.choosers(r.Own, r.shares, nil), r.choosers(r.Shared, [][]float64{r.tame()}, nil)
+	roles := make([]role, len(r.data.Variables))
+	parallel.For(len(owns), len(roles), func(thread, column int) {
+		own, shared := owns[thread](), shareds[thread]()
+		if c, isOwn := codingOf(r.Own, column); isOwn {
+			roles[column] = role{own.Weigh(c, false), shared.BestAlone(c)}
+			return
 		}
-		c, _ = codingOf(s.Shared, column)
-		return role{own.BestAlone(c), shared.Weigh(c, false)}
+		c, _ := codingOf(r.Shared, column)
+		roles[column] = role{own.BestAlone(c), shared.Weigh(c, false)}
 	})
+	return roles
 }
 
 // reselect gives the clusters the columns that separate them, and those that these help to predict.
-func reselect(data *family.Data, s Structure, a allocation) Structure {
-	ranked := roles(data, s, a)
+func (r review) reselect() Structure {
+	ranked := r.roles()
 	slices.SortStableFunc(ranked, func(a, b role) int { return cmp.Compare(b.separation(), a.separation()) })
 	count, most, sum := 0, math.Inf(-1), 0.0
-	for i, r := range ranked {
-		sum += r.separation()
+	for i, column := range ranked {
+		sum += column.separation()
 		if total := sum + logSelection(i+1, len(ranked)-i-1); total > most {
 			count, most = i+1, total
 		}
 	}
-	own := lists.Map(ranked[:count], func(r role) family.Coding { return r.own.Coding })
-	correlated := s.Own
+	own := lists.Map(ranked[:count], func(column role) family.Coding { return column.own.Coding })
+	correlated := r.Own
 	correlated.Diagonal = false
-	chooser := data.NewChooser(correlated.With(own), a.shares, nil)
+	chooser := r.data.NewChooser(correlated.With(own), r.shares, nil)
 	var shared []family.Coding
-	for _, r := range ranked[count:] {
-		if chooser.Weigh(r.own.Coding, true).Joint > r.shared.Alone+math.Log(float64(len(ranked))) {
-			own = append(own, r.own.Coding)
+	for _, column := range ranked[count:] {
+		if chooser.Weigh(column.own.Coding, true).Joint > column.shared.Alone+math.Log(float64(len(ranked))) {
+			own = append(own, column.own.Coding)
 		} else {
-			shared = append(shared, r.shared.Coding)
+			shared = append(shared, column.shared.Coding)
 		}
 	}
-	return s.divide(own, shared)
+	return r.divide(own, shared)
 }

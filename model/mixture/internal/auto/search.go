@@ -12,9 +12,11 @@ import (
 // searcher looks for optima. Its work is planned by [Model.Cost] and not by the clock, so that a seed fixes
 // the result.
 type searcher struct {
-	ctx     context.Context
-	rng     *rand.Rand
+	ctx context.Context
+	rng *rand.Rand
+	// workers run the starts of a race, and main does the rest, with helpers.
 	workers []Worker
+	main    Worker
 	// held is true if the structure and the priors are to stay as they are.
 	held bool
 	// spent is the cost of the work so far, in rough nanoseconds.
@@ -22,10 +24,12 @@ type searcher struct {
 }
 
 func newSearcher(ctx context.Context, rng *rand.Rand, threads int, held bool) *searcher {
-	return &searcher{ctx: ctx, rng: rng, workers: make([]Worker, parallel.Threads(threads, mostStarts)), held: held}
+	s := &searcher{ctx: ctx, rng: rng, workers: make([]Worker, parallel.Threads(threads, mostStarts)), held: held}
+	s.main.helpers = make([]Worker, parallel.Threads(threads, mostSpans))
+	return s
 }
 
-func (s *searcher) worker() *Worker { return &s.workers[0] }
+func (s *searcher) worker() *Worker { return &s.main }
 
 // start makes a first optimum, on any worker.
 type start func(*Worker) *optimum

@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/ondo-bayes/ondo/family"
 	"github.com/ondo-bayes/ondo/internal/lists"
 	"github.com/ondo-bayes/ondo/internal/numerics"
 )
@@ -37,11 +38,11 @@ func byEnergy(a, b *optimum) int { return cmp.Compare(a.energy(), b.energy()) }
 const leastSize = 0.5
 
 // evaluate returns the optimum at some stats. Its bound is +Inf if no rows could give them.
-func (w *Worker) evaluate(stats []float64, visit func(t int)) *optimum {
+func (w *Worker) evaluate(stats []float64, visit visitor) *optimum {
 	o, eta := &optimum{Model: w.Model, stats: stats, next: w.NewVector(), gain: math.Inf(1)}, w.NewVector()
 	o.bound = w.Expected(eta, stats)
 	if !math.IsNaN(o.bound) {
-		o.bound -= w.pass(o.next, eta, nil, visit)
+		o.bound -= w.pass(o.next, eta, visit)
 	}
 	if !numerics.Finite(o.bound) {
 		o.bound, o.next, o.gain = math.Inf(1), stats, 0
@@ -119,14 +120,13 @@ func (w *Worker) relearn(o *optimum) *optimum {
 		return w.settle(o.Model, o.stats, false)
 	}
 	w.Use(o.Model)
-	w.ownDistances.Reset()
-	w.sharedDistances.Reset()
-	stepped := w.evaluate(o.next, func(int) {
-		w.ownDistances.Add(&w.ownPass, w.shares)
-		w.sharedDistances.Add(&w.sharedPass, w.tame)
+	own, shared := w.ownDistances[:], w.sharedDistances[:]
+	stepped := w.evaluate(o.next, func(w *Worker, s span, _ int) {
+		own[s.index].Add(&w.ownPass, w.shares)
+		shared[s.index].Add(&w.sharedPass, w.tame)
 	})
 	s := o.Structure
-	s.Own.Tails, s.Shared.Tails = w.ownDistances.Tails(s.Own.Tails), w.sharedDistances.Tails(s.Shared.Tails)
+	s.Own.Tails, s.Shared.Tails = family.BetterTails(s.Own.Tails, own), family.BetterTails(s.Shared.Tails, shared)
 	if stepped.emptying() {
 		stepped = o
 	}
@@ -150,7 +150,7 @@ func (w *Worker) allocation(o *optimum, without int) allocation {
 	}
 	a := allocation{ownPrecisions: o.data.NewColumn(), sharedPrecisions: o.data.NewColumn()}
 	a.shares = lists.Make(k, func(int) []float64 { return o.data.NewColumn() })
-	w.pass(w.NewVector(), eta, nil, func(t int) {
+	w.pass(w.NewVector(), eta, func(w *Worker, _ span, t int) {
 		own, shared := a.ownPrecisions[t*tile:][:w.width], a.sharedPrecisions[t*tile:][:w.width]
 		for j, shares := range a.shares {
 			copy(shares[t*tile:], w.Share(j))
@@ -191,17 +191,20 @@ func (a allocation) tame() []float64 {
 // statsOf sums an allocation's features under a model, whose priors may be still unlearnt.
 func (w *Worker) statsOf(m *Model, a allocation) []float64 {
 	stats := m.NewVector()
-	w.begin(m)
-	for t := range m.data.Tiles() {
-		w.Load(t)
-		for j, shares := range a.shares {
-			copy(w.Share(j), shares[t*tile:])
+	w.inSpans(m, stats, func(w *Worker, s span, stats []float64) float64 {
+		w.begin(m)
+		for t := s.from; t < s.to; t++ {
+			w.Load(t)
+			for j, shares := range a.shares {
+				copy(w.Share(j), shares[t*tile:])
+			}
+			w.count(m, stats, m.data.Weights[t*tile:][:w.width])
+			w.ownPass.AddUnweighed(w.shares, a.ownPrecisions)
+			w.sharedPass.AddUnweighed(w.tame, a.sharedPrecisions)
 		}
-		w.count(m, stats, m.data.Weights[t*tile:][:w.width])
-		w.ownPass.AddUnweighed(w.shares, a.ownPrecisions)
-		w.sharedPass.AddUnweighed(w.tame, a.sharedPrecisions)
-	}
-	w.drain(m, stats)
+		w.drain(m, stats)
+		return 0
+	})
 	return stats
 }
 
@@ -211,6 +214,6 @@ func (w *Worker) carry(o *optimum, to *Model, held bool) *optimum {
 	eta, stats := w.NewVector(), w.NewVector()
 	w.Expected(eta, o.stats)
 	w.Use(to)
-	w.pass(stats, eta, nil, nil)
+	w.pass(stats, eta, nil)
 	return w.settle(to, stats, held)
 }
