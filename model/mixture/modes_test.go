@@ -127,6 +127,9 @@ func TestAnInterruptAtAnyMomentGivesNoTrustedResult(t *testing.T) {
 		if got, err := fit.Run(ctx, must(New(data)), o); err == nil && ctx.Err() != nil && got.Trusted {
 			t.Errorf("after %d polls: %+v", polls, got)
 		}
+		if ctx.Err() == nil {
+			break // a later interrupt would come after the end too
+		}
 	}
 }
 
