@@ -84,6 +84,8 @@ type SizePlan struct {
 	// LogPrior is the log prior odds of a size against 1. It is for a model in which one too large
 	// costs so little free energy that chance would often choose it.
 	LogPrior func(size int) float64
+	// Noun, unless empty, is what the size counts, for a reader who would not know it by its setting's name.
+	Noun string
 }
 
 // TuningPlan says how hyperparameters that are [Auto] are learnt. By default the model is solved

@@ -196,7 +196,9 @@ type ParetoK struct {
 
 // Candidate is one size that was weighed.
 type Candidate struct {
-	Hyper      Settings `json:"hyper"`
+	Hyper Settings `json:"hyper"`
+	// Name, unless empty, says that in words.
+	Name       string   `json:"name,omitempty"`
 	FreeEnergy Estimate `json:"free_energy"`
 	// LogPrior is zero unless the model declares [SizePlan.LogPrior].
 	LogPrior float64 `json:"log_prior,omitempty"`

@@ -275,6 +275,13 @@ func (c *Chooser) moments(e *encoded) []moments {
 	})
 }
 
+// normalGamma has an inverse gamma variance, and a normal mean with that variance over rows.
+type normalGamma struct{ rows, shape, scale float64 }
+
+func (g normalGamma) logNormaliser() float64 {
+	return numerics.LogGamma(g.shape) - g.shape*math.Log(g.scale) - math.Log(g.rows)/2
+}
+
 // normalEvidence is that of a block of one column, with a prior that is estimated from the moments. The groups'
 // variances are either as alike as the design has them, or free.
 func (c *Chooser) normalEvidence(coding Coding, groups []moments) float64 {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/compare"
+	"github.com/ondo-bayes/ondo/internal/prose"
 	"github.com/ondo-bayes/ondo/phase"
 )
 
@@ -97,10 +98,14 @@ func (f *Fit) listCandidates() (candidates []ondo.Candidate) {
 	}
 	total := f.Posterior().Weights.LogTotal()
 	for _, c := range f.candidates {
-		candidates = append(candidates, ondo.Candidate{
+		listed := ondo.Candidate{
 			Hyper: ondo.Settings{f.size: c.system.Settings()[f.size]}, FreeEnergy: freeEnergy(c.posterior),
 			LogPrior: f.logPrior(c), Probability: math.Exp(f.logWeight(c) - total), Bound: c.isBound(),
-		})
+		}
+		if noun := f.plan.Size.Noun; noun != "" {
+			listed.Name = prose.Count(f.sizeOf(c.system), noun)
+		}
+		candidates = append(candidates, listed)
 	}
 	return candidates
 }

@@ -69,6 +69,9 @@ func settingWords(s ondo.Setting) string {
 
 // candidateWords reads as "3 components", "1 component", "rank 3" or "ranking".
 func candidateWords(c ondo.Candidate) string {
+	if c.Name != "" {
+		return c.Name
+	}
 	var words []string
 	for _, name := range slices.Sorted(maps.Keys(c.Hyper)) {
 		noun, plural := strings.CutSuffix(spelling.Hyphenated(name), "s")
@@ -114,11 +117,11 @@ func (v resultView) Odds() string {
 	ranked := v.ranked()
 	best, next := ranked[0].FreeEnergy, ranked[1].FreeEnergy
 	gap := cost(ranked[1]) - cost(ranked[0])
+	if se := math.Hypot(best.SE, next.SE); se >= ondo.RoughError {
+		return fmt.Sprintf("a lead of %s ± %s nats over %s", fixed(gap, 0), fixed(se, 0), candidateWords(ranked[1]))
+	}
 	if ranked[0].Bound || ranked[1].Bound {
 		return fmt.Sprintf("a lead of %s nats over the bound for %s", fixed(gap, 1), candidateWords(ranked[1]))
-	}
-	if se := math.Hypot(best.SE, next.SE); best.SE >= ondo.RoughError {
-		return fmt.Sprintf("a lead of %s ± %s nats over %s", fixed(gap, 0), fixed(se, 0), candidateWords(ranked[1]))
 	}
 	odds := compact(math.Exp(gap), 2)
 	if gap > math.Log(1e6) {

@@ -97,7 +97,7 @@ func (l *learntModel) Plan(task ondo.Task) ondo.Plan {
 		Tolerance: learntTolerance, Bounded: task.Tolerance == 0, Verdict: ondo.VerdictPlan{Stability: unlessRough},
 	}
 	if !l.spare {
-		plan.Size.LogPrior = auto.LogSizePrior
+		plan.Size.LogPrior, plan.Size.Noun = auto.LogSizePrior, "cluster"
 	}
 	if l.exact && l.size.Numbers != nil {
 		plan.Verdict.Stability = givenClusters
