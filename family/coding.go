@@ -138,6 +138,8 @@ func (c Coding) logKindPrior() float64 {
 type encoded struct {
 	// discrete has a row for each feature of the discrete part.
 	discrete [][]float64
+	// levels, for a nominal column, says which of those is 1, counted from 1. It is 0 if none is.
+	levels []float64
 	// values are those of the continuous part, and 0 where present is 0.
 	values, present []float64
 	// offsets is the part of each row's log density that no parameter touches.
@@ -195,6 +197,13 @@ func (c Coding) encodeDiscrete(e *encoded, values []float64) {
 	if !v.IsLabel() {
 		logStep = math.Log(v.Step)
 	}
+	var logOrders []float64
+	if c.Kind == Nominal {
+		e.levels = padded(len(values))
+	}
+	if c.Kind == Ordinal {
+		logOrders = lists.Make(len(levels), func(level int) float64 { return logChoose(level, len(levels)-1-level) })
+	}
 	for row, x := range values {
 		switch {
 		case math.IsNaN(x):
@@ -209,7 +218,7 @@ func (c Coding) encodeDiscrete(e *encoded, values []float64) {
 		case c.Kind == Angle:
 			c.encodeAngle(e, row, x)
 		default:
-			c.encodeLevel(e, row, v.level(levels, x), len(levels))
+			c.encodeLevel(e, row, v.level(levels, x), logOrders)
 			e.offsets[row] -= logStep
 		}
 	}
@@ -239,16 +248,17 @@ func (c Coding) countOffsets(e *encoded) {
 	}
 }
 
-func (c Coding) encodeLevel(e *encoded, row, level, levels int) {
+// encodeLevel takes, for each level of an ordinal coding, its binomial coefficient's logarithm.
+func (c Coding) encodeLevel(e *encoded, row, level int, logOrders []float64) {
 	switch {
 	case level < 0:
 		e.offsets[row] = impossible
 	case c.Kind == Nominal:
-		e.discrete[level][row] = 1
+		e.discrete[level][row], e.levels[row] = 1, float64(level+1)
 	default:
-		above := levels - 1 - level
+		above := len(logOrders) - 1 - level
 		e.discrete[0][row], e.discrete[1][row] = float64(level), float64(above)
-		e.offsets[row] = logChoose(level, above)
+		e.offsets[row] = logOrders[level]
 	}
 }
 

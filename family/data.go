@@ -124,7 +124,8 @@ type Rows struct {
 	*Data
 	layout
 	// plainRows holds the plain features, and inputRows the blocks' inputs.
-	plainRows, inputRows [][]float64
+	plainRows []plainRow
+	inputRows [][]float64
 	// offsets is the part of each row's log density that no parameter touches, and dimensions counts its
 	// continuous cells.
 	offsets, dimensions []float64
@@ -136,13 +137,28 @@ type Rows struct {
 	integrals int
 }
 
+// plainRow is one plain feature, or the indicators of a nominal column. Making those for each tile is faster than
+// fetching them.
+type plainRow struct {
+	values []float64
+	// levels, unless 0, is the number of indicators, and the values are as in [encoded.levels].
+	levels int
+}
+
+func (e *encoded) plainRows() []plainRow {
+	if e.levels != nil {
+		return []plainRow{{e.levels, len(e.discrete)}}
+	}
+	return lists.Map(e.discrete, func(values []float64) plainRow { return plainRow{values: values} })
+}
+
 // Encode lays the rows out for a design.
 func (d *Data) Encode(design Design) *Rows {
 	r := &Rows{Data: d, layout: design.layout(), offsets: padded(d.Len()), dimensions: padded(d.Len())}
 	var columns []*encoded
 	for _, coding := range design.Codings {
 		column := *d.encode(coding)
-		r.plainRows = append(r.plainRows, column.discrete...)
+		r.plainRows = append(r.plainRows, column.plainRows()...)
 		floats.Add(r.offsets, column.offsets)
 		if column.present != nil {
 			floats.Add(r.dimensions, column.present)
@@ -151,7 +167,7 @@ func (d *Data) Encode(design Design) *Rows {
 		if last := len(columns) - 1; last >= 0 && slices.Equal(column.present, columns[last].present) {
 			column.present = columns[last].present
 		}
-		column.offsets, columns = nil, append(columns, &column)
+		column.offsets, column.discrete, columns = nil, nil, append(columns, &column)
 	}
 	r.integrals = lists.Count(design.Codings, func(c Coding) bool { return c.Kind == Positive || c.Kind == Angle })
 	r.gaps = make([][]gap, d.Tiles())
@@ -161,7 +177,7 @@ func (d *Data) Encode(design Design) *Rows {
 		if len(members) > 1 {
 			present = r.findGaps(members)
 		}
-		r.plainRows, r.inputRows = append(r.plainRows, present), append(r.inputRows, present)
+		r.plainRows, r.inputRows = append(r.plainRows, plainRow{values: present}), append(r.inputRows, present)
 		for _, column := range members {
 			r.inputRows = append(r.inputRows, column.values)
 		}
@@ -205,7 +221,8 @@ func Moved(column []float64, places []int) []float64 {
 // Moved is the rows with their features at new places. Their [Data] stay in the old order.
 func (r *Rows) Moved(places []int) *Rows {
 	moved, move := *r, func(column []float64) []float64 { return Moved(column, places) }
-	moved.plainRows, moved.inputRows = lists.Map(r.plainRows, move), lists.Map(r.inputRows, move)
+	moved.plainRows = lists.Map(r.plainRows, func(p plainRow) plainRow { return plainRow{move(p.values), p.levels} })
+	moved.inputRows = lists.Map(r.inputRows, move)
 	moved.offsets, moved.dimensions, moved.gaps = move(r.offsets), move(r.dimensions), make([][]gap, len(r.gaps))
 	for _, g := range slices.Concat(r.gaps...) {
 		g.row = places[g.row]

@@ -216,8 +216,15 @@ func (r *Rows) withLags(a Autoregression, b blockLayout, inputs [][]float64, sta
 // Features sets one row's, with 0 for a missing cell, and returns its offset. If the design has no tails and
 // the rows no gaps, a row's log density is that plus their product with eta.
 func (r *Rows) Features(dst []float64, row int) (offset float64) {
-	for i, feature := range r.plainRows {
-		dst[i] = feature[row]
+	plain := dst[:r.plain]
+	clear(plain)
+	for _, feature := range r.plainRows {
+		if x := feature.values[row]; feature.levels == 0 {
+			plain[0] = x
+		} else if x > 0 {
+			plain[int(x)-1] = 1
+		}
+		plain = plain[max(1, feature.levels):]
 	}
 	for _, b := range r.blocks {
 		inputs, at := r.inputRows[b.input:][:b.width()], b.from

@@ -97,8 +97,14 @@ func (p *Pass) SetEta(eta []float64) {
 func (p *Pass) Load(t int) (width int) {
 	r := p.rows
 	p.tile, p.width = t, simd.Padded(r.RowsIn(t))
-	for i, row := range r.plainRows {
-		copy(p.plain[i*tile:], p.of(row))
+	plain := p.plain
+	for _, row := range r.plainRows {
+		if row.levels > 0 {
+			simd.Indicators(plain, p.of(row.values), row.levels, p.width)
+		} else {
+			copy(plain, p.of(row.values))
+		}
+		plain = plain[max(1, row.levels)*tile:]
 	}
 	for i, row := range r.inputRows {
 		copy(p.inputs[i*tile:], p.of(row))

@@ -32,6 +32,35 @@ func productsGo(dst, src []float64, rows, n int) {
 	}
 }
 
+func indicatorsGo(dst, src []float64, rows, n int) {
+	v1 := 0
+	for ; v1+2 <= n; v1 += 2 {
+		v2 := 0 + v1
+		v3 := *cell(src, v2+0)
+		v4 := *cell(src, v2+1)
+		v5 := float64(0)
+		v6 := 0 + v1
+		v7 := 0
+		for ; v7+1 <= rows; v7 += 1 {
+			v8 := float64(v5 + float64(1))
+			v5 = v8
+			v9 := toBits(float64(0))
+			v10 := toBits(float64(1))
+			if v3 == v5 {
+				v9 = v10
+			}
+			*cell(dst, v6+0) = fromBits(v9)
+			v11 := toBits(float64(0))
+			v12 := toBits(float64(1))
+			if v4 == v5 {
+				v11 = v12
+			}
+			*cell(dst, v6+1) = fromBits(v11)
+			v6 += 128
+		}
+	}
+}
+
 func combineGo(dst, coefficients, src []float64, outputs, inputs, n int) {
 	v1 := 0
 	for ; v1+3 <= outputs; v1 += 3 {

@@ -19,6 +19,23 @@ func productsAVX2(dst, src []float64, rows, n int)
 //go:noescape
 func productsAVX512(dst, src []float64, rows, n int)
 
+func indicators(dst, src []float64, rows, n int) {
+	switch path {
+	case AVX2:
+		indicatorsAVX2(dst, src, rows, n)
+	case AVX512:
+		indicatorsAVX512(dst, src, rows, n)
+	default:
+		indicatorsGo(dst, src, rows, n)
+	}
+}
+
+//go:noescape
+func indicatorsAVX2(dst, src []float64, rows, n int)
+
+//go:noescape
+func indicatorsAVX512(dst, src []float64, rows, n int)
+
 func combine(dst, coefficients, src []float64, outputs, inputs, n int) {
 	switch path {
 	case AVX2:

@@ -152,6 +152,130 @@ check4:
 	VZEROUPPER
 	RET
 
+// func indicatorsAVX2(dst []float64, src []float64, rows int, n int)
+// Requires: AVX
+TEXT ·indicatorsAVX2(SB), NOSPLIT, $0-64
+	MOVQ n+56(FP), AX
+	MOVQ $+0, CX
+	LEAQ (CX), CX
+	JMP  check7
+
+loop7:
+	MOVQ    src_base+24(FP), DX
+	LEAQ    (DX)(CX*8), DX
+	VMOVUPD (DX), Y0
+	VMOVUPD 32(DX), Y1
+	VMOVUPD x0000000000000000<>+0(SB), Y2
+	MOVQ    dst_base+0(FP), DX
+	MOVQ    rows+48(FP), BX
+	LEAQ    (DX)(CX*8), DX
+	MOVQ    $+0, SI
+	LEAQ    (SI), SI
+	JMP     check8
+
+loop8:
+	VADDPD    x3ff0000000000000<>+0(SB), Y2, Y2
+	VMOVUPD   x0000000000000000<>+0(SB), Y4
+	VMOVUPD   x0000000000000000<>+0(SB), Y6
+	VCMPPD    $0x00, Y2, Y0, Y3
+	VCMPPD    $0x00, Y2, Y1, Y5
+	VBLENDVPD Y3, x3ff0000000000000<>+0(SB), Y4, Y3
+	VBLENDVPD Y5, x3ff0000000000000<>+0(SB), Y6, Y4
+	VMOVUPD   Y3, (DX)
+	VMOVUPD   Y4, 32(DX)
+	ADDQ      $+1024, DX
+	ADDQ      $+1, SI
+
+check8:
+	LEAQ 1(SI), DI
+	CMPQ DI, BX
+	JLE  loop8
+	ADDQ $+8, CX
+
+check7:
+	LEAQ 8(CX), DX
+	CMPQ DX, AX
+	JLE  loop7
+	VZEROUPPER
+	RET
+
+DATA x0000000000000000<>+0(SB)/8, $0x0000000000000000
+DATA x0000000000000000<>+8(SB)/8, $0x0000000000000000
+DATA x0000000000000000<>+16(SB)/8, $0x0000000000000000
+DATA x0000000000000000<>+24(SB)/8, $0x0000000000000000
+DATA x0000000000000000<>+32(SB)/8, $0x0000000000000000
+DATA x0000000000000000<>+40(SB)/8, $0x0000000000000000
+DATA x0000000000000000<>+48(SB)/8, $0x0000000000000000
+DATA x0000000000000000<>+56(SB)/8, $0x0000000000000000
+GLOBL x0000000000000000<>(SB), RODATA|NOPTR, $64
+
+DATA x3ff0000000000000<>+0(SB)/8, $0x3ff0000000000000
+DATA x3ff0000000000000<>+8(SB)/8, $0x3ff0000000000000
+DATA x3ff0000000000000<>+16(SB)/8, $0x3ff0000000000000
+DATA x3ff0000000000000<>+24(SB)/8, $0x3ff0000000000000
+DATA x3ff0000000000000<>+32(SB)/8, $0x3ff0000000000000
+DATA x3ff0000000000000<>+40(SB)/8, $0x3ff0000000000000
+DATA x3ff0000000000000<>+48(SB)/8, $0x3ff0000000000000
+DATA x3ff0000000000000<>+56(SB)/8, $0x3ff0000000000000
+GLOBL x3ff0000000000000<>(SB), RODATA|NOPTR, $64
+
+// func indicatorsAVX512(dst []float64, src []float64, rows int, n int)
+// Requires: AVX, AVX512F
+TEXT ·indicatorsAVX512(SB), NOSPLIT, $0-64
+	MOVQ n+56(FP), AX
+	MOVQ $+0, CX
+	LEAQ (CX), CX
+	JMP  check9
+
+loop9:
+	MOVQ         src_base+24(FP), DX
+	LEAQ         (DX)(CX*8), DX
+	VMOVUPD      (DX), Z0
+	VMOVUPD      64(DX), Z1
+	VMOVUPD      128(DX), Z2
+	VMOVUPD      192(DX), Z3
+	VBROADCASTSD x0000000000000000<>+0(SB), Z4
+	MOVQ         dst_base+0(FP), DX
+	MOVQ         rows+48(FP), BX
+	LEAQ         (DX)(CX*8), DX
+	MOVQ         $+0, SI
+	LEAQ         (SI), SI
+	JMP          check10
+
+loop10:
+	VADDPD.BCST    x3ff0000000000000<>+0(SB), Z4, Z4
+	VCMPPD         $0x00, Z4, Z0, K1
+	VBROADCASTSD   x0000000000000000<>+0(SB), Z5
+	VBLENDMPD.BCST x3ff0000000000000<>+0(SB), Z5, K1, Z6
+	VMOVUPD        Z6, (DX)
+	VCMPPD         $0x00, Z4, Z1, K1
+	VBROADCASTSD   x0000000000000000<>+0(SB), Z5
+	VBLENDMPD.BCST x3ff0000000000000<>+0(SB), Z5, K1, Z7
+	VMOVUPD        Z7, 64(DX)
+	VCMPPD         $0x00, Z4, Z2, K1
+	VBROADCASTSD   x0000000000000000<>+0(SB), Z5
+	VBLENDMPD.BCST x3ff0000000000000<>+0(SB), Z5, K1, Z8
+	VMOVUPD        Z8, 128(DX)
+	VCMPPD         $0x00, Z4, Z3, K1
+	VBROADCASTSD   x0000000000000000<>+0(SB), Z5
+	VBLENDMPD.BCST x3ff0000000000000<>+0(SB), Z5, K1, Z9
+	VMOVUPD        Z9, 192(DX)
+	ADDQ           $+1024, DX
+	ADDQ           $+1, SI
+
+check10:
+	LEAQ 1(SI), DI
+	CMPQ DI, BX
+	JLE  loop10
+	ADDQ $+32, CX
+
+check9:
+	LEAQ 32(CX), DX
+	CMPQ DX, AX
+	JLE  loop9
+	VZEROUPPER
+	RET
+
 // func combineAVX2(dst []float64, coefficients []float64, src []float64, outputs int, inputs int, n int)
 // Requires: AVX, FMA3
 TEXT ·combineAVX2(SB), NOSPLIT, $0-96
@@ -159,15 +283,15 @@ TEXT ·combineAVX2(SB), NOSPLIT, $0-96
 	MOVQ $+0, CX
 	MOVQ outputs+72(FP), DX
 	LEAQ (CX), CX
-	JMP  check7
+	JMP  check11
 
-loop7:
+loop11:
 	MOVQ n+88(FP), BX
 	MOVQ $+0, SI
 	LEAQ (SI), SI
-	JMP  check8
+	JMP  check12
 
-loop8:
+loop12:
 	VMOVUPD x0000000000000000<>+0(SB), Y0
 	VMOVUPD x0000000000000000<>+0(SB), Y1
 	VMOVUPD x0000000000000000<>+0(SB), Y2
@@ -196,9 +320,9 @@ loop8:
 	LEAQ    (R10)(SI*8), R10
 	MOVQ    $+0, R11
 	LEAQ    (R11), R11
-	JMP     check9
+	JMP     check13
 
-loop9:
+loop13:
 	VBROADCASTSD (DI), Y12
 	VBROADCASTSD (R8), Y13
 	VBROADCASTSD (R9), Y14
@@ -224,10 +348,10 @@ loop9:
 	ADDQ         $+1024, R10
 	ADDQ         $+1, R11
 
-check9:
+check13:
 	LEAQ    1(R11), R12
 	CMPQ    R12, AX
-	JLE     loop9
+	JLE     loop13
 	MOVQ    dst_base+0(FP), DI
 	LEAQ    (DI)(SI*8), DI
 	IMUL3Q  $0x00000080, CX, R8
@@ -246,25 +370,25 @@ check9:
 	VMOVUPD Y11, 2144(DI)
 	ADDQ    $+16, SI
 
-check8:
+check12:
 	LEAQ 16(SI), DI
 	CMPQ DI, BX
-	JLE  loop8
+	JLE  loop12
 	ADDQ $+3, CX
 
-check7:
+check11:
 	LEAQ 3(CX), BX
 	CMPQ BX, DX
-	JLE  loop7
-	JMP  check10
+	JLE  loop11
+	JMP  check14
 
-loop10:
+loop14:
 	MOVQ n+88(FP), BX
 	MOVQ $+0, SI
 	LEAQ (SI), SI
-	JMP  check11
+	JMP  check15
 
-loop11:
+loop15:
 	VMOVUPD x0000000000000000<>+0(SB), Y0
 	VMOVUPD x0000000000000000<>+0(SB), Y1
 	VMOVUPD x0000000000000000<>+0(SB), Y2
@@ -285,9 +409,9 @@ loop11:
 	LEAQ    (R9)(SI*8), R9
 	MOVQ    $+0, R10
 	LEAQ    (R10), R10
-	JMP     check12
+	JMP     check16
 
-loop12:
+loop16:
 	VBROADCASTSD (DI), Y8
 	VBROADCASTSD (R8), Y9
 	VMOVUPD      (R9), Y10
@@ -307,10 +431,10 @@ loop12:
 	ADDQ         $+1024, R9
 	ADDQ         $+1, R10
 
-check12:
+check16:
 	LEAQ    1(R10), R11
 	CMPQ    R11, AX
-	JLE     loop12
+	JLE     loop16
 	MOVQ    dst_base+0(FP), DI
 	LEAQ    (DI)(SI*8), DI
 	IMUL3Q  $0x00000080, CX, R8
@@ -325,25 +449,25 @@ check12:
 	VMOVUPD Y7, 1120(DI)
 	ADDQ    $+16, SI
 
-check11:
+check15:
 	LEAQ 16(SI), DI
 	CMPQ DI, BX
-	JLE  loop11
+	JLE  loop15
 	ADDQ $+2, CX
 
-check10:
+check14:
 	LEAQ 2(CX), BX
 	CMPQ BX, DX
-	JLE  loop10
-	JMP  check13
+	JLE  loop14
+	JMP  check17
 
-loop13:
+loop17:
 	MOVQ n+88(FP), BX
 	MOVQ $+0, SI
 	LEAQ (SI), SI
-	JMP  check14
+	JMP  check18
 
-loop14:
+loop18:
 	VMOVUPD x0000000000000000<>+0(SB), Y0
 	VMOVUPD x0000000000000000<>+0(SB), Y1
 	VMOVUPD x0000000000000000<>+0(SB), Y2
@@ -356,9 +480,9 @@ loop14:
 	LEAQ    (R8)(SI*8), R8
 	MOVQ    $+0, R9
 	LEAQ    (R9), R9
-	JMP     check15
+	JMP     check19
 
-loop15:
+loop19:
 	VBROADCASTSD (DI), Y4
 	VMOVUPD      (R8), Y5
 	VMOVUPD      32(R8), Y6
@@ -372,10 +496,10 @@ loop15:
 	ADDQ         $+1024, R8
 	ADDQ         $+1, R9
 
-check15:
+check19:
 	LEAQ    1(R9), R10
 	CMPQ    R10, AX
-	JLE     loop15
+	JLE     loop19
 	MOVQ    dst_base+0(FP), DI
 	LEAQ    (DI)(SI*8), DI
 	IMUL3Q  $0x00000080, CX, R8
@@ -386,28 +510,18 @@ check15:
 	VMOVUPD Y3, 96(DI)
 	ADDQ    $+16, SI
 
-check14:
+check18:
 	LEAQ 16(SI), DI
 	CMPQ DI, BX
-	JLE  loop14
+	JLE  loop18
 	ADDQ $+1, CX
 
-check13:
+check17:
 	LEAQ 1(CX), BX
 	CMPQ BX, DX
-	JLE  loop13
+	JLE  loop17
 	VZEROUPPER
 	RET
-
-DATA x0000000000000000<>+0(SB)/8, $0x0000000000000000
-DATA x0000000000000000<>+8(SB)/8, $0x0000000000000000
-DATA x0000000000000000<>+16(SB)/8, $0x0000000000000000
-DATA x0000000000000000<>+24(SB)/8, $0x0000000000000000
-DATA x0000000000000000<>+32(SB)/8, $0x0000000000000000
-DATA x0000000000000000<>+40(SB)/8, $0x0000000000000000
-DATA x0000000000000000<>+48(SB)/8, $0x0000000000000000
-DATA x0000000000000000<>+56(SB)/8, $0x0000000000000000
-GLOBL x0000000000000000<>(SB), RODATA|NOPTR, $64
 
 // func combineAVX512(dst []float64, coefficients []float64, src []float64, outputs int, inputs int, n int)
 // Requires: AVX, AVX512F
@@ -416,15 +530,15 @@ TEXT ·combineAVX512(SB), NOSPLIT, $0-96
 	MOVQ $+0, CX
 	MOVQ outputs+72(FP), DX
 	LEAQ (CX), CX
-	JMP  check16
+	JMP  check20
 
-loop16:
+loop20:
 	MOVQ n+88(FP), BX
 	MOVQ $+0, SI
 	LEAQ (SI), SI
-	JMP  check17
+	JMP  check21
 
-loop17:
+loop21:
 	VBROADCASTSD x0000000000000000<>+0(SB), Z0
 	VBROADCASTSD x0000000000000000<>+0(SB), Z1
 	VBROADCASTSD x0000000000000000<>+0(SB), Z2
@@ -453,9 +567,9 @@ loop17:
 	LEAQ         (R10)(SI*8), R10
 	MOVQ         $+0, R11
 	LEAQ         (R11), R11
-	JMP          check18
+	JMP          check22
 
-loop18:
+loop22:
 	VBROADCASTSD (DI), Z12
 	VBROADCASTSD (R8), Z13
 	VBROADCASTSD (R9), Z14
@@ -481,10 +595,10 @@ loop18:
 	ADDQ         $+1024, R10
 	ADDQ         $+1, R11
 
-check18:
+check22:
 	LEAQ    1(R11), R12
 	CMPQ    R12, AX
-	JLE     loop18
+	JLE     loop22
 	MOVQ    dst_base+0(FP), DI
 	LEAQ    (DI)(SI*8), DI
 	IMUL3Q  $0x00000080, CX, R8
@@ -503,25 +617,25 @@ check18:
 	VMOVUPD Z11, 2240(DI)
 	ADDQ    $+32, SI
 
-check17:
+check21:
 	LEAQ 32(SI), DI
 	CMPQ DI, BX
-	JLE  loop17
+	JLE  loop21
 	ADDQ $+3, CX
 
-check16:
+check20:
 	LEAQ 3(CX), BX
 	CMPQ BX, DX
-	JLE  loop16
-	JMP  check19
+	JLE  loop20
+	JMP  check23
 
-loop19:
+loop23:
 	MOVQ n+88(FP), BX
 	MOVQ $+0, SI
 	LEAQ (SI), SI
-	JMP  check20
+	JMP  check24
 
-loop20:
+loop24:
 	VBROADCASTSD x0000000000000000<>+0(SB), Z0
 	VBROADCASTSD x0000000000000000<>+0(SB), Z1
 	VBROADCASTSD x0000000000000000<>+0(SB), Z2
@@ -542,9 +656,9 @@ loop20:
 	LEAQ         (R9)(SI*8), R9
 	MOVQ         $+0, R10
 	LEAQ         (R10), R10
-	JMP          check21
+	JMP          check25
 
-loop21:
+loop25:
 	VBROADCASTSD (DI), Z8
 	VBROADCASTSD (R8), Z9
 	VMOVUPD      (R9), Z10
@@ -564,10 +678,10 @@ loop21:
 	ADDQ         $+1024, R9
 	ADDQ         $+1, R10
 
-check21:
+check25:
 	LEAQ    1(R10), R11
 	CMPQ    R11, AX
-	JLE     loop21
+	JLE     loop25
 	MOVQ    dst_base+0(FP), DI
 	LEAQ    (DI)(SI*8), DI
 	IMUL3Q  $0x00000080, CX, R8
@@ -582,25 +696,25 @@ check21:
 	VMOVUPD Z7, 1216(DI)
 	ADDQ    $+32, SI
 
-check20:
+check24:
 	LEAQ 32(SI), DI
 	CMPQ DI, BX
-	JLE  loop20
+	JLE  loop24
 	ADDQ $+2, CX
 
-check19:
+check23:
 	LEAQ 2(CX), BX
 	CMPQ BX, DX
-	JLE  loop19
-	JMP  check22
+	JLE  loop23
+	JMP  check26
 
-loop22:
+loop26:
 	MOVQ n+88(FP), BX
 	MOVQ $+0, SI
 	LEAQ (SI), SI
-	JMP  check23
+	JMP  check27
 
-loop23:
+loop27:
 	VBROADCASTSD x0000000000000000<>+0(SB), Z0
 	VBROADCASTSD x0000000000000000<>+0(SB), Z1
 	VBROADCASTSD x0000000000000000<>+0(SB), Z2
@@ -613,9 +727,9 @@ loop23:
 	LEAQ         (R8)(SI*8), R8
 	MOVQ         $+0, R9
 	LEAQ         (R9), R9
-	JMP          check24
+	JMP          check28
 
-loop24:
+loop28:
 	VBROADCASTSD (DI), Z4
 	VMOVUPD      (R8), Z5
 	VMOVUPD      64(R8), Z6
@@ -629,10 +743,10 @@ loop24:
 	ADDQ         $+1024, R8
 	ADDQ         $+1, R9
 
-check24:
+check28:
 	LEAQ    1(R9), R10
 	CMPQ    R10, AX
-	JLE     loop24
+	JLE     loop28
 	MOVQ    dst_base+0(FP), DI
 	LEAQ    (DI)(SI*8), DI
 	IMUL3Q  $0x00000080, CX, R8
@@ -643,16 +757,16 @@ check24:
 	VMOVUPD Z3, 192(DI)
 	ADDQ    $+32, SI
 
-check23:
+check27:
 	LEAQ 32(SI), DI
 	CMPQ DI, BX
-	JLE  loop23
+	JLE  loop27
 	ADDQ $+1, CX
 
-check22:
+check26:
 	LEAQ 1(CX), BX
 	CMPQ BX, DX
-	JLE  loop22
+	JLE  loop26
 	VZEROUPPER
 	RET
 
@@ -664,14 +778,14 @@ TEXT ·accumulateAVX2(SB), NOSPLIT, $0-96
 	MOVQ $+0, DX
 	MOVQ lefts+72(FP), BX
 	LEAQ (DX), DX
-	JMP  check25
+	JMP  check29
 
-loop25:
+loop29:
 	MOVQ $+0, SI
 	LEAQ (SI), SI
-	JMP  check26
+	JMP  check30
 
-loop26:
+loop30:
 	MOVQ    sums_base+0(FP), DI
 	IMUL3Q  $0x00000008, DX, R8
 	IMULQ   AX, R8
@@ -712,9 +826,9 @@ loop26:
 	LEAQ    (R8)(R9*8), R8
 	MOVQ    $+0, R9
 	LEAQ    (R9), R9
-	JMP     check27
+	JMP     check31
 
-loop27:
+loop31:
 	VMOVUPD     (DI), Y12
 	VMOVUPD     1024(DI), Y13
 	VMOVUPD     2048(DI), Y14
@@ -738,10 +852,10 @@ loop27:
 	ADDQ        $+32, R8
 	ADDQ        $+4, R9
 
-check27:
+check31:
 	LEAQ    4(R9), R10
 	CMPQ    R10, CX
-	JLE     loop27
+	JLE     loop31
 	MOVQ    sums_base+0(FP), DI
 	IMUL3Q  $0x00000008, DX, R8
 	IMULQ   AX, R8
@@ -776,13 +890,13 @@ check27:
 	VMOVUPD Y11, 192(DI)
 	ADDQ    $+4, SI
 
-check26:
+check30:
 	LEAQ 4(SI), DI
 	CMPQ DI, AX
-	JLE  loop26
-	JMP  check28
+	JLE  loop30
+	JMP  check32
 
-loop28:
+loop32:
 	MOVQ    sums_base+0(FP), DI
 	IMUL3Q  $0x00000008, DX, R8
 	IMULQ   AX, R8
@@ -817,9 +931,9 @@ loop28:
 	LEAQ    (R8)(R9*8), R8
 	MOVQ    $+0, R9
 	LEAQ    (R9), R9
-	JMP     check29
+	JMP     check33
 
-loop29:
+loop33:
 	VMOVUPD     (DI), Y6
 	VMOVUPD     1024(DI), Y7
 	VMOVUPD     2048(DI), Y8
@@ -835,10 +949,10 @@ loop29:
 	ADDQ        $+32, R8
 	ADDQ        $+4, R9
 
-check29:
+check33:
 	LEAQ    4(R9), R10
 	CMPQ    R10, CX
-	JLE     loop29
+	JLE     loop33
 	MOVQ    sums_base+0(FP), DI
 	IMUL3Q  $0x00000008, DX, R8
 	IMULQ   AX, R8
@@ -867,13 +981,13 @@ check29:
 	VMOVUPD Y5, 64(DI)
 	ADDQ    $+2, SI
 
-check28:
+check32:
 	LEAQ 2(SI), DI
 	CMPQ DI, AX
-	JLE  loop28
-	JMP  check30
+	JLE  loop32
+	JMP  check34
 
-loop30:
+loop34:
 	MOVQ    sums_base+0(FP), DI
 	IMUL3Q  $0x00000008, DX, R8
 	IMULQ   AX, R8
@@ -905,9 +1019,9 @@ loop30:
 	LEAQ    (R8)(R9*8), R8
 	MOVQ    $+0, R9
 	LEAQ    (R9), R9
-	JMP     check31
+	JMP     check35
 
-loop31:
+loop35:
 	VMOVUPD     (DI), Y3
 	VMOVUPD     1024(DI), Y4
 	VMOVUPD     2048(DI), Y5
@@ -919,10 +1033,10 @@ loop31:
 	ADDQ        $+32, R8
 	ADDQ        $+4, R9
 
-check31:
+check35:
 	LEAQ    4(R9), R10
 	CMPQ    R10, CX
-	JLE     loop31
+	JLE     loop35
 	MOVQ    sums_base+0(FP), DI
 	IMUL3Q  $0x00000008, DX, R8
 	IMULQ   AX, R8
@@ -948,24 +1062,24 @@ check31:
 	VMOVUPD Y2, (DI)
 	ADDQ    $+1, SI
 
-check30:
+check34:
 	LEAQ 1(SI), DI
 	CMPQ DI, AX
-	JLE  loop30
+	JLE  loop34
 	ADDQ $+3, DX
 
-check25:
+check29:
 	LEAQ 3(DX), SI
 	CMPQ SI, BX
-	JLE  loop25
-	JMP  check32
+	JLE  loop29
+	JMP  check36
 
-loop32:
+loop36:
 	MOVQ $+0, SI
 	LEAQ (SI), SI
-	JMP  check33
+	JMP  check37
 
-loop33:
+loop37:
 	MOVQ    sums_base+0(FP), DI
 	IMUL3Q  $0x00000008, DX, R8
 	IMULQ   AX, R8
@@ -995,9 +1109,9 @@ loop33:
 	LEAQ    (R8)(R9*8), R8
 	MOVQ    $+0, R9
 	LEAQ    (R9), R9
-	JMP     check34
+	JMP     check38
 
-loop34:
+loop38:
 	VMOVUPD     (DI), Y8
 	VMOVUPD     1024(DI), Y9
 	VMOVUPD     (R8), Y10
@@ -1016,10 +1130,10 @@ loop34:
 	ADDQ        $+32, R8
 	ADDQ        $+4, R9
 
-check34:
+check38:
 	LEAQ    4(R9), R10
 	CMPQ    R10, CX
-	JLE     loop34
+	JLE     loop38
 	MOVQ    sums_base+0(FP), DI
 	IMUL3Q  $0x00000008, DX, R8
 	IMULQ   AX, R8
@@ -1043,13 +1157,13 @@ check34:
 	VMOVUPD Y7, 192(DI)
 	ADDQ    $+4, SI
 
-check33:
+check37:
 	LEAQ 4(SI), DI
 	CMPQ DI, AX
-	JLE  loop33
-	JMP  check35
+	JLE  loop37
+	JMP  check39
 
-loop35:
+loop39:
 	MOVQ    sums_base+0(FP), DI
 	IMUL3Q  $0x00000008, DX, R8
 	IMULQ   AX, R8
@@ -1075,9 +1189,9 @@ loop35:
 	LEAQ    (R8)(R9*8), R8
 	MOVQ    $+0, R9
 	LEAQ    (R9), R9
-	JMP     check36
+	JMP     check40
 
-loop36:
+loop40:
 	VMOVUPD     (DI), Y4
 	VMOVUPD     1024(DI), Y5
 	VMOVUPD     (R8), Y6
@@ -1090,10 +1204,10 @@ loop36:
 	ADDQ        $+32, R8
 	ADDQ        $+4, R9
 
-check36:
+check40:
 	LEAQ    4(R9), R10
 	CMPQ    R10, CX
-	JLE     loop36
+	JLE     loop40
 	MOVQ    sums_base+0(FP), DI
 	IMUL3Q  $0x00000008, DX, R8
 	IMULQ   AX, R8
@@ -1113,13 +1227,13 @@ check36:
 	VMOVUPD Y3, 64(DI)
 	ADDQ    $+2, SI
 
-check35:
+check39:
 	LEAQ 2(SI), DI
 	CMPQ DI, AX
-	JLE  loop35
-	JMP  check37
+	JLE  loop39
+	JMP  check41
 
-loop37:
+loop41:
 	MOVQ    sums_base+0(FP), DI
 	IMUL3Q  $0x00000008, DX, R8
 	IMULQ   AX, R8
@@ -1143,9 +1257,9 @@ loop37:
 	LEAQ    (R8)(R9*8), R8
 	MOVQ    $+0, R9
 	LEAQ    (R9), R9
-	JMP     check38
+	JMP     check42
 
-loop38:
+loop42:
 	VMOVUPD     (DI), Y2
 	VMOVUPD     1024(DI), Y3
 	VMOVUPD     (R8), Y4
@@ -1155,10 +1269,10 @@ loop38:
 	ADDQ        $+32, R8
 	ADDQ        $+4, R9
 
-check38:
+check42:
 	LEAQ    4(R9), R10
 	CMPQ    R10, CX
-	JLE     loop38
+	JLE     loop42
 	MOVQ    sums_base+0(FP), DI
 	IMUL3Q  $0x00000008, DX, R8
 	IMULQ   AX, R8
@@ -1176,24 +1290,24 @@ check38:
 	VMOVUPD Y1, (DI)
 	ADDQ    $+1, SI
 
-check37:
+check41:
 	LEAQ 1(SI), DI
 	CMPQ DI, AX
-	JLE  loop37
+	JLE  loop41
 	ADDQ $+2, DX
 
-check32:
+check36:
 	LEAQ 2(DX), SI
 	CMPQ SI, BX
-	JLE  loop32
-	JMP  check39
+	JLE  loop36
+	JMP  check43
 
-loop39:
+loop43:
 	MOVQ $+0, SI
 	LEAQ (SI), SI
-	JMP  check40
+	JMP  check44
 
-loop40:
+loop44:
 	MOVQ    sums_base+0(FP), DI
 	IMUL3Q  $0x00000008, DX, R8
 	IMULQ   AX, R8
@@ -1212,9 +1326,9 @@ loop40:
 	LEAQ    (R8)(R9*8), R8
 	MOVQ    $+0, R9
 	LEAQ    (R9), R9
-	JMP     check41
+	JMP     check45
 
-loop41:
+loop45:
 	VMOVUPD     (DI), Y4
 	VMOVUPD     (R8), Y5
 	VFMADD231PD Y5, Y4, Y0
@@ -1228,10 +1342,10 @@ loop41:
 	ADDQ        $+32, R8
 	ADDQ        $+4, R9
 
-check41:
+check45:
 	LEAQ    4(R9), R10
 	CMPQ    R10, CX
-	JLE     loop41
+	JLE     loop45
 	MOVQ    sums_base+0(FP), DI
 	IMUL3Q  $0x00000008, DX, R8
 	IMULQ   AX, R8
@@ -1244,13 +1358,13 @@ check41:
 	VMOVUPD Y3, 192(DI)
 	ADDQ    $+4, SI
 
-check40:
+check44:
 	LEAQ 4(SI), DI
 	CMPQ DI, AX
-	JLE  loop40
-	JMP  check42
+	JLE  loop44
+	JMP  check46
 
-loop42:
+loop46:
 	MOVQ    sums_base+0(FP), DI
 	IMUL3Q  $0x00000008, DX, R8
 	IMULQ   AX, R8
@@ -1267,9 +1381,9 @@ loop42:
 	LEAQ    (R8)(R9*8), R8
 	MOVQ    $+0, R9
 	LEAQ    (R9), R9
-	JMP     check43
+	JMP     check47
 
-loop43:
+loop47:
 	VMOVUPD     (DI), Y2
 	VMOVUPD     (R8), Y3
 	VFMADD231PD Y3, Y2, Y0
@@ -1279,10 +1393,10 @@ loop43:
 	ADDQ        $+32, R8
 	ADDQ        $+4, R9
 
-check43:
+check47:
 	LEAQ    4(R9), R10
 	CMPQ    R10, CX
-	JLE     loop43
+	JLE     loop47
 	MOVQ    sums_base+0(FP), DI
 	IMUL3Q  $0x00000008, DX, R8
 	IMULQ   AX, R8
@@ -1293,13 +1407,13 @@ check43:
 	VMOVUPD Y1, 64(DI)
 	ADDQ    $+2, SI
 
-check42:
+check46:
 	LEAQ 2(SI), DI
 	CMPQ DI, AX
-	JLE  loop42
-	JMP  check44
+	JLE  loop46
+	JMP  check48
 
-loop44:
+loop48:
 	MOVQ    sums_base+0(FP), DI
 	IMUL3Q  $0x00000008, DX, R8
 	IMULQ   AX, R8
@@ -1315,9 +1429,9 @@ loop44:
 	LEAQ    (R8)(R9*8), R8
 	MOVQ    $+0, R9
 	LEAQ    (R9), R9
-	JMP     check45
+	JMP     check49
 
-loop45:
+loop49:
 	VMOVUPD     (DI), Y1
 	VMOVUPD     (R8), Y2
 	VFMADD231PD Y2, Y1, Y0
@@ -1325,10 +1439,10 @@ loop45:
 	ADDQ        $+32, R8
 	ADDQ        $+4, R9
 
-check45:
+check49:
 	LEAQ    4(R9), R10
 	CMPQ    R10, CX
-	JLE     loop45
+	JLE     loop49
 	MOVQ    sums_base+0(FP), DI
 	IMUL3Q  $0x00000008, DX, R8
 	IMULQ   AX, R8
@@ -1338,16 +1452,16 @@ check45:
 	VMOVUPD Y0, (DI)
 	ADDQ    $+1, SI
 
-check44:
+check48:
 	LEAQ 1(SI), DI
 	CMPQ DI, AX
-	JLE  loop44
+	JLE  loop48
 	ADDQ $+1, DX
 
-check39:
+check43:
 	LEAQ 1(DX), SI
 	CMPQ SI, BX
-	JLE  loop39
+	JLE  loop43
 	VZEROUPPER
 	RET
 
@@ -1359,14 +1473,14 @@ TEXT ·accumulateAVX512(SB), NOSPLIT, $0-96
 	MOVQ $+0, DX
 	MOVQ lefts+72(FP), BX
 	LEAQ (DX), DX
-	JMP  check46
+	JMP  check50
 
-loop46:
+loop50:
 	MOVQ $+0, SI
 	LEAQ (SI), SI
-	JMP  check47
+	JMP  check51
 
-loop47:
+loop51:
 	MOVQ    sums_base+0(FP), DI
 	IMUL3Q  $0x00000008, DX, R8
 	IMULQ   AX, R8
@@ -1407,9 +1521,9 @@ loop47:
 	LEAQ    (R8)(R9*8), R8
 	MOVQ    $+0, R9
 	LEAQ    (R9), R9
-	JMP     check48
+	JMP     check52
 
-loop48:
+loop52:
 	VMOVUPD     (DI), Z12
 	VMOVUPD     1024(DI), Z13
 	VMOVUPD     2048(DI), Z14
@@ -1433,10 +1547,10 @@ loop48:
 	ADDQ        $+64, R8
 	ADDQ        $+8, R9
 
-check48:
+check52:
 	LEAQ    8(R9), R10
 	CMPQ    R10, CX
-	JLE     loop48
+	JLE     loop52
 	MOVQ    sums_base+0(FP), DI
 	IMUL3Q  $0x00000008, DX, R8
 	IMULQ   AX, R8
@@ -1471,13 +1585,13 @@ check48:
 	VMOVUPD Z11, 192(DI)
 	ADDQ    $+4, SI
 
-check47:
+check51:
 	LEAQ 4(SI), DI
 	CMPQ DI, AX
-	JLE  loop47
-	JMP  check49
+	JLE  loop51
+	JMP  check53
 
-loop49:
+loop53:
 	MOVQ    sums_base+0(FP), DI
 	IMUL3Q  $0x00000008, DX, R8
 	IMULQ   AX, R8
@@ -1512,9 +1626,9 @@ loop49:
 	LEAQ    (R8)(R9*8), R8
 	MOVQ    $+0, R9
 	LEAQ    (R9), R9
-	JMP     check50
+	JMP     check54
 
-loop50:
+loop54:
 	VMOVUPD     (DI), Z6
 	VMOVUPD     1024(DI), Z7
 	VMOVUPD     2048(DI), Z8
@@ -1530,10 +1644,10 @@ loop50:
 	ADDQ        $+64, R8
 	ADDQ        $+8, R9
 
-check50:
+check54:
 	LEAQ    8(R9), R10
 	CMPQ    R10, CX
-	JLE     loop50
+	JLE     loop54
 	MOVQ    sums_base+0(FP), DI
 	IMUL3Q  $0x00000008, DX, R8
 	IMULQ   AX, R8
@@ -1562,13 +1676,13 @@ check50:
 	VMOVUPD Z5, 64(DI)
 	ADDQ    $+2, SI
 
-check49:
+check53:
 	LEAQ 2(SI), DI
 	CMPQ DI, AX
-	JLE  loop49
-	JMP  check51
+	JLE  loop53
+	JMP  check55
 
-loop51:
+loop55:
 	MOVQ    sums_base+0(FP), DI
 	IMUL3Q  $0x00000008, DX, R8
 	IMULQ   AX, R8
@@ -1600,9 +1714,9 @@ loop51:
 	LEAQ    (R8)(R9*8), R8
 	MOVQ    $+0, R9
 	LEAQ    (R9), R9
-	JMP     check52
+	JMP     check56
 
-loop52:
+loop56:
 	VMOVUPD     (DI), Z3
 	VMOVUPD     1024(DI), Z4
 	VMOVUPD     2048(DI), Z5
@@ -1614,10 +1728,10 @@ loop52:
 	ADDQ        $+64, R8
 	ADDQ        $+8, R9
 
-check52:
+check56:
 	LEAQ    8(R9), R10
 	CMPQ    R10, CX
-	JLE     loop52
+	JLE     loop56
 	MOVQ    sums_base+0(FP), DI
 	IMUL3Q  $0x00000008, DX, R8
 	IMULQ   AX, R8
@@ -1643,24 +1757,24 @@ check52:
 	VMOVUPD Z2, (DI)
 	ADDQ    $+1, SI
 
-check51:
+check55:
 	LEAQ 1(SI), DI
 	CMPQ DI, AX
-	JLE  loop51
+	JLE  loop55
 	ADDQ $+3, DX
 
-check46:
+check50:
 	LEAQ 3(DX), SI
 	CMPQ SI, BX
-	JLE  loop46
-	JMP  check53
+	JLE  loop50
+	JMP  check57
 
-loop53:
+loop57:
 	MOVQ $+0, SI
 	LEAQ (SI), SI
-	JMP  check54
+	JMP  check58
 
-loop54:
+loop58:
 	MOVQ    sums_base+0(FP), DI
 	IMUL3Q  $0x00000008, DX, R8
 	IMULQ   AX, R8
@@ -1690,9 +1804,9 @@ loop54:
 	LEAQ    (R8)(R9*8), R8
 	MOVQ    $+0, R9
 	LEAQ    (R9), R9
-	JMP     check55
+	JMP     check59
 
-loop55:
+loop59:
 	VMOVUPD     (DI), Z8
 	VMOVUPD     1024(DI), Z9
 	VMOVUPD     (R8), Z10
@@ -1711,10 +1825,10 @@ loop55:
 	ADDQ        $+64, R8
 	ADDQ        $+8, R9
 
-check55:
+check59:
 	LEAQ    8(R9), R10
 	CMPQ    R10, CX
-	JLE     loop55
+	JLE     loop59
 	MOVQ    sums_base+0(FP), DI
 	IMUL3Q  $0x00000008, DX, R8
 	IMULQ   AX, R8
@@ -1738,13 +1852,13 @@ check55:
 	VMOVUPD Z7, 192(DI)
 	ADDQ    $+4, SI
 
-check54:
+check58:
 	LEAQ 4(SI), DI
 	CMPQ DI, AX
-	JLE  loop54
-	JMP  check56
+	JLE  loop58
+	JMP  check60
 
-loop56:
+loop60:
 	MOVQ    sums_base+0(FP), DI
 	IMUL3Q  $0x00000008, DX, R8
 	IMULQ   AX, R8
@@ -1770,9 +1884,9 @@ loop56:
 	LEAQ    (R8)(R9*8), R8
 	MOVQ    $+0, R9
 	LEAQ    (R9), R9
-	JMP     check57
+	JMP     check61
 
-loop57:
+loop61:
 	VMOVUPD     (DI), Z4
 	VMOVUPD     1024(DI), Z5
 	VMOVUPD     (R8), Z6
@@ -1785,10 +1899,10 @@ loop57:
 	ADDQ        $+64, R8
 	ADDQ        $+8, R9
 
-check57:
+check61:
 	LEAQ    8(R9), R10
 	CMPQ    R10, CX
-	JLE     loop57
+	JLE     loop61
 	MOVQ    sums_base+0(FP), DI
 	IMUL3Q  $0x00000008, DX, R8
 	IMULQ   AX, R8
@@ -1808,13 +1922,13 @@ check57:
 	VMOVUPD Z3, 64(DI)
 	ADDQ    $+2, SI
 
-check56:
+check60:
 	LEAQ 2(SI), DI
 	CMPQ DI, AX
-	JLE  loop56
-	JMP  check58
+	JLE  loop60
+	JMP  check62
 
-loop58:
+loop62:
 	MOVQ    sums_base+0(FP), DI
 	IMUL3Q  $0x00000008, DX, R8
 	IMULQ   AX, R8
@@ -1838,9 +1952,9 @@ loop58:
 	LEAQ    (R8)(R9*8), R8
 	MOVQ    $+0, R9
 	LEAQ    (R9), R9
-	JMP     check59
+	JMP     check63
 
-loop59:
+loop63:
 	VMOVUPD     (DI), Z2
 	VMOVUPD     1024(DI), Z3
 	VMOVUPD     (R8), Z4
@@ -1850,10 +1964,10 @@ loop59:
 	ADDQ        $+64, R8
 	ADDQ        $+8, R9
 
-check59:
+check63:
 	LEAQ    8(R9), R10
 	CMPQ    R10, CX
-	JLE     loop59
+	JLE     loop63
 	MOVQ    sums_base+0(FP), DI
 	IMUL3Q  $0x00000008, DX, R8
 	IMULQ   AX, R8
@@ -1871,24 +1985,24 @@ check59:
 	VMOVUPD Z1, (DI)
 	ADDQ    $+1, SI
 
-check58:
+check62:
 	LEAQ 1(SI), DI
 	CMPQ DI, AX
-	JLE  loop58
+	JLE  loop62
 	ADDQ $+2, DX
 
-check53:
+check57:
 	LEAQ 2(DX), SI
 	CMPQ SI, BX
-	JLE  loop53
-	JMP  check60
+	JLE  loop57
+	JMP  check64
 
-loop60:
+loop64:
 	MOVQ $+0, SI
 	LEAQ (SI), SI
-	JMP  check61
+	JMP  check65
 
-loop61:
+loop65:
 	MOVQ    sums_base+0(FP), DI
 	IMUL3Q  $0x00000008, DX, R8
 	IMULQ   AX, R8
@@ -1907,9 +2021,9 @@ loop61:
 	LEAQ    (R8)(R9*8), R8
 	MOVQ    $+0, R9
 	LEAQ    (R9), R9
-	JMP     check62
+	JMP     check66
 
-loop62:
+loop66:
 	VMOVUPD     (DI), Z4
 	VMOVUPD     (R8), Z5
 	VFMADD231PD Z5, Z4, Z0
@@ -1923,10 +2037,10 @@ loop62:
 	ADDQ        $+64, R8
 	ADDQ        $+8, R9
 
-check62:
+check66:
 	LEAQ    8(R9), R10
 	CMPQ    R10, CX
-	JLE     loop62
+	JLE     loop66
 	MOVQ    sums_base+0(FP), DI
 	IMUL3Q  $0x00000008, DX, R8
 	IMULQ   AX, R8
@@ -1939,13 +2053,13 @@ check62:
 	VMOVUPD Z3, 192(DI)
 	ADDQ    $+4, SI
 
-check61:
+check65:
 	LEAQ 4(SI), DI
 	CMPQ DI, AX
-	JLE  loop61
-	JMP  check63
+	JLE  loop65
+	JMP  check67
 
-loop63:
+loop67:
 	MOVQ    sums_base+0(FP), DI
 	IMUL3Q  $0x00000008, DX, R8
 	IMULQ   AX, R8
@@ -1962,9 +2076,9 @@ loop63:
 	LEAQ    (R8)(R9*8), R8
 	MOVQ    $+0, R9
 	LEAQ    (R9), R9
-	JMP     check64
+	JMP     check68
 
-loop64:
+loop68:
 	VMOVUPD     (DI), Z2
 	VMOVUPD     (R8), Z3
 	VFMADD231PD Z3, Z2, Z0
@@ -1974,10 +2088,10 @@ loop64:
 	ADDQ        $+64, R8
 	ADDQ        $+8, R9
 
-check64:
+check68:
 	LEAQ    8(R9), R10
 	CMPQ    R10, CX
-	JLE     loop64
+	JLE     loop68
 	MOVQ    sums_base+0(FP), DI
 	IMUL3Q  $0x00000008, DX, R8
 	IMULQ   AX, R8
@@ -1988,13 +2102,13 @@ check64:
 	VMOVUPD Z1, 64(DI)
 	ADDQ    $+2, SI
 
-check63:
+check67:
 	LEAQ 2(SI), DI
 	CMPQ DI, AX
-	JLE  loop63
-	JMP  check65
+	JLE  loop67
+	JMP  check69
 
-loop65:
+loop69:
 	MOVQ    sums_base+0(FP), DI
 	IMUL3Q  $0x00000008, DX, R8
 	IMULQ   AX, R8
@@ -2010,9 +2124,9 @@ loop65:
 	LEAQ    (R8)(R9*8), R8
 	MOVQ    $+0, R9
 	LEAQ    (R9), R9
-	JMP     check66
+	JMP     check70
 
-loop66:
+loop70:
 	VMOVUPD     (DI), Z1
 	VMOVUPD     (R8), Z2
 	VFMADD231PD Z2, Z1, Z0
@@ -2020,10 +2134,10 @@ loop66:
 	ADDQ        $+64, R8
 	ADDQ        $+8, R9
 
-check66:
+check70:
 	LEAQ    8(R9), R10
 	CMPQ    R10, CX
-	JLE     loop66
+	JLE     loop70
 	MOVQ    sums_base+0(FP), DI
 	IMUL3Q  $0x00000008, DX, R8
 	IMULQ   AX, R8
@@ -2033,16 +2147,16 @@ check66:
 	VMOVUPD Z0, (DI)
 	ADDQ    $+1, SI
 
-check65:
+check69:
 	LEAQ 1(SI), DI
 	CMPQ DI, AX
-	JLE  loop65
+	JLE  loop69
 	ADDQ $+1, DX
 
-check60:
+check64:
 	LEAQ 1(DX), SI
 	CMPQ SI, BX
-	JLE  loop60
+	JLE  loop64
 	VZEROUPPER
 	RET
 
@@ -2056,9 +2170,9 @@ TEXT ·softmaxAVX2(SB), NOSPLIT, $0-112
 	MOVQ    n+104(FP), DX
 	MOVQ    $+0, BX
 	LEAQ    (BX), BX
-	JMP     check67
+	JMP     check71
 
-loop67:
+loop71:
 	MOVQ    peak_base+24(FP), SI
 	LEAQ    (SI)(BX*8), SI
 	MOVQ    total_base+48(FP), DI
@@ -2068,9 +2182,9 @@ loop67:
 	LEAQ    (AX)(BX*8), R8
 	MOVQ    $+0, R9
 	LEAQ    (R9), R9
-	JMP     check68
+	JMP     check72
 
-loop68:
+loop72:
 	VMOVUPD (R8), Y4
 	VMOVUPD 32(R8), Y5
 	VMAXPD  Y2, Y4, Y2
@@ -2078,18 +2192,18 @@ loop68:
 	ADDQ    $+1024, R8
 	ADDQ    $+1, R9
 
-check68:
+check72:
 	LEAQ    1(R9), R10
 	CMPQ    R10, CX
-	JLE     loop68
+	JLE     loop72
 	VMOVUPD x0000000000000000<>+0(SB), Y4
 	VMOVUPD x0000000000000000<>+0(SB), Y5
 	LEAQ    (AX)(BX*8), R8
 	MOVQ    $+0, R9
 	LEAQ    (R9), R9
-	JMP     check69
+	JMP     check73
 
-loop69:
+loop73:
 	VMOVUPD     (R8), Y6
 	VMOVUPD     32(R8), Y7
 	VSUBPD      Y2, Y6, Y6
@@ -2132,10 +2246,10 @@ loop69:
 	ADDQ        $+1024, R8
 	ADDQ        $+1, R9
 
-check69:
+check73:
 	LEAQ    1(R9), R10
 	CMPQ    R10, CX
-	JLE     loop69
+	JLE     loop73
 	VMOVUPD Y2, (SI)
 	VMOVUPD Y4, (DI)
 	VADDPD  Y2, Y0, Y0
@@ -2146,25 +2260,15 @@ check69:
 	VMULPD  Y5, Y1, Y1
 	ADDQ    $+8, BX
 
-check67:
+check71:
 	LEAQ    8(BX), SI
 	CMPQ    SI, DX
-	JLE     loop67
+	JLE     loop71
 	MOVQ    summary_base+72(FP), AX
 	VMOVUPD Y0, (AX)
 	VMOVUPD Y1, 64(AX)
 	VZEROUPPER
 	RET
-
-DATA x3ff0000000000000<>+0(SB)/8, $0x3ff0000000000000
-DATA x3ff0000000000000<>+8(SB)/8, $0x3ff0000000000000
-DATA x3ff0000000000000<>+16(SB)/8, $0x3ff0000000000000
-DATA x3ff0000000000000<>+24(SB)/8, $0x3ff0000000000000
-DATA x3ff0000000000000<>+32(SB)/8, $0x3ff0000000000000
-DATA x3ff0000000000000<>+40(SB)/8, $0x3ff0000000000000
-DATA x3ff0000000000000<>+48(SB)/8, $0x3ff0000000000000
-DATA x3ff0000000000000<>+56(SB)/8, $0x3ff0000000000000
-GLOBL x3ff0000000000000<>(SB), RODATA|NOPTR, $64
 
 DATA xfff0000000000000<>+0(SB)/8, $0xfff0000000000000
 DATA xfff0000000000000<>+8(SB)/8, $0xfff0000000000000
@@ -2286,9 +2390,9 @@ TEXT ·softmaxAVX512(SB), NOSPLIT, $0-112
 	MOVQ         n+104(FP), DX
 	MOVQ         $+0, BX
 	LEAQ         (BX), BX
-	JMP          check70
+	JMP          check74
 
-loop70:
+loop74:
 	MOVQ         peak_base+24(FP), SI
 	LEAQ         (SI)(BX*8), SI
 	MOVQ         total_base+48(FP), DI
@@ -2300,9 +2404,9 @@ loop70:
 	LEAQ         (AX)(BX*8), R8
 	MOVQ         $+0, R9
 	LEAQ         (R9), R9
-	JMP          check71
+	JMP          check75
 
-loop71:
+loop75:
 	VMOVUPD (R8), Z6
 	VMOVUPD 64(R8), Z7
 	VMOVUPD 128(R8), Z8
@@ -2314,10 +2418,10 @@ loop71:
 	ADDQ    $+1024, R8
 	ADDQ    $+1, R9
 
-check71:
+check75:
 	LEAQ         1(R9), R10
 	CMPQ         R10, CX
-	JLE          loop71
+	JLE          loop75
 	VBROADCASTSD x0000000000000000<>+0(SB), Z6
 	VBROADCASTSD x0000000000000000<>+0(SB), Z7
 	VBROADCASTSD x0000000000000000<>+0(SB), Z8
@@ -2325,9 +2429,9 @@ check71:
 	LEAQ         (AX)(BX*8), R8
 	MOVQ         $+0, R9
 	LEAQ         (R9), R9
-	JMP          check72
+	JMP          check76
 
-loop72:
+loop76:
 	VMOVUPD          (R8), Z10
 	VMOVUPD          64(R8), Z11
 	VMOVUPD          128(R8), Z12
@@ -2406,10 +2510,10 @@ loop72:
 	ADDQ             $+1024, R8
 	ADDQ             $+1, R9
 
-check72:
+check76:
 	LEAQ    1(R9), R10
 	CMPQ    R10, CX
-	JLE     loop72
+	JLE     loop76
 	VMOVUPD Z2, (SI)
 	VMOVUPD Z6, (DI)
 	VADDPD  Z2, Z0, Z0
@@ -2428,10 +2532,10 @@ check72:
 	VMULPD  Z9, Z1, Z1
 	ADDQ    $+32, BX
 
-check70:
+check74:
 	LEAQ    32(BX), SI
 	CMPQ    SI, DX
-	JLE     loop70
+	JLE     loop74
 	MOVQ    summary_base+72(FP), AX
 	VMOVUPD Z0, (AX)
 	VMOVUPD Z1, 64(AX)
@@ -2447,9 +2551,9 @@ TEXT ·softmaxPairAVX2(SB), NOSPLIT, $0-104
 	MOVQ    n+96(FP), CX
 	MOVQ    $+0, DX
 	LEAQ    (DX), DX
-	JMP     check73
+	JMP     check77
 
-loop73:
+loop77:
 	MOVQ        peak_base+24(FP), BX
 	LEAQ        (BX)(DX*8), BX
 	MOVQ        total_base+48(FP), SI
@@ -2529,10 +2633,10 @@ loop73:
 	VMULPD      Y2, Y1, Y1
 	ADDQ        $+8, DX
 
-check73:
+check77:
 	LEAQ    8(DX), BX
 	CMPQ    BX, CX
-	JLE     loop73
+	JLE     loop77
 	MOVQ    summary_base+72(FP), AX
 	VMOVUPD Y0, (AX)
 	VMOVUPD Y1, 64(AX)
@@ -2548,9 +2652,9 @@ TEXT ·softmaxPairAVX512(SB), NOSPLIT, $0-104
 	MOVQ         n+96(FP), CX
 	MOVQ         $+0, DX
 	LEAQ         (DX), DX
-	JMP          check74
+	JMP          check78
 
-loop74:
+loop78:
 	MOVQ             peak_base+24(FP), BX
 	LEAQ             (BX)(DX*8), BX
 	MOVQ             total_base+48(FP), SI
@@ -2692,10 +2796,10 @@ loop74:
 	VMULPD           Z5, Z1, Z1
 	ADDQ             $+32, DX
 
-check74:
+check78:
 	LEAQ    32(DX), BX
 	CMPQ    BX, CX
-	JLE     loop74
+	JLE     loop78
 	MOVQ    summary_base+72(FP), AX
 	VMOVUPD Z0, (AX)
 	VMOVUPD Z1, 64(AX)
@@ -2711,9 +2815,9 @@ TEXT ·pickAVX2(SB), NOSPLIT, $0-88
 	MOVQ n+80(FP), DX
 	MOVQ $+0, BX
 	LEAQ (BX), BX
-	JMP  check75
+	JMP  check79
 
-loop75:
+loop79:
 	MOVQ    labels_base+48(FP), SI
 	LEAQ    (SI)(BX*8), SI
 	MOVQ    total_base+24(FP), DI
@@ -2732,9 +2836,9 @@ loop75:
 	LEAQ    (AX)(BX*8), DI
 	MOVQ    $+0, R8
 	LEAQ    (R8), R8
-	JMP     check76
+	JMP     check80
 
-loop76:
+loop80:
 	VMOVUPD   (DI), Y7
 	VMOVUPD   32(DI), Y8
 	VSUBPD    Y7, Y0, Y0
@@ -2754,10 +2858,10 @@ loop76:
 	ADDQ      $+1024, DI
 	ADDQ      $+1, R8
 
-check76:
+check80:
 	LEAQ    1(R8), R9
 	CMPQ    R9, CX
-	JLE     loop76
+	JLE     loop80
 	LEAQ    (AX)(BX*8), DI
 	IMUL3Q  $0x00000080, CX, R8
 	LEAQ    (DI)(R8*8), DI
@@ -2767,10 +2871,10 @@ check76:
 	VMOVUPD Y5, 32(SI)
 	ADDQ    $+8, BX
 
-check75:
+check79:
 	LEAQ 8(BX), SI
 	CMPQ SI, DX
-	JLE  loop75
+	JLE  loop79
 	VZEROUPPER
 	RET
 
@@ -2783,9 +2887,9 @@ TEXT ·pickAVX512(SB), NOSPLIT, $0-88
 	MOVQ n+80(FP), DX
 	MOVQ $+0, BX
 	LEAQ (BX), BX
-	JMP  check77
+	JMP  check81
 
-loop77:
+loop81:
 	MOVQ         labels_base+48(FP), SI
 	LEAQ         (SI)(BX*8), SI
 	MOVQ         total_base+24(FP), DI
@@ -2814,9 +2918,9 @@ loop77:
 	LEAQ         (AX)(BX*8), DI
 	MOVQ         $+0, R8
 	LEAQ         (R8), R8
-	JMP          check78
+	JMP          check82
 
-loop78:
+loop82:
 	VMOVUPD   (DI), Z17
 	VMOVUPD   64(DI), Z18
 	VMOVUPD   128(DI), Z19
@@ -2852,10 +2956,10 @@ loop78:
 	ADDQ      $+1024, DI
 	ADDQ      $+1, R8
 
-check78:
+check82:
 	LEAQ    1(R8), R9
 	CMPQ    R9, CX
-	JLE     loop78
+	JLE     loop82
 	LEAQ    (AX)(BX*8), DI
 	IMUL3Q  $0x00000080, CX, R8
 	LEAQ    (DI)(R8*8), DI
@@ -2869,10 +2973,10 @@ check78:
 	VMOVUPD Z15, 192(SI)
 	ADDQ    $+32, BX
 
-check77:
+check81:
 	LEAQ 32(BX), SI
 	CMPQ SI, DX
-	JLE  loop77
+	JLE  loop81
 	VZEROUPPER
 	RET
 
@@ -2884,9 +2988,9 @@ TEXT ·normaliseAVX2(SB), NOSPLIT, $0-64
 	MOVQ n+56(FP), DX
 	MOVQ $+0, BX
 	LEAQ (BX), BX
-	JMP  check79
+	JMP  check83
 
-loop79:
+loop83:
 	MOVQ    total_base+24(FP), SI
 	LEAQ    (SI)(BX*8), SI
 	VMOVUPD (SI), Y0
@@ -2898,9 +3002,9 @@ loop79:
 	LEAQ    (AX)(BX*8), SI
 	MOVQ    $+0, DI
 	LEAQ    (DI), DI
-	JMP     check80
+	JMP     check84
 
-loop80:
+loop84:
 	VMOVUPD (SI), Y2
 	VMOVUPD 32(SI), Y3
 	VMULPD  Y0, Y2, Y2
@@ -2910,16 +3014,16 @@ loop80:
 	ADDQ    $+1024, SI
 	ADDQ    $+1, DI
 
-check80:
+check84:
 	LEAQ 1(DI), R8
 	CMPQ R8, CX
-	JLE  loop80
+	JLE  loop84
 	ADDQ $+8, BX
 
-check79:
+check83:
 	LEAQ 8(BX), SI
 	CMPQ SI, DX
-	JLE  loop79
+	JLE  loop83
 	VZEROUPPER
 	RET
 
@@ -2931,9 +3035,9 @@ TEXT ·normaliseAVX512(SB), NOSPLIT, $0-64
 	MOVQ n+56(FP), DX
 	MOVQ $+0, BX
 	LEAQ (BX), BX
-	JMP  check81
+	JMP  check85
 
-loop81:
+loop85:
 	MOVQ         total_base+24(FP), SI
 	LEAQ         (SI)(BX*8), SI
 	VMOVUPD      (SI), Z0
@@ -2951,9 +3055,9 @@ loop81:
 	LEAQ         (AX)(BX*8), SI
 	MOVQ         $+0, DI
 	LEAQ         (DI), DI
-	JMP          check82
+	JMP          check86
 
-loop82:
+loop86:
 	VMOVUPD (SI), Z4
 	VMOVUPD 64(SI), Z5
 	VMOVUPD 128(SI), Z6
@@ -2969,15 +3073,15 @@ loop82:
 	ADDQ    $+1024, SI
 	ADDQ    $+1, DI
 
-check82:
+check86:
 	LEAQ 1(DI), R8
 	CMPQ R8, CX
-	JLE  loop82
+	JLE  loop86
 	ADDQ $+32, BX
 
-check81:
+check85:
 	LEAQ 32(BX), SI
 	CMPQ SI, DX
-	JLE  loop81
+	JLE  loop85
 	VZEROUPPER
 	RET

@@ -14,6 +14,18 @@ func products(dst, src []float64, rows, n int) {
 //go:noescape
 func productsNEON(dst, src []float64, rows, n int)
 
+func indicators(dst, src []float64, rows, n int) {
+	switch path {
+	case NEON:
+		indicatorsNEON(dst, src, rows, n)
+	default:
+		indicatorsGo(dst, src, rows, n)
+	}
+}
+
+//go:noescape
+func indicatorsNEON(dst, src []float64, rows, n int)
+
 func combine(dst, coefficients, src []float64, outputs, inputs, n int) {
 	switch path {
 	case NEON:

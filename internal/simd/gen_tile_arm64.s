@@ -70,6 +70,60 @@ done2:
 done1:
 	RET
 
+// func indicatorsNEON(dst, src []float64, rows, n int)
+TEXT ·indicatorsNEON(SB), NOSPLIT, $0-64
+	MOVD $constants<>(SB), R0
+	MOVD n+56(FP), R1
+	MOVD $0, R2
+	SUB $7, R1, R1
+	CMP R1, R2
+	BGE done1
+	MOVD src_base+24(FP), R3
+	MOVD dst_base+0(FP), R4
+	MOVD rows+48(FP), R5
+	MOVD $0, R6
+	FMOVQ 0(R0), F0
+	WORD $0x6f00e401 // movi v1.2d, #0x0
+
+loop1:
+	ADD R2<<3, R3, R0
+	FMOVQ 0(R0), F2
+	FMOVQ 16(R0), F3
+	FMOVQ 32(R0), F4
+	FMOVQ 48(R0), F5
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	ADD R2<<3, R4, R0
+	MOVD R6, R7
+	CMP R5, R7
+	BGE done2
+
+loop2:
+	WORD $0x4e60d4c6 // fadd v6.2d, v6.2d, v0.2d
+	WORD $0x4e62e4c7 // fcmeq v7.2d, v6.2d, v2.2d
+	WORD $0x6e611c07 // bsl v7.16b, v0.16b, v1.16b
+	FMOVQ F7, 0(R0)
+	WORD $0x4e63e4c7 // fcmeq v7.2d, v6.2d, v3.2d
+	WORD $0x6e611c07 // bsl v7.16b, v0.16b, v1.16b
+	FMOVQ F7, 16(R0)
+	WORD $0x4e64e4c7 // fcmeq v7.2d, v6.2d, v4.2d
+	WORD $0x6e611c07 // bsl v7.16b, v0.16b, v1.16b
+	FMOVQ F7, 32(R0)
+	WORD $0x4e65e4c7 // fcmeq v7.2d, v6.2d, v5.2d
+	WORD $0x6e611c07 // bsl v7.16b, v0.16b, v1.16b
+	FMOVQ F7, 48(R0)
+	ADD $1024, R0, R0
+	ADD $1, R7, R7
+	CMP R5, R7
+	BLT loop2
+
+done2:
+	ADD $8, R2, R2
+	CMP R1, R2
+	BLT loop1
+
+done1:
+	RET
+
 // func combineNEON(dst, coefficients, src []float64, outputs, inputs, n int)
 TEXT ·combineNEON(SB), NOSPLIT, $0-96
 	MOVD inputs+80(FP), R0

@@ -8,6 +8,10 @@ func products(dst, src []float64, rows, n int) {
 	productsGo(dst, src, rows, n)
 }
 
+func indicators(dst, src []float64, rows, n int) {
+	indicatorsGo(dst, src, rows, n)
+}
+
 func combine(dst, coefficients, src []float64, outputs, inputs, n int) {
 	combineGo(dst, coefficients, src, outputs, inputs, n)
 }

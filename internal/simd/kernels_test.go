@@ -21,6 +21,7 @@ func BenchmarkKernels(b *testing.B) {
 		},
 		"tile": func() {
 			Products(dst, x, rows, Tile)
+			Indicators(dst, x, rows, Tile)
 			Combine(dst, y, x, rows, rows, Tile)
 			Sums(dst).Add(x, y, rows, rows, Tile)
 			Softmax(y, dst, z, 2, Tile)

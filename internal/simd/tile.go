@@ -24,6 +24,12 @@ func Products(dst, src []float64, rows, n int) {
 	products(dst[:rows*(rows+1)/2*Tile], src[:rows*Tile], rows, n)
 }
 
+// Indicators sets the rows of dst to 1 where src holds the row's number, counted from 1, and to 0 elsewhere.
+func Indicators(dst, src []float64, rows, n int) {
+	checkColumns(n)
+	indicators(dst[:rows*Tile], src[:n], rows, n)
+}
+
 // Combine sets dst to coefficients times src, where coefficients is a dense
 // row-major matrix of outputs by inputs.
 func Combine(dst, coefficients, src []float64, outputs, inputs, n int) {

@@ -36,6 +36,14 @@ func checkTileKernels(t *rapid.T) {
 	chosen, labels := slices.Clone(weights), Aligned(n)
 	r.Pick(chosen, total, labels, k, n)
 	Normalise(weights, total, k, n)
+	indicated, fromOne := Aligned(k*Tile), Aligned(n)
+	Affine(fromOne, labels, 1, 1)
+	Indicators(indicated, fromOne, k, n)
+	for j := range k {
+		if !slices.Equal(indicated[j*Tile:][:n], chosen[j*Tile:][:n]) {
+			t.Fatalf("row %d does not indicate its label", j)
+		}
+	}
 	sums, gotSums, wantSums := NewSums(k*p), Aligned(k*p), Aligned(k*p)
 	sums.Add(weights, x, k, p, n)
 	sums.Drain(gotSums)

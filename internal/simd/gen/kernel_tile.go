@@ -8,6 +8,7 @@ const tile = 128
 // The kernels on tiles, which the mixture's passes over its rows are made of.
 var tileKernels = []Kernel{
 	{"products", "dst, src []float64, rows, n int", products},
+	{"indicators", "dst, src []float64, rows, n int", indicators},
 	{"combine", "dst, coefficients, src []float64, outputs, inputs, n int", combine},
 	{"accumulate", "sums, left, right []float64, lefts, rights, n int", accumulate},
 	{"softmax", "logs, peak, total, summary []float64, rows, n int", softmax},
@@ -46,6 +47,18 @@ func products(m Machine) {
 				m.advance(step, x, y, z)
 			})
 			m.Advance(out, tile)
+		})
+	})
+}
+
+func indicators(m Machine) {
+	columns(m, func(i Int) {
+		labels, label := loadSeveral(m, m.At(m.Slice("src"), i)), m.Var(0)
+		down(m, m.Slice("dst"), i, m.Count("rows"), func(row Ptr) {
+			m.Set(label, m.Add(label, 1))
+			for u, own := range labels {
+				m.Store(row, u*m.Width(), m.Select(Equal, own, label, 1, 0))
+			}
 		})
 	})
 }
