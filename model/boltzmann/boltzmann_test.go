@@ -118,7 +118,7 @@ func TestEnumerationMatchesTheField(t *testing.T) {
 		if math.Abs(e.logZ-want.Log) > 1e-9 {
 			t.Fatalf("log Z %v, want %v", e.logZ, want.Log)
 		}
-		empty := ofRows(visible, row{missing: 1<<visible - 1}).complete(m, nil).at(m)
+		empty := ofRows(visible, row{missing: 1<<visible - 1}).complete(m, nil).at(m, 1)
 		if math.Abs(empty.logWeight()-want.Log) > 1e-9 {
 			t.Fatalf("an empty row weighs %v, want %v", empty.logWeight(), want.Log)
 		}
@@ -274,9 +274,9 @@ func TestDrawnCompletionsMatchListedOnes(t *testing.T) {
 	m := randomMachine(24, 1, true, 0.15, 4)
 	partial, rng := row{seen: 0xa5000, missing: 0x3ff}, rand.New(rand.NewPCG(1, 1))
 	data := ofRows(24, partial, row{missing: 0xfffff})
-	want, mean := ofRows(24, partial).complete(m, nil).at(m).rowLogs[0], 0.0
+	want, mean := ofRows(24, partial).complete(m, nil).at(m, 1).rowLogs[0], 0.0
 	for range 200 {
-		mean += math.Exp(data.complete(m, rng).at(m).rowLogs[0]-want) / 200
+		mean += math.Exp(data.complete(m, rng).at(m, 1).rowLogs[0]-want) / 200
 	}
 	if data.listable() || math.Abs(mean-1) > 0.05 {
 		t.Errorf("drawn completions weigh %v of the listed ones", mean)

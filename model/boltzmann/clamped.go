@@ -4,10 +4,13 @@ import (
 	"math"
 	"math/bits"
 	"math/rand/v2"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/ondo-bayes/ondo/internal/numerics"
+	"github.com/ondo-bayes/ondo/internal/parallel"
+	"github.com/ondo-bayes/ondo/internal/simd"
 )
 
 // clampedPhase is the distribution of the visible units with the data clamped: the ways to complete
@@ -100,8 +103,30 @@ func propose(r row, couplings [][]float64, fields, means []float64, rng *rand.Ra
 	return p, log
 }
 
+// inChunks gives a result for each chunk of the completions, in order. The chunks are fixed, so that sums do not
+// depend on the threads.
+func (c clampedPhase) inChunks(threads int, do func(from, to int) []float64) [][]float64 {
+	const chunk = 16 * simd.Tile
+	results := make([][]float64, (len(c.patterns)+chunk-1)/chunk)
+	parallel.For(threads, len(results), func(_, i int) { results[i] = do(i*chunk, min(len(c.patterns), (i+1)*chunk)) })
+	return results
+}
+
 // at is the phase under a machine.
-func (c clampedPhase) at(m machine) clampedPhase { return c.weighed(m.logWeights(c.patterns)) }
+func (c clampedPhase) at(m machine, threads int) clampedPhase {
+	logs := c.inChunks(threads, func(from, to int) []float64 { return m.logWeights(c.patterns[from:to]) })
+	return c.weighed(slices.Concat(logs...))
+}
+
+// sumProducts is [machine.sumProducts] of the completions.
+func (c clampedPhase) sumProducts(m machine, threads int) []float64 {
+	sums := m.zeros()
+	ofChunk := func(from, to int) []float64 { return m.sumProducts(weighted{c.patterns[from:to], c.weights[from:to]}) }
+	for _, part := range c.inChunks(threads, ofChunk) {
+		floats.Add(sums, part)
+	}
+	return sums
+}
 
 // weighed is the phase whose patterns have the given log weights, which it overwrites.
 func (c clampedPhase) weighed(logs []float64) clampedPhase {

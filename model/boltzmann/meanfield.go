@@ -28,7 +28,8 @@ func (o *optimiser) meanField(m machine) (_ machine, logZ float64) {
 // clampedMoments gives the means and covariance of all the units. A few rows of pure noise
 // stand for the prior, and keep every correlation short of 1.
 func (o *optimiser) clampedMoments(m machine) ([]float64, *mat.SymDense) {
-	n, total, clamped := m.units(), o.total+1/(o.beta*o.prior[direct]*o.prior[direct]), o.clamped.at(m)
+	n, total := m.units(), o.total+1/(o.beta*o.prior[direct]*o.prior[direct])
+	clamped := o.clamped.at(m, o.task.Threads)
 	means, sums, x := make([]float64, n), make([]float64, n*n), make([]float64, 1+n)
 	for i, p := range clamped.patterns {
 		values, share := m.unitMeans(x, p)[1:], clamped.weights[i]/total

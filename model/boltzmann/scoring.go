@@ -79,9 +79,9 @@ func (o *optimiser) moveTo(m machine) {
 	if o.clamped.patterns == nil || !o.listable() {
 		o.clamped = o.complete(m, o.rng)
 	}
-	o.machine, o.clamped, o.free = m, o.clamped.at(m), o.free.moveTo(o.ctx, m)
+	o.machine, o.clamped, o.free = m, o.clamped.at(m, o.task.Threads), o.free.moveTo(o.ctx, m)
 	o.work += o.stepCost()
-	o.gradient, o.freeMeans = m.sumProducts(o.clamped.weighted), o.free.means()
+	o.gradient, o.freeMeans = o.clamped.sumProducts(m, o.task.Threads), o.free.means()
 	for _, mean := range o.freeMeans {
 		floats.AddScaled(o.gradient, -o.total/float64(len(o.freeMeans)), mean)
 	}
@@ -143,7 +143,7 @@ func (o *optimiser) lineSearch(step []float64, decrement, longest float64) float
 		if math.IsNaN(ratio) {
 			continue
 		}
-		likelihood := o.clamped.at(next).logWeight() - o.clamped.logWeight() - o.total*ratio
+		likelihood := o.clamped.at(next, o.task.Threads).logWeight() - o.clamped.logWeight() - o.total*ratio
 		gain := o.beta*likelihood + o.prior.logDensity(next) - o.prior.logDensity(o.machine)
 		if !(gain > armijo*length*decrement) {
 			continue

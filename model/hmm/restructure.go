@@ -4,8 +4,11 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/ondo-bayes/ondo/family"
 	"github.com/ondo-bayes/ondo/internal/lists"
+	"github.com/ondo-bayes/ondo/internal/parallel"
 )
 
 // allocation is what an optimum says of each row, which carries over to another structure.
@@ -143,12 +146,11 @@ func (l *learner) restructure(a *approximation) *approximation {
 	}
 	given := l.allocation(a)
 	for turn, left := 0, len(proposals); left > 0 && turn < mostRounds*len(proposals); turn++ {
+		if l.ctx.Err() != nil || l.stopped() && a.states > 1 {
+			return a
+		}
 		best := a
-		for _, st := range proposals[turn%len(proposals)](l, a, given) {
-			if l.ctx.Err() != nil || l.stopped() && a.states > 1 {
-				return best
-			}
-			rival := l.refit(a, given, st, best.energy)
+		for _, rival := range l.refitEach(a, given, proposals[turn%len(proposals)](l, a, given)) {
 			if rival.cost() < best.cost()-leastGain {
 				best = rival
 			}
@@ -161,6 +163,19 @@ func (l *learner) restructure(a *approximation) *approximation {
 	// The weights that the optimum itself gives are the best guess for later starts.
 	a.system = l.model.newSystem(a.encode(a.structure, given.rowWeights), a.states)
 	return a
+}
+
+// refitEach fits some structures side by side. Each gives up once it cannot beat the optimum.
+func (l *learner) refitEach(a *approximation, given allocation, structures []structure) []*approximation {
+	rivals, works := make([]*approximation, len(structures)), make([]float64, len(structures))
+	parallel.For(l.options.Threads, len(structures), func(_, i int) {
+		own := *l
+		own.work = 0
+		rivals[i] = own.refit(a, given, structures[i], a.energy)
+		works[i] = own.work
+	})
+	l.work += floats.Sum(works)
+	return rivals
 }
 
 func (l *learner) otherWild(a *approximation, _ allocation) []structure {
