@@ -2,9 +2,10 @@ package field
 
 import (
 	"encoding/binary"
-	"math"
 	"math/rand/v2"
 	"slices"
+
+	"github.com/ondo-bayes/ondo/internal/simd"
 )
 
 const (
@@ -74,22 +75,22 @@ type WideChain struct {
 	// All but Local have a frame, and stride sites in a row.
 	stride int
 	state  []uint8
-	// logits are the conditional log weights, and bounds limits the chance of a change at beta: see [stale].
-	logits []float32
-	bounds []uint8
-	beta   float64
-	// boundByLead gives the bound for a lead over every other state, in quarters of a nat. By its end that is zero.
-	boundByLead [40]uint8
+	// logits are the conditional log weights, and odds bounds each site's odds of leaving its state at beta.
+	logits, odds []float32
+	beta         float64
 
-	bias, shares [MaxWideStates]float32
-	taps         []tap
-	rng          rand.PCG
+	bias [MaxWideStates]float32
+	taps []tap
+	// period is the least distance along a row at which sites do not interact.
+	period int
+	rng    rand.PCG
+	siteBatch
 }
 
-// tap is one neighbour in a stencil.
+// tap is one neighbour in a stencil. Its change multiplies a site's odds of leaving by at most growth.
 type tap struct {
-	offset, ring int
-	coupling     float32
+	offset, ring     int
+	coupling, growth float32
 }
 
 // NewChain starts with every site in state 0. Call [WideChain.SetPrior] before a sweep.
@@ -97,15 +98,12 @@ func (w *Wide) NewChain(seed rand.Source) *WideChain {
 	c := &WideChain{Wide: w, stride: w.Width + 2*reach, rng: *rand.NewPCG(seed.Uint64(), seed.Uint64())}
 	sites := c.stride * (w.Height + 2*reach)
 	c.state, c.logits = slices.Repeat([]uint8{outside}, sites+8), make([]float32, sites*w.States)
-	c.bounds = make([]uint8, sites+8)
+	most := max(w.Width, min(w.Width*w.Height, batchSites))
+	c.odds, c.entries, c.random = make([]float32, sites), make([]int, most), make([]uint8, w.Width+8)
+	c.weights = make([]float32, simd.RowSites(most*w.States))
 	for y := range w.Height {
 		clear(c.Row(y))
 	}
-	for lead := range c.boundByLead {
-		odds := float64(w.States-1) * math.Exp(-float64(lead)/4)
-		c.boundByLead[lead] = uint8(prefixes * odds / (1 + odds))
-	}
-	c.boundByLead[0] = stale
 	return c
 }
 
@@ -126,12 +124,13 @@ func (c *WideChain) Refine(coarse *WideChain) {
 
 // SetPrior sets the prior.
 func (c *WideChain) SetPrior(s Stencil) {
-	c.taps, c.bias, c.beta = c.taps[:0], [MaxWideStates]float32{}, 0
+	c.taps, c.bias, c.beta, c.period = c.taps[:0], [MaxWideStates]float32{}, 0, 1
 	var total float32
 	for dy := -reach; dy <= reach; dy++ {
 		for dx := -reach; dx <= reach; dx++ {
 			if ring := Ring(dx, dy); ring >= 0 && ring < len(s.Couplings) {
-				c.taps = append(c.taps, tap{dy*c.stride + dx, ring, float32(s.Couplings[ring])})
+				c.taps = append(c.taps, tap{offset: dy*c.stride + dx, ring: ring, coupling: float32(s.Couplings[ring])})
+				c.period = max(c.period, dx+1)
 				total += float32(s.Couplings[ring])
 			}
 		}

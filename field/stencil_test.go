@@ -88,14 +88,6 @@ func addCounts(counts []float64, c *WideChain) (logWeight float64) {
 	return logWeight
 }
 
-func TestExpMinusIsTheExponential(t *testing.T) {
-	for x := float32(0); x < 80; x += 0.0037 {
-		if got, want := float64(expMinus(x)), math.Exp(-float64(x)); math.Abs(got/want-1) > 1e-6 {
-			t.Fatalf("expMinus(%v) = %v, want %v", x, got, want)
-		}
-	}
-}
-
 func TestPseudolikelihoodRecoversAStencil(t *testing.T) {
 	truth := Stencil{[]float64{0.6, 0.3, -0.2, 0, -0.1}, []float64{0.1, 0, -0.1}}
 	chain := (&Wide{Width: 250, Height: 250, States: 3, Local: make([]float32, 250*250*3)}).NewChain(rand.NewPCG(3, 4))

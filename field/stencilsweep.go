@@ -3,153 +3,162 @@ package field
 import (
 	"encoding/binary"
 	"math"
-	"math/bits"
+
+	"github.com/ondo-bayes/ondo/internal/simd"
 )
 
-// A site leaves its state only if the leading 7 bits of its uniform number, its prefix, are at most its bound.
-// Eight prefixes are thus tested in one subtraction, and most sites need no more. A site whose neighbour has
-// changed is stale, and passes whatever its prefix.
-const (
-	prefixes = 128
-	stale    = prefixes - 1
-	highBits = 0x8080808080808080
-)
+// A site leaves its state if its uniform number is below the chance of that. The number's first byte, its prefix,
+// is mostly enough to show that it is not, given a bound on the site's odds of leaving.
+const prefixes = 256
+
+// leastOdds has, by prefix, the odds below which a site stays. They are the bits of float32s, which are in the
+// same order and need no branches.
+var leastOdds = func() (table [prefixes]uint32) {
+	for prefix := range table {
+		table[prefix] = math.Float32bits(float32(prefix) / float32(prefixes-prefix))
+	}
+	return table
+}()
+
+// batchSites is about how many sites are tested for one call of the vector exponential.
+const batchSites = 256
+
+// siteBatch is sites that are not each other's neighbours, and so can be drawn together.
+type siteBatch struct {
+	// entries has each site's index times prefixes, plus its prefix.
+	entries []int
+	random  []uint8
+	weights []float32
+}
 
 // HeatBath draws each site in turn from its distribution given the others. beta, which is positive, multiplies
 // the local terms and the prior alike.
 func (c *WideChain) HeatBath(beta float64) {
 	if beta != c.beta {
-		c.beta = beta
-		for i := range c.bounds {
-			c.bounds[i] = stale
-		}
+		c.setBeta(beta)
 	}
-	for y := range c.Height {
-		c.sweepRow(c.first(y), c.first(y)+c.Width)
-	}
-}
-
-func (c *WideChain) sweepRow(first, end int) {
-	q, quarters := c.States, float32(4*c.beta)
-	state, logits, bounds := c.state, c.logits, c.bounds
-	for ; first < end; first += 8 {
-		drawn, inside := c.rng.Uint64()&^highBits, uint64(highBits)>>(8*max(0, first+8-end))
-		// test sets the high bit in the byte of each site that passes.
-		test := func() uint64 { return ((binary.LittleEndian.Uint64(bounds[first:]) | highBits) - drawn) & inside }
-		for passed := test(); passed != 0; {
-			shift := bits.TrailingZeros64(passed) &^ 7
-			at, prefix, done := first+shift/8, uint8(drawn>>(shift&63)), passed^(passed-1)
-			ahead := int(quarters * lead(logits[at*q:][:q], state[at]))
-			bound := c.boundByLead[min(max(ahead, 0), len(c.boundByLead)-1)]
-			bounds[at] = bound
-			if prefix <= bound && c.draw(at, prefix) {
-				passed = test()
+	// Sites that are a period apart each way do not interact. A band of rows stays in the cache.
+	period := c.period
+	band := period * max(1, batchSites/((c.Width+period-1)/period))
+	for top := 0; top < c.Height; top += band {
+		for colour := range period * period {
+			count := 0
+			for y := top + colour/period; y < min(top+band, c.Height); y += period {
+				count += c.screen(c.entries[count:], c.first(y)+colour%period, c.first(y)+c.Width)
 			}
-			passed &^= done
+			c.draw(c.entries[:count])
 		}
 	}
 }
 
-// lead is how far one log weight is above all the others, if it is.
-func lead(logits []float32, own uint8) float32 {
-	mine := logits[own]
-	if len(logits) == 2 {
-		return mine - logits[own^1]
+// setBeta forgets the bounds on the odds.
+func (c *WideChain) setBeta(beta float64) {
+	c.beta = beta
+	for i := range c.odds {
+		c.odds[i] = math.MaxFloat32
 	}
-	// Positive floats are in the order of their bits, which need no branches.
-	least := int32(0x44000000) // 512
+	for i, t := range c.taps {
+		c.taps[i].growth = float32(math.Exp(2 * beta * math.Abs(float64(t.coupling))))
+	}
+}
+
+// screen draws the prefixes of a row's sites of one colour, and lists and counts those that may change.
+func (c *WideChain) screen(entries []int, first, end int) (count int) {
+	period, odds := c.period, c.odds[:end]
+	random := c.random[:(end-first+period-1)/period]
+	for i := 0; i < len(random); i += 8 {
+		binary.LittleEndian.PutUint64(random[i:i+8], c.rng.Uint64())
+	}
+	at := first
+	for _, prefix := range random {
+		entries[count] = at*prefixes + int(prefix)
+		count += int((leastOdds[prefix] - 1 - math.Float32bits(odds[at])) >> 31)
+		at += period
+	}
+	return count
+}
+
+// draw updates some sites that do not interact.
+func (c *WideChain) draw(entries []int) {
+	q, weights := c.States, c.weights
+	for i, entry := range entries {
+		at := int(uint(entry) / prefixes)
+		relative(weights[i*q:], c.logits[at*q:][:q], c.state[at])
+	}
+	c.exponentiate(len(entries))
+	for i, entry := range entries {
+		at, prefix, others := int(uint(entry)/prefixes), uint8(entry), weights[i*q:][:q]
+		others[c.state[at]] = 0
+		odds := total(others)
+		if c.odds[at] = odds; math.Float32bits(odds) >= leastOdds[prefix] {
+			c.choose(at, prefix, others, odds)
+		}
+	}
+}
+
+// relative sets log weights less that of a site's own state.
+func relative(dst, logits []float32, own uint8) {
+	mine, dst := logits[own], dst[:len(logits)]
 	for k, logit := range logits {
-		if gap := min(least, int32(math.Float32bits(mine-logit))); k != int(own) {
-			least = gap
-		}
+		dst[k] = logit - mine
 	}
-	return math.Float32frombits(uint32(max(least, 0)))
 }
 
-// draw updates one site, and reports whether it changed. The other states take the low
-// end of its uniform number.
-func (c *WideChain) draw(at int, prefix uint8) bool {
-	q, own := c.States, int(c.state[at])
-	shares := c.shares[:q]
+// exponentiate turns the relative log weights of so many sites into weights. It caps them at 2^120, which
+// only a state that the chain is about to leave for good can meet.
+func (c *WideChain) exponentiate(sites int) {
+	weights := c.weights[:simd.RowSites(sites*c.States)]
+	simd.RoughExp(weights, weights, c.beta)
+}
+
+func total(weights []float32) (sum float32) {
+	for _, weight := range weights {
+		sum += weight
+	}
+	return sum
+}
+
+// choose completes a site's uniform number, of which the other states take the low end.
+func (c *WideChain) choose(at int, prefix uint8, others []float32, odds float32) {
 	u := (float64(prefix) + float64(int64(c.rng.Uint64()>>11))/(1<<53)) / prefixes
-	normalise(shares, c.logits[at*q:][:q], float32(c.beta))
-	shares[own] = 0
-	for k, share := range shares {
-		u -= float64(share)
-		if u < 0 {
-			c.state[at], c.bounds[at] = uint8(k), stale
-			from, to, bounds := c.logits[own:], c.logits[k:], c.bounds
-			for _, t := range c.taps {
-				near := at + t.offset
-				from[near*q] -= t.coupling
-				to[near*q] += t.coupling
-				bounds[near] = stale
-			}
-			return true
-		}
+	left, passed := u*(1+float64(odds)), 0
+	for _, weight := range others {
+		left -= float64(weight)
+		passed += int(^math.Float64bits(left) >> 63)
 	}
-	return false
-}
-
-// normalise turns log weights into probabilities.
-func normalise(shares, logits []float32, beta float32) {
-	if len(logits) == 2 {
-		gap := beta * (logits[1] - logits[0])
-		behind := math.Float32bits(gap) >> 31
-		odds := expMinus(math.Float32frombits(math.Float32bits(gap) &^ (1 << 31)))
-		share := 1 / (1 + odds)
-		shares[behind^1], shares[behind] = share, odds*share
-		return
-	}
-	var total float32
-	top := logits[0]
-	for _, logit := range logits[1:] {
-		if logit > top {
-			top = logit
-		}
-	}
-	for k, logit := range logits {
-		shares[k] = expMinus(beta * (top - logit))
-		total += shares[k]
-	}
-	total = 1 / total
-	for k := range shares {
-		shares[k] *= total
+	if passed < len(others) {
+		c.move(at, uint8(passed))
 	}
 }
 
-// expTable holds exp(-x) in steps of 1/expSteps, down to where a float32 nears its end.
-var expTable = func() (table [80*expSteps + 1]float32) {
-	for i := range table {
-		table[i] = float32(math.Exp(-float64(i) / expSteps))
+// move changes a site's state, and what its neighbours see.
+func (c *WideChain) move(at int, state uint8) {
+	q, from, to, odds := c.States, c.logits[c.state[at]:], c.logits[state:], c.odds
+	c.state[at], odds[at] = state, math.MaxFloat32
+	for _, t := range c.taps {
+		near := at + t.offset
+		from[near*q] -= t.coupling
+		to[near*q] += t.coupling
+		odds[near] *= t.growth
 	}
-	return table
-}()
-
-// expSteps is enough for a quadratic between the entries.
-const expSteps = 64
-
-// expMinus is exp(-x) to a relative 1e-6, and never below exp(-80), for x of at least 0.
-func expMinus(x float32) float32 {
-	if !(x < 80) {
-		x = 80
-	}
-	step := int(x * expSteps)
-	rest := x - float32(step)*(1.0/expSteps)
-	return expTable[step] * (1 - rest*(1-rest*0.5))
 }
 
 // AddConditionals adds to sums, which is laid out as Local, each site's distribution
 // given the others, at the last sweep's beta. Their average is the marginal, with far
 // less noise than counts have.
 func (c *WideChain) AddConditionals(sums []float64) {
-	q, beta, shares := c.States, float32(c.beta), c.shares[:c.States]
+	q := c.States
 	for y := range c.Height {
 		logits, row := c.logits[c.first(y)*q:], sums[y*c.Width*q:]
+		for x, own := range c.Row(y) {
+			relative(c.weights[x*q:], logits[x*q:][:q], own)
+		}
+		c.exponentiate(c.Width)
 		for x := range c.Width {
-			normalise(shares, logits[x*q:][:q], beta)
-			for k, share := range shares {
-				row[x*q+k] += float64(share)
+			weights, shares := c.weights[x*q:][:q], row[x*q:][:q]
+			scale := 1 / float64(total(weights))
+			for k, weight := range weights {
+				shares[k] += scale * float64(weight)
 			}
 		}
 	}
