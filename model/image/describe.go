@@ -173,22 +173,35 @@ func (r *restoration) residualCorrelation() float64 {
 		return 0
 	}
 	var products, squares float64
-	d := n.density()
-	residual := func(i int) colour {
-		mean := n.mean(i, r.labels[i])
-		for j := range n.Channels {
-			mean[j] = min(max(mean[j], 0), n.white())
-		}
-		c := n.colour(i)
-		return colour{}.plus(1-d.chanceStruck(c, mean), d.whiten(c.minus(mean)))
+	for top := 0; top < n.Height; top += thinning {
+		rows := region{0, top, n.Width, min(2, n.Height-top)}
+		labels := r.labels[top*n.Width:]
+		residuals := n.whitenedResiduals(rows, labels)
+		n.neighbours([]region{rows}, func(a, b int) {
+			if a, b = a-top*n.Width, b-top*n.Width; labels[a] == labels[b] && a < n.Width {
+				x, y := residuals[a], residuals[b]
+				products, squares = products+x.dot(y), squares+(x.square()+y.square())/2
+			}
+		})
 	}
-	n.neighbours([]region{n.whole()}, func(a, b int) {
-		if r.labels[a] == r.labels[b] && a%thinning == 0 {
-			x, y := residual(a), residual(b)
-			products, squares = products+x.dot(y), squares+(x.square()+y.square())/2
-		}
-	})
 	return products / (squares + addedPairs)
+}
+
+// whitenedResiduals are from means that the file can hold, and shrink with the chance of an impulse.
+func (n *noise) whitenedResiduals(r region, labels []uint8) []colour {
+	residuals := make([]colour, r.area())
+	for s := range n.strips(r, func(y int) []uint8 { return labels[y*r.width:] }) {
+		s.takeLabels()
+		for i, mean := range s.means[:n.Channels*stripLength] {
+			s.means[i] = min(max(mean, 0), n.white())
+		}
+		s.compare()
+		s.findUnstruck()
+		for x, site := range s.sites[:s.length] {
+			residuals[site] = colour{}.plus(s.unstruck[x], s.whiten(s.at(&s.gaps, x)))
+		}
+	}
+	return residuals
 }
 
 func (n *noise) table(shares []float64) ondo.Table {

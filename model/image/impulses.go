@@ -2,11 +2,12 @@ package image
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat/combin"
 
-	"github.com/ondo-bayes/ondo/internal/numerics"
+	"github.com/ondo-bayes/ondo/internal/simd"
 )
 
 // An impulse gives a pixel a colour that has nothing to do with its level. Colours are classed by how many of
@@ -67,12 +68,16 @@ func (n *noise) logStruck() (logs byClass) {
 	return logs
 }
 
-// chanceStruck is the probability that a pixel is an impulse, given its mean.
-func (d *density) chanceStruck(c, mean colour) float64 {
-	if d.impulses == nil {
-		return 0
+// findUnstruck sets the probability that each pixel is no impulse, given its mean.
+func (s *strip) findUnstruck() {
+	chances := s.unstruck[:s.padded]
+	if s.impulses == nil {
+		copy(chances, s.regressors[:])
+		return
 	}
-	return numerics.Logistic(d.struck[d.impulseClass(c)] - d.logUnstruck(c, mean))
+	s.logUnstruck(chances)
+	apply(simd.MapSub, chances, chances, s.struck[:])
+	apply(simd.MapLogistic, chances, chances, chances)
 }
 
 // strikes counts impulses among some pixels.
@@ -85,16 +90,15 @@ type strikes struct {
 // as often as any, whereas fine detail and clipped highlights, which the levels miss too, come in clusters.
 func (n *noise) strikes(r region, labels chain) (s strikes) {
 	const beside = 0.25 // the weight beside an extreme sample; at 0, dense impulses would leave no pixel to count
-	d := n.density()
-	chances, usual := make([]float64, r.area()), make([]float64, r.area())
-	for site, i := range r.pixels(n.Data) {
-		if usual[site] = 1; n.missing(i) {
-			continue
-		}
-		c := n.colour(i)
-		chances[site] = d.chanceStruck(c, n.mean(i, labels.Row(site / r.width)[site%r.width]))
-		if usual[site] -= chances[site]; n.impulseClass(c) != between {
-			usual[site] = beside
+	chances, usual := make([]float64, r.area()), slices.Repeat([]float64{1}, r.area())
+	for part := range n.strips(r, labels.Row) {
+		part.takeLabels()
+		part.findUnstruck()
+		for x, site := range part.sites[:part.length] {
+			chances[site], usual[site] = 1-part.unstruck[x], part.unstruck[x]
+			if n.impulseClass(part.at(&part.samples, x)) != between {
+				usual[site] = beside
+			}
 		}
 	}
 	for site, i := range r.pixels(n.Data) {
@@ -136,18 +140,28 @@ func (s *patches) fitImpulses(given float64) {
 	s.noise.impulses = fitted
 }
 
-// despeckle is the expected colour of a pixel had no impulse struck, given the probability of each level.
-func (d *density) despeckle(pixel int, shares []float64) (expected colour) {
-	c, light := d.colour(pixel), d.shading.light(pixel)
-	for k, share := range shares {
-		if share < 1e-6 {
-			continue
+// despeckle writes the expected colour of a region's pixels had no impulse struck, given the probability of each
+// level at a site. Missing pixels are left as they are.
+func (n *noise) despeckle(dst []uint16, r region, sharesAt func(site int) []float64) {
+	var shares [stripLength][]float64
+	for s := range n.strips(r, nil) {
+		for x, site := range s.sites[:s.length] {
+			shares[x] = sharesAt(site)
 		}
-		mean, struck := d.shading.lit(d.levels[k], light), 1.0
-		if !d.missing(pixel) {
-			struck = d.chanceStruck(c, mean)
+		expected := s.logs[:3*stripLength]
+		copy(expected, s.samples[:])
+		for k := range n.levels {
+			s.takeLevel(k)
+			s.findUnstruck()
+			for x := range s.length {
+				struck := shares[x][k] * (1 - s.unstruck[x])
+				for j := range n.Channels {
+					expected[j*stripLength+x] -= struck * s.gaps[j*stripLength+x]
+				}
+			}
 		}
-		expected = expected.plus(share*struck, mean).plus(share*(1-struck), c)
+		for x, site := range s.sites[:s.length] {
+			n.quantise(dst[r.pixel(n.Data, site)*n.Channels:], s.at((*[3 * stripLength]float64)(expected), x))
+		}
 	}
-	return expected
 }

@@ -1,11 +1,13 @@
 package image
 
 import (
+	"iter"
 	"math"
-	"slices"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/ondo-bayes/ondo/field"
-	"github.com/ondo-bayes/ondo/internal/numerics"
+	"github.com/ondo-bayes/ondo/internal/simd"
 )
 
 // deepest bounds, in nats, how far one pixel can speak against a level. It keeps the exponential of
@@ -23,15 +25,24 @@ type density struct {
 	kept, flipped float64
 	// struck is, by class, the log probability that an impulse strikes and leaves a given colour.
 	struck byClass
-	// centres are the whitened levels, and slopes their derivatives in the light. They are nil unless
-	// the noise is Gaussian and wider than a step.
-	centres, slopes []colour
+	// lines has, by level, each channel's mean at a light of 0 and its derivative in the light.
+	lines [MaxLevels][6]float64
+	// whitener is the whitening as a matrix, by rows of as many channels as there are.
+	whitener [9]float64
 }
 
 func (n *noise) density() *density {
 	d := &density{noise: n, whitening: n.whitening()}
 	for j := range n.Channels {
 		d.peak += math.Log(n.step * d.inverse[j] / math.Sqrt(2*math.Pi))
+		var unit colour
+		unit[j] = 1
+		for i := range n.Channels {
+			d.whitener[i*n.Channels+j] = d.whiten(unit)[i]
+		}
+		for k, level := range n.levels {
+			d.lines[k][2*j], d.lines[k][2*j+1] = level[j], n.shading.slope(level)[j]
+		}
 	}
 	switch {
 	case n.flips():
@@ -39,81 +50,91 @@ func (n *noise) density() *density {
 	case n.impulses != nil:
 		d.kept, d.struck = math.Log1p(-n.impulses.rate()), n.logStruck()
 	}
-	if n.kind == gaussianNoise && !d.narrow(1) {
-		for _, level := range n.levels {
-			d.centres, d.slopes = append(d.centres, d.whiten(level)), append(d.slopes, d.whiten(n.shading.slope(level)))
-		}
-	}
 	return d
 }
 
-// narrow reports whether the density at the middle of a step is too far from the step's probability.
-func (d *density) narrow(spread float64) bool {
-	steps := d.step * d.inverse[0]
-	return d.Channels == 1 && steps*steps > spread
+// weigh sets a plane of logs for each level, to the log probability of each pixel. It returns the greatest.
+func (s *strip) weigh() (greatest []float64) {
+	for k := range s.levels {
+		logs := s.plane(s.logs[:], k)
+		s.takeLevel(k)
+		if s.logUnstruck(logs); s.impulses != nil {
+			apply(simd.MapSub, logs, logs, s.struck[:])
+			apply(simd.MapSoftplus, logs, logs, logs)
+			apply(simd.MapAdd, logs, logs, s.struck[:])
+		}
+	}
+	greatest = s.scratch[:s.padded]
+	copy(greatest, s.logs[:])
+	for k := 1; k < len(s.levels); k++ {
+		apply(simd.MapMax, greatest, greatest, s.plane(s.logs[:], k))
+	}
+	return greatest
 }
 
-// logLikelihoods sets the log probability of a colour at each level, under some light.
-func (d *density) logLikelihoods(dst []float64, c colour, light float64) {
-	switch side, _ := d.clipped(c); {
-	case d.flips():
-		for k, level := range d.levels {
-			if dst[k] = d.flipped; level == c {
-				dst[k] = d.kept
+// logUnstruck sets the log probability that each pixel is no impulse, and has its colour, given its mean.
+func (s *strip) logUnstruck(logs []float64) {
+	switch s.kind {
+	case flipNoise:
+		for x := range s.length {
+			if logs[x] = s.flipped; s.at(&s.gaps, x) == (colour{}) {
+				logs[x] = s.kept
 			}
 		}
-	case d.centres != nil && side == 0:
-		// The usual case whitens the pixel once for all levels.
-		z, peak := d.whiten(c), d.kept+d.peak
-		for k := range d.centres {
-			centre, slope := &d.centres[k], &d.slopes[k]
-			u, v, w := z[0]-centre[0]-light*slope[0], z[1]-centre[1]-light*slope[1], z[2]-centre[2]-light*slope[2]
-			dst[k] = peak - (u*u+v*v+w*w)/2
-		}
+	case poissonNoise:
+		s.logPoisson(logs)
 	default:
-		for k, level := range d.levels {
-			dst[k] = d.logUnstruck(c, d.shading.lit(level, light))
+		s.logNormal(logs)
+		s.logNarrow(logs)
+		for i, log := range s.logTails() {
+			logs[s.clippedAt[i]] = s.kept + log
 		}
 	}
-	if d.impulses == nil {
+}
+
+// logNormal takes the density at the middle of a step for the whole step's.
+func (s *strip) logNormal(logs []float64) {
+	s.square()
+	s.applyWith(simd.MapMul, logs, s.squares[:], -0.5)
+	if s.overSpreads(logs); s.kind == poissonGaussianNoise {
+		widths := s.scratch[:s.padded]
+		simd.Log(widths, s.spreads[:s.padded])
+		floats.AddScaled(logs, -float64(s.Channels)/2, widths)
+	}
+	s.applyWith(simd.MapAdd, logs, logs, s.kept+s.peak)
+}
+
+// logNarrow mends that for grey pixels whose noise is narrower than a step.
+func (s *strip) logNarrow(logs []float64) {
+	if s.Channels > 1 || s.whitening.root[0][0] >= s.step {
 		return
 	}
-	const negligible = 16 // nats, beyond which a term is lost in a float32
-	struck := d.struck[d.impulseClass(c)]
-	for k, log := range dst {
-		if dst[k] = max(log, struck); math.Abs(log-struck) < negligible {
-			dst[k] = numerics.LogAdd(log, struck)
+	near, far := s.scratch[:s.padded], s.plane(s.scratch[:], 1)
+	for x, gap := range s.gaps[:s.length] {
+		near[x], far[x] = (s.step/2-math.Abs(gap))/s.sd(x), (-s.step/2-math.Abs(gap))/s.sd(x)
+	}
+	apply(simd.MapLogPhi, near, near, near)
+	apply(simd.MapLogPhi, far, far, far)
+	for x := range s.length {
+		if s.sd(x) < s.step {
+			logs[x] = s.kept + near[x] + math.Log(-math.Expm1(far[x]-near[x]))
 		}
 	}
 }
 
-// logUnstruck is the log probability that a pixel is no impulse, and has a colour, given its mean.
-func (d *density) logUnstruck(c, mean colour) float64 {
-	if d.kind == poissonNoise {
-		return d.kept + d.logPoisson(c, mean)
-	}
-	spread := d.spread(mean)
-	if side, edge := d.clipped(c); side != 0 {
-		return d.kept + logTail(side*(edge-mean[0])*d.inverse[0]/math.Sqrt(spread))
-	}
-	if d.narrow(spread) {
-		scale, gap := d.inverse[0]/math.Sqrt(spread), math.Abs(c[0]-mean[0])
-		near, far := logTail((gap-d.step/2)*scale), logTail((gap+d.step/2)*scale)
-		return d.kept + near + math.Log(-math.Expm1(far-near))
-	}
-	squares := d.whiten(c.minus(mean)).square()
-	if spread != 1 {
-		squares = squares/spread + float64(d.Channels)*math.Log(spread)
-	}
-	return d.kept + d.peak - squares/2
-}
+// beyond is how far a clipped pixel's mean lies past the edge of its range, in standard deviations.
+func (s *strip) beyond(x int) float64 { return (s.step/2 - s.side(s.samples[x])*s.gaps[x]) / s.sd(x) }
 
-// logTail is the log probability that a standard normal number exceeds z.
-func logTail(z float64) float64 {
-	if z > 30 { // Erfc would soon underflow
-		return -z*z/2 - math.Log(z*math.Sqrt(2*math.Pi))
+// logTails gives the log probability of each clipped pixel's range, under normal noise.
+func (s *strip) logTails() []float64 {
+	logs := s.scratch[:simd.Whole(len(s.clippedAt))]
+	for i, x := range s.clippedAt {
+		logs[i] = s.beyond(x)
 	}
-	return math.Log(math.Erfc(z/math.Sqrt2) / 2)
+	if len(logs) > 0 {
+		apply(simd.MapLogPhi, logs, logs, logs)
+	}
+	return logs[:len(s.clippedAt)]
 }
 
 // likelihoods is what the pixels of a region say of their labels.
@@ -131,38 +152,47 @@ func (n *noise) tabled() bool { return n.Channels == 1 && n.high < 256 && n.shad
 func (n *noise) likelihoods(r region, l *likelihoods) *likelihoods {
 	q := len(n.levels)
 	if l == nil {
-		sites := &field.Wide{Width: r.width, Height: r.height, States: q, Local: make([]float32, r.area()*q)}
-		l = &likelihoods{r, sites, make([]float32, r.area())}
+		l = newLikelihoods(r, q)
 	}
-	d, logs := n.density(), make([]float64, q)
-	weigh := func(dst []float32, i int) float32 {
-		d.logLikelihoods(logs, n.colour(i), n.shading.light(i))
-		greatest := slices.Max(logs)
-		for k, log := range logs {
-			dst[k] = float32(max(log-greatest, -deepest))
+	if !n.tabled() {
+		l.read(n.strips(r, nil))
+		return l
+	}
+	var occurs histogram
+	for _, i := range r.pixels(n.Data) {
+		if !n.missing(i) {
+			occurs[uint8(n.Samples[i])] = 1
 		}
-		return float32(greatest)
 	}
-	// Without the table, learning took 10 to 20% longer.
-	var table [256][MaxLevels + 1]float32 // with the greatest last
-	var known [256]bool
-	tabled := n.tabled()
+	table := newLikelihoods(region{width: len(occurs), height: 1}, q)
+	table.read(n.tallied([]histogram{occurs}))
 	for site, i := range r.pixels(n.Data) {
-		switch dst := l.Local[site*q:][:q]; {
-		case n.missing(i):
-		case tabled:
-			sample := uint8(n.Samples[i])
-			row := &table[sample]
-			if !known[sample] {
-				known[sample], row[MaxLevels] = true, weigh(row[:], i)
-			}
-			for k := range dst {
-				dst[k] = row[k]
-			}
-			l.greatest[site] = row[MaxLevels]
-		default:
-			l.greatest[site] = weigh(dst, i)
+		if sample := int(n.Samples[i]); !n.missing(i) {
+			copy(l.Local[site*q:][:q], table.Local[sample*q:])
+			l.greatest[site] = table.greatest[sample]
 		}
 	}
 	return l
+}
+
+func newLikelihoods(r region, levels int) *likelihoods {
+	sites := &field.Wide{Width: r.width, Height: r.height, States: levels, Local: make([]float32, r.area()*levels)}
+	return &likelihoods{r, sites, make([]float32, r.area())}
+}
+
+func (l *likelihoods) read(strips iter.Seq[*strip]) {
+	for s := range strips {
+		greatest, sites := s.weigh(), s.sites[:s.length]
+		for k := range l.States {
+			logs, local, q := s.plane(s.logs[:], k), l.Local[k:], l.States
+			apply(simd.MapSub, logs, logs, greatest)
+			s.applyWith(simd.MapMax, logs, logs, -deepest)
+			for x, site := range sites {
+				local[site*q] = float32(logs[x])
+			}
+		}
+		for x, site := range sites {
+			l.greatest[site] = float32(greatest[x])
+		}
+	}
 }

@@ -92,17 +92,12 @@ func (n *noise) separation(a, b colour) (squares float64) {
 	return squares
 }
 
-// clipped is 1 for a grey pixel that may stand for anything lighter, -1 for one that
-// may for anything darker, and otherwise 0. edge is where that range starts.
-func (n *noise) clipped(c colour) (side, edge float64) {
-	switch {
-	case n.Channels > 1:
-	case c[0] == n.high:
-		return 1, n.high - n.step/2
-	case c[0] == n.low:
-		return -1, n.low + n.step/2
+// side is 1 for a clipped grey sample that may stand for anything lighter, and -1 for anything darker.
+func (m *model) side(sample float64) float64 {
+	if sample == m.high {
+		return 1
 	}
-	return 0, 0
+	return -1
 }
 
 // parameters counts what was fitted, but for the shading.

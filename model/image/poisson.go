@@ -6,14 +6,17 @@ import (
 	"gonum.org/v1/gonum/mathext"
 
 	"github.com/ondo-bayes/ondo/internal/numerics"
+	"github.com/ondo-bayes/ondo/internal/simd"
 )
 
 // Under Poisson noise a sample is a count times the image's step, and the channels are independent.
 
-func (m *model) count(sample float64) float64 { return math.Round(sample / m.step) }
+func (m *model) count(sample float64) float64 { return math.Floor(sample/m.step + 0.5) }
 
-// expectedCount stays above 0, from which EM could not move a level.
-func (m *model) expectedCount(mean float64) float64 { return max(mean/m.step, 1e-4) }
+// leastExpected keeps an expected count above 0, from which EM could not move a level.
+const leastExpected = 1e-4
+
+func (m *model) expectedCount(mean float64) float64 { return max(mean/m.step, leastExpected) }
 
 func logPoisson(count, expected float64) float64 {
 	return count*math.Log(expected) - expected - numerics.LogGamma(count+1)
@@ -36,14 +39,29 @@ func logPoissonTail(side, count, expected float64) float64 {
 	return math.Log(tail)
 }
 
-func (n *noise) logPoisson(c, mean colour) (log float64) {
-	if side, _ := n.clipped(c); side != 0 {
-		return logPoissonTail(side, n.count(c[0]), n.expectedCount(mean[0]))
+// logPoisson is [strip.logUnstruck] for counts.
+func (s *strip) logPoisson(logs []float64) {
+	// The whitened gaps are not needed, so their room is used.
+	counts, expected, terms := s.plane(s.whitened[:], 0), s.plane(s.whitened[:], 1), s.plane(s.whitened[:], 2)
+	clear(logs)
+	for j := range s.Channels {
+		for x, sample := range s.plane(s.samples[:], j) {
+			counts[x] = s.count(sample)
+		}
+		s.applyWith(simd.MapDiv, expected, s.plane(s.means[:], j), s.step)
+		s.applyWith(simd.MapMax, expected, expected, leastExpected)
+		simd.Log(terms, expected)
+		apply(simd.MapMul, terms, terms, counts)
+		s.applyWith(simd.MapAdd, counts, counts, 1)
+		apply(simd.MapLogGamma, counts, counts, counts)
+		for x := range logs {
+			logs[x] += terms[x] - expected[x] - counts[x]
+		}
 	}
-	for j := range n.Channels {
-		log += logPoisson(n.count(c[j]), n.expectedCount(mean[j]))
+	for _, x := range s.clippedAt {
+		logs[x] = logPoissonTail(s.side(s.samples[x]), s.count(s.samples[x]), expected[x])
 	}
-	return log
+	s.applyWith(simd.MapAdd, logs, logs, s.kept)
 }
 
 // poissonBeyond is the expected value of a clipped sample.

@@ -1,45 +1,30 @@
 package image
 
 import (
-	"iter"
 	"math"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/ondo-bayes/ondo/internal/simd"
 )
 
-// residual is how a pixel departs from its mean.
-type residual struct {
-	gap colour
-	// unseen is the variance of a clipped pixel's gap, and kept the probability that the pixel is no impulse.
-	unseen, kept float64
-}
-
-// residual takes a clipped pixel at its expected value beyond the edge, as in the Tobit model.
-func (d *density) residual(c, mean colour) residual {
-	r := residual{gap: c.minus(mean), kept: 1 - d.chanceStruck(c, mean)}
-	switch side, edge := d.clipped(c); {
-	case side == 0:
-	case d.kind == poissonNoise:
-		r.gap[0] = d.poissonBeyond(side, c[0], mean[0]) - mean[0]
-	default:
-		sd := math.Sqrt(d.spread(mean)) / d.inverse[0]
-		z := side * (edge - mean[0]) / sd
-		hazard := math.Exp(-z*z/2-logTail(z)) / math.Sqrt(2*math.Pi)
-		r.gap[0], r.unseen = side*sd*hazard, sd*sd*max(0, 1+z*hazard-hazard*hazard)
-	}
-	return r
-}
-
-// labelled yields the index and the label of each seen pixel of a region.
-func (d *Data) labelled(r region, labels chain) iter.Seq2[int, uint8] {
-	return func(yield func(int, uint8) bool) {
-		for y := range r.height {
-			for x, k := range labels.Row(y) {
-				if i := (r.top+y)*d.Width + r.left + x; !d.missing(i) && !yield(i, k) {
-					return
-				}
-			}
+// impute takes each pixel at its label, and a clipped one at its expected value beyond the edge, as in the
+// Tobit model.
+func (s *strip) impute() {
+	s.takeLabels()
+	s.findUnstruck()
+	clear(s.unseen[:])
+	if s.kind == poissonNoise {
+		for _, x := range s.clippedAt {
+			s.gaps[x] = s.poissonBeyond(s.side(s.samples[x]), s.samples[x], s.means[x]) - s.means[x]
 		}
+		return
+	}
+	for i, log := range s.logTails() {
+		x := s.clippedAt[i]
+		z, sd := -s.beyond(x), s.sd(x)
+		hazard := math.Exp(-z*z/2-log) / math.Sqrt(2*math.Pi)
+		s.gaps[x], s.unseen[x] = s.side(s.samples[x])*sd*hazard, sd*sd*max(0, 1+z*hazard-hazard*hazard)
 	}
 }
 
@@ -59,53 +44,76 @@ type residuals struct {
 }
 
 func (n *noise) residuals(r region, labels chain) *residuals {
-	m, d := &residuals{}, n.density()
-	if !n.tabled() {
-		for i, k := range n.labelled(r, labels) {
-			m.add(d, n.colour(i), int(k), n.shading.light(i), 1)
-		}
-		return m
-	}
-	histograms := make([][256]int32, len(n.levels))
-	for i, k := range n.labelled(r, labels) {
-		histograms[k][uint8(n.Samples[i])]++
-	}
-	for k := range histograms {
-		for sample, count := range &histograms[k] {
-			if count > 0 {
-				m.add(d, colour{float64(sample)}, k, 0, float64(count))
+	m, strips := &residuals{}, n.strips(r, labels.Row)
+	if n.tabled() {
+		histograms := make([]histogram, len(n.levels))
+		for y := range r.height {
+			for x, k := range labels.Row(y) {
+				if i := (r.top+y)*n.Width + r.left + x; !n.missing(i) {
+					histograms[k][uint8(n.Samples[i])]++
+				}
 			}
+		}
+		strips = n.tallied(histograms)
+	}
+	for s := range strips {
+		if n.flips() {
+			m.addFlips(s)
+		} else {
+			m.add(s)
 		}
 	}
 	return m
 }
 
-// add counts some pixels of one colour, label and light.
-func (m *residuals) add(d *density, c colour, k int, light, count float64) {
-	m.counts[k] += count
-	if d.flips() {
-		if c != d.levels[k] {
-			m.flipped += count
+func (m *residuals) addFlips(s *strip) {
+	for x, k := range s.labels[:s.length] {
+		if m.counts[k] += s.counts[x]; s.at(&s.samples, x) != s.levels[k] {
+			m.flipped += s.counts[x]
 		}
-		return
 	}
-	mean, gain := d.shading.lit(d.levels[k], light), d.shading.gain(light)
-	r := d.residual(c, mean)
-	kept := count * r.kept
-	weight := kept / d.spread(mean)
-	m.kept += kept
-	m.squares.addOuter(weight, r.gap, d.Channels)
-	m.squares[0][0] += weight * r.unseen
-	if d.kind == poissonNoise {
-		weight /= gain // as the variance grows with it
+}
+
+func (m *residuals) add(s *strip) {
+	s.impute()
+	weights, weighted := s.plane(s.logs[:], 0), s.plane(s.logs[:], 1)
+	apply(simd.MapMul, weights, s.counts[:], s.unstruck[:])
+	if m.kept += floats.Sum(weights[:s.length]); s.kind == poissonGaussianNoise {
+		m.addBands(s, weights[:s.length])
 	}
-	m.weights[k], m.sums[k] = m.weights[k]+weight*gain*gain, m.sums[k].plus(weight*gain, r.gap)
-	if d.kind == poissonGaussianNoise {
-		brightness := d.brightness(mean)
-		band := min(int(bands*brightness), bands-1)
-		m.inBand[band] += kept
-		m.brightness[band] += kept * brightness
-		m.whitened[band] += kept * (d.whiten(r.gap).square() + r.unseen*d.inverse[0]*d.inverse[0])
+	s.overSpreads(weights)
+	m.squares[0][0] += floats.Dot(weights[:s.length], s.unseen[:s.length])
+	for i := range s.Channels {
+		apply(simd.MapMul, weighted, weights, s.plane(s.gaps[:], i))
+		for j := range s.Channels {
+			m.squares[i][j] += floats.Dot(weighted[:s.length], s.plane(s.gaps[:], j)[:s.length])
+		}
+	}
+	gains := s.regressors[:s.padded]
+	if s.shading.word() == gainShading {
+		gains = weighted
+		s.applyWith(simd.MapAdd, gains, s.lights(), 1)
+	}
+	if s.kind != poissonNoise { // whose variance grows with the gain
+		apply(simd.MapMul, weights, weights, gains)
+	}
+	for x, k := range s.labels[:s.length] {
+		m.counts[k] += s.counts[x]
+		m.weights[k] += weights[x] * gains[x]
+		for j := range s.Channels {
+			m.sums[k][j] += weights[x] * s.gaps[j*stripLength+x]
+		}
+	}
+}
+
+// addBands takes the number of each pixel's kind that are no impulses.
+func (m *residuals) addBands(s *strip, kept []float64) {
+	s.square()
+	for x, count := range kept {
+		band := min(int(bands*s.brightness[x]), bands-1)
+		m.inBand[band] += count
+		m.brightness[band] += count * s.brightness[x]
+		m.whitened[band] += count * (s.squares[x] + s.unseen[x]*s.inverse[0]*s.inverse[0])
 	}
 }
 

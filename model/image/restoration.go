@@ -3,7 +3,6 @@ package image
 import (
 	"context"
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -69,7 +68,7 @@ func (s system) newRestoration(ctx context.Context) (r *restoration, err error) 
 
 // record estimates the pixels of a tile from the marginals of a region around it.
 func (r *restoration) record(tile region, l *likelihoods, marginals []float64) totals {
-	t, n, d := totals{}, r.noise, r.noise.density()
+	t, n := totals{}, r.noise
 	for y := tile.top; y < tile.top+tile.height; y++ {
 		for x := tile.left; x < tile.left+tile.width; x++ {
 			i, site := y*n.Width+x, (y-l.top)*l.width+x-l.left
@@ -80,8 +79,8 @@ func (r *restoration) record(tile region, l *likelihoods, marginals []float64) t
 			r.labels[i], r.errors[i] = uint8(label), uint16(math.MaxUint16*wrong+0.5)
 			t.wrong += wrong
 			t.sizes[label]++
-			if r.despeckled != nil {
-				n.quantise(r.despeckled[i*n.Channels:], d.despeckle(i, shares))
+			if r.despeckled != nil && n.missing(i) {
+				n.quantise(r.despeckled[i*n.Channels:], n.expected(i, shares))
 			}
 			if label != mode {
 				t.notMode++
@@ -92,7 +91,21 @@ func (r *restoration) record(tile region, l *likelihoods, marginals []float64) t
 			}
 		}
 	}
+	if r.despeckled != nil {
+		corner := (tile.top-l.top)*l.width + tile.left - l.left
+		n.despeckle(r.despeckled, tile, func(site int) []float64 {
+			return marginals[(corner+site/tile.width*l.width+site%tile.width)*l.States:]
+		})
+	}
 	return t
+}
+
+// expected is a pixel's mean colour, given the probability of each level.
+func (n *noise) expected(pixel int, shares []float64) (mean colour) {
+	for k, share := range shares {
+		mean = mean.plus(share, n.levels[k])
+	}
+	return n.shading.lit(mean, n.shading.light(pixel))
 }
 
 // estimate gives a pixel's label, and sets its mean if that is wanted.
@@ -103,11 +116,7 @@ func (r *restoration) estimate(pixel int, shares []float64, mode int) int {
 	case ondo.Median:
 		return numerics.Choose(shares, 0.5)
 	case ondo.Mean:
-		var mean colour
-		for k, share := range shares {
-			mean = mean.plus(share, n.levels[k])
-		}
-		n.quantise(r.means[pixel*n.Channels:], n.shading.lit(mean, n.shading.light(pixel)))
+		n.quantise(r.means[pixel*n.Channels:], n.expected(pixel, shares))
 	}
 	return mode
 }
@@ -115,19 +124,16 @@ func (r *restoration) estimate(pixel int, shares []float64, mode int) int {
 // groundState sets the most probable labels under the Potts prior, by minimum cut (Greig, Porteous and
 // Seheult 1989), or for more levels by alpha-expansion (Boykov, Veksler and Zabih 2001).
 func (n *noise) groundState(ctx context.Context, labels []uint8, r region, coupling float64) error {
-	d, logs := n.density(), make([]float64, len(n.levels))
-	problem := mincut.Potts{Width: r.width, Height: r.height, States: len(logs), Coupling: coupling}
-	last, greatest := -1, 0.0
+	problem := mincut.Potts{Width: r.width, Height: r.height, States: len(n.levels), Coupling: coupling}
+	// Sites are asked for in order, so one row is kept.
+	row := newLikelihoods(region{r.left, -1, r.width, 1}, len(n.levels))
 	problem.Cost = func(site int, label uint8) float64 {
-		i := (r.top+site/r.width)*n.Width + r.left + site%r.width
-		if n.missing(i) {
-			return 0
+		if y := r.top + site/r.width; y != row.top {
+			row.top = y
+			clear(row.Local)
+			n.likelihoods(row.region, row)
 		}
-		if site != last {
-			d.logLikelihoods(logs, n.colour(i), n.shading.light(i))
-			last, greatest = site, slices.Max(logs)
-		}
-		return min(greatest-logs[label], deepest)
+		return -float64(row.Local[site%r.width*row.States+int(label)])
 	}
 	return problem.Minimise(ctx, labels)
 }

@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/ondo-bayes/ondo/internal/numerics"
+	"github.com/ondo-bayes/ondo/internal/simd"
 )
 
 // shading is a smooth surface of light, which is about 0 on average. As a gain it multiplies every level by
@@ -46,7 +47,27 @@ func (s *shading) light(pixel int) float64 {
 		return 0
 	}
 	row := int(uint32(pixel) / uint32(s.width))
-	light := s.at(s.heights, float64(pixel-row*s.width), float64(row))
+	return s.bounded(s.at(s.heights, float64(pixel-row*s.width), float64(row)))
+}
+
+// alongRow sets the lights of a row from some column on. With no shading it leaves them.
+func (s *shading) alongRow(lights []float64, left, y int) {
+	if s == nil {
+		return
+	}
+	for x := 0; x < len(lights); {
+		// The surface is a line as far as the next node.
+		node, u, v := s.locate(float64(left+x), float64(y))
+		from := (1-v)*s.heights[node] + v*s.heights[node+s.across]
+		rise := (1-v)*s.heights[node+1] + v*s.heights[node+1+s.across] - from
+		for end := min(len(lights), x+1+int((1-u)/s.perPixel)); x < end; x++ {
+			lights[x] = s.bounded(from + u*rise)
+			u += s.perPixel
+		}
+	}
+}
+
+func (s *shading) bounded(light float64) float64 {
 	if light < leastGain-1 && s.kind == gainShading {
 		return leastGain - 1
 	}
@@ -223,43 +244,52 @@ type reading struct{ x, y, precision, light float64 }
 // readings are those of Fisher's scoring, which under Gaussian noise reaches the maximum in one step.
 func (n *noise) readings(r region, labels chain) (found []reading) {
 	const blockSide = 4
-	d := n.density()
-	for _, block := range r.split(blockSide) {
-		var precision, score, x, y float64
-		for row := block.top; row < block.top+block.height; row++ {
-			for column := block.left; column < block.left+block.width; column++ {
-				i := row*n.Width + column
-				if n.missing(i) {
-					continue
-				}
-				own, light := d.readLight(i, n.levels[labels.Row(row - r.top)[column-r.left]])
-				precision, score = precision+own, score+light
-				x, y = x+own*float64(column), y+own*float64(row)
-			}
-		}
-		if precision > 0 {
-			found = append(found, reading{x / precision, y / precision, precision, score / precision})
+	across := (r.width + blockSide - 1) / blockSide
+	found = make([]reading, across*((r.height+blockSide-1)/blockSide))
+	for s := range n.strips(r, labels.Row) {
+		precisions, scores := s.readLights()
+		for i, light := range s.lights()[:s.length] {
+			y := int(uint32(s.sites[i]) / uint32(r.width))
+			x, own := s.sites[i]-y*r.width, s.unstruck[i]*precisions[i]
+			sums := &found[y/blockSide*across+x/blockSide]
+			sums.precision, sums.light = sums.precision+own, sums.light+s.unstruck[i]*scores[i]+own*light
+			sums.x, sums.y = sums.x+own*float64(r.left+x), sums.y+own*float64(r.top+y)
 		}
 	}
-	return found
+	for i, sums := range found {
+		found[i] = reading{sums.x / sums.precision, sums.y / sums.precision, sums.precision, sums.light / sums.precision}
+	}
+	return slices.DeleteFunc(found, func(read reading) bool { return !(read.precision > 0) })
 }
 
-// readLight gives the precision of what one pixel says of its light, and that times the light that it says.
-func (d *density) readLight(pixel int, level colour) (precision, weighted float64) {
-	light := d.shading.light(pixel)
-	mean, slope := d.shading.lit(level, light), d.shading.slope(level)
-	r := d.residual(d.colour(pixel), mean)
-	if d.kind == poissonNoise {
-		for j := range d.Channels {
-			// Scoring would overshoot where next to no counts are expected.
-			variance := d.step * d.step * max(d.expectedCount(mean[j]), 0.1)
-			precision, weighted = precision+slope[j]*slope[j]/variance, weighted+slope[j]*r.gap[j]/variance
-		}
-	} else {
-		slope, spread := d.whiten(slope), d.spread(mean)
-		precision, weighted = slope.square()/spread, slope.dot(d.whiten(r.gap))/spread
+// readLights gives the information and the score of each pixel's light, if it is no impulse.
+func (s *strip) readLights() (precisions, scores []float64) {
+	s.impute()
+	precisions, scores = s.plane(s.logs[:], 0), s.plane(s.logs[:], 1)
+	clear(precisions)
+	clear(scores)
+	if s.kind != poissonNoise {
+		simd.Combine(s.whitened[:], s.whitener[:], s.gaps[:], s.Channels, s.Channels, s.padded)
 	}
-	return r.kept * precision, r.kept * (weighted + precision*light)
+	for j := range s.Channels {
+		var slopes [MaxLevels]float64
+		for k, level := range s.levels {
+			slopes[k] = s.whiten(s.shading.slope(level))[j]
+		}
+		for x, k := range s.labels[:s.length] {
+			at := j*stripLength + x
+			slope, gap := slopes[k], s.whitened[at]
+			if s.kind == poissonNoise {
+				// Scoring would overshoot where next to no counts are expected.
+				sd := s.step * math.Sqrt(max(s.expectedCount(s.means[at]), 0.1))
+				slope, gap = s.lines[k][2*j+1]/sd, s.gaps[at]/sd
+			}
+			precisions[x], scores[x] = precisions[x]+slope*slope, scores[x]+slope*gap
+		}
+	}
+	s.overSpreads(precisions)
+	s.overSpreads(scores)
+	return precisions, scores
 }
 
 // dispersion is how many times more the readings scatter than independent noise would make them. Texture and
