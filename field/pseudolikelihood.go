@@ -8,7 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/ondo-bayes/ondo/internal/numerics"
+	"github.com/ondo-bayes/ondo/internal/simd"
 )
 
 // Pseudolikelihood is the gradient and information matrix, in the terms of a [Stencil], of the log probability
@@ -36,14 +36,14 @@ func (c *WideChain) neighbourhoods() (found []neighbourhood) {
 	find := func(at int) int {
 		code := codes[c.state[at]][Rings]
 		for _, t := range c.taps {
-			code += codes[c.state[at+t.offset]][t.ring]
+			code += codes[min(c.state[at+t.offset], MaxWideStates)][t.ring]
 		}
 		i, seen := index[code]
 		if !seen {
 			i, found = len(found), append(found, neighbourhood{own: c.state[at]})
 			index[code] = i
 			for _, t := range c.taps {
-				found[i].counts[c.state[at+t.offset]][t.ring]++
+				found[i].counts[min(c.state[at+t.offset], MaxWideStates)][t.ring]++
 			}
 		}
 		return i
@@ -67,44 +67,76 @@ func (c *WideChain) neighbourhoods() (found []neighbourhood) {
 
 // Pseudolikelihood measures the chain's configuration at a stencil.
 func (c *WideChain) Pseudolikelihood(s Stencil) Pseudolikelihood {
-	terms := slices.Concat(s.Couplings, s.Bias)
-	n := len(terms)
+	q, rings, n := c.States, len(s.Couplings), len(s.Couplings)+len(s.Bias)
 	p := Pseudolikelihood{make([]float64, n), make([]float64, n*n)}
-	// It is a multinomial logistic regression, with a row of features for each state.
-	features, shares, mean := make([]float64, c.States*n), make([]float64, c.States), make([]float64, n)
-	row := func(k int) []float64 { return features[k*n:][:n] }
-	for _, seen := range c.neighbourhoods() {
-		clear(features)
-		for k := range shares {
-			for ring := range s.Couplings {
-				row(k)[ring] = float64(seen.counts[k][ring])
-			}
-			if s.Bias != nil {
-				row(k)[len(s.Couplings)+k] = 1
-			}
-			shares[k] = floats.Dot(row(k), terms)
-		}
-		numerics.Probabilities(shares)
+	// It is a multinomial logistic regression. A state's features are its counts by ring, and 1 for its own bias.
+	found := c.neighbourhoods()
+	weights, mean := stateWeights(found, s, q), make([]float64, n)
+	for i := range found {
+		seen, shares := &found[i], weights[i*q:][:q]
 		clear(mean)
-		for k, share := range shares {
-			floats.AddScaled(mean, share, row(k))
+		scale := 1 / floats.Sum(shares)
+		for k, weight := range shares {
+			p.addState(mean, seen, k, rings, scale*weight)
 		}
-		for k, share := range shares {
-			floats.Sub(row(k), mean)
-			p.inform(row(k), share*seen.sites)
+		for a, m := range mean {
+			p.gradient[a] -= seen.sites * m
+			row, scale := p.information[a*n+a:][:n-a], seen.sites*m
+			for b, other := range mean[a:][:len(row)] {
+				row[b] -= scale * other
+			}
 		}
-		floats.AddScaled(p.gradient, seen.sites, row(int(seen.own)))
+		for ring, count := range seen.counts[seen.own][:rings] {
+			p.gradient[ring] += seen.sites * float64(count)
+		}
+		if s.Bias != nil {
+			p.gradient[rings+int(seen.own)] += seen.sites
+		}
 	}
 	return p
 }
 
-// inform adds a weighted outer product to the upper triangle of the information.
-func (p Pseudolikelihood) inform(centred []float64, weight float64) {
-	const negligible = 1e-6 // beside the prior's information of 1
-	for a := 0; a < len(centred) && weight > negligible; a++ {
-		row, scale := p.information[a*len(centred):][:len(centred)], weight*centred[a]
-		for b := a; b < len(centred); b++ {
-			row[b] += scale * centred[b]
+// stateWeights gives those of every state in each neighbourhood, over that of its own.
+func stateWeights(found []neighbourhood, s Stencil, states int) []float64 {
+	const most = 500 // nats, so that their sum is finite
+	weights := make([]float64, len(found)*states)
+	for i := range found {
+		logs := weights[i*states:][:states]
+		copy(logs, s.Bias)
+		for k := range logs {
+			for ring, coupling := range s.Couplings {
+				logs[k] += coupling * float64(found[i].counts[k][ring])
+			}
+		}
+		own := logs[found[i].own]
+		for k, log := range logs {
+			logs[k] = min(log-own, most)
+		}
+	}
+	simd.Exp(weights, weights)
+	return weights
+}
+
+// addState adds a state's share of the features' mean, and of their second moment to the upper triangle of the
+// information.
+func (p Pseudolikelihood) addState(mean []float64, seen *neighbourhood, k, rings int, share float64) {
+	n, counts, weight := len(mean), seen.counts[k][:rings], share*seen.sites
+	bias := rings + k
+	if bias < n {
+		mean[bias] = share
+		p.information[bias*n+bias] += weight
+	}
+	if seen.counts[k] == [Rings]uint8{} {
+		return
+	}
+	for a, count := range counts {
+		mean[a] += share * float64(count)
+		row, scale := p.information[a*n:][:n], weight*float64(count)
+		for b := a; b < rings; b++ {
+			row[b] += scale * float64(counts[b])
+		}
+		if bias < n {
+			row[bias] += scale
 		}
 	}
 }

@@ -2,6 +2,7 @@ package field
 
 import (
 	"encoding/binary"
+	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -18,7 +19,7 @@ const (
 	// reach is how far a stencil extends from its centre.
 	reach = 2
 	// outside is the state of the frame around a lattice.
-	outside = MaxWideStates
+	outside = simd.NoNeighbour
 )
 
 // Stencil is a prior on an open lattice that is the same everywhere, and under
@@ -49,7 +50,7 @@ func Ring(dx, dy int) int { return slices.Index([]int{1, 2, 4, 5, 8}, dx*dx+dy*d
 // no edges, of which there would be twelve for each site.
 type Wide struct {
 	Width, Height, States int
-	// Local[site*States+x] is a log weight, where site is row*Width+column.
+	// Local[site*States+x] is a log weight, where site is row*Width+column. A site's greatest is 0.
 	Local []float32
 }
 
@@ -65,10 +66,23 @@ func (w *Wide) Coarser() *Wide {
 			}
 		}
 	}
+	for terms := range slices.Chunk(c.Local, c.States) {
+		relative(terms, terms, greatest(terms))
+	}
 	return c
 }
 
-// WideChain is a heat bath for a [Wide] field. It keeps each site's conditional
+// greatest is the index of the greatest of some numbers that are not positive.
+func greatest(terms []float32) uint8 {
+	// The bits of their sizes are in order, and need no branches.
+	least := uint64(math.MaxUint64)
+	for k, term := range terms {
+		least = min(least, uint64(math.Float32bits(term)<<1)<<8|uint64(k))
+	}
+	return uint8(least)
+}
+
+// WideChain is a heat bath for a [Wide] field. Unless its prior is Potts's, it keeps each site's conditional
 // log weights, so that it works only where something changes.
 type WideChain struct {
 	*Wide
@@ -76,15 +90,17 @@ type WideChain struct {
 	stride int
 	state  []uint8
 	// logits are the conditional log weights, and odds bounds each site's odds of leaving its state at beta.
-	logits, odds []float32
-	beta         float64
+	logits, odds           []float32
+	logitsKnown, oddsKnown bool
+	beta                   float64
 
-	bias [MaxWideStates]float32
-	taps []tap
+	prior Stencil
+	taps  []tap
 	// period is the least distance along a row at which sites do not interact.
 	period int
 	rng    rand.PCG
 	siteBatch
+	rows pottsRows
 }
 
 // tap is one neighbour in a stencil. Its change multiplies a site's odds of leaving by at most growth.
@@ -96,11 +112,7 @@ type tap struct {
 // NewChain starts with every site in state 0. Call [WideChain.SetPrior] before a sweep.
 func (w *Wide) NewChain(seed rand.Source) *WideChain {
 	c := &WideChain{Wide: w, stride: w.Width + 2*reach, rng: *rand.NewPCG(seed.Uint64(), seed.Uint64())}
-	sites := c.stride * (w.Height + 2*reach)
-	c.state, c.logits = slices.Repeat([]uint8{outside}, sites+8), make([]float32, sites*w.States)
-	most := max(w.Width, min(w.Width*w.Height, batchSites))
-	c.odds, c.entries, c.random = make([]float32, sites), make([]int, most), make([]uint8, w.Width+8)
-	c.weights = make([]float32, simd.RowSites(most*w.States))
+	c.state = slices.Repeat([]uint8{outside}, c.stride*(w.Height+2*reach)+rowSlack)
 	for y := range w.Height {
 		clear(c.Row(y))
 	}
@@ -124,43 +136,64 @@ func (c *WideChain) Refine(coarse *WideChain) {
 
 // SetPrior sets the prior.
 func (c *WideChain) SetPrior(s Stencil) {
-	c.taps, c.bias, c.beta, c.period = c.taps[:0], [MaxWideStates]float32{}, 0, 1
-	var total float32
+	c.setTaps(s.Scaled(1))
+	c.logitsKnown, c.rows.beta = false, 0
+}
+
+func (c *WideChain) setTaps(s Stencil) {
+	c.prior, c.taps, c.period, c.oddsKnown = s, c.taps[:0], 1, false
 	for dy := -reach; dy <= reach; dy++ {
 		for dx := -reach; dx <= reach; dx++ {
 			if ring := Ring(dx, dy); ring >= 0 && ring < len(s.Couplings) {
 				c.taps = append(c.taps, tap{offset: dy*c.stride + dx, ring: ring, coupling: float32(s.Couplings[ring])})
 				c.period = max(c.period, dx+1)
-				total += float32(s.Couplings[ring])
 			}
 		}
 	}
-	for k, term := range s.Bias {
-		c.bias[k] = float32(term)
+}
+
+// findLogits brings them up to date.
+func (c *WideChain) findLogits() {
+	if c.logitsKnown {
+		return
+	}
+	if c.logits == nil {
+		most := max(c.Width, min(c.Width*c.Height, batchSites))
+		c.logits, c.weights = make([]float32, len(c.state)*c.States), make([]float32, simd.RowSites(most*c.States))
+		c.entries, c.changing, c.random = make([]int, most), make([]uint32, most), make([]uint8, c.Width+8)
+	}
+	var total float32
+	for _, t := range c.taps {
+		total += t.coupling
 	}
 	for y := range c.Height {
-		c.resetLogits(y, s, total)
+		c.resetLogits(y, total)
 	}
+	c.logitsKnown, c.oddsKnown = true, false
 }
 
 // resetLogits computes those of one row. total is the sum of the taps' couplings.
-func (c *WideChain) resetLogits(y int, s Stencil, total float32) {
-	q, first := c.States, c.first(y)
+func (c *WideChain) resetLogits(y int, total float32) {
+	q, first, state := c.States, c.first(y), c.state
 	logits := c.logits[first*q:][:c.Width*q]
 	copy(logits, c.Local[y*c.Width*q:])
-	for k, term := range c.bias[:len(s.Bias)] {
+	for k, term := range c.prior.Bias {
 		for i := k; i < len(logits); i += q {
-			logits[i] += term
+			logits[i] += float32(term)
 		}
 	}
 	for x, own := range c.Row(y) {
-		if len(s.Couplings) > 1 && c.uniform(first+x) {
-			logits[x*q+int(own)] += total
+		site := logits[x*q:][:q]
+		site[own] += total
+		if len(c.prior.Couplings) > 1 && c.uniform(first+x) {
 			continue
 		}
+		// Most neighbours agree, and adding those one by one would wait on memory.
 		for _, t := range c.taps {
-			if k := c.state[first+x+t.offset]; k != outside {
-				logits[x*q+int(k)] += t.coupling
+			if k := state[first+x+t.offset]; k != own {
+				if site[own] -= t.coupling; k != outside {
+					site[k] += t.coupling
+				}
 			}
 		}
 	}
@@ -169,11 +202,9 @@ func (c *WideChain) resetLogits(y int, s Stencil, total float32) {
 // Scale multiplies the prior, at far less cost than setting it anew.
 func (c *WideChain) Scale(factor float64) {
 	by, length := float32(factor), c.Width*c.States
-	for i := range c.taps {
-		c.taps[i].coupling *= by
-	}
-	for k := range c.bias {
-		c.bias[k] *= by
+	c.setTaps(c.prior.Scaled(factor))
+	if !c.logitsKnown {
+		return
 	}
 	for y := range c.Height {
 		logits := c.logits[c.first(y)*c.States:][:length]
@@ -181,7 +212,6 @@ func (c *WideChain) Scale(factor float64) {
 			logits[i] = local + by*(logits[i]-local)
 		}
 	}
-	c.beta = 0
 }
 
 // uniform reports whether the whole square around a site is in one state.
@@ -197,12 +227,16 @@ func (c *WideChain) uniform(at int) bool {
 // LogWeights gives the local terms and the prior's log weight of the columns from
 // `from` below `to` in one row. A pair counts half for each of its sites.
 func (c *WideChain) LogWeights(y, from, to int) (local, prior float64) {
+	c.findLogits()
 	q := c.States
 	locals, logits, row := c.Local[y*c.Width*q:], c.logits[c.first(y)*q:], c.Row(y)
 	for x := from; x < to; x++ {
 		at := x*q + int(row[x])
 		local += float64(locals[at])
-		prior += float64(logits[at] - locals[at] + c.bias[row[x]])
+		prior += float64(logits[at] - locals[at])
+		if c.prior.Bias != nil {
+			prior += c.prior.Bias[row[x]]
+		}
 	}
 	return local, prior / 2
 }

@@ -20,8 +20,9 @@ func listWide(t *testing.T, w *Wide, s Stencil) *Field {
 			}
 		}
 		for k := range w.States {
-			spec.Local = append(spec.Local, float64(w.Local[b*w.States+k])+s.Bias[k])
+			spec.Local = append(spec.Local, float64(w.Local[b*w.States+k]))
 		}
+		floats.Add(spec.Local[b*w.States:][:len(s.Bias)], s.Bias)
 	}
 	spec.Graph, _ = NewGraph(sites, edges)
 	f, err := New(spec)
@@ -33,18 +34,21 @@ func listWide(t *testing.T, w *Wide, s Stencil) *Field {
 
 func TestWideChainMatchesEnumeration(t *testing.T) {
 	for _, c := range []struct {
-		width, height int
-		beta, spread  float64
+		width, height, states int
+		beta, spread          float64
 		Stencil
 	}{
-		{4, 4, 1, 1, Stencil{[]float64{0.7}, []float64{0, 0}}},
-		{9, 2, 0.6, 1, Stencil{[]float64{0.9, 0.5, -0.2, -0.1, 0.1}, []float64{0.2, -0.1}}},
-		{3, 3, 1.3, 1, Stencil{[]float64{0.5, 0.3, -0.2, 0.1, -0.3}, []float64{0.3, 0, -0.3}}},
+		{4, 4, 2, 1, 1, Stencil{[]float64{0.7}, []float64{0, 0}}},
+		{9, 2, 2, 0.6, 1, Stencil{[]float64{0.9, 0.5, -0.2, -0.1, 0.1}, []float64{0.2, -0.1}}},
+		{3, 3, 3, 1.3, 1, Stencil{[]float64{0.5, 0.3, -0.2, 0.1, -0.3}, []float64{0.3, 0, -0.3}}},
+		// These are swept by rows.
+		{5, 3, 2, 0.8, 1, Stencil{[]float64{0.7}, nil}},
+		{3, 2, 5, 1.2, 1, Stencil{[]float64{0.9}, nil}},
 		// Most sites here are passed over by their prefixes.
-		{10, 1, 1, 5, Stencil{[]float64{1, 0, 0.5}, []float64{0, 0, 0}}},
+		{10, 1, 3, 1, 5, Stencil{[]float64{1, 0, 0.5}, []float64{0, 0, 0}}},
 	} {
 		rng := rand.New(rand.NewPCG(1, 2))
-		w := &Wide{Width: c.width, Height: c.height, States: len(c.Bias)}
+		w := &Wide{Width: c.width, Height: c.height, States: c.states}
 		for range c.width * c.height * w.States {
 			w.Local = append(w.Local, float32(c.spread*rng.NormFloat64()))
 		}

@@ -20,6 +20,11 @@ var leastOdds = func() (table [prefixes]uint32) {
 	return table
 }()
 
+// mayLeave is 1 if a site with such odds may leave its state, and otherwise 0.
+func mayLeave(prefix uint8, odds float32) int {
+	return int((leastOdds[prefix] - 1 - math.Float32bits(odds)) >> 31)
+}
+
 // batchSites is about how many sites are tested for one call of the vector exponential.
 const batchSites = 256
 
@@ -27,15 +32,22 @@ const batchSites = 256
 type siteBatch struct {
 	// entries has each site's index times prefixes, plus its prefix.
 	entries []int
-	random  []uint8
-	weights []float32
+	// changing has indices of entries.
+	changing []uint32
+	random   []uint8
+	weights  []float32
 }
 
 // HeatBath draws each site in turn from its distribution given the others. beta, which is positive, multiplies
 // the local terms and the prior alike.
 func (c *WideChain) HeatBath(beta float64) {
-	if beta != c.beta {
-		c.setBeta(beta)
+	c.beta, c.oddsKnown = beta, c.oddsKnown && beta == c.beta
+	if strength, isPotts := c.strength(beta); isPotts {
+		c.sweepRows(strength)
+		return
+	}
+	if c.findLogits(); !c.oddsKnown {
+		c.forgetOdds()
 	}
 	// Sites that are a period apart each way do not interact. A band of rows stays in the cache.
 	period := c.period
@@ -51,14 +63,15 @@ func (c *WideChain) HeatBath(beta float64) {
 	}
 }
 
-// setBeta forgets the bounds on the odds.
-func (c *WideChain) setBeta(beta float64) {
-	c.beta = beta
+func (c *WideChain) forgetOdds() {
+	if c.oddsKnown = true; c.odds == nil {
+		c.odds = make([]float32, len(c.state))
+	}
 	for i := range c.odds {
 		c.odds[i] = math.MaxFloat32
 	}
 	for i, t := range c.taps {
-		c.taps[i].growth = float32(math.Exp(2 * beta * math.Abs(float64(t.coupling))))
+		c.taps[i].growth = float32(math.Exp(2 * c.beta * math.Abs(float64(t.coupling))))
 	}
 }
 
@@ -72,7 +85,7 @@ func (c *WideChain) screen(entries []int, first, end int) (count int) {
 	at := first
 	for _, prefix := range random {
 		entries[count] = at*prefixes + int(prefix)
-		count += int((leastOdds[prefix] - 1 - math.Float32bits(odds[at])) >> 31)
+		count += mayLeave(prefix, odds[at])
 		at += period
 	}
 	return count
@@ -86,19 +99,26 @@ func (c *WideChain) draw(entries []int) {
 		relative(weights[i*q:], c.logits[at*q:][:q], c.state[at])
 	}
 	c.exponentiate(len(entries))
+	// The sites that may still change are listed first, as a branch here would often be mispredicted.
+	count := 0
 	for i, entry := range entries {
-		at, prefix, others := int(uint(entry)/prefixes), uint8(entry), weights[i*q:][:q]
+		at, others := int(uint(entry)/prefixes), weights[i*q:][:q]
 		others[c.state[at]] = 0
-		odds := total(others)
-		if c.odds[at] = odds; math.Float32bits(odds) >= leastOdds[prefix] {
-			c.choose(at, prefix, others, odds)
-		}
+		c.odds[at], c.changing[count] = total(others), uint32(i)
+		count += mayLeave(uint8(entry), c.odds[at])
+	}
+	for _, i := range c.changing[:count] {
+		at := entries[i] / prefixes
+		c.choose(at, uint8(entries[i]), weights[int(i)*q:][:q], c.odds[at])
 	}
 }
 
 // relative sets log weights less that of a site's own state.
 func relative(dst, logits []float32, own uint8) {
 	mine, dst := logits[own], dst[:len(logits)]
+	for ; len(logits) >= 4 && len(dst) >= 4; dst, logits = dst[4:], logits[4:] {
+		dst[0], dst[1], dst[2], dst[3] = logits[0]-mine, logits[1]-mine, logits[2]-mine, logits[3]-mine
+	}
 	for k, logit := range logits {
 		dst[k] = logit - mine
 	}
@@ -112,6 +132,9 @@ func (c *WideChain) exponentiate(sites int) {
 }
 
 func total(weights []float32) (sum float32) {
+	for ; len(weights) >= 4; weights = weights[4:] {
+		sum += (weights[0] + weights[1]) + (weights[2] + weights[3])
+	}
 	for _, weight := range weights {
 		sum += weight
 	}
@@ -147,6 +170,7 @@ func (c *WideChain) move(at int, state uint8) {
 // given the others, at the last sweep's beta. Their average is the marginal, with far
 // less noise than counts have.
 func (c *WideChain) AddConditionals(sums []float64) {
+	c.findLogits()
 	q := c.States
 	for y := range c.Height {
 		logits, row := c.logits[c.first(y)*q:], sums[y*c.Width*q:]

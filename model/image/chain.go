@@ -98,11 +98,25 @@ func (c chain) measure(ctx context.Context, beta float64, sweeps int, part regio
 	return marginals, weight
 }
 
-// agreements counts the neighbours that agree, under a Potts prior with a positive coupling.
-func (c chain) agreements(coupling float64) (count float64) {
+// agreements counts the nearest neighbours that agree.
+func (c chain) agreements() float64 {
+	count := 0
 	for y := range c.Height {
-		_, prior := c.LogWeights(y, 0, c.Width)
-		count += prior / coupling
+		row := c.Row(y)
+		count += equal(row[1:], row)
+		if y > 0 {
+			count += equal(row, c.Row(y-1))
+		}
+	}
+	return float64(count)
+}
+
+// equal counts the places at which two rows agree.
+func equal(row, other []uint8) (count int) {
+	for x, k := range row {
+		if k == other[x] {
+			count++
+		}
 	}
 	return count
 }

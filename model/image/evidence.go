@@ -69,7 +69,7 @@ func (s *patches) matchAgreement(joint bool, steps int) float64 {
 				p.labels.sweep(1, localSweeps)
 			}
 			chains[i].Cluster(coupling)
-			posterior[i], prior[i] = p.labels.agreements(coupling), chains[i].LogLikelihood()
+			posterior[i], prior[i] = p.labels.agreements(), chains[i].LogLikelihood()
 		})
 		if s.noise.tabled() || step%8 == 0 { // without a table it costs many sweeps
 			s.fitNoise()
@@ -107,7 +107,7 @@ func (s system) logEvidence(ctx context.Context, runs, steps int, o ondo.Options
 			posterior.SetPrior(potts(now))
 			posterior.sweep(beta, 2)
 			prior.Cluster(beta * now)
-			logs[run] += (posterior.agreements(now) - prior.LogLikelihood()) * beta * coupling / float64(2*steps)
+			logs[run] += (posterior.agreements() - prior.LogLikelihood()) * beta * coupling / float64(2*steps)
 		}
 	})
 	return logs

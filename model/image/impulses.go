@@ -29,14 +29,19 @@ func (p *impulses) rate() float64 { return floats.Sum(p[:]) }
 
 func (m *model) impulseClass(c colour) (class int) {
 	for _, sample := range c[:m.Channels] {
-		switch sample {
-		case m.low:
-			class += classBase
-		case m.high:
-			class++
-		}
+		class += m.channelClass(sample)
 	}
 	return class
+}
+
+func (m *model) channelClass(sample float64) int {
+	switch sample {
+	case m.low:
+		return classBase
+	case m.high:
+		return 1
+	}
+	return between
 }
 
 func (m *model) impulseClasses() (classes []int) {
@@ -96,7 +101,7 @@ func (n *noise) strikes(r region, labels chain) (s strikes) {
 		part.findUnstruck()
 		for x, site := range part.sites[:part.length] {
 			chances[site], usual[site] = 1-part.unstruck[x], part.unstruck[x]
-			if n.impulseClass(part.at(&part.samples, x)) != between {
+			if part.classes[x] != between {
 				usual[site] = beside
 			}
 		}

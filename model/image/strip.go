@@ -23,8 +23,9 @@ type strip struct {
 	samples [3 * stripLength]float64
 	// regressors has a plane of ones and one of lights, in which a level's mean is linear.
 	regressors [2 * stripLength]float64
-	// clippedAt lists the pixels that are clipped, and struck has each one's entry of [density.struck].
+	// clippedAt lists the pixels that are clipped. struck has the entry of [density.struck] for each one's class.
 	clippedAt []int
+	classes   [stripLength]int
 	struck    [stripLength]float64
 
 	// These depend on the level that each pixel is taken to have.
@@ -121,8 +122,17 @@ func (s *strip) classify() {
 			}
 		}
 	}
-	for x := 0; x < s.length && s.impulses != nil; x++ {
-		s.struck[x] = s.density.struck[s.impulseClass(s.at(&s.samples, x))]
+	if s.impulses == nil {
+		return
+	}
+	clear(s.classes[:])
+	for j := range s.Channels {
+		for x, sample := range s.samples[j*stripLength:][:s.length] {
+			s.classes[x] += s.channelClass(sample)
+		}
+	}
+	for x, class := range s.classes[:s.length] {
+		s.struck[x] = s.density.struck[class]
 	}
 }
 
