@@ -111,6 +111,33 @@ func (c chain) agreements() float64 {
 	return float64(count)
 }
 
+// boundaries counts the nearest neighbours that differ, but not those beside a lone pixel, which may be noise.
+func (c chain) boundaries() (count int) {
+	across := func(a, b, c, d uint8) {
+		if b != c && a == b && c == d {
+			count++
+		}
+	}
+	for y := 3; y < c.Height; y++ {
+		first, second, third, row := c.Row(y-3), c.Row(y-2), c.Row(y-1), c.Row(y)
+		for x := 3; x < c.Width; x++ {
+			across(row[x-3], row[x-2], row[x-1], row[x])
+			across(first[x], second[x], third[x], row[x])
+		}
+	}
+	return count
+}
+
+// sizes counts each level's pixels in a part of the chain's region.
+func (c chain) sizes(part region) (sizes [MaxLevels]int) {
+	for y := range part.height {
+		for _, k := range c.Row(part.top + y)[part.left:][:part.width] {
+			sizes[k]++
+		}
+	}
+	return sizes
+}
+
 // equal counts the places at which two rows agree.
 func equal(row, other []uint8) (count int) {
 	for x, k := range row {

@@ -69,12 +69,13 @@ func (c noiseChoice) withLevels(ctx context.Context, r rival, t task) noiseChoic
 }
 
 // orUnshaded weighs shading again, against a full search for levels, if its lead is less than its price or came
-// from a few patches. It may then stand in for a faint region that the quick search among forms did not find.
+// from a few patches. It may then stand in for a faint region that the quick search among forms did not find,
+// unless there is no level to spare for one.
 func (c noiseChoice) orUnshaded(ctx context.Context, t task) noiseChoice {
 	first := c.rivals[0]
 	without := form{first.form.noise, noShading, first.impulses}
 	at := slices.IndexFunc(c.rivals, func(r rival) bool { return r.form == without })
-	if at <= 0 || ctx.Err() != nil {
+	if at <= 0 || ctx.Err() != nil || len(c.chosen.noise.levels) >= usualMost {
 		return c
 	}
 	lead := c.rivals[at].freeEnergy() - first.freeEnergy()
@@ -191,11 +192,23 @@ func levelCandidates(ctx context.Context, n *noise, regions []region, t task) (f
 			found = slices.Insert(found, 0, s.continued(prior, 2*measureEvery))
 			found[0].mingled = cost < 0
 		}
-		if len(n.levels) <= t.fewest || ctx.Err() != nil {
+		// Flips under slight noise are looked for among the fewest levels, however badly those predict.
+		mayRound := n.shading == nil && t.mayFlip()
+		if len(n.levels) <= t.fewest || ctx.Err() != nil || !mayRound && tooFew(found) {
 			return found
 		}
 		s.merge(counts, searchCoupling)
 	}
+}
+
+// tooFew reports whether the last merger, of levels that were not mingled, lost so much that no further one
+// could be chosen.
+func tooFew(found []candidate) bool {
+	if len(found) < 2 || found[1].mingled {
+		return false
+	}
+	loss := found[1].elpd.minus(found[0].elpd)
+	return loss.Value > parameterPrice(found[0].noise.Channels, found[0].noise.seen)+farBehind*loss.SE
 }
 
 // seedLevels picks colours of small blocks, each as far as can be from those before it,

@@ -100,7 +100,7 @@ func (s *patches) afresh(prior field.Stencil, runs, sweeps int, unbiased bool) c
 			c := startChain(p.Wide, prior, 1, s.options.Stream("score", i*runs+run))
 			own[run], _ = c.measure(s.ctx, 1, sweeps, region{})
 		}
-		together := p.elpd(average(own))
+		together := p.elpd(average(make([]float64, len(p.Local)), own))
 		if unbiased {
 			floats.Scale(float64(runs)/float64(runs-1), together)
 			for _, marginals := range own {

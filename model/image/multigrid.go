@@ -31,8 +31,9 @@ const tileSide, margin = 320, 16
 func (Multigrid) Start(ctx context.Context, s ondo.System, o ondo.Options) (ondo.Sampler, error) {
 	r, err := s.(system).newRestoration(ctx)
 	// Stiff boundaries move slowly, so that many short runs are worth more than a few long ones.
-	const pixelsInAll, fewestRuns, mostRuns = 4e6, 8, 24
-	runs := min(max(pixelsInAll/len(r.labels), fewestRuns), mostRuns)
+	// A run's cost is in its pixels and, past a few, its levels.
+	const termsInAll, fewLevels, fewestRuns, mostRuns = 12e6, 3, 8, 24
+	runs := min(max(termsInAll/len(r.labels)/max(fewLevels, len(r.noise.levels)), fewestRuns), mostRuns)
 	return &sampler{system: r.system, restored: r, runs: runs, options: o}, err
 }
 
@@ -103,23 +104,32 @@ func (s *sampler) sampleTile(ctx context.Context, index int, tile region, sweeps
 	if ctx.Err() != nil {
 		return totals{}
 	}
-	marginals, runs := average(own), float64(s.runs)
-	t := s.restored.record(tile, l, marginals)
-	for run, w := range weights {
-		var overlap float64
-		for y := range inner.height {
-			from, length := ((inner.top+y)*l.width+inner.left)*l.States, inner.width*l.States
-			mine := own[run][from:][:length]
-			overlap += (runs*floats.Dot(mine, marginals[from:][:length]) - floats.Dot(mine, mine)) / (runs - 1)
+	const bandRows = 32
+	marginals, runs := make([]float64, len(l.Local)), float64(s.runs)
+	parts := make([]totals, (tile.height+bandRows-1)/bandRows)
+	parallel.For(s.options.Threads, len(parts), func(_, i int) {
+		band := region{tile.left, tile.top + i*bandRows, tile.width, min(bandRows, tile.height-i*bandRows)}
+		overlaps := make([]float64, s.runs)
+		for y := band.top - l.top; y < band.top-l.top+band.height; y++ {
+			from, length := (y*l.width+inner.left)*l.States, inner.width*l.States
+			rows := lists.Map(own, func(run []float64) []float64 { return run[from:][:length] })
+			mean := average(marginals[from:][:length], rows)
+			for run, mine := range rows {
+				overlaps[run] += (runs*floats.Dot(mine, mean) - floats.Dot(mine, mine)) / (runs - 1)
+			}
 		}
-		t.overlaps = append(t.overlaps, overlap)
+		parts[i] = s.restored.record(band, l, marginals)
+		parts[i].overlaps = overlaps
+	})
+	t := sum(parts)
+	for _, w := range weights {
 		t.logMeans, t.logVariances = append(t.logMeans, w.Mean), append(t.logVariances, w.Variance)
 	}
 	return t
 }
 
-func average(runs [][]float64) []float64 {
-	mean := make([]float64, len(runs[0]))
+// average adds the mean of some runs to zeros, and returns them.
+func average(mean []float64, runs [][]float64) []float64 {
 	for _, run := range runs {
 		floats.AddScaled(mean, 1/float64(len(runs)), run)
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/field"
+	"github.com/ondo-bayes/ondo/internal/lists"
 	"github.com/ondo-bayes/ondo/internal/parallel"
 )
 
@@ -114,6 +115,35 @@ func (s *patches) each(do func(i int, p *patch)) {
 // restart labels every patch afresh.
 func (s *patches) restart(prior field.Stencil) {
 	s.each(func(_ int, p *patch) { p.labels = startChain(p.Wide, prior, 1, p.rng) })
+}
+
+// thinned keeps an even share of the patches' quarters, if they have more boundaries than a prior needs. It is
+// those that tell of the prior, and that cost time. Each level keeps the quarter that has most of it.
+func (s *patches) thinned() *patches {
+	const enough = 6000 // pairs of pixels across a boundary
+	var quarters []region
+	var richest, most [MaxLevels]int
+	boundaries := 0
+	for _, p := range s.all {
+		boundaries += p.labels.boundaries()
+		for _, q := range (region{0, 0, p.width, p.height}).split(patchSide / 2) {
+			for k, size := range p.labels.sizes(q) {
+				if size > most[k] {
+					richest[k], most[k] = len(quarters), size
+				}
+			}
+			quarters = append(quarters, region{p.left + q.left, p.top + q.top, q.width, q.height})
+		}
+	}
+	if 2*boundaries < 3*enough {
+		return s
+	}
+	kept := append(lists.Scatter(len(quarters), 1+len(quarters)*enough/boundaries), richest[:len(s.noise.levels)]...)
+	slices.Sort(kept)
+	regions := lists.Map(slices.Compact(kept), func(i int) region { return quarters[i] })
+	thinned := newPatches(s.ctx, s.noise.clone(), regions, s.options)
+	thinned.restart(potts(searchCoupling))
+	return thinned
 }
 
 func (s *patches) sample(prior field.Stencil, sweeps int) {

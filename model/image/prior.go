@@ -41,17 +41,33 @@ func (s *patches) choosePrior(t task) []candidate {
 		s.restart(potts(searchCoupling))
 		coupling = s.matchAgreement(t.Tuning == ondo.Joint, finalMatchSteps)
 	default:
-		return s.crossValidate(t.priorKind)
+		return s.crossValidateThinned(t.priorKind)
 	}
 	return []candidate{{prior: potts(coupling), noise: s.noise}}
 }
 
 // A prior that is farBehind standard errors behind another will not catch up by being scaled, or weighed again.
-const farBehind = 4
+// One that is farAhead leads by more than the bias of few runs could give it.
+const farBehind, farAhead = 4, 10
+
+// crossValidateThinned chooses the prior on as few pixels as will do. The noise needs them all, since a
+// photograph's differs from place to place.
+func (s *patches) crossValidateThinned(kind string) []candidate {
+	const steps, sweeps = 3, 3
+	if s.restart(potts(searchCoupling)); s.ctx.Err() != nil {
+		return nil
+	}
+	thinned := s.thinned()
+	tried := thinned.crossValidate(kind)
+	if thinned != s {
+		s.setNoise(tried[0].noise)
+		s.settleNoise(tried[0].prior, steps, sweeps)
+	}
+	return tried
+}
 
 // crossValidate fits each prior of the kind allowed, and scales it to predict best.
 func (s *patches) crossValidate(kind string) (tried []candidate) {
-	s.restart(potts(searchCoupling))
 	var firsts []candidate
 	if kind != widePrior {
 		firsts = append(firsts, s.try(s.fitPrior(potts(searchCoupling), pottsSteps)))
@@ -141,7 +157,9 @@ func (s *patches) withRagged(tried []candidate, smooth candidate) []candidate {
 	s.setNoise(smooth.noise.clone())
 	weaker := potts(min(0.85*smooth.prior.Couplings[0], 1.1*critical(len(s.noise.levels))))
 	s.settleNoise(weaker, 5, localSweeps)
-	if behind := smooth.elpd.minus(s.continued(weaker, 6*measureEvery).elpd); behind.Value > 2*behind.SE {
+	rough := s.continued(weaker, 6*measureEvery).elpd
+	if behind, lead := smooth.elpd.minus(rough), tried[0].elpd.minus(rough); behind.Value > 2*behind.SE ||
+		lead.Value > farAhead*lead.SE {
 		return tried
 	}
 	ragged := s.try(potts(s.matchAgreement(false, trialMatchSteps)))
@@ -155,7 +173,7 @@ func (s *patches) withRagged(tried []candidate, smooth candidate) []candidate {
 // their errors and little in their predictions, so a close contest is weighed again, without the bias that
 // favours the first.
 func (s *patches) beats(a, b candidate) bool {
-	const farAhead, runs, updatesEach, longest = 10, 4, 2e6, 150
+	const runs, updatesEach, longest = 4, 2e6, 150
 	lead := a.elpd.minus(b.elpd)
 	if -farBehind*lead.SE < lead.Value && lead.Value < farAhead*lead.SE {
 		sweeps := min(max(updatesEach/s.noise.whole().area(), 4*measureEvery), longest)
