@@ -7,6 +7,8 @@ import (
 	"maps"
 	"math"
 	"slices"
+
+	"github.com/ondo-bayes/ondo/internal/lists"
 )
 
 // Ending is a column's posterior after some rows: all that forecasts and new rows need.
@@ -29,25 +31,42 @@ type Particle struct {
 	// LevelJumps and SlopeJumps are the mean squares that a forecast expects of a shift.
 	LevelJumps float64 `json:"level_jumps"`
 	SlopeJumps float64 `json:"slope_jumps"`
+	// Widening, unless 0, multiplies the variance of a forecast under heavy tails.
+	Widening float64 `json:"widening,omitempty"`
 
 	filter *filter
 	// shifted is the new row, from 1, of its latest shift, or 0.
 	shifted int
 }
 
-func (s *search) newParticle(d draw, parts *parts, weight float64) *Particle {
+func (post *Posterior) newParticle(d draw, weight float64) *Particle {
 	// Shifts to come are like those that were seen, and like one more that would only just have been.
 	const justSeen = 2
-	p, next := &Particle{Model: d.Model, Weight: weight, filter: parts.last}, parts.last.clone()
+	s, run := post.search, newPass(&d.Model, d.setting)
+	var squares []float64
+	s.filter(run, &d.Form, s.len(), func(_ int, predictions []prediction) {
+		for i := range predictions {
+			if now := &predictions[i]; now.precision > 0 && d.Form.Tails > 0 {
+				squares = append(squares, now.square)
+			}
+		}
+	})
+	p, next := &Particle{Model: d.Model, Weight: weight, filter: run.filter}, run.filter.clone()
+	if squares != nil {
+		p.Widening = p.seenWidening(squares)
+	}
 	next.predict(1)
 	_, variance := next.expect(p.wavesAt(s.times[s.len()-1] + 1))
-	count := float64(1 + d.shifts)
-	p.LevelJumps = justSeen * justSeen * variance / count
-	for _, row := range slices.Sorted(maps.Keys(parts.jumps)) {
-		j := parts.jumps[row]
-		p.LevelJumps, p.SlopeJumps = p.LevelJumps+j.level*j.level/count, p.SlopeJumps+j.slope*j.slope/count
+	shifts := lists.Count(d.own.changes[Shifts], func(c change) bool { return c.effects[d.own.index] != effect{} })
+	count := float64(1 + shifts)
+	if p.LevelJumps = justSeen * justSeen * variance / count; shifts > 0 {
+		jumps := post.partsOf(d.own, d.fit).jumps
+		for _, row := range slices.Sorted(maps.Keys(jumps)) {
+			j := jumps[row]
+			p.LevelJumps, p.SlopeJumps = p.LevelJumps+j.level*j.level/count, p.SlopeJumps+j.slope*j.slope/count
+		}
 	}
-	p.Rate = (float64(d.shifts) + 1/(1+rarity[Shifts])) / s.span()
+	p.Rate = (float64(shifts) + 1/(1+rarity[Shifts])) / s.span()
 	if s.Rate > 0 {
 		p.Rate = s.Rate * float64(s.places) / s.span()
 	}
@@ -55,7 +74,7 @@ func (s *search) newParticle(d draw, parts *parts, weight float64) *Particle {
 		p.Sloped = math.Exp(logSlope)
 	}
 	if !d.IsBinary() {
-		p.Outliers = outlierShare(d.outliers, s.len())
+		p.Outliers = outlierShare(len(d.fit.outliers), s.len())
 	}
 	return p
 }

@@ -17,12 +17,14 @@ import (
 type draw struct {
 	Model
 	*setting
-	shifts, outliers int
+	// own and fit are what it was drawn about.
+	own *problem
+	fit *fit
 }
 
 // draws are stratified and in antithetic pairs, so that a few go far. Long series get fewer, down to the mode alone:
-// their hyperparameters are well known.
-func (p *Posterior) draws(column int) []draw {
+// their hyperparameters are well known. The probabilities of the scenarios and forms are raised to a power.
+func (p *Posterior) draws(column int, power float64) []draw {
 	const mostPairs, work = 12, 3e7
 	s, candidates := p.search, p.candidates(column)
 	rowCost := cost(candidates[0].fit.dynamics().shape)
@@ -30,7 +32,9 @@ func (p *Posterior) draws(column int) []draw {
 	if pairs == 0 {
 		return []draw{p.mode(column)}
 	}
-	shares, rng := lists.Map(candidates, func(c candidate) float64 { return c.share }), rand.New(rand.NewPCG(1, 1))
+	shares := lists.Map(candidates, func(c candidate) float64 { return math.Pow(c.share, power) })
+	floats.Scale(1/floats.Sum(shares), shares)
+	rng := rand.New(rand.NewPCG(1, 1))
 	var draws []draw
 	for pair := range pairs {
 		c := candidates[numerics.Choose(shares, (float64(pair)+0.5)/float64(pairs))]
@@ -40,7 +44,7 @@ func (p *Posterior) draws(column int) []draw {
 			floats.Scale(-1, normals)
 			moved := *own.problem
 			moved.changes = c.changes.drawn(len(draws), 2*pairs)
-			draws = append(draws, moved.newDraw(c.fit, own.drawHypers(c.fit, normals, top)))
+			draws = append(draws, draw{own.drawHypers(c.fit, normals, top), moved.setting(c.fit), own.problem, c.fit})
 		}
 	}
 	return draws
@@ -48,12 +52,7 @@ func (p *Posterior) draws(column int) []draw {
 
 func (p *Posterior) mode(column int) draw {
 	own := p.scenarios[0].pools[column]
-	return own.newDraw(own.best, own.best.Model)
-}
-
-func (p *problem) newDraw(f *fit, m Model) draw {
-	shifts := lists.Count(p.changes[Shifts], func(c change) bool { return c.effects[p.index] != effect{} })
-	return draw{m, p.setting(f), shifts, len(f.outliers)}
+	return draw{own.best.Model, own.setting(own.best), own.problem, own.best}
 }
 
 // drawHypers turns standard normal numbers into hyperparameters. A variance's posterior falls far faster on one side
@@ -140,19 +139,27 @@ func (p *Posterior) Summarise(ctx context.Context, column int) Summary {
 			summary.Seasons = append(summary.Seasons, own.best.seasonOf(best, summary.Best.Mean, season))
 		}
 	}
-	draws := p.draws(column)
+	draws := p.draws(column, 1)
 	for _, d := range draws {
-		parts := best
-		if len(draws) > 1 {
-			parts = s.smoothParts(&d.Model, d.setting)
-			summary.Paths = append(summary.Paths, d.path(parts))
-		} else {
+		if len(draws) == 1 {
 			summary.Paths = []Path{summary.Best}
+		} else {
+			summary.Paths = append(summary.Paths, d.path(s.smoothParts(&d.Model, d.setting)))
 		}
-		summary.Ending.Particles = append(summary.Ending.Particles, s.newParticle(d, parts, 1/float64(len(draws))))
+		if ctx.Err() != nil {
+			break
+		}
+	}
+	draws = p.draws(column, forecastPower)
+	for _, d := range draws {
+		summary.Ending.Particles = append(summary.Ending.Particles, p.newParticle(d, 1/float64(len(draws))))
 		if ctx.Err() != nil {
 			break
 		}
 	}
 	return summary
 }
+
+// forecastPower tempers the rivals' probabilities in forecasts. None of them is true of a real series, and the
+// posterior then settles on one faster than its forecasts deserve.
+const forecastPower = 0.5

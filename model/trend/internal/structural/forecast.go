@@ -52,7 +52,9 @@ func (e *Ending) outlying() (share float64) {
 // appendComponents adds the predictions with no shift in so many steps, and with some.
 func (p *Particle) appendComponents(mixture []component, f *filter, time, steps float64) []component {
 	mean, variance := f.expect(p.wavesAt(time))
-	if f.tails > 0 {
+	if p.Widening > 0 {
+		variance *= p.Widening
+	} else if f.tails > 0 {
 		variance *= p.widening()
 	}
 	expected := p.Rate * steps
@@ -67,6 +69,16 @@ func (p *Particle) appendComponents(mixture []component, f *filter, time, steps 
 // also the variance of t, to which sums of them tend.
 func (p *Particle) widening() float64 {
 	return math.Pow(distuv.StudentsT{Sigma: 1, Nu: p.Form.Tails}.Quantile(1-tail)/distuv.UnitNormal.Quantile(1-tail), 2)
+}
+
+// seenWidening moves that towards what would have covered 95% of the past errors, given their standardised squares.
+// Only a few degrees of freedom are tried, whose intervals differ by a factor of up to three.
+func (p *Particle) seenWidening(squares []float64) float64 {
+	// The form counts for as many rows as put one outside the interval.
+	weight := float64(len(squares)) / (float64(len(squares)) + 1/(2*tail))
+	seen := numerics.Quantile(lists.Thin(squares, sampledRows), 1-2*tail)
+	seen /= math.Pow(distuv.UnitNormal.Quantile(1-tail), 2)
+	return math.Pow(seen, weight) * math.Pow(p.widening(), 1-weight)
 }
 
 // tail is the probability on each side of an interval.

@@ -50,7 +50,8 @@ type Form struct {
 }
 
 // logPrior gives a half to nothing's wandering between changes, and otherwise makes each part as likely as not, and
-// each further lag half as likely. Heavy tails and a wandering variance get a quarter each.
+// each further lag, or doubling of the usual harmonics, half as likely. Heavy tails and a wandering variance get a
+// quarter each.
 func (f *Form) logPrior(c *column) float64 {
 	// Were the parts independent, these would be the chances of one choice of them, and of a static one.
 	const each, static = 1.0 / 20, 2.0 / 20
@@ -75,7 +76,7 @@ func (f *Form) logPrior(c *column) float64 {
 	log := math.Log(chance / 2)
 	for _, s := range f.Seasons {
 		if s.Period > 0 {
-			log += s.LogPrior - math.Ln2
+			log += s.LogPrior - math.Ln2 - math.Log(max(1, float64(s.Harmonics)/usualHarmonics))
 		}
 	}
 	return log

@@ -65,11 +65,39 @@ func (p *problem) admitted(form Form) Form {
 	return form
 }
 
+// find gives the fit of a form, or nil.
+func (p *pool) find(form Form) *fit {
+	if at := slices.IndexFunc(p.fits, func(f *fit) bool { return f.Form == form }); at >= 0 {
+		return p.fits[at]
+	}
+	return nil
+}
+
+// warmed moves a start to where its form ended under other changes, if that is better.
+func (p *pool) warmed(f *fit) *fit {
+	last, isKnown := p.ended[formOf{p.index, f.Form}]
+	if !isKnown {
+		return f
+	}
+	warm := f.Model
+	copy(warm.Hypers[:ratiosAt], last[:])
+	if p.logJoint(f, &warm) > p.logJoint(f, &f.Model) {
+		f.Model = warm
+	}
+	return f
+}
+
+// formOf is a form of one column.
+type formOf struct {
+	column int
+	Form
+}
+
 // try fits a form that has not been, starting from a neighbour.
 func (p *pool) try(form Form, from *fit) *fit {
 	form = p.admitted(form)
-	if at := slices.IndexFunc(p.fits, func(f *fit) bool { return f.Form == form }); at >= 0 {
-		return p.fits[at]
+	if known := p.find(form); known != nil {
+		return known
 	}
 	// Other tails, seasons and transforms make other rows outliers, so these cannot be judged before that is done.
 	toBeat, old := p.best.logEvidence-margin, *from
@@ -79,7 +107,8 @@ func (p *pool) try(form Form, from *fit) *fit {
 	if form.seasons() > from.Form.seasons() {
 		toBeat, old.outliers = math.Inf(-1), p.far
 	}
-	f := p.complete(p.start(form, &old), toBeat)
+	f := p.complete(p.warmed(p.start(form, &old)), toBeat)
+	p.ended[formOf{p.index, form}] = f.Hypers
 	if p.fits = append(p.fits, f); f.logEvidence > p.best.logEvidence {
 		p.best = f
 	}

@@ -17,8 +17,6 @@ type parts struct {
 	scatter []float64
 	// jumps gives the sizes of the events that have any, by row.
 	jumps map[int]jump
-	// last is the filter after the last row.
-	last *filter
 }
 
 type jump struct{ level, slope float64 }
@@ -67,7 +65,6 @@ func (s *search) smoothParts(m *Model, given *setting) *parts {
 			out.jumps[row] = jump{shifts[row].level * j.levelScore, shifts[row].slope * j.slopeScore}
 		}
 	})
-	out.last = p.filter
 	return out
 }
 

@@ -40,8 +40,7 @@ func Fit(ctx context.Context, series Series, o Options) (*Posterior, error) {
 	if first := s.len() - firstRows; first > firstRows/2 {
 		series.Times = series.Times[first:]
 		tail := newSearch(ctx, series, lists.Map(columns, func(c *column) *column { return c.from(first) }), o)
-		tail.run(lists.Map(tail.columns, tail.firstFit))
-		for i, f := range tail.leader().best() {
+		for i, f := range tail.withoutChanges(lists.Map(tail.columns, tail.firstFit)).best() {
 			starts[i].Form, starts[i].Hypers = f.Form, f.Hypers
 		}
 	}
@@ -61,10 +60,16 @@ func (s *search) firstFit(c *column) *fit {
 	return f
 }
 
-func (s *search) run(starts []*fit) {
+// withoutChanges starts a search, with the forms of the scenario that has none.
+func (s *search) withoutChanges(starts []*fit) *scenario {
 	s.limit = max(leastWork, workPerRow*float64(s.len())) * math.Sqrt(float64(len(s.columns)))
 	none := s.newScenario(changes{}, starts)
 	none.explore(allMoves, 0.5)
+	return none
+}
+
+func (s *search) run(starts []*fit) {
+	none := s.withoutChanges(starts)
 	s.power = none.independence()
 	none.weigh()
 	s.scenarios = []*scenario{none}
@@ -173,13 +178,24 @@ func (s *search) consider(c changes, starts []*fit, again bool) {
 	x := s.newScenario(c, starts)
 	x.place(true)
 	x.settle([]move{(*pool).staticForms, leader.forms})
-	if x.logWeight > leader.logWeight-2*window {
+	if x.logWeight > leader.logWeight-2*window && !x.repeats() {
 		x.settle(nearMoves)
 	}
-	if x.logWeight > leader.logWeight-window {
+	if x.logWeight > leader.logWeight-window && !x.repeats() {
 		x.settle(allMoves)
 	}
 	s.keep(x)
+}
+
+// repeats reports whether a known scenario has these changes, has tried these forms and is about as good, so that
+// a search from here would only find it again.
+func (x *scenario) repeats() bool {
+	const slack = 0.5
+	hasTried := func(known, own *pool) bool { return known.find(own.best.Form) != nil }
+	return slices.ContainsFunc(x.scenarios, func(known *scenario) bool {
+		return known.covers(x.changes) && known.logWeight > x.logWeight-slack &&
+			slices.EqualFunc(known.pools, x.pools, hasTried)
+	})
 }
 
 // forms is a move to the best form of a column in this scenario, and in the one with no changes.

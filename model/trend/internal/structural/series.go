@@ -56,6 +56,8 @@ type search struct {
 	spent, limit float64
 
 	scenarios []*scenario
+	// ended has the hyperparameters of the latest fit of each form.
+	ended map[formOf]Hypers
 	// waves keeps the bases that are small enough, and spare holds a block of one that is not.
 	waves       map[basis][]float64
 	spare       []float64
@@ -67,6 +69,7 @@ func newSearch(ctx context.Context, series Series, columns []*column, o Options)
 	s := &search{
 		ctx: ctx, Options: o, times: series.Times, whole: series.Whole, calendar: series.Calendar, columns: columns,
 		power: 1, waves: map[basis][]float64{}, canChange: make([]bool, len(series.Times)),
+		ended: map[formOf]Hypers{},
 	}
 	first, seen := 0, math.NaN()
 	for row, time := range s.times {
