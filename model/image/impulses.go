@@ -144,29 +144,3 @@ func (s *patches) fitImpulses(given float64) {
 	floats.Scale(1/pixels, fitted[:])
 	s.noise.impulses = fitted
 }
-
-// despeckle writes the expected colour of a region's pixels had no impulse struck, given the probability of each
-// level at a site. Missing pixels are left as they are.
-func (n *noise) despeckle(dst []uint16, r region, sharesAt func(site int) []float64) {
-	var shares [stripLength][]float64
-	for s := range n.strips(r, nil) {
-		for x, site := range s.sites[:s.length] {
-			shares[x] = sharesAt(site)
-		}
-		expected := s.logs[:3*stripLength]
-		copy(expected, s.samples[:])
-		for k := range n.levels {
-			s.takeLevel(k)
-			s.findUnstruck()
-			for x := range s.length {
-				struck := shares[x][k] * (1 - s.unstruck[x])
-				for j := range n.Channels {
-					expected[j*stripLength+x] -= struck * s.gaps[j*stripLength+x]
-				}
-			}
-		}
-		for x, site := range s.sites[:s.length] {
-			n.quantise(dst[r.pixel(n.Data, site)*n.Channels:], s.at((*[3 * stripLength]float64)(expected), x))
-		}
-	}
-}

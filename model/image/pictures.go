@@ -117,7 +117,8 @@ func (r *restoration) pictures() []ondo.Picture {
 	}
 	if r.despeckled != nil {
 		pictures = slices.Insert(pictures, 1, ondo.Picture{Name: "despeckled", Title: "Without impulses",
-			Caption: "The image as given, with only the impulses replaced.", Image: d.withSamples(r.despeckled)})
+			Caption: "The image as given, with only the impulses replaced.",
+			Image:   d.withSamples(r.despeckled.samples)})
 	}
 	labels := d.labelPicture(r.labels, len(r.noise.levels))
 	if n := r.noise; n.shading != nil {

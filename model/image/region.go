@@ -11,11 +11,6 @@ func (r region) middle() (x, y float64) {
 	return float64(r.left) + float64(r.width-1)/2, float64(r.top) + float64(r.height-1)/2
 }
 
-// pixel is the index in the image of one of the region's sites.
-func (r region) pixel(d *Data, site int) int {
-	return (r.top+site/r.width)*d.Width + r.left + site%r.width
-}
-
 // pixels yields each pixel's index in the region and in the image.
 func (r region) pixels(d *Data) iter.Seq2[int, int] {
 	return func(yield func(int, int) bool) {

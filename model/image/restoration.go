@@ -20,8 +20,8 @@ type restoration struct {
 	errors []uint16
 	// means, for the estimate [ondo.Mean] only, is laid out as the samples.
 	means []uint16
-	// despeckled, if there are impulses, is the samples with those replaced.
-	despeckled []uint16
+	// despeckled is nil unless there are impulses.
+	despeckled *despeckler
 }
 
 var _ ondo.Describer = (*restoration)(nil)
@@ -61,7 +61,7 @@ func (s system) newRestoration(ctx context.Context) (r *restoration, err error) 
 		r.means = make([]uint16, len(s.noise.Samples))
 	}
 	if s.noise.impulses != nil {
-		r.despeckled = make([]uint16, len(s.noise.Samples))
+		r.despeckled = s.noise.newDespeckler()
 	}
 	return r, err
 }
@@ -79,9 +79,6 @@ func (r *restoration) record(tile region, l *likelihoods, marginals []float64) t
 			r.labels[i], r.errors[i] = uint8(label), uint16(math.MaxUint16*wrong+0.5)
 			t.wrong += wrong
 			t.sizes[label]++
-			if r.despeckled != nil && n.missing(i) {
-				n.quantise(r.despeckled[i*n.Channels:], n.expected(i, shares))
-			}
 			if label != mode {
 				t.notMode++
 			}
@@ -92,9 +89,8 @@ func (r *restoration) record(tile region, l *likelihoods, marginals []float64) t
 		}
 	}
 	if r.despeckled != nil {
-		corner := (tile.top-l.top)*l.width + tile.left - l.left
-		n.despeckle(r.despeckled, tile, func(site int) []float64 {
-			return marginals[(corner+site/tile.width*l.width+site%tile.width)*l.States:]
+		r.despeckled.replace(tile, func(x, y int) colour {
+			return n.expected(y*n.Width+x, marginals[((y-l.top)*l.width+x-l.left)*l.States:][:l.States])
 		})
 	}
 	return t

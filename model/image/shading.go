@@ -257,7 +257,8 @@ func (n *noise) readings(r region, labels chain) (found []reading) {
 		}
 	}
 	for i, sums := range found {
-		found[i] = reading{sums.x / sums.precision, sums.y / sums.precision, sums.precision, sums.light / sums.precision}
+		weight := sums.precision
+		found[i] = reading{sums.x / weight, sums.y / weight, weight, sums.light / weight}
 	}
 	return slices.DeleteFunc(found, func(read reading) bool { return !(read.precision > 0) })
 }
