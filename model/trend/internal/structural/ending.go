@@ -39,10 +39,10 @@ type Particle struct {
 	shifted int
 }
 
-func (post *Posterior) newParticle(d draw, weight float64) *Particle {
+func (p *Posterior) newParticle(d draw, weight float64) *Particle {
 	// Shifts to come are like those that were seen, and like one more that would only just have been.
 	const justSeen = 2
-	s, run := post.search, newPass(&d.Model, d.setting)
+	s, run := p.search, newPass(&d.Model, d.setting)
 	var squares []float64
 	s.filter(run, &d.Form, s.len(), func(_ int, predictions []prediction) {
 		for i := range predictions {
@@ -51,32 +51,33 @@ func (post *Posterior) newParticle(d draw, weight float64) *Particle {
 			}
 		}
 	})
-	p, next := &Particle{Model: d.Model, Weight: weight, filter: run.filter}, run.filter.clone()
+	particle, next := &Particle{Model: d.Model, Weight: weight, filter: run.filter}, run.filter.clone()
 	if squares != nil {
-		p.Widening = p.seenWidening(squares)
+		particle.Widening = particle.seenWidening(squares)
 	}
 	next.predict(1)
-	_, variance := next.expect(p.wavesAt(s.times[s.len()-1] + 1))
+	_, variance := next.expect(particle.wavesAt(s.times[s.len()-1] + 1))
 	shifts := lists.Count(d.own.changes[Shifts], func(c change) bool { return c.effects[d.own.index] != effect{} })
 	count := float64(1 + shifts)
-	if p.LevelJumps = justSeen * justSeen * variance / count; shifts > 0 {
-		jumps := post.partsOf(d.own, d.fit).jumps
+	if particle.LevelJumps = justSeen * justSeen * variance / count; shifts > 0 {
+		jumps := p.partsOf(d.own, d.fit).jumps
 		for _, row := range slices.Sorted(maps.Keys(jumps)) {
 			j := jumps[row]
-			p.LevelJumps, p.SlopeJumps = p.LevelJumps+j.level*j.level/count, p.SlopeJumps+j.slope*j.slope/count
+			particle.LevelJumps += j.level * j.level / count
+			particle.SlopeJumps += j.slope * j.slope / count
 		}
 	}
-	p.Rate = (float64(shifts) + 1/(1+rarity[Shifts])) / s.span()
+	particle.Rate = (float64(shifts) + 1/(1+rarity[Shifts])) / s.span()
 	if s.Rate > 0 {
-		p.Rate = s.Rate * float64(s.places) / s.span()
+		particle.Rate = s.Rate * float64(s.places) / s.span()
 	}
 	if !s.Flat {
-		p.Sloped = math.Exp(logSlope)
+		particle.Sloped = math.Exp(logSlope)
 	}
 	if !d.IsBinary() {
-		p.Outliers = outlierShare(len(d.fit.outliers), s.len())
+		particle.Outliers = outlierShare(len(d.fit.outliers), s.len())
 	}
-	return p
+	return particle
 }
 
 // allowShifts widens a filter for so many shifts, of which any slope began some steps ago.
