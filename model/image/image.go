@@ -13,7 +13,7 @@
 // The form of the noise is chosen one change at a time on about 24,000 pixels, each rival with as many levels as it
 // needs, and an added part must lead by twice what chance would give. The shading's nodes are a twentieth of the
 // longer side apart, and at least 16 pixels. Levels and prior are learnt on about 170,000 pixels, in patches chosen
-// so that a rare level is seen.
+// so that a rare level is seen; the prior on fewer, if they have many boundaries.
 package image
 
 import (

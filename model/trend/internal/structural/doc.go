@@ -15,6 +15,6 @@
 // Nothing depends on a seed, a clock or the number of threads.
 //
 // The search keeps all rivals within 3 nats of the best, and past 3,000 rows starts on the last 2,000. A forecast
-// mixes up to 24 draws. It allows for shifts at the rate and of the sizes that were seen, plus a third of a small
-// one in a span of the series, and for outliers at the rate that was seen.
+// mixes up to 24 tempered draws. It allows for shifts at the rate and of the sizes that were seen, plus a third of a
+// small one in a span of the series, and for outliers at the rate that was seen.
 package structural

@@ -36,11 +36,14 @@ func (p *Posterior) draws(column int, power float64) []draw {
 	floats.Scale(1/floats.Sum(shares), shares)
 	rng := rand.New(rand.NewPCG(1, 1))
 	var draws []draw
+	var top float64
 	for pair := range pairs {
 		c := candidates[numerics.Choose(shares, (float64(pair)+0.5)/float64(pairs))]
 		own, normals := c.pools[column], lists.Map(c.fit.places, func(int) float64 { return rng.NormFloat64() })
 		floats.Scale(1/math.Sqrt(power), normals)
-		top := own.logJoint(c.fit, &c.fit.Model)
+		if pair == 0 || draws[len(draws)-1].fit != c.fit {
+			top = own.logJoint(c.fit, &c.fit.Model)
+		}
 		for range 2 {
 			floats.Scale(-1, normals)
 			moved := *own.problem
