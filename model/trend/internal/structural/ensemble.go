@@ -23,7 +23,7 @@ type draw struct {
 }
 
 // draws are stratified and in antithetic pairs, so that a few go far. Long series get fewer, down to the mode alone:
-// their hyperparameters are well known. The posterior is raised to a power.
+// their hyperparameters are well known. The probabilities of the scenarios and forms are raised to a power.
 func (p *Posterior) draws(column int, power float64) []draw {
 	const mostPairs, work = 12, 3e7
 	s, candidates := p.search, p.candidates(column)
@@ -40,7 +40,6 @@ func (p *Posterior) draws(column int, power float64) []draw {
 	for pair := range pairs {
 		c := candidates[numerics.Choose(shares, (float64(pair)+0.5)/float64(pairs))]
 		own, normals := c.pools[column], lists.Map(c.fit.places, func(int) float64 { return rng.NormFloat64() })
-		floats.Scale(1/math.Sqrt(power), normals)
 		if pair == 0 || draws[len(draws)-1].fit != c.fit {
 			top = own.logJoint(c.fit, &c.fit.Model)
 		}
@@ -164,6 +163,6 @@ func (p *Posterior) Summarise(ctx context.Context, column int) Summary {
 	return summary
 }
 
-// forecastPower tempers the posterior in forecasts. No rival is true of a real series, and the posterior then
-// settles on one faster than its forecasts deserve.
+// forecastPower tempers the rivals' probabilities in forecasts. None is true of a real series, and the posterior
+// then settles on one faster than its forecasts deserve.
 const forecastPower = 0.5
