@@ -68,6 +68,7 @@ func (sum *summary) groupNames() []string {
 func (sum *summary) describe(result *ondo.Result, r ondo.Request) {
 	sum.choose(result, r)
 	e := sum.estimate()
+	e.GroupsRange = sum.groupsRange
 	if sum.kind == Wins {
 		sum.describeGames(result, e, r)
 	} else {
@@ -189,6 +190,9 @@ func (sum *summary) finding(accuracy float64) string {
 		return subject + " form one group."
 	}
 	found := prose.Count(sum.groups, "group")
+	if span := sum.groupsRange; span != nil && span[0] < span[1] {
+		found = fmt.Sprintf("about %s (%d to %d)", found, span[0], span[1])
+	}
 	if spare := sum.groups - occupied(sum.sizesOf(sum.labellings.Pack(sum.labels))); spare > 0 {
 		found += fmt.Sprintf(" (no item is likeliest to be in %d of them)", spare)
 	}

@@ -11,6 +11,8 @@ type Estimate struct {
 	// Sizes are the groups' expected ones, and Names theirs if evidence about items gives them.
 	Sizes []float64 `json:"sizes"`
 	Names []string  `json:"names,omitempty"`
+	// GroupsRange bounds the number of groups, where searches stand in for its posterior.
+	GroupsRange []int `json:"groups_range,omitempty"`
 	// ExpectedAccuracy is the share of labels expected to be right.
 	ExpectedAccuracy float64 `json:"expected_accuracy"`
 	// Between holds an item's links to each group, or its chance of beating an item of each.

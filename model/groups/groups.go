@@ -6,7 +6,9 @@
 // leaves a distribution over labellings (system.go). A tiny one is enumerated. A small one is sampled, by a heat
 // bath (chain.go) under replica exchange or by jumps between numbers of groups (proposals.go, walker.go). A large
 // one is approximated by belief propagation (propagator.go), adding a group at a time (path.go) and confirmed by
-// independent searches (restart.go). Every engine ends in a summary (summary.go), which gives the [Estimate].
+// independent searches (restart.go). A network with many groups has too many optima for that. There a blocked Gibbs
+// sampler (blocked.go) merges and splits groups (mergesplit.go) in several searches (searches.go), which are pooled
+// (pooled.go). Every engine ends in a summary (summary.go), which gives the [Estimate].
 //
 // Links cannot repeat, which matters for hubs (masses.go), and may have a direction (direction.go). Games are also
 // weighed as a ranking with a home advantage (league.go, ranking.go), and forecast from both (forecast.go).

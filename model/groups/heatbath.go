@@ -128,11 +128,7 @@ func (c *chain) move(r int, mass, sign float64) {
 	for s := range joined {
 		there, back := r*k+s, s*k+r
 		if with := &c.with[s]; with.won+with.lost+with.extra > 0 {
-			reversed := with.reversed()
-			t.add(there, with, sign)
-			t.add(back, &reversed, sign)
-			t.spared[there] += sign * c.sparedWith[s]
-			t.spared[back] += sign * c.sparedWith[s]
+			t.link(r, s, with, c.sparedWith[s], sign)
 		}
 		cell := joined[s]
 		joined[s], cells[there], cells[back] = cells[there], cell, cell

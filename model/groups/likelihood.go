@@ -161,18 +161,24 @@ func (l *likelihood) factored(power, logScale float64) float64 {
 	return l.ofShape.at(power) - (l.shape+power)*logScale - l.noLinks
 }
 
+// pair is the log-likelihood of what passed between two groups, but for its direction.
+func (l *likelihood) pair(v *variant, o outcome, exposure float64, within bool) float64 {
+	log := l.cell(o.won, o.lost, o.extra, within)
+	switch {
+	case v.corrected:
+		return log + l.factored(o.won+o.lost-o.muted, math.Log(l.shape+exposure))
+	case l.links:
+		return log + l.linked.log(o.won+o.lost, exposure)
+	}
+	return log
+}
+
 // undirected is the log-likelihood in one variant but for the links' direction, times the variant's prior.
 func (l *likelihood) undirected(v *variant, t *tally) float64 {
 	total := v.constant
 	for r := range t.groups {
 		for s := range r + 1 {
-			o := t.between(r, s)
-			total += l.cell(o.won, o.lost, o.extra, r == s)
-			if v.corrected {
-				total += l.factored(o.won+o.lost-o.muted, math.Log(l.shape+v.exposure(t, r, s)))
-			} else if l.links {
-				total += l.linked.log(o.won+o.lost, v.exposure(t, r, s))
-			}
+			total += l.pair(v, t.between(r, s), v.exposure(t, r, s), r == s)
 		}
 	}
 	return total

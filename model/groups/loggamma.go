@@ -6,6 +6,7 @@ import (
 	"gonum.org/v1/gonum/mathext"
 
 	"github.com/ondo-bayes/ondo/internal/numerics"
+	"github.com/ondo-bayes/ondo/internal/simd"
 )
 
 // betaBinomial is the likelihood of trials in a given order, whose chance has a beta prior.
@@ -30,6 +31,17 @@ func (b *betaBinomial) log(hits, misses float64) float64 {
 func (b *betaBinomial) gradient(hits, misses float64) (inHits, inMisses float64) {
 	trials := mathext.Digamma(b.hits + b.misses + hits + misses)
 	return mathext.Digamma(b.hits+hits) - trials, mathext.Digamma(b.misses+misses) - trials
+}
+
+// draw gives the logs of a chance from its posterior, and of its complement.
+func (b *betaBinomial) draw(hits, misses float64, rng *simd.Rand) (logHit, logMiss float64) {
+	return drawBeta(b.hits+hits, b.misses+misses, rng)
+}
+
+func drawBeta(hits, misses float64, rng *simd.Rand) (logHit, logMiss float64) {
+	odds := rng.LogGamma(hits) - rng.LogGamma(misses)
+	logMiss = -numerics.Softplus(odds)
+	return odds + logMiss, logMiss
 }
 
 // mean is that of the chance, after the trials.

@@ -15,8 +15,9 @@ import (
 type correction struct {
 	// masses is by item.
 	masses []float64
-	// spared is, by end, the part of a linked pair's rate that does not count as exposure.
-	spared []float32
+	// spared is, by end, the part of a linked pair's rate that does not count as exposure, and powers its
+	// power.
+	spared, powers []float32
 	// constant is the part of the log-likelihood that no factor changes, and atOne the whole where all are 1.
 	constant, atOne float64
 	// occam is what the masses cost, as a log Bayes factor less the gain in log-likelihood.
@@ -34,34 +35,32 @@ func matchLink(rate float64) (power, exposure float64) {
 	return power, max(0, power-slope)
 }
 
-// newCorrection also gives each end's power.
-func (n *network) newCorrection() (c *correction, powers []float32) {
+func (n *network) newCorrection() *correction {
 	degrees, classes := n.degreeHistogram()
 	masses, variances := degrees.solveMasses()
-	c = &correction{
+	c := &correction{
 		masses: make([]float64, n.items), spared: make([]float32, len(n.Neighbour)),
-		occam: degrees.stabilised(variances).occam(),
+		powers: make([]float32, len(n.Neighbour)), occam: degrees.stabilised(variances).occam(),
 	}
 	for item, class := range classes {
 		c.masses[item] = masses[class]
 	}
 	total := floats.Sum(c.masses)
 	exposed := (total*total - floats.Dot(c.masses, c.masses)) / 2
-	powers = make([]float32, len(n.Neighbour))
 	for item := range int32(n.items) {
 		for end := n.Start[item]; end < n.Start[item+1]; end++ {
 			if other, back := n.Neighbour[end], n.Back[end]; other > item {
 				rate := c.masses[item] * c.masses[other]
 				power, exposure := matchLink(rate)
-				powers[end], c.spared[end] = float32(power), float32(rate-exposure)
-				powers[back], c.spared[back] = powers[end], c.spared[end]
+				c.powers[end], c.spared[end] = float32(power), float32(rate-exposure)
+				c.powers[back], c.spared[back] = c.powers[end], c.spared[end]
 				spared := float64(c.spared[end])
 				c.constant, exposed = c.constant+math.Log(-math.Expm1(-rate))+rate-spared, exposed-spared
 			}
 		}
 	}
 	c.atOne = c.constant - exposed
-	return c, powers
+	return c
 }
 
 // solveMasses gives each degree the mass at which it is expected, by Newton's step for one at a time. It also gives

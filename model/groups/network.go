@@ -54,15 +54,14 @@ func newNetwork(kind Kind, items int, m *merger) *network {
 	edge := func(i int) field.Edge { return field.Edge{A: m.pairs[i].A, B: m.pairs[i].B} }
 	links, atA := field.NewLinks(items, len(m.pairs), edge)
 	n, known := &network{Links: links, kind: kind, items: items}, map[outcome]int32{}
-	var powers []float32
 	if kind == Links {
-		n.correction, powers = n.newCorrection()
+		n.correction = n.newCorrection()
 	}
 	for i, p := range m.pairs {
 		o := outcome{won: float64(p.Count), lost: float64(p.Losses), extra: float64(p.Draws) / 2}
 		if kind == Links {
 			o = outcome{
-				won: 0.5, lost: 0.5, extra: float64(p.Count-1) / 2, muted: float64(1-powers[atA[i]]) / 2,
+				won: 0.5, lost: 0.5, extra: float64(p.Count-1) / 2, muted: float64(1-n.correction.powers[atA[i]]) / 2,
 				sent: float64(max(0, m.senses[i])), received: float64(max(0, -m.senses[i])),
 			}
 		}

@@ -1,6 +1,7 @@
 package groups
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -24,16 +25,8 @@ func (s *system) propagate(ctx context.Context, o ondo.Options) (best *solution,
 	p.lock.Lock()
 	defer p.lock.Unlock()
 	for groups := 1; groups <= s.groups; groups++ {
-		for v, variant := range s.lik.variants {
-			own := p.solutions[v]
-			if len(own) != groups-1 || !p.worthGrowing(s, v) {
-				continue
-			}
-			found, err := s.resized(groups).grow(ctx, variant, own, o.Threads)
-			if err != nil {
-				return nil, err
-			}
-			p.solutions[v] = append(own, found)
+		if err := p.extend(ctx, s, groups, o.Threads); err != nil {
+			return nil, err
 		}
 	}
 	for _, own := range p.solutions {
@@ -42,6 +35,30 @@ func (s *system) propagate(ctx context.Context, o ondo.Options) (best *solution,
 		}
 	}
 	return best, nil
+}
+
+// extend solves a number of groups in the variants that lack it: side by side, if there is the memory.
+func (p *path) extend(ctx context.Context, s *system, groups, threads int) error {
+	var due []int
+	for v := range s.lik.variants {
+		if len(p.solutions[v]) == groups-1 && p.worthGrowing(s, v) {
+			due = append(due, v)
+		}
+	}
+	found, errs, atOnce := make([]*solution, len(due)), make([]error, len(due)), threads
+	if s.large() {
+		atOnce = 1
+	}
+	parallel.For(atOnce, len(due), func(_, i int) {
+		found[i], errs[i] = s.resized(groups).grow(ctx, s.lik.variants[due[i]], p.solutions[due[i]], threads)
+	})
+	if err := cmp.Or(errs...); err != nil {
+		return err
+	}
+	for i, v := range due {
+		p.solutions[v] = append(p.solutions[v], found[i])
+	}
+	return nil
 }
 
 // worthGrowing reports whether the plain (0) or corrected (1) variant could still win. Correction cannot if

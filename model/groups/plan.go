@@ -21,6 +21,17 @@ import (
 
 // Plan implements [ondo.Planner].
 func (m *model) Plan(task ondo.Task) ondo.Plan {
+	plan := m.plan(task)
+	if m.maySearch(task, plan.Settings) {
+		plan.Tuning.Learn = func(ctx context.Context) (*ondo.Learnt, error) {
+			return m.chooseMethod(ctx, plan.Settings, task.Options)
+		}
+	}
+	return plan
+}
+
+// plan weighs each number of groups by its free energy.
+func (m *model) plan(task ondo.Task) ondo.Plan {
 	// The bias's sign only renames the groups, unless they are named. Beyond 4, one of two groups has under a
 	// thousandth of the items.
 	bias := ondo.Span{Name: "bias", High: 4, Start: usualBias, Linear: true, Points: 5}
@@ -87,28 +98,35 @@ func logSizePrior(groups int) float64 {
 // logSizeTotal normalises it.
 var logSizeTotal = math.Log(2 * math.Expm1(0.5))
 
-// largest lets belief propagation look ahead, until two more groups have not helped. Past a dozen it leaves the
-// search to the caller, who can report progress and keep time.
+// largest lets belief propagation look ahead. Past a dozen groups it leaves the search to the caller, who can report
+// progress and keep time.
 func (m *model) largest(ctx context.Context, settings ondo.Settings, o ondo.Options) (ondo.System, error) {
-	const lookAhead, patience = 12, 2
 	first, err := m.At(settings)
 	if err != nil {
 		return nil, err
 	}
 	s := first.(*system)
-	most := max(s.groups, min(m.items, lookAhead, mostMessages/len(m.Neighbour)))
-	_, last, err := search.Size(s.groups, most, patience, func(groups int) (float64, error) {
+	_, last, err := s.lookAhead(ctx, mostJumped, o)
+	// If time ran out, the sizes that were solved are still worth reporting.
+	if err != nil && (ctx.Err() == nil || last < 2) {
+		return nil, err
+	}
+	return s.resized(last), nil
+}
+
+// patience is how many more groups than the best are tried.
+const patience = 2
+
+// lookAhead follows the path up to some number of groups, and gives the best number and the last one solved.
+func (s *system) lookAhead(ctx context.Context, most int, o ondo.Options) (best, last int, err error) {
+	most = max(s.groups, min(s.items, most, mostMessages/len(s.Neighbour)))
+	return search.Size(s.groups, most, patience, func(groups int) (float64, error) {
 		found, err := s.resized(groups).propagate(ctx, o)
 		if err != nil {
 			return 0, err
 		}
 		return found.energy - logSizePrior(groups), nil
 	})
-	// If time ran out, the sizes that were solved are still worth reporting.
-	if err != nil && (ctx.Err() == nil || last < 2) {
-		return nil, err
-	}
-	return s.resized(last), nil
 }
 
 // stability places the detectability threshold along the amount of data, to which the signal is proportional.
@@ -182,7 +200,7 @@ func sizeInDoubt(result *ondo.Result) string {
 // hasRivalMinima reports whether the free energy has a second minimum that matters. One among few groups and far
 // behind does not: a cycle of three, for one, gains nothing from two.
 func hasRivalMinima(candidates []ondo.Candidate) bool {
-	const manyGroups, nearNats = 5, 50
+	const several, nearNats = 5, 50
 	isRanking := func(c ondo.Candidate) bool { return c.Hyper["structure"].Word == InRanking }
 	candidates = slices.DeleteFunc(slices.Clone(candidates), isRanking)
 	energy := func(i int) float64 { return candidates[max(0, min(len(candidates)-1, i))].FreeEnergy.Value }
@@ -191,7 +209,7 @@ func hasRivalMinima(candidates []ondo.Candidate) bool {
 		least = min(least, energy(i))
 	}
 	for i, c := range candidates {
-		matters := energy(i) < least+nearNats || c.Hyper.Number("groups", 1) >= manyGroups
+		matters := energy(i) < least+nearNats || c.Hyper.Number("groups", 1) >= several
 		if matters && energy(i) <= min(energy(i-1), energy(i+1)) {
 			minima++
 		}

@@ -29,6 +29,8 @@ type summary struct {
 	beats []float64
 	// top is the most probable labelling seen, under any names.
 	top []uint8
+	// groupsRange is as in an [Estimate].
+	groupsRange []int
 	// labels are those reported, and certainty their probabilities; see [summary.choose].
 	labels    []uint8
 	certainty []float64

@@ -54,6 +54,15 @@ func (t *tally) add(at int, o *outcome, times float64) {
 	t.muted[at] += times * o.muted
 }
 
+// link counts, at both ends, what passed between an item of r and some of s.
+func (t *tally) link(r, s int, o *outcome, spared, times float64) {
+	there, back, reversed := r*t.groups+s, s*t.groups+r, o.reversed()
+	t.add(there, o, times)
+	t.add(back, &reversed, times)
+	t.spared[there] += times * spared
+	t.spared[back] += times * spared
+}
+
 // place adds some share of an item to a group's sums.
 func (t *tally) place(group int, mass, share float64) {
 	t.sizes[group] += share
@@ -81,6 +90,22 @@ func (t *tally) renamed(to []int, groups int) *tally {
 	result.addRenamed(t, to, 1)
 	result.smooth = t.smooth
 	return result
+}
+
+// join empties one group into another.
+func (t *tally) join(kept, gone int) {
+	k := t.groups
+	pour := func(sums []float64, to, from int) { sums[to], sums[from] = sums[to]+sums[from], 0 }
+	pour(t.sizes, kept, gone)
+	pour(t.masses, kept, gone)
+	for _, matrix := range t.matrices() {
+		for s := range k {
+			pour(matrix, kept*k+s, gone*k+s)
+		}
+		for r := range k {
+			pour(matrix, r*k+kept, r*k+gone)
+		}
+	}
 }
 
 // isEmpty takes a group's expected size.
