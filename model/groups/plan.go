@@ -42,7 +42,7 @@ func (m *model) plan(task ondo.Task) ondo.Plan {
 	for _, name := range []string{"shape", ondo.Temperature} {
 		spans = append(spans, ondo.Span{Name: name, Low: 1.0 / 16, High: 256, Start: 1})
 	}
-	return ondo.Plan{
+	plan := ondo.Plan{
 		Settings:   m.implied(task.Settings),
 		Engines:    func(s ondo.System) []ondo.Engine { return []ondo.Engine{s.(*system).engine()} },
 		Size:       ondo.SizePlan{Largest: m.largest, LogPrior: logSizePrior},
@@ -51,6 +51,12 @@ func (m *model) plan(task ondo.Task) ondo.Plan {
 		Verdict:    ondo.VerdictPlan{Stability: m.stability},
 		Notes:      m.notes,
 	}
+	if m.kind == Links && task.Tolerance == 0 {
+		// Correcting for degrees approximates the free energy by more than this, and real networks mix slowly. The
+		// items' probabilities keep their usual draws.
+		plan.Tolerance, plan.Effective = 0.1, 400
+	}
+	return plan
 }
 
 // usualBias is where learning starts. Zero would be a stationary point.

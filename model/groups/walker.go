@@ -7,6 +7,7 @@ import (
 
 	"github.com/ondo-bayes/ondo/engine/jump"
 	"github.com/ondo-bayes/ondo/internal/numerics"
+	"github.com/ondo-bayes/ondo/internal/simd"
 )
 
 // The kinds of hop.
@@ -24,6 +25,7 @@ type walker struct {
 	rng         *rand.Rand
 	here, there *chain
 	spares      []*chain
+	samplers    [mostJumped + 1]*blocked
 	members     []int
 }
 
@@ -45,10 +47,33 @@ func (w *walker) spare(groups int) *chain {
 }
 
 func (w *walker) Sweep() float64 {
-	if w.here.groups > 1 {
-		w.here.sweep(1, w.here.keepingGroups)
+	// Drawing the rates mixes as well for a fraction of the cost, unless the groups are very few.
+	const leastBlocked = 4
+	switch c := w.here; {
+	case c.kind == Links && c.groups >= leastBlocked:
+		w.blockedSweep(c)
+	case c.groups > 1:
+		c.sweep(1, c.keepingGroups)
 	}
 	return w.here.logLik
+}
+
+// blockedSweep empties no group.
+func (w *walker) blockedSweep(c *chain) {
+	b := w.samplers[c.groups]
+	if b == nil {
+		b = c.newBlocked(c.labels, simd.NewRand(w.rng))
+		w.samplers[c.groups] = b
+	}
+	b.labels, b.tally = c.labels, c.tally
+	b.drawAccount()
+	b.drawRates()
+	for item, r := range b.labels {
+		if b.tally.sizes[r] > 1 {
+			b.draw(item)
+		}
+	}
+	c.recount()
 }
 
 func (w *walker) DrawReference(phase int) float64 {
