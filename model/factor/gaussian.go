@@ -23,11 +23,9 @@ type gaussianData struct {
 	within, added float64
 	// spectrum is that of the sums, for a matrix without gaps.
 	spectrum func(threads int) *spectrum
-	// tiles has, for one with gaps, each side of the matrix as the rows.
-	tiles func() [2]tiledCells
+	// allRows and condensed serve one with gaps.
+	allRows, condensed func() *weightedRows
 }
-
-type tiledCells struct{ counts, sums *tiled }
 
 // gaussianData refuses a matrix that is too large to hold whole.
 func (m *Model) gaussianData(centring string) (*gaussianData, error) {
@@ -88,13 +86,7 @@ func (m *Model) newGaussianData(centre, spread []float64) *gaussianData {
 		once.Do(func() { found = newSpectrum(g.Dense, threads) })
 		return found
 	}
-	g.tiles = sync.OnceValue(func() (both [2]tiledCells) {
-		counts := g.counts(g.sides())
-		for side := range both {
-			both[side] = tiledCells{newTiled(counts, side == byColumn, 1), newTiled(g.Dense, side == byColumn, 1)}
-		}
-		return both
-	})
+	g.allRows, g.condensed = sync.OnceValue(g.newAllRows), sync.OnceValue(g.newCondensed)
 	return g
 }
 

@@ -37,6 +37,7 @@ type sidePosterior struct {
 type maskedFit struct {
 	*masked
 	threads    int
+	rows       *weightedRows
 	posteriors [2]sidePosterior
 	// noise and scales stand in for the system's.
 	noise, energy float64
@@ -53,6 +54,7 @@ func (m *masked) leastNoise() float64 { return 1e-11 * m.gaussian.meanSquare() }
 // start is a state whose loadings are taken as known.
 func (m *masked) start(loadings [][]float64, noise float64, scales []float64, threads int) *maskedFit {
 	f := &maskedFit{masked: m, threads: threads, noise: noise, scales: slices.Clone(scales), energy: math.Inf(1)}
+	f.rows = m.gaussian.condensed()
 	if len(loadings) == 0 {
 		return f
 	}
@@ -97,31 +99,40 @@ func (f *maskedFit) Step() float64 {
 // update sets one side's posterior given the other's, and returns the expected squared
 // error less the data's own sum of squares.
 func (f *maskedFit) update(side int) (misfit float64) {
-	p, other, data := &f.posteriors[side], f.posteriors[1-side], f.gaussian.tiles()[side]
-	rank, items := len(f.scales), f.model.sides()[side]
+	p, other, data := &f.posteriors[side], f.posteriors[1-side], f.rows.tiles[side]
+	rank, weights := len(f.scales), f.weights(side)
+	items := len(weights)
 	p.means, p.moments = data.sums.times(other.means, f.threads), data.counts.times(other.moments, f.threads)
 	if f.gaussian.centre != nil {
 		f.absorbOffsets(side)
 	}
 	logDets, misfits := make([]float64, tilesOf(items)), make([]float64, tilesOf(items))
 	parallel.For(f.threads, len(logDets), func(_, t int) {
-		logDets[t], misfits[t] = p.regress(t*tile, min(items, (t+1)*tile), f.beta/f.noise)
+		logDets[t], misfits[t] = p.regress(t*tile, min(items, (t+1)*tile), f.beta/f.noise, weights)
 	})
 	if f.gaussian.centre != nil && side == byRow {
-		p.recentre(items)
+		p.recentre(weights)
 	}
 	p.total, p.logDets = mat.NewSymDense(rank, nil), floats.Sum(logDets)
 	for h := range rank {
 		for k := range h + 1 {
-			p.total.SetSym(h, k, floats.Sum(p.moments[linalg.Index(h, k)*items:][:items]))
+			p.total.SetSym(h, k, floats.Dot(weights, p.moments[linalg.Index(h, k)*items:][:items]))
 		}
 	}
 	return floats.Sum(misfits)
 }
 
+// weights gives the number of the data's items that each of a side stands for.
+func (f *maskedFit) weights(side int) []float64 {
+	if side == byRow {
+		return f.rows.weights
+	}
+	return slices.Repeat([]float64{1}, f.model.Columns)
+}
+
 // regress solves a Bayesian regression for each of some items. Their means and moments hold X'y and X'X
 // beforehand, and weight is the precision of the noise.
-func (p *sidePosterior) regress(from, to int, weight float64) (logDets, misfit float64) {
+func (p *sidePosterior) regress(from, to int, weight float64, copies []float64) (logDets, misfit float64) {
 	rank := p.prior.SymmetricDim()
 	items, prior := len(p.means)/rank, linalg.Pack(nil, p.prior.RawSymmetric().Data, rank)
 	factor, covariance := make([]float64, len(prior)), make([]float64, rank*rank)
@@ -140,7 +151,7 @@ func (p *sidePosterior) regress(from, to int, weight float64) (logDets, misfit f
 			logDet = linalg.LogDet(factor, rank)
 			linalg.Inverse(covariance, factor, rank)
 		}
-		logDets -= logDet
+		logDets -= copies[i] * logDet
 		for h := range products {
 			products[h] = p.means[h*items+i]
 		}
@@ -160,7 +171,7 @@ func (p *sidePosterior) regress(from, to int, weight float64) (logDets, misfit f
 
 // components gives one side's posterior means, the strongest first.
 func (f *maskedFit) components(side int) [][]float64 {
-	p, items := f.posteriors[side], f.model.sides()[side]
+	p, items := f.posteriors[side], len(f.weights(side))
 	if p.axes == nil {
 		return nil
 	}
@@ -175,7 +186,8 @@ func (f *maskedFit) countAlive() int {
 	shares := slices.Repeat([]float64{1}, len(f.scales))
 	for side, p := range f.posteriors {
 		for h, means := range f.components(side) {
-			shares[h] *= floats.Dot(means, means) / mat.Inner(p.axes.RowView(h), p.total, p.axes.RowView(h))
+			floats.Mul(means, means)
+			shares[h] *= floats.Dot(means, f.weights(side)) / mat.Inner(p.axes.RowView(h), p.total, p.axes.RowView(h))
 		}
 	}
 	return slices.IndexFunc(append(shares, 0), func(share float64) bool { return !(share > deadShare) })
@@ -186,7 +198,12 @@ func (f *maskedFit) FreeEnergy() float64 { return f.energy }
 
 // mean multiplies the first components out.
 func (f *maskedFit) mean(rank int) [][]float64 {
-	return product(f.components(byRow)[:rank], f.components(byColumn)[:rank], f.model.sides())
+	whole := *f
+	if rank > 0 && len(f.rows.weights) < f.model.Rows {
+		whole.rows = f.gaussian.allRows()
+		whole.update(byRow)
+	}
+	return product(whole.components(byRow)[:rank], f.components(byColumn)[:rank], f.model.sides())
 }
 
 // Solution implements [meanfield.State].

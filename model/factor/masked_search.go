@@ -45,7 +45,7 @@ func (m *masked) problem() *meanfield.Problem {
 
 // stepCost is in rough nanoseconds: the sums over the cells, and an inverse for each row and column.
 func (m *masked) stepCost(rank int) float64 {
-	rows, columns := m.model.Rows, m.model.Columns
+	rows, columns := len(m.gaussian.condensed().weights), m.model.Columns
 	return float64(rows*columns*rank*(rank+3))/6 + float64((rows+columns)*(100+rank*rank*(10+rank))) + 2e4
 }
 

@@ -6,7 +6,6 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/ondo-bayes/ondo/internal/linalg"
 	"github.com/ondo-bayes/ondo/internal/lists"
 	"github.com/ondo-bayes/ondo/internal/parallel"
 )
@@ -98,19 +97,7 @@ func (s *noiseSearch) run(equal *optimum) []*optimum {
 func (s *noiseSearch) prepare() {
 	s.root = s.data.Dense
 	if s.Rows > s.Columns {
-		gram := newTiled(s.root, false, s.options.Threads).gram(s.options.Threads)
-		factor := make([]float64, 0, linalg.Size(s.Columns))
-		for j, row := range gram {
-			// The ridge keeps the factor finite if a column is constant, or a sum of others.
-			factor = append(append(factor, row[:j]...), row[j]*(1+1e-13)+1e-200)
-		}
-		linalg.Cholesky(factor, s.Columns)
-		s.root = lists.Make(s.Columns, func(j int) []float64 {
-			unit := make([]float64, s.Columns)
-			copy(unit, factor[linalg.Index(j, 0):linalg.Index(j, j)])
-			unit[j] = math.Sqrt(max(0, gram[j][j]-floats.Dot(unit, unit)))
-			return unit
-		})
+		s.root = gramRoot(s.root, s.options.Threads)
 	}
 	if s.gaps != nil {
 		s.root = lists.Make(s.Columns, func(j int) []float64 {

@@ -12,7 +12,7 @@ import (
 
 // absorbOffsets corrects the sums from which one side is about to be updated.
 func (f *maskedFit) absorbOffsets(side int) {
-	rank, columns, counts := len(f.scales), f.gaussian.Columns, f.gaussian.tiles()[side].counts
+	rank, columns, counts := len(f.scales), f.gaussian.Columns, f.rows.tiles[side].counts
 	moments, seen := f.posteriors[byColumn].moments, f.gaussian.seen
 	entries := func(visit func(h, k, j int, moment *float64)) {
 		for h, at := 0, 0; h < rank; h++ {
@@ -45,10 +45,10 @@ func (f *maskedFit) absorbOffsets(side int) {
 
 // recentre moves the scores to a mean of zero, which suits their prior and which the offsets
 // make up for. Plain updates would crawl there: five times as long on 2,000 rows.
-func (p *sidePosterior) recentre(items int) {
-	before := slices.Clone(p.means)
+func (p *sidePosterior) recentre(weights []float64) {
+	items, before := len(weights), slices.Clone(p.means)
 	for own := range slices.Chunk(p.means, items) {
-		floats.AddConst(-floats.Sum(own)/float64(items), own)
+		floats.AddConst(-floats.Dot(own, weights)/floats.Sum(weights), own)
 	}
 	for h, at := 0, 0; h < len(before); h += items {
 		for k := 0; k <= h; k, at = k+items, at+items {
