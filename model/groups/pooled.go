@@ -133,7 +133,7 @@ func (p *pooled) Describe(result *ondo.Result, _ [][][]float64, r ondo.Request) 
 	sum.groupsRange = p.found.groupsRange()
 	sum.describe(result, r)
 	groups, spread := p.found.groups(), p.found[len(p.found)-1].energy-p.found[0].energy
-	result.Warn(ondo.Warn("pooled_searches", "The probabilities pool %d independent searches, which found %.0f to "+
+	result.Warn(ondo.Warn("rough", "The probabilities pool %d independent searches, which found %.0f to "+
 		"%.0f groups and ended within %.0f nats of each other. They cannot weigh what they missed, so there is no "+
 		"free energy. For a coarser division, give `groups`.", len(groups), floats.Min(groups), floats.Max(groups),
 		math.Ceil(spread)).With("groups", groups).With("nats", spread))
