@@ -136,6 +136,11 @@ type passPart struct {
 	logLik                                   float64
 }
 
+// passCost is in rough nanoseconds.
+func (c *countData) passCost(s scatter, rank int) float64 {
+	return c.work * (s.cost() + float64(rank-8)/16)
+}
+
 func (c *countData) newPass(s scatter, rank, threads int) *pass {
 	p := &pass{countData: c, scatter: s, rank: rank, width: rank, threads: threads}
 	if c.grid == nil {
@@ -146,7 +151,9 @@ func (c *countData) newPass(s scatter, rank, threads int) *pass {
 	}
 	p.across = simd.Aligned(c.Columns * p.width)
 	// A part has to be worth a task, and the adding up of its own sums over the columns.
-	p.parts = make([]passPart, max(1, min(8, tilesOf(c.Rows), int(c.work/float64(1e5+200*c.Columns)))))
+	// An even number suits two threads.
+	worth := int(c.passCost(s, rank) / float64(1e5+200*c.Columns))
+	p.parts = make([]passPart, max(1, min(8, tilesOf(c.Rows), worth)&^1))
 	for i := range p.parts {
 		p.parts[i] = passPart{
 			own: simd.Aligned(tile * p.width), ownSums: simd.Aligned(tile * p.width),

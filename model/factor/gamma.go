@@ -21,6 +21,10 @@ type gamma struct {
 	learnScale bool
 	// thorough asks for more starts and moves than the cost of a pass would allow.
 	thorough bool
+	// exhausted has the free energies at which earlier thorough searches ran out of moves, and last that at which
+	// this search last asked for some.
+	exhausted []float64
+	last      float64
 	// floor holds the prior's shape for each item: the rows, then the columns.
 	floor []float64
 	// scratch holds workspaces.
@@ -45,8 +49,8 @@ type workspace struct {
 
 // eachComponent shares the components among the threads, if they are long.
 func (g *gamma) eachComponent(w *workspace, do func(h int)) {
-	const long = 2048 // items, below which starting a goroutine would cost as much as the work
-	parallel.For(parallel.Threads(w.threads, g.rank*(len(g.floor)/long)), g.rank, func(_, h int) { do(h) })
+	const long = 2048 // weights, below which starting a goroutine would cost as much as the work
+	parallel.For(parallel.Threads(w.threads, g.rank*len(g.floor)/(2*long)), g.rank, func(_, h int) { do(h) })
 }
 
 func (g *gamma) zeros() []float64 { return make([]float64, g.rank*len(g.floor)) }
@@ -88,7 +92,11 @@ func (g *gamma) expose(rates, means, shapes component, side int, mean float64) {
 		at := [2]int32{gap.Row, gap.Column}
 		own[at[side]] = max(prior, own[at[side]]-exposure*gap.Value*other[at[1-side]])
 	}
-	floats.DivTo(means[side], shapes[side], own)
+	if g.poisson.gaps == nil {
+		floats.ScaleTo(means[side], 1/all, shapes[side])
+	} else {
+		floats.DivTo(means[side], shapes[side], own)
+	}
 }
 
 // balance sets the rates, in w.weights, and the means that are best for some shapes,
@@ -184,20 +192,15 @@ func (g *gamma) pass(w *workspace, p *point, weights []float64, withLogs bool) (
 	return g.beta * logLik
 }
 
-// extrapolate carries on the change from one point's next shapes to another's, by ratios.
+// extrapolate carries on the change from one point's next shapes to another's. It takes their ratio to the power of
+// the momentum by Padé's approximant, which spares a logarithm and an exponential.
 func (g *gamma) extrapolate(w *workspace, before, now *point, momentum float64) []float64 {
 	all := g.zeros()
 	g.eachComponent(w, func(h int) {
-		next := g.part(now.next, h)
-		shapes := floats.DivTo(g.part(all, h), next, g.part(before.next, h))
-		simd.Log(shapes, shapes)
-		floats.Scale(momentum, shapes)
-		simd.Exp(shapes, shapes)
+		shapes, old, next := g.part(all, h), g.part(before.next, h), g.part(now.next, h)
 		for i, least := range g.floor {
-			shapes[i] *= next[i]
-			if shapes[i] < least {
-				shapes[i] = least
-			}
+			sum, change := next[i]+old[i], momentum*(next[i]-old[i])
+			shapes[i] = max(least, next[i]*(sum+change)/(sum-change))
 		}
 	})
 	return all

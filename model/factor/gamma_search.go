@@ -23,20 +23,23 @@ const (
 
 // passCost is in rough nanoseconds.
 func (g *gamma) passCost() float64 {
-	return g.poisson.work*(16*g.scatter.cost()+float64(g.rank-8))/16 + float64(
-		g.rank*(10*len(g.floor)+3*len(g.poisson.gaps)),
-	) + 2000
+	return g.poisson.passCost(g.scatter, g.rank) + float64(g.rank*(10*len(g.floor)+3*len(g.poisson.gaps))) + 2000
 }
 
 // affordable is the number of starts that can have a warm-up and a trial, allowing 50 passes for each.
 func (g *gamma) affordable() int { return int(searchWork / (50 * g.passCost())) }
+
+// precision is in nats.
+func (g *gamma) precision() float64 {
+	return 1e-4 + 1e-5*float64(g.rank*len(g.floor))*min(30, 1+g.poisson.work/1e5)
+}
 
 // problem spends less on starts and moves, and settles less precisely, the larger the matrix: its optima
 // then differ by more. Restarts confirm what it finds.
 func (g *gamma) problem() *meanfield.Problem {
 	p := &meanfield.Problem{
 		Starts: max(1, min(12, g.affordable())), Trial: 3, Patience: 2 + g.affordable()/2, Rounds: 30, Limit: 1000,
-		Precision: 1e-4 + 1e-5*float64(g.rank*len(g.floor))*min(30, 1+g.poisson.work/1e5),
+		Precision: g.precision(),
 		Start: func(_ int, o ondo.Options) meanfield.State {
 			return g.begin(g.random(simd.NewRand(o.Stream("start", 0))), math.Sqrt(g.scales[0]), firstWarmUp, o.Threads)
 		},
@@ -44,12 +47,17 @@ func (g *gamma) problem() *meanfield.Problem {
 		Cost: 2 * passesEach * g.passCost(),
 	}
 	if g.thorough {
-		p.Starts, p.Trial, p.Patience, p.Rounds, p.Pursued = max(p.Starts, 6), 5, 2*g.rank, 12*g.rank, 2
+		p.Starts, p.Trial, p.Patience, p.Rounds, p.Pursued = max(p.Starts, 6), 5, g.rank, 12*g.rank, 2
 	}
 	if g.rank > 1 {
+		previous := g
 		p.Restart = func(_ context.Context, thorough bool) *meanfield.Problem {
 			again := g.newGamma(g.learnScale)
-			again.thorough = thorough
+			again.thorough, again.exhausted = thorough, previous.exhausted
+			if previous.thorough {
+				again.exhausted = append(again.exhausted, previous.last)
+			}
+			previous = again
 			return again.problem()
 		}
 	}
@@ -100,6 +108,9 @@ type merger struct{ from, to int }
 // Moves implements [meanfield.Mover]. Each frees a component, which is an empty one, the smallest or one of
 // an alike pair, and then leaves it empty or gives it part of another (Ueda and others 2000).
 func (f *gammaFit) Moves() (moves []meanfield.Move) {
+	if f.last = f.at.energy; f.isExhausted() {
+		return nil
+	}
 	used := f.inUse(f.at.next)
 	var mergers []merger
 	for h := range f.rank {
@@ -131,6 +142,12 @@ func (f *gammaFit) Moves() (moves []meanfield.Move) {
 		moves = append(moves, slices.Repeat([]meanfield.Move{reshuffle}, 6*len(used))...)
 	}
 	return moves
+}
+
+// isExhausted reports whether an earlier search has tried the moves from this optimum in vain.
+func (f *gammaFit) isExhausted() bool {
+	within := 5 * f.precision() // half of the difference at which the engine tells two optima apart
+	return slices.ContainsFunc(f.exhausted, func(energy float64) bool { return math.Abs(energy-f.at.energy) < within })
 }
 
 // worthFreeing leaves out a component that is both distinct and large, unless moves are cheap. Freeing it
