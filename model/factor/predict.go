@@ -37,7 +37,7 @@ type Scores struct {
 // rowPosterior is what follows from the cells that a row has. filled has an entry for each that it lacks.
 type rowPosterior struct {
 	scores     []float64
-	logDensity float64
+	logDensity ondo.Estimate
 	filled     []ondo.Estimate
 }
 
@@ -113,9 +113,13 @@ func (s stored) addScores(p *ondo.Prediction, found []rowPosterior, names []stri
 	addNumbered(&t, "component", e.Scores)
 	if s.Gaussian != nil {
 		e.FactorScores = s.Gaussian.factorScores(e.Scores)
-		p.LogDensity = lists.Map(found, func(r rowPosterior) float64 { return r.logDensity })
 		addNumbered(&t, "factor", e.FactorScores)
-		t.AddColumn("log_density", p.LogDensity)
+	}
+	p.LogDensity = lists.Map(found, func(r rowPosterior) float64 { return r.logDensity.Value })
+	t.AddColumn("log_density", p.LogDensity)
+	if rough := lists.Count(found, func(r rowPosterior) bool { return r.logDensity.SE > 2*wantedError }); rough > 0 {
+		p.Warn(ondo.Warn("poor_approximation", "The log density of %s has a standard error above %g.",
+			prose.Count(rough, "row"), 2*wantedError).With("rows", rough))
 	}
 	p.Estimate, p.Tables = e, append(p.Tables, t)
 }

@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distmv"
+	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/internal/lists"
@@ -74,5 +75,36 @@ func TestPredictRefusesWhatTheFamilyCannotHold(t *testing.T) {
 		if _, ok := errors.AsType[*ondo.InputError](err); !ok {
 			t.Errorf("error %v", err)
 		}
+	}
+}
+
+func TestANewRowOfCountsHasTheDensityOfQuadrature(t *testing.T) {
+	loadings, row := [][]float64{{0.5, 0.3, 0.15, 0.05}, {0.2, 0.1, 0.3, 0.4}}, []float64{7, 0, math.NaN(), 3}
+	for _, c := range []struct {
+		shape, dispersion float64
+		whole             bool
+	}{{0.5, 1, true}, {0.2, 3, true}, {2, 1.5, false}} {
+		m := &poissonRows{loadings, c.shape, []float64{12, 5}, c.dispersion, c.whole}
+		law := newScatter(c.whole, c.dispersion)
+		// The midpoint rule over the quantiles of the two priors
+		const steps = 120
+		score := func(h, step int) float64 {
+			return distuv.Gamma{Alpha: c.shape, Beta: c.shape / m.MeanScores[h]}.Quantile((float64(step) + 0.5) / steps)
+		}
+		first, logs := lists.Make(steps, func(i int) float64 { return score(0, i) }), []float64{}
+		for step := range steps {
+			second := score(1, step)
+			logs = append(logs, lists.Map(first, func(x float64) (log float64) {
+				for _, j := range []int{0, 1, 3} {
+					own, _ := cellUnder(law, x*loadings[0][j]+second*loadings[1][j], row[j])
+					log += own
+				}
+				return log
+			})...)
+		}
+		got := m.posterior()(row).logDensity
+		near(t, "the log density", got.Value, numerics.LogMeanExp(logs), 3*got.SE)
+		near(t, "its error", got.SE, 0, wantedError)
+		near(t, "that of no cells", m.posterior()(slices.Repeat(row[2:3], 4)).logDensity.Value, 0, 3*wantedError)
 	}
 }

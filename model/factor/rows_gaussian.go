@@ -89,10 +89,10 @@ func (m *gaussianRows) posterior() func([]float64) rowPosterior {
 		}
 		copy(mean, products)
 		linalg.Solve(factor, mean)
-		p.logDensity = -(linalg.Dot(mean, mean) + linalg.LogDet(factor, rank)) / 2
+		p.logDensity.Value = -(linalg.Dot(mean, mean) + linalg.LogDet(factor, rank)) / 2
 		for j, x := range row {
 			if !math.IsNaN(x) {
-				p.logDensity -= residual(j)*residual(j)/2 + logNoise[j]
+				p.logDensity.Value -= residual(j)*residual(j)/2 + logNoise[j]
 			}
 		}
 		for _, j := range gaps {

@@ -54,6 +54,7 @@ func (m *poissonRows) refusal(x float64) string {
 func (m *poissonRows) posterior() func([]float64) rowPosterior {
 	const mostSteps, settled = 500, 1e-6
 	law, rank := newScatter(m.Whole, m.Dispersion), len(m.Loadings)
+	rng := simd.NewRand(ondo.Options{}.Stream("density", 0))
 	return func(row []float64) (p rowPosterior) {
 		// Only the cells above 0 have events to share.
 		held, gaps := lists.Where(row, func(x float64) bool { return x > 0 }), lists.Where(row, math.IsNaN)
@@ -79,6 +80,7 @@ func (m *poissonRows) posterior() func([]float64) rowPosterior {
 			}
 		}
 		p.scores = floats.DivTo(shapes, shapes, rates)
+		p.logDensity = (&poissonRow{m, law, cells, loadings, rates}).logDensity(p.scores, rng)
 		for _, j := range gaps {
 			var mean, variance float64
 			for h, score := range p.scores {
