@@ -123,6 +123,8 @@ type Model struct {
 	moments   func() []moments
 	// chosen, once the centring and the noise have been weighed, stands in for the gaussians.
 	chosen *choice
+	// starts has, by rank, the poisson optima that were found in learning the settings.
+	starts map[int]*poissonSolution
 }
 
 var (

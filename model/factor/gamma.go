@@ -21,10 +21,9 @@ type gamma struct {
 	learnScale bool
 	// thorough asks for more starts and moves than the cost of a pass would allow.
 	thorough bool
-	// exhausted has the free energies at which earlier thorough searches ran out of moves, and last that at which
-	// this search last asked for some.
-	exhausted []float64
-	last      float64
+	// exhausted is the least free energy at which an earlier thorough search ran out of moves, and last that at
+	// which this search last asked for some.
+	exhausted, last float64
 	// floor holds the prior's shape for each item: the rows, then the columns.
 	floor []float64
 	// scratch holds workspaces.
@@ -33,7 +32,7 @@ type gamma struct {
 
 func (s *system) newGamma(learnScale bool) *gamma {
 	floor := slices.Concat(slices.Repeat(s.shapes[:1], s.model.Rows), slices.Repeat(s.shapes[1:], s.model.Columns))
-	return &gamma{system: s, learnScale: learnScale, floor: floor}
+	return &gamma{system: s, learnScale: learnScale, floor: floor, exhausted: math.Inf(1)}
 }
 
 // exposure is that of one cell, tempered.

@@ -55,7 +55,7 @@ func (g *gamma) problem() *meanfield.Problem {
 			again := g.newGamma(g.learnScale)
 			again.thorough, again.exhausted = thorough, previous.exhausted
 			if previous.thorough {
-				again.exhausted = append(again.exhausted, previous.last)
+				again.exhausted = min(again.exhausted, previous.last)
 			}
 			previous = again
 			return again.problem()
@@ -70,23 +70,32 @@ func (g *gamma) quickProblem(from *poissonSolution) *meanfield.Problem {
 	p := g.problem()
 	p.Starts, p.Precision, p.Limit = (p.Starts+2)/3, 10*p.Precision, 60
 	if from != nil {
-		var shapes []float64
-		used := from.used
-		if from.of.rank == g.rank {
-			used = numerics.Range(0, g.rank)
-		}
-		for _, h := range used {
-			events := floats.SubTo(make([]float64, len(g.floor)), g.part(from.fit.at.next, h), g.floor)
-			shapes = append(shapes, floats.AddScaledTo(events, g.floor, g.events()/from.of.events(), events)...)
-		}
-		if from.of.rank == g.rank {
+		if from.of.rank == g.rank && !g.thorough {
 			p.Patience, p.Rounds = 1, 1 // the moves were tried at the other dispersion
 		}
-		p.Starts, p.Start = 1, func(_ int, o ondo.Options) meanfield.State {
-			return g.begin(shapes, from.fit.at.priorMean, 0, o.Threads)
-		}
+		g.startFrom(p, from)
 	}
 	return p
+}
+
+// startFrom gives a problem one start: a solution of the same rank, or else the largest of another's components
+// that are in use, with any more left empty.
+func (g *gamma) startFrom(p *meanfield.Problem, from *poissonSolution) {
+	var shapes []float64
+	used := from.used[:min(g.rank, len(from.used))]
+	if from.of.rank == g.rank {
+		used = numerics.Range(0, g.rank)
+	}
+	for _, h := range used {
+		events := floats.SubTo(make([]float64, len(g.floor)), g.part(from.fit.at.next, h), from.fit.floor)
+		shapes = append(shapes, floats.AddScaledTo(events, g.floor, g.events()/from.of.events(), events)...)
+	}
+	shapes = append(shapes, slices.Repeat(g.floor, g.rank-len(used))...)
+	mean := from.fit.at.priorMean
+	if !g.learnScale {
+		mean = math.Sqrt(g.scales[0])
+	}
+	p.Starts, p.Start = 1, func(_ int, o ondo.Options) meanfield.State { return g.begin(shapes, mean, 0, o.Threads) }
 }
 
 // random gives shapes that are far from the symmetric point, with about the right total.
@@ -144,10 +153,11 @@ func (f *gammaFit) Moves() (moves []meanfield.Move) {
 	return moves
 }
 
-// isExhausted reports whether an earlier search has tried the moves from this optimum in vain.
+// isExhausted reports whether an earlier search has tried the moves from this optimum in vain, and none has found a
+// better one. From a worse optimum, other random moves may still lead to the best.
 func (f *gammaFit) isExhausted() bool {
-	within := 5 * f.precision() // half of the difference at which the engine tells two optima apart
-	return slices.ContainsFunc(f.exhausted, func(energy float64) bool { return math.Abs(energy-f.at.energy) < within })
+	// This is half of the difference at which the engine tells two optima apart.
+	return math.Abs(f.at.energy-f.exhausted) < 5*f.precision()
 }
 
 // worthFreeing leaves out a component that is both distinct and large, unless moves are cheap. Freeing it

@@ -14,6 +14,26 @@ import (
 	"github.com/ondo-bayes/ondo/stats/search"
 )
 
+// learnPoisson is [ondo.TuningPlan.Learn]. The model that it gives starts from the optima that were found on the way.
+func (m *Model) learnPoisson(ctx context.Context, task ondo.Task) (*ondo.Learnt, error) {
+	t, err := m.newTuner(task.Settings, task.Options)
+	if err != nil {
+		return nil, err
+	}
+	found, err := t.poisson(ctx, task.Settings)
+	if err != nil {
+		return nil, err
+	}
+	started, tuned := *m, ondo.Tuned{Method: ondo.Evidence}
+	started.starts = t.optima
+	for _, hyper := range hypers() {
+		if _, ok := found[hyper.Name]; ok && hyper.Kind != ondo.Size {
+			tuned.Learnt = append(tuned.Learnt, hyper.Name)
+		}
+	}
+	return &ondo.Learnt{Model: &started, Settings: overlay(task.Settings, found), Tuned: tuned}, nil
+}
+
 // poisson learns the scale within the iteration, and the dispersion and any shapes by searching around it.
 func (t *tuner) poisson(ctx context.Context, asked ondo.Settings) (ondo.Settings, error) {
 	best, err := t.bestRank(ctx, asked)
@@ -75,59 +95,115 @@ func (t *tuner) solveQuickly(ctx context.Context, settings ondo.Settings, rank i
 	if err != nil {
 		return nil, err
 	}
-	quick := meanfield.Pose(s, s.newGamma(t.learnScale).quickProblem(from))
-	solved, _, err := meanfield.Variational.Solve(ctx, quick, t.options.Derive("rank", rank))
-	found, _ := solved.(*poissonSolution)
+	g, o := s.newGamma(t.learnScale), t.options.Derive("rank", rank)
+	if t.thoroughNext {
+		g.thorough, t.thoroughNext, o = true, false, o.Derive("thorough", 0)
+	}
+	quick := meanfield.Pose(s, g.quickProblem(from))
+	solved, _, err := meanfield.Variational.Solve(ctx, quick, o)
+	found, ok := solved.(*poissonSolution)
+	if ok {
+		found.thorough = g.thorough || from != nil && from.thorough && from.of.rank == rank
+	}
 	return found, err
 }
 
+// rankSearch looks for the rank of least free energy.
+type rankSearch struct {
+	*tuner
+	settings ondo.Settings
+	solve    func(context.Context, ondo.Settings, int, *poissonSolution) (*poissonSolution, error)
+	best     *poissonSolution
+	// tried is in order, and top the highest rank that may still gain.
+	tried []int
+	top   int
+}
+
 // bestRank tries ranks that grow by half, until some components stay empty or the free energy has risen
-// twice, and then halves the gaps on either side of the best.
-func (t *tuner) bestRank(ctx context.Context, settings ondo.Settings) (best *poissonSolution, err error) {
-	tried, top := []int{}, t.rank
-	solve := t.solveQuickly
+// twice. It then halves the gaps on either side of the best, and searches harder around that.
+func (t *tuner) bestRank(ctx context.Context, settings ondo.Settings) (*poissonSolution, error) {
+	r := &rankSearch{tuner: t, settings: settings, solve: t.solveQuickly, top: t.rank}
 	if settings[dispersionName].Auto {
-		solve = (&dispersionSearch{tuner: t}).solve
+		r.solve = (&dispersionSearch{tuner: t}).solve
 	}
-	var try func(rank int, from *poissonSolution) (float64, error)
-	try = func(rank int, from *poissonSolution) (float64, error) {
-		solved, err := solve(ctx, settings, rank, from)
-		if err != nil {
-			return 0, err
-		}
-		if best == nil || solved.energy < best.energy {
-			best = solved
-		}
-		tried = slices.Compact(slices.Sorted(slices.Values(append(tried, rank))))
-		if t.leastRank <= solved.kept && solved.kept < rank {
-			top = min(top, rank)
-			return try(solved.kept, solved)
-		}
-		return solved.energy, nil
+	t.optima = map[int]*poissonSolution{}
+	if err := r.grow(ctx); err != nil {
+		return nil, err
 	}
+	if err := r.bisect(ctx); err != nil {
+		return nil, err
+	}
+	// If the time is up now, what was found is still worth reporting.
+	if err := r.refine(ctx); err != nil && ctx.Err() == nil {
+		return nil, err
+	}
+	return r.best, nil
+}
+
+// try solves at a rank, and again without any components that stay empty.
+func (r *rankSearch) try(ctx context.Context, rank int, from *poissonSolution) (float64, error) {
+	solved, err := r.solve(ctx, r.settings, rank, from)
+	if err != nil {
+		return 0, err
+	}
+	if r.best == nil || solved.energy < r.best.energy {
+		r.best = solved
+	}
+	if known := r.optima[rank]; known == nil || solved.energy < known.energy {
+		r.optima[rank] = solved
+	}
+	r.tried = slices.Sorted(maps.Keys(r.optima))
+	if r.leastRank <= solved.kept && solved.kept < rank {
+		r.top = min(r.top, rank)
+		return r.try(ctx, solved.kept, solved)
+	}
+	return solved.energy, nil
+}
+
+func (r *rankSearch) grow(ctx context.Context) error {
 	const cheapRank = 5 // past it the steps are long, and one rise is enough
-	next := t.leastRank
-	_, _, err = search.Size(1, ondo.MaxSize, 2, func(int) (float64, error) {
-		if last := len(tried) - 1; last >= 0 && (tried[last] >= top || tried[last] > max(cheapRank, best.of.rank)) {
+	next := r.leastRank
+	_, _, err := search.Size(1, ondo.MaxSize, 2, func(int) (float64, error) {
+		if r.best != nil && slices.Max(r.tried) >= min(r.top, 1+max(cheapRank, r.best.of.rank)) {
 			return math.Inf(1), nil
 		}
 		rank := next
-		next = min(top, rank+max(1, rank/2))
-		return try(rank, nil)
+		next = min(r.top, rank+max(1, rank/2))
+		return r.try(ctx, rank, nil)
 	})
+	return err
+}
+
+func (r *rankSearch) bisect(ctx context.Context) (err error) {
 	for err == nil {
-		rank := best.of.rank
-		at := slices.Index(tried, rank)
-		switch below, above := rank-tried[max(0, at-1)], tried[min(len(tried)-1, at+1)]-rank; {
+		rank := r.best.of.rank
+		at := slices.Index(r.tried, rank)
+		switch below, above := rank-r.tried[max(0, at-1)], r.tried[min(len(r.tried)-1, at+1)]-rank; {
 		case max(below, above) <= 1:
-			return best, nil
+			return nil
 		case below >= above:
-			_, err = try(rank-below/2, nil)
+			_, err = r.try(ctx, rank-below/2, nil)
 		default:
-			_, err = try(rank+above/2, nil)
+			_, err = r.try(ctx, rank+above/2, nil)
 		}
 	}
-	return nil, err
+	return err
+}
+
+// refine searches thoroughly from the best solution, at its own rank and those beside it, while the best may move.
+// A quick search of real counts can miss by hundreds of nats, and the settings would be learnt at the wrong rank.
+func (r *rankSearch) refine(ctx context.Context) (err error) {
+	for refined := map[int]bool{r.leastRank - 1: true}; err == nil; {
+		own := r.best.of.rank
+		ranks := []int{own, own + 1, own - 1}
+		at := slices.IndexFunc(ranks, func(rank int) bool { return !refined[rank] && rank <= r.top })
+		if at < 0 {
+			return nil
+		}
+		refined[ranks[at]], r.thoroughNext = true, true
+		_, err = r.try(ctx, ranks[at], r.best)
+	}
+	return err
 }
 
 // dispersionSearch learns the dispersion at each rank, starting from that of the nearest rank tried.

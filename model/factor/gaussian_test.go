@@ -300,3 +300,22 @@ func TestVerdictAndWarnings(t *testing.T) {
 		t.Errorf("warnings %q", got)
 	}
 }
+
+func TestCondensedRowsTakeTheSameSteps(t *testing.T) {
+	data := punctured(shifted(traits(3, 400, 1), 2), 0.02)
+	for _, centring := range []string{uncentred, standardised} {
+		s := must(must(New(data)).at(numbers(Gaussian, rankName, 3.0).With(centreName, ondo.Word(centring))))
+		m := &masked{s, true, true}
+		few, all := m.fromPrior(1, s.scales, ondo.Options{}), m.fromPrior(1, s.scales, ondo.Options{})
+		if all.rows = s.gaussian.allRows(); len(few.rows.weights) > 200 {
+			t.Fatalf("%d rows are left", len(few.rows.weights))
+		}
+		for range 60 {
+			few.Step()
+			all.Step()
+			near(t, "the free energy", few.energy, all.energy, 1e-6)
+		}
+		got, want := slices.Concat(few.mean(3)...), slices.Concat(all.mean(3)...)
+		near(t, "the fitted cells", floats.Distance(got, want, 2), 0, 1e-3)
+	}
+}

@@ -25,6 +25,11 @@ func (m *Model) Plan(task ondo.Task) ondo.Plan {
 	if m.chosen == nil && m.hasChoice(task.Settings) {
 		plan.Tuning.Learn = func(ctx context.Context) (*ondo.Learnt, error) { return m.choose(ctx, task) }
 	}
+	learnt := func(name string) bool { return task.Settings[name].Auto }
+	if m.family(task.Settings) == Poisson &&
+		slices.ContainsFunc([]string{priorScale, dispersionName, rowShape, columnShape}, learnt) {
+		plan.Tuning.Learn = func(ctx context.Context) (*ondo.Learnt, error) { return m.learnPoisson(ctx, task) }
+	}
 	return plan
 }
 
@@ -70,7 +75,14 @@ func (*system) Iterable(m meanfield.Method) bool { return m == meanfield.Variati
 func (s *system) Problem(ctx context.Context, _ meanfield.Method, o ondo.Options) (*meanfield.Problem, error) {
 	switch {
 	case s.family == Poisson:
-		return s.newGamma(false).problem(), ctx.Err()
+		g := s.newGamma(false)
+		p := g.problem()
+		if from := s.model.starts[s.rank]; from != nil {
+			// A thorough search in learning has tried the moves already.
+			g.thorough = from.thorough
+			g.startFrom(p, from)
+		}
+		return p, ctx.Err()
 	case s.model.gaps != nil:
 		return (&masked{system: s}).problem(), ctx.Err()
 	}

@@ -55,6 +55,8 @@ type poissonSolution struct {
 	meanfield.Contest
 	fit  *gammaFit
 	used []int
+	// thorough is true if such a search found it, perhaps at another dispersion.
+	thorough bool
 }
 
 // regime names the optimum that would win at other settings.

@@ -18,6 +18,9 @@ type tuner struct {
 	// leastRank is the least allowed, and open is true if the rank is to be chosen.
 	leastRank int
 	open      bool
+	// thoroughNext asks more of the next poisson search, and optima has the best that was found at each rank.
+	thoroughNext bool
+	optima       map[int]*poissonSolution
 }
 
 func (m *Model) newTuner(settings ondo.Settings, o ondo.Options) (t *tuner, err error) {
@@ -52,9 +55,6 @@ func (m *Model) search(settings ondo.Settings, _ ondo.Tuning, o ondo.Options) (*
 		return t.closedForm(), nil
 	}
 	return &ondo.Search{Settings: func(ctx context.Context, _ []float64) (ondo.Settings, error) {
-		if t.family == Poisson {
-			return t.poisson(ctx, settings)
-		}
 		return t.withGaps(ctx)
 	}}, nil
 }
