@@ -190,20 +190,33 @@ func (r *rankSearch) bisect(ctx context.Context) (err error) {
 	return err
 }
 
-// refine searches thoroughly from the best solution, at its own rank and those beside it, while the best may move.
-// A quick search of real counts can miss by hundreds of nats, and the settings would be learnt at the wrong rank.
+// refine searches thoroughly from the best solution, at any rival rank beside it, while the best may move. A quick
+// search of real counts can miss by hundreds of nats, or empty a component that is needed, and the settings would then
+// be learnt at the wrong rank. The best rank needs the same only if a rival fills its components.
 func (r *rankSearch) refine(ctx context.Context) (err error) {
-	for refined := map[int]bool{r.leastRank - 1: true}; err == nil; {
+	isFull := func(rank int) bool { return r.optima[rank] != nil && r.optima[rank].kept == rank }
+	for refined := map[int]bool{}; err == nil; {
 		own := r.best.of.rank
-		ranks := []int{own, own + 1, own - 1}
-		at := slices.IndexFunc(ranks, func(rank int) bool { return !refined[rank] && rank <= r.top })
-		if at < 0 {
+		ranks := lists.Filter([]int{own + 1, own - 1}, r.isRival)
+		if slices.ContainsFunc(ranks, isFull) {
+			ranks = slices.Insert(ranks, 0, own)
+		}
+		if ranks = slices.DeleteFunc(ranks, func(rank int) bool { return refined[rank] }); len(ranks) == 0 {
 			return nil
 		}
-		refined[ranks[at]], r.thoroughNext = true, true
-		_, err = r.try(ctx, ranks[at], r.best)
+		refined[ranks[0]], r.thoroughNext = true, true
+		_, err = r.try(ctx, ranks[0], r.best)
 	}
 	return err
+}
+
+// isRival reports whether a rank could be the best: it is untried, or behind by less than about the price of a
+// component, which is a nat for each row and column.
+func (r *rankSearch) isRival(rank int) bool {
+	if known := r.optima[rank]; known != nil {
+		return known.energy < r.best.energy+float64(r.model.Rows+r.model.Columns)
+	}
+	return r.leastRank <= rank && rank <= r.rank
 }
 
 // dispersionSearch learns the dispersion at each rank, starting from that of the nearest rank tried.

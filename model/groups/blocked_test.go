@@ -115,6 +115,9 @@ func TestSearchesThatDifferLeaveDoubt(t *testing.T) {
 	if got := found.dissent(e); numerics.Significant(1/got, 6) != 22 {
 		t.Errorf("dissent %v, want 1/22", got)
 	}
+	if w := found.weights(); math.Abs(w.LogTotal()) > 1e-9 || math.Abs(w.Probability(1)-0.521367) > 1e-6 {
+		t.Errorf("2 groups have the probability %v", w.Probability(1))
+	}
 	// 2.25 ± 3.18 × 0.5 × √1.25
 	if got := found.groupsRange(); !slices.Equal(got, []int{1, 5}) {
 		t.Errorf("range %v, want 1 to 5", got)

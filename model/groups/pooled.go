@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -84,6 +85,8 @@ func (m planned) Plan(task ondo.Task) ondo.Plan {
 	plan := m.plan(task)
 	if p := m.pooled; p != nil {
 		plan.Engines = func(ondo.System) []ondo.Engine { return []ondo.Engine{mergeSplit{p}} }
+		// The odds on the number of groups are given with their errors, which no longer run would narrow.
+		plan.Tolerance = math.Inf(1)
 		plan.Verdict.Stability = p.stability
 	}
 	return plan
@@ -113,12 +116,17 @@ func (e mergeSplit) Start(context.Context, ondo.System, ondo.Options) (ondo.Samp
 	return e, nil
 }
 
-// Posterior has no free energy.
+// Posterior has no free energy, and its odds on the number of groups are those of what a search finds.
 func (e mergeSplit) Posterior(target ondo.System) *ondo.Posterior {
 	if !e.Suits(target) {
 		return nil
 	}
-	p := &ondo.Posterior{Solution: e.pooled, Weights: ondo.Weights{{}}, Beta: 1, Relative: true}
+	p := &ondo.Posterior{
+		Solution: e.pooled, Phases: groupPhases(ondo.MaxSize), Weights: e.pooled.found.weights(), Beta: 1, Relative: true,
+	}
+	for i := range e.pooled.found {
+		p.Jackknife = append(p.Jackknife, slices.Delete(slices.Clone(e.pooled.found), i, i+1).weights())
+	}
 	if e.pooled.cutShort {
 		p.Warnings = []ondo.Warning{ondo.Warn("search_cut_short", "The search for the groups was cut short.")}
 	}

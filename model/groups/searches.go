@@ -81,12 +81,37 @@ func (found divisions) groups() []float64 {
 	return lists.Map(found, func(d division) float64 { return float64(d.groups) })
 }
 
-// groupsRange is Student's 95% interval for the number of groups that another search would find.
-func (found divisions) groupsRange() []int {
+// groupsPredictive is Student's distribution of the number of groups that another search would find.
+func (found divisions) groupsPredictive() distuv.StudentsT {
+	const leastSD = 0.1 // for searches that all agree
 	count := float64(len(found))
 	mean, sd := stat.MeanStdDev(found.groups(), nil)
-	reach := distuv.StudentsT{Sigma: sd * math.Sqrt(1+1/count), Nu: count - 1}.Quantile(0.975)
-	return []int{max(1, int(math.Floor(mean-reach))), min(ondo.MaxSize, int(math.Ceil(mean+reach)))}
+	return distuv.StudentsT{Mu: mean, Sigma: max(leastSD, sd) * math.Sqrt(1+1/count), Nu: count - 1}
+}
+
+// groupsRange holds at least 95% of that, and every search's number.
+func (found divisions) groupsRange() []int {
+	p, groups := found.groupsPredictive(), found.groups()
+	least, most := min(p.Quantile(0.025), floats.Min(groups)), max(p.Quantile(0.975), floats.Max(groups))
+	if floats.Min(groups) < floats.Max(groups) {
+		least, most = math.Floor(least), math.Ceil(most)
+	}
+	return []int{max(1, int(math.Round(least))), min(ondo.MaxSize, int(math.Round(most)))}
+}
+
+// weights rounds it to each number of groups from 1. The two ends take what lies beyond them.
+func (found divisions) weights() ondo.Weights {
+	p := found.groupsPredictive()
+	return lists.Make(ondo.MaxSize, func(i int) ondo.Weight {
+		low, high := float64(i)+0.5, float64(i)+1.5
+		switch i {
+		case 0:
+			low = math.Inf(-1)
+		case ondo.MaxSize - 1:
+			high = math.Inf(1)
+		}
+		return ondo.Weight{Log: math.Log(max(1e-15, p.CDF(high)-p.CDF(low)))}
+	})
 }
 
 // dissent is how often a search places an item elsewhere when all the others are of one mind about it.

@@ -96,8 +96,10 @@ func (s *system) Observations() []float64 {
 }
 
 // Phases implements [ondo.Phased]: they are the numbers of groups that are occupied.
-func (s *system) Phases() []ondo.PhaseName {
-	phases := make([]ondo.PhaseName, s.groups)
+func (s *system) Phases() []ondo.PhaseName { return groupPhases(s.groups) }
+
+func groupPhases(most int) []ondo.PhaseName {
+	phases := make([]ondo.PhaseName, most)
 	for i := range phases {
 		phases[i] = ondo.PhaseName{Key: strconv.Itoa(i + 1), Words: prose.Count(i+1, "group"), Order: float64(i + 1)}
 	}
