@@ -122,7 +122,8 @@ func (e mergeSplit) Posterior(target ondo.System) *ondo.Posterior {
 		return nil
 	}
 	p := &ondo.Posterior{
-		Solution: e.pooled, Phases: groupPhases(ondo.MaxSize), Weights: e.pooled.found.weights(), Beta: 1, Relative: true,
+		Solution: e.pooled, Phases: groupPhases(ondo.MaxSize), Weights: e.pooled.found.weights(),
+		Beta: 1, Relative: true,
 	}
 	for i := range e.pooled.found {
 		p.Jackknife = append(p.Jackknife, slices.Delete(slices.Clone(e.pooled.found), i, i+1).weights())
