@@ -2,6 +2,7 @@ package ondo
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -108,6 +109,17 @@ func (p *Posterior) SpecificHeat() Estimate {
 // RoughError is the standard error of a free energy, in nats, past which odds are not worth quoting: two of it
 // are a factor of 400.
 const RoughError = 3
+
+// HasRoughOdds reports whether some candidate that may be the best has a [RoughError].
+func (r *Result) HasRoughOdds() bool {
+	least := math.Inf(1)
+	for _, c := range r.Candidates {
+		least = min(least, c.FreeEnergy.Value-c.LogPrior)
+	}
+	return slices.ContainsFunc(r.Candidates, func(c Candidate) bool {
+		return c.FreeEnergy.SE >= RoughError && c.FreeEnergy.Value-c.LogPrior-2*c.FreeEnergy.SE < least
+	})
+}
 
 // UnknownError stands for a standard error that could not be measured.
 const UnknownError = 1e6

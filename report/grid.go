@@ -137,7 +137,10 @@ func (g *grid) lines(room int) (lines []string) {
 
 // aligned pads a column and its head to one width, with each ± under the last.
 func (g *grid) aligned(j int) []string {
-	const widest = 36
+	widest := 36
+	if j == len(g.Head)-1 {
+		widest = 60 // the last column pushes no other aside
+	}
 	column, tails := []string{shorten(g.Head[j], widest)}, []int{0}
 	for _, row := range g.Rows {
 		cell := shorten(row[j], widest)

@@ -40,10 +40,33 @@ var templates = sync.OnceValue(func() *template.Template {
 		"script": func() template.JS { return template.JS(pageScript) },
 		"show":   showPictures,
 		"grids":  func(tables []ondo.Table) []*grid { return grids(tables, pageRows, pageColumns) },
-		"split":  func(cell string) []string { return strings.SplitN(cell, plusMinus, 2) },
+		"number": numberHTML,
+		"cells":  cellsHTML,
 		"share":  func(p float64) string { return fixed(100*p, 1) },
 	}).ParseFS(templateFiles, "templates/*"))
 })
+
+// numberHTML sets any error apart from its number.
+func numberHTML(text string) template.HTML {
+	value, spread, hasSpread := strings.Cut(template.HTMLEscapeString(text), plusMinus)
+	if hasSpread {
+		value += `<span class="error"> ± ` + spread + "</span>"
+	}
+	return template.HTML(value)
+}
+
+// cellsHTML writes a row of a grid. A template took most of the time of a report with long tables.
+func cellsHTML(row []string, words []bool) template.HTML {
+	var cells strings.Builder
+	for j, cell := range row {
+		if words[j] {
+			cells.WriteString(`<td class="words">` + template.HTMLEscapeString(cell) + "</td>")
+		} else {
+			cells.WriteString("<td>" + string(numberHTML(cell)) + "</td>")
+		}
+	}
+	return template.HTML(cells.String())
+}
 
 // Page is an account of anything but one result, such as an experiment.
 type Page struct {

@@ -163,7 +163,7 @@ func (v resultView) CandidateGrid() *grid {
 		g.add(candidateWords(c), energy, behind, percent(c.Probability))
 		g.Shares = append(g.Shares, c.Probability)
 	}
-	if v.phasesRecount() || v.ranked()[0].FreeEnergy.SE >= ondo.RoughError {
+	if v.phasesRecount() || v.HasRoughOdds() {
 		last := len(g.Head) - 1
 		g.Head, g.Words, g.Shares = g.Head[:last], g.Words[:last], nil
 		g.Rows = lists.Map(g.Rows, func(row []string) []string { return row[:last] })

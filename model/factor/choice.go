@@ -206,14 +206,16 @@ func (m *masked) near(o *optimum, logSpread []float64, threads int) *maskedFit {
 	return m.start(loadings, 1, scales, threads)
 }
 
-// contested names a rival with another rank that is less than 20 times less probable, if there is one.
+// closeRival is the gap, in nats, within which a rival is less than 20 times less probable.
+const closeRival = 3
+
+// contested names a close rival with another rank, if there is one.
 func (c *choice) contested(rank int) string {
-	const near = 3 // nats
 	if c == nil {
 		return ""
 	}
 	for _, o := range c.rivals {
-		if gap := o.energy - c.rivals[0].energy; len(o.signals) != rank && gap < near {
+		if gap := o.energy - c.rivals[0].energy; len(o.signals) != rank && gap < closeRival {
 			noise := "a noise for each column"
 			if o.equal {
 				noise = "equal noise"

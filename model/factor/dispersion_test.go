@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/internal/lists"
 	"github.com/ondo-bayes/ondo/internal/numerics"
 	"github.com/ondo-bayes/ondo/internal/simd"
@@ -52,16 +53,8 @@ func TestTweedieMatchesTheSumOverEvents(t *testing.T) {
 		for _, cell := range []float64{1e-4, 0.5, 25, 1000} {
 			terms := lists.Make(5000, func(k int) float64 {
 				n := float64(k + 1)
-				return distuv.Poisson{
-					Lambda: mean / jump,
-				}.LogProb(
-					n,
-				) + distuv.Gamma{
-					Alpha: n,
-					Beta:  1 / jump,
-				}.LogProb(
-					cell,
-				)
+				count, size := distuv.Poisson{Lambda: mean / jump}, distuv.Gamma{Alpha: n, Beta: 1 / jump}
+				return count.LogProb(n) + size.LogProb(cell)
 			})
 			got, events := cellUnder(tweedie{jump}, mean, cell)
 			near(t, "the log density", got, numerics.Softmax(terms), 1e-6)
@@ -90,4 +83,12 @@ func TestDispersionIsLearntWithTheRank(t *testing.T) {
 			t.Errorf("dispersion %g: rank %d, warnings %q", want, estimateOf(result).Rank, result.Warnings)
 		}
 	}
+}
+
+// A rank that is too small takes what it lacks for dispersion, and must be weighed with that.
+func TestEachRankIsWeighedAtItsOwnSettings(t *testing.T) {
+	data := simulated("", numbers(Poisson, priorScale, 5.0, dispersionName, 4.0), 150, 1).Data
+	smaller := fitted(t, data, numbers(Poisson)).Candidates[0]
+	alone := numbers(Poisson, rankName, 2.0).With(dispersionName, ondo.Auto()).With(priorScale, ondo.Auto())
+	near(t, "the free energy of rank 2", smaller.FreeEnergy.Value, fitted(t, data, alone).FreeEnergy.Value, 1)
 }

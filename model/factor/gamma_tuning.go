@@ -31,7 +31,38 @@ func (m *Model) learnPoisson(ctx context.Context, task ondo.Task) (*ondo.Learnt,
 			tuned.Learnt = append(tuned.Learnt, hyper.Name)
 		}
 	}
-	return &ondo.Learnt{Model: &started, Settings: overlay(task.Settings, found), Tuned: tuned}, nil
+	return &ondo.Learnt{Model: byRank{&started, found}, Settings: overlay(task.Settings, found), Tuned: tuned}, nil
+}
+
+// byRank gives each rank the scale and the dispersion that were learnt for it. Under those of the best rank, a
+// close rival would seem far behind.
+type byRank struct {
+	*Model
+	// learnt holds the settings of the best rank.
+	learnt ondo.Settings
+}
+
+// At implements [ondo.Model].
+func (m byRank) At(settings ondo.Settings) (ondo.System, error) {
+	own := m.starts[int(settings.Number(rankName, 1))]
+	if own == nil {
+		return m.Model.At(settings)
+	}
+	isLearnt := func(name string) bool {
+		return m.learnt[name].Numbers != nil && slices.Equal(settings[name].Numbers, m.learnt[name].Numbers)
+	}
+	if isLearnt(priorScale) {
+		settings = settings.With(priorScale, own.priorScale())
+	}
+	// Only the search pays for a dispersion other than 1, so it alone decides whether there is one.
+	if isLearnt(dispersionName) && own.dispersion() != 1 && settings.Number(dispersionName, 1) != 1 {
+		settings = settings.With(dispersionName, ondo.Number(own.dispersion()))
+	}
+	return m.Model.At(settings)
+}
+
+func (p *poissonSolution) priorScale() ondo.Setting {
+	return ondo.Number(p.fit.at.priorMean * p.fit.at.priorMean)
 }
 
 // poisson learns the scale within the iteration, and the dispersion and any shapes by searching around it.
@@ -49,7 +80,7 @@ func (t *tuner) poisson(ctx context.Context, asked ondo.Settings) (ondo.Settings
 		found[dispersionName] = best.of.settings[dispersionName]
 	}
 	if err == nil && t.learnScale {
-		found[priorScale] = ondo.Number(best.fit.at.priorMean * best.fit.at.priorMean)
+		found[priorScale] = best.priorScale()
 		if t.open {
 			found[rankName] = ondo.Range(max(t.leastRank, best.of.rank-1), min(t.rank, best.of.rank+1))
 		}

@@ -3,6 +3,7 @@ package factor
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"math"
 	"slices"
 
@@ -112,7 +113,7 @@ func stability(solved ondo.System, r ondo.Request) ondo.Stability {
 			data.Below = 0 // the singular values can be forecast for more data too
 		}
 	case *poissonSolution:
-		answer = s.regime
+		answer, contested = s.regime, closeRank(r.Result)
 		if s.hasSpare() {
 			theory = ondo.Regime(s.of.model.spareRegime).Along(settings, 0, axes...)
 		}
@@ -127,6 +128,17 @@ func stability(solved ondo.System, r ondo.Request) ondo.Stability {
 	settings = settings.With(ondo.Rows, ondo.Number(rows))
 	measured := answer.Along(settings, slack, slices.Insert(axes, 0, data)...)
 	return ondo.Stability{Answer: answer(settings), Axes: append(measured, theory...), Contested: contested}
+}
+
+// closeRank names another rank that is close behind, if there is one.
+func closeRank(result *ondo.Result) string {
+	for _, c := range result.Candidates {
+		rank, gap := int(c.Hyper.Number(rankName, 0)), c.FreeEnergy.Value-result.FreeEnergy.Value
+		if rank != int(result.Hyper.Number(rankName, 0)) && gap < closeRival {
+			return fmt.Sprintf("A fit of %s is only %.1f nats behind.", componentWords(rank), gap)
+		}
+	}
+	return ""
 }
 
 // spareRegime is what becomes of a spare poisson component: whichever adds less to the factor of log n.

@@ -194,7 +194,7 @@ func (sum *summary) finding(accuracy float64) string {
 		found = fmt.Sprintf("about %s (%d to %d)", found, span[0], span[1])
 	}
 	if spare := sum.groups - occupied(sum.sizesOf(sum.labellings.Pack(sum.labels))); spare > 0 {
-		found += fmt.Sprintf(" (no item is likeliest to be in %d of them)", spare)
+		found += fmt.Sprintf(", of which %d would be no item's likeliest", spare)
 	}
 	return fmt.Sprintf("%s fall into %s. Expect %.1f%% of them to be placed rightly, "+
 		"with %d in doubt (under %g%% sure).", subject, found, 100*accuracy, len(sum.inDoubt()), 100*doubtful)

@@ -35,6 +35,8 @@ type ColumnModel struct {
 	// Dispersion is the size of a negative binomial count, and Period a full turn of an angle.
 	Dispersion float64 `json:"dispersion,omitempty"`
 	Period     float64 `json:"period,omitempty"`
+	// Zeros is true if a positive column has a probability of 0 too.
+	Zeros bool `json:"zeros,omitempty"`
 	// Fill is the value that replaces some of a filled column's.
 	Fill *float64 `json:"fill,omitempty"`
 }
@@ -75,6 +77,8 @@ func describeCoding(c family.Coding) ColumnModel {
 		m.Power, m.Pole = new(c.Transform.Power), new(c.Pole())
 	}
 	switch c.Kind {
+	case family.Positive:
+		m.Zeros = c.Variable.Zeros
 	case family.Angle:
 		m.Period = c.Variable.Period
 	case family.Filled:
@@ -101,6 +105,11 @@ func (d Structure) distribution(c ColumnModel) string {
 		return words + ", with one value that repeats"
 	case family.Filled:
 		return words + ", apart from the fill value " + spell(*c.Fill)
+	case family.Positive:
+		if c.Zeros {
+			return "0 or else gamma, whose mean and sd leave the zeros out"
+		}
+		return "gamma"
 	case family.Count:
 		if c.Dispersion > 0 {
 			return "negative binomial"
@@ -108,7 +117,7 @@ func (d Structure) distribution(c ColumnModel) string {
 		return "Poisson"
 	}
 	return map[family.ColumnKind]string{
-		family.Ordinal: "ordinal", family.Nominal: "categorical", family.Positive: "gamma", family.Angle: "von Mises",
+		family.Ordinal: "ordinal", family.Nominal: "categorical", family.Angle: "von Mises",
 	}[c.Kind]
 }
 

@@ -46,7 +46,7 @@ func (m *Model) Plan(task ondo.Task) ondo.Plan {
 	if task.Tolerance > 0 {
 		mostWork = 0
 	}
-	var verdict ondo.VerdictPlan
+	verdict := ondo.VerdictPlan{Stability: unlessRough}
 	if task.Settings[statesName].Numbers != nil {
 		verdict.Stability = fixedStates
 	}
@@ -59,6 +59,17 @@ func (m *Model) Plan(task ondo.Task) ondo.Plan {
 		Size:       ondo.SizePlan{Largest: m.largest, LogPrior: logSizePrior},
 		Tuning:     ondo.TuningPlan{Learn: learn},
 		Estimators: []ondo.Estimator{ondo.Mode, ondo.MAP},
+	}
+}
+
+// unlessRough asks for the default search, unless the odds are too rough for it to tell anything.
+func unlessRough(s ondo.System, r ondo.Request) ondo.Stability {
+	if !r.Result.HasRoughOdds() {
+		return ondo.Stability{Refit: true}
+	}
+	return ondo.Stability{
+		Answer:     "about " + prose.Count(int(s.Settings().Number(statesName, 0)), "state"),
+		Unexamined: "The odds between the numbers are lost in the sampling error, which a `tolerance` would narrow.",
 	}
 }
 

@@ -107,7 +107,7 @@ func (l *learntModel) Plan(task ondo.Task) ondo.Plan {
 
 // unlessRough asks for the default search, unless the odds are too rough for it to tell anything.
 func unlessRough(_ ondo.System, r ondo.Request) ondo.Stability {
-	if r.Result.FreeEnergy.SE < ondo.RoughError {
+	if r.Result.FreeEnergy.SE < ondo.RoughError && !r.Result.HasRoughOdds() {
 		return ondo.Stability{Refit: true}
 	}
 	return ondo.Stability{

@@ -64,7 +64,7 @@ func (p *Parts) words(seasons []Season) string {
 	add(p.Values != "continuous" && p.Values != "rounded", "%s", p.Values)
 	add(true, "a %s level", p.Level)
 	add(p.Slope != "none", "a %s slope", p.Slope)
-	add(p.Damped, "a slope that dies away")
+	add(p.Damped, "a passing drift")
 	for _, s := range seasons {
 		add(true, "%s", s.words())
 	}
