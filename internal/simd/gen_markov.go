@@ -17,246 +17,347 @@ func markovSumGo(messages, before, local, links, uniforms, matrix, restart []flo
 			v10 := *cell(before, v4+0)
 			v11 := float64(v8 / v10)
 			v12 := 0
-			for ; v12+6 <= states; v12 += 6 {
+			for ; v12+8 <= states; v12 += 8 {
 				v13 := float64(0)
 				v14 := float64(0)
 				v15 := float64(0)
 				v16 := float64(0)
 				v17 := float64(0)
 				v18 := float64(0)
-				v19 := 0 + v12
-				v20 := v4 + 0
-				v21 := 0
-				for ; v21+1 <= states; v21 += 1 {
-					v20 += 128
-					v22 := *cell(before, v20+0)
-					v23 := *cell(matrix, v19+0)
-					v13 += v22 * v23
-					v24 := *cell(matrix, v19+1)
-					v14 += v22 * v24
-					v25 := *cell(matrix, v19+2)
-					v15 += v22 * v25
-					v26 := *cell(matrix, v19+3)
-					v16 += v22 * v26
-					v27 := *cell(matrix, v19+4)
-					v17 += v22 * v27
-					v28 := *cell(matrix, v19+5)
-					v18 += v22 * v28
-					v19 += states
+				v19 := float64(0)
+				v20 := float64(0)
+				v21 := 0 + v12
+				v22 := v4 + 0
+				v23 := 0
+				for ; v23+1 <= states; v23 += 1 {
+					v22 += 128
+					v24 := *cell(before, v22+0)
+					v25 := *cell(matrix, v21+0)
+					v13 += v24 * v25
+					v26 := *cell(matrix, v21+1)
+					v14 += v24 * v26
+					v27 := *cell(matrix, v21+2)
+					v15 += v24 * v27
+					v28 := *cell(matrix, v21+3)
+					v16 += v24 * v28
+					v29 := *cell(matrix, v21+4)
+					v17 += v24 * v29
+					v30 := *cell(matrix, v21+5)
+					v18 += v24 * v30
+					v31 := *cell(matrix, v21+6)
+					v19 += v24 * v31
+					v32 := *cell(matrix, v21+7)
+					v20 += v24 * v32
+					v21 += states
 				}
-				v29 := 0 + v12
-				v30 := v2 + (v12*128 + 0)
-				v31 := v1 + (v12*128 + 0)
-				v32 := *cell(restart, v29+0)
-				v33 := float64(v9 * v32)
-				v34 := v13*v11 + v33
-				v35 := *cell(local, v30+0)
-				v36 := float64(v34 * v35)
-				*cell(messages, v31+128) = v36
-				v37 := float64(v7 + v36)
-				v7 = v37
-				v38 := *cell(restart, v29+1)
-				v39 := float64(v9 * v38)
-				v40 := v14*v11 + v39
-				v41 := *cell(local, v30+128)
-				v42 := float64(v40 * v41)
-				*cell(messages, v31+256) = v42
-				v43 := float64(v7 + v42)
-				v7 = v43
-				v44 := *cell(restart, v29+2)
-				v45 := float64(v9 * v44)
-				v46 := v15*v11 + v45
-				v47 := *cell(local, v30+256)
-				v48 := float64(v46 * v47)
-				*cell(messages, v31+384) = v48
-				v49 := float64(v7 + v48)
-				v7 = v49
-				v50 := *cell(restart, v29+3)
-				v51 := float64(v9 * v50)
-				v52 := v16*v11 + v51
-				v53 := *cell(local, v30+384)
-				v54 := float64(v52 * v53)
-				*cell(messages, v31+512) = v54
-				v55 := float64(v7 + v54)
-				v7 = v55
-				v56 := *cell(restart, v29+4)
-				v57 := float64(v9 * v56)
-				v58 := v17*v11 + v57
-				v59 := *cell(local, v30+512)
-				v60 := float64(v58 * v59)
-				*cell(messages, v31+640) = v60
-				v61 := float64(v7 + v60)
-				v7 = v61
-				v62 := *cell(restart, v29+5)
-				v63 := float64(v9 * v62)
-				v64 := v18*v11 + v63
-				v65 := *cell(local, v30+640)
-				v66 := float64(v64 * v65)
-				*cell(messages, v31+768) = v66
-				v67 := float64(v7 + v66)
-				v7 = v67
+				v33 := 0 + v12
+				v34 := v2 + (v12*128 + 0)
+				v35 := v1 + (v12*128 + 0)
+				v36 := *cell(restart, v33+0)
+				v37 := float64(v9 * v36)
+				v38 := v13*v11 + v37
+				v39 := *cell(local, v34+0)
+				v40 := float64(v38 * v39)
+				*cell(messages, v35+128) = v40
+				v41 := float64(v7 + v40)
+				v7 = v41
+				v42 := *cell(restart, v33+1)
+				v43 := float64(v9 * v42)
+				v44 := v14*v11 + v43
+				v45 := *cell(local, v34+128)
+				v46 := float64(v44 * v45)
+				*cell(messages, v35+256) = v46
+				v47 := float64(v7 + v46)
+				v7 = v47
+				v48 := *cell(restart, v33+2)
+				v49 := float64(v9 * v48)
+				v50 := v15*v11 + v49
+				v51 := *cell(local, v34+256)
+				v52 := float64(v50 * v51)
+				*cell(messages, v35+384) = v52
+				v53 := float64(v7 + v52)
+				v7 = v53
+				v54 := *cell(restart, v33+3)
+				v55 := float64(v9 * v54)
+				v56 := v16*v11 + v55
+				v57 := *cell(local, v34+384)
+				v58 := float64(v56 * v57)
+				*cell(messages, v35+512) = v58
+				v59 := float64(v7 + v58)
+				v7 = v59
+				v60 := *cell(restart, v33+4)
+				v61 := float64(v9 * v60)
+				v62 := v17*v11 + v61
+				v63 := *cell(local, v34+512)
+				v64 := float64(v62 * v63)
+				*cell(messages, v35+640) = v64
+				v65 := float64(v7 + v64)
+				v7 = v65
+				v66 := *cell(restart, v33+5)
+				v67 := float64(v9 * v66)
+				v68 := v18*v11 + v67
+				v69 := *cell(local, v34+640)
+				v70 := float64(v68 * v69)
+				*cell(messages, v35+768) = v70
+				v71 := float64(v7 + v70)
+				v7 = v71
+				v72 := *cell(restart, v33+6)
+				v73 := float64(v9 * v72)
+				v74 := v19*v11 + v73
+				v75 := *cell(local, v34+768)
+				v76 := float64(v74 * v75)
+				*cell(messages, v35+896) = v76
+				v77 := float64(v7 + v76)
+				v7 = v77
+				v78 := *cell(restart, v33+7)
+				v79 := float64(v9 * v78)
+				v80 := v20*v11 + v79
+				v81 := *cell(local, v34+896)
+				v82 := float64(v80 * v81)
+				*cell(messages, v35+1024) = v82
+				v83 := float64(v7 + v82)
+				v7 = v83
+			}
+			for ; v12+6 <= states; v12 += 6 {
+				v84 := float64(0)
+				v85 := float64(0)
+				v86 := float64(0)
+				v87 := float64(0)
+				v88 := float64(0)
+				v89 := float64(0)
+				v90 := 0 + v12
+				v91 := v4 + 0
+				v92 := 0
+				for ; v92+1 <= states; v92 += 1 {
+					v91 += 128
+					v93 := *cell(before, v91+0)
+					v94 := *cell(matrix, v90+0)
+					v84 += v93 * v94
+					v95 := *cell(matrix, v90+1)
+					v85 += v93 * v95
+					v96 := *cell(matrix, v90+2)
+					v86 += v93 * v96
+					v97 := *cell(matrix, v90+3)
+					v87 += v93 * v97
+					v98 := *cell(matrix, v90+4)
+					v88 += v93 * v98
+					v99 := *cell(matrix, v90+5)
+					v89 += v93 * v99
+					v90 += states
+				}
+				v100 := 0 + v12
+				v101 := v2 + (v12*128 + 0)
+				v102 := v1 + (v12*128 + 0)
+				v103 := *cell(restart, v100+0)
+				v104 := float64(v9 * v103)
+				v105 := v84*v11 + v104
+				v106 := *cell(local, v101+0)
+				v107 := float64(v105 * v106)
+				*cell(messages, v102+128) = v107
+				v108 := float64(v7 + v107)
+				v7 = v108
+				v109 := *cell(restart, v100+1)
+				v110 := float64(v9 * v109)
+				v111 := v85*v11 + v110
+				v112 := *cell(local, v101+128)
+				v113 := float64(v111 * v112)
+				*cell(messages, v102+256) = v113
+				v114 := float64(v7 + v113)
+				v7 = v114
+				v115 := *cell(restart, v100+2)
+				v116 := float64(v9 * v115)
+				v117 := v86*v11 + v116
+				v118 := *cell(local, v101+256)
+				v119 := float64(v117 * v118)
+				*cell(messages, v102+384) = v119
+				v120 := float64(v7 + v119)
+				v7 = v120
+				v121 := *cell(restart, v100+3)
+				v122 := float64(v9 * v121)
+				v123 := v87*v11 + v122
+				v124 := *cell(local, v101+384)
+				v125 := float64(v123 * v124)
+				*cell(messages, v102+512) = v125
+				v126 := float64(v7 + v125)
+				v7 = v126
+				v127 := *cell(restart, v100+4)
+				v128 := float64(v9 * v127)
+				v129 := v88*v11 + v128
+				v130 := *cell(local, v101+512)
+				v131 := float64(v129 * v130)
+				*cell(messages, v102+640) = v131
+				v132 := float64(v7 + v131)
+				v7 = v132
+				v133 := *cell(restart, v100+5)
+				v134 := float64(v9 * v133)
+				v135 := v89*v11 + v134
+				v136 := *cell(local, v101+640)
+				v137 := float64(v135 * v136)
+				*cell(messages, v102+768) = v137
+				v138 := float64(v7 + v137)
+				v7 = v138
 			}
 			for ; v12+4 <= states; v12 += 4 {
-				v68 := float64(0)
-				v69 := float64(0)
-				v70 := float64(0)
-				v71 := float64(0)
-				v72 := 0 + v12
-				v73 := v4 + 0
-				v74 := 0
-				for ; v74+1 <= states; v74 += 1 {
-					v73 += 128
-					v75 := *cell(before, v73+0)
-					v76 := *cell(matrix, v72+0)
-					v68 += v75 * v76
-					v77 := *cell(matrix, v72+1)
-					v69 += v75 * v77
-					v78 := *cell(matrix, v72+2)
-					v70 += v75 * v78
-					v79 := *cell(matrix, v72+3)
-					v71 += v75 * v79
-					v72 += states
+				v139 := float64(0)
+				v140 := float64(0)
+				v141 := float64(0)
+				v142 := float64(0)
+				v143 := 0 + v12
+				v144 := v4 + 0
+				v145 := 0
+				for ; v145+1 <= states; v145 += 1 {
+					v144 += 128
+					v146 := *cell(before, v144+0)
+					v147 := *cell(matrix, v143+0)
+					v139 += v146 * v147
+					v148 := *cell(matrix, v143+1)
+					v140 += v146 * v148
+					v149 := *cell(matrix, v143+2)
+					v141 += v146 * v149
+					v150 := *cell(matrix, v143+3)
+					v142 += v146 * v150
+					v143 += states
 				}
-				v80 := 0 + v12
-				v81 := v2 + (v12*128 + 0)
-				v82 := v1 + (v12*128 + 0)
-				v83 := *cell(restart, v80+0)
-				v84 := float64(v9 * v83)
-				v85 := v68*v11 + v84
-				v86 := *cell(local, v81+0)
-				v87 := float64(v85 * v86)
-				*cell(messages, v82+128) = v87
-				v88 := float64(v7 + v87)
-				v7 = v88
-				v89 := *cell(restart, v80+1)
-				v90 := float64(v9 * v89)
-				v91 := v69*v11 + v90
-				v92 := *cell(local, v81+128)
-				v93 := float64(v91 * v92)
-				*cell(messages, v82+256) = v93
-				v94 := float64(v7 + v93)
-				v7 = v94
-				v95 := *cell(restart, v80+2)
-				v96 := float64(v9 * v95)
-				v97 := v70*v11 + v96
-				v98 := *cell(local, v81+256)
-				v99 := float64(v97 * v98)
-				*cell(messages, v82+384) = v99
-				v100 := float64(v7 + v99)
-				v7 = v100
-				v101 := *cell(restart, v80+3)
-				v102 := float64(v9 * v101)
-				v103 := v71*v11 + v102
-				v104 := *cell(local, v81+384)
-				v105 := float64(v103 * v104)
-				*cell(messages, v82+512) = v105
-				v106 := float64(v7 + v105)
-				v7 = v106
+				v151 := 0 + v12
+				v152 := v2 + (v12*128 + 0)
+				v153 := v1 + (v12*128 + 0)
+				v154 := *cell(restart, v151+0)
+				v155 := float64(v9 * v154)
+				v156 := v139*v11 + v155
+				v157 := *cell(local, v152+0)
+				v158 := float64(v156 * v157)
+				*cell(messages, v153+128) = v158
+				v159 := float64(v7 + v158)
+				v7 = v159
+				v160 := *cell(restart, v151+1)
+				v161 := float64(v9 * v160)
+				v162 := v140*v11 + v161
+				v163 := *cell(local, v152+128)
+				v164 := float64(v162 * v163)
+				*cell(messages, v153+256) = v164
+				v165 := float64(v7 + v164)
+				v7 = v165
+				v166 := *cell(restart, v151+2)
+				v167 := float64(v9 * v166)
+				v168 := v141*v11 + v167
+				v169 := *cell(local, v152+256)
+				v170 := float64(v168 * v169)
+				*cell(messages, v153+384) = v170
+				v171 := float64(v7 + v170)
+				v7 = v171
+				v172 := *cell(restart, v151+3)
+				v173 := float64(v9 * v172)
+				v174 := v142*v11 + v173
+				v175 := *cell(local, v152+384)
+				v176 := float64(v174 * v175)
+				*cell(messages, v153+512) = v176
+				v177 := float64(v7 + v176)
+				v7 = v177
 			}
 			for ; v12+3 <= states; v12 += 3 {
-				v107 := float64(0)
-				v108 := float64(0)
-				v109 := float64(0)
-				v110 := 0 + v12
-				v111 := v4 + 0
-				v112 := 0
-				for ; v112+1 <= states; v112 += 1 {
-					v111 += 128
-					v113 := *cell(before, v111+0)
-					v114 := *cell(matrix, v110+0)
-					v107 += v113 * v114
-					v115 := *cell(matrix, v110+1)
-					v108 += v113 * v115
-					v116 := *cell(matrix, v110+2)
-					v109 += v113 * v116
-					v110 += states
+				v178 := float64(0)
+				v179 := float64(0)
+				v180 := float64(0)
+				v181 := 0 + v12
+				v182 := v4 + 0
+				v183 := 0
+				for ; v183+1 <= states; v183 += 1 {
+					v182 += 128
+					v184 := *cell(before, v182+0)
+					v185 := *cell(matrix, v181+0)
+					v178 += v184 * v185
+					v186 := *cell(matrix, v181+1)
+					v179 += v184 * v186
+					v187 := *cell(matrix, v181+2)
+					v180 += v184 * v187
+					v181 += states
 				}
-				v117 := 0 + v12
-				v118 := v2 + (v12*128 + 0)
-				v119 := v1 + (v12*128 + 0)
-				v120 := *cell(restart, v117+0)
-				v121 := float64(v9 * v120)
-				v122 := v107*v11 + v121
-				v123 := *cell(local, v118+0)
-				v124 := float64(v122 * v123)
-				*cell(messages, v119+128) = v124
-				v125 := float64(v7 + v124)
-				v7 = v125
-				v126 := *cell(restart, v117+1)
-				v127 := float64(v9 * v126)
-				v128 := v108*v11 + v127
-				v129 := *cell(local, v118+128)
-				v130 := float64(v128 * v129)
-				*cell(messages, v119+256) = v130
-				v131 := float64(v7 + v130)
-				v7 = v131
-				v132 := *cell(restart, v117+2)
-				v133 := float64(v9 * v132)
-				v134 := v109*v11 + v133
-				v135 := *cell(local, v118+256)
-				v136 := float64(v134 * v135)
-				*cell(messages, v119+384) = v136
-				v137 := float64(v7 + v136)
-				v7 = v137
+				v188 := 0 + v12
+				v189 := v2 + (v12*128 + 0)
+				v190 := v1 + (v12*128 + 0)
+				v191 := *cell(restart, v188+0)
+				v192 := float64(v9 * v191)
+				v193 := v178*v11 + v192
+				v194 := *cell(local, v189+0)
+				v195 := float64(v193 * v194)
+				*cell(messages, v190+128) = v195
+				v196 := float64(v7 + v195)
+				v7 = v196
+				v197 := *cell(restart, v188+1)
+				v198 := float64(v9 * v197)
+				v199 := v179*v11 + v198
+				v200 := *cell(local, v189+128)
+				v201 := float64(v199 * v200)
+				*cell(messages, v190+256) = v201
+				v202 := float64(v7 + v201)
+				v7 = v202
+				v203 := *cell(restart, v188+2)
+				v204 := float64(v9 * v203)
+				v205 := v180*v11 + v204
+				v206 := *cell(local, v189+256)
+				v207 := float64(v205 * v206)
+				*cell(messages, v190+384) = v207
+				v208 := float64(v7 + v207)
+				v7 = v208
 			}
 			for ; v12+2 <= states; v12 += 2 {
-				v138 := float64(0)
-				v139 := float64(0)
-				v140 := 0 + v12
-				v141 := v4 + 0
-				v142 := 0
-				for ; v142+1 <= states; v142 += 1 {
-					v141 += 128
-					v143 := *cell(before, v141+0)
-					v144 := *cell(matrix, v140+0)
-					v138 += v143 * v144
-					v145 := *cell(matrix, v140+1)
-					v139 += v143 * v145
-					v140 += states
+				v209 := float64(0)
+				v210 := float64(0)
+				v211 := 0 + v12
+				v212 := v4 + 0
+				v213 := 0
+				for ; v213+1 <= states; v213 += 1 {
+					v212 += 128
+					v214 := *cell(before, v212+0)
+					v215 := *cell(matrix, v211+0)
+					v209 += v214 * v215
+					v216 := *cell(matrix, v211+1)
+					v210 += v214 * v216
+					v211 += states
 				}
-				v146 := 0 + v12
-				v147 := v2 + (v12*128 + 0)
-				v148 := v1 + (v12*128 + 0)
-				v149 := *cell(restart, v146+0)
-				v150 := float64(v9 * v149)
-				v151 := v138*v11 + v150
-				v152 := *cell(local, v147+0)
-				v153 := float64(v151 * v152)
-				*cell(messages, v148+128) = v153
-				v154 := float64(v7 + v153)
-				v7 = v154
-				v155 := *cell(restart, v146+1)
-				v156 := float64(v9 * v155)
-				v157 := v139*v11 + v156
-				v158 := *cell(local, v147+128)
-				v159 := float64(v157 * v158)
-				*cell(messages, v148+256) = v159
-				v160 := float64(v7 + v159)
-				v7 = v160
+				v217 := 0 + v12
+				v218 := v2 + (v12*128 + 0)
+				v219 := v1 + (v12*128 + 0)
+				v220 := *cell(restart, v217+0)
+				v221 := float64(v9 * v220)
+				v222 := v209*v11 + v221
+				v223 := *cell(local, v218+0)
+				v224 := float64(v222 * v223)
+				*cell(messages, v219+128) = v224
+				v225 := float64(v7 + v224)
+				v7 = v225
+				v226 := *cell(restart, v217+1)
+				v227 := float64(v9 * v226)
+				v228 := v210*v11 + v227
+				v229 := *cell(local, v218+128)
+				v230 := float64(v228 * v229)
+				*cell(messages, v219+256) = v230
+				v231 := float64(v7 + v230)
+				v7 = v231
 			}
 			for ; v12+1 <= states; v12 += 1 {
-				v161 := float64(0)
-				v162 := 0 + v12
-				v163 := v4 + 0
-				v164 := 0
-				for ; v164+1 <= states; v164 += 1 {
-					v163 += 128
-					v165 := *cell(before, v163+0)
-					v166 := *cell(matrix, v162+0)
-					v161 += v165 * v166
-					v162 += states
+				v232 := float64(0)
+				v233 := 0 + v12
+				v234 := v4 + 0
+				v235 := 0
+				for ; v235+1 <= states; v235 += 1 {
+					v234 += 128
+					v236 := *cell(before, v234+0)
+					v237 := *cell(matrix, v233+0)
+					v232 += v236 * v237
+					v233 += states
 				}
-				v167 := 0 + v12
-				v168 := v2 + (v12*128 + 0)
-				v169 := v1 + (v12*128 + 0)
-				v170 := *cell(restart, v167+0)
-				v171 := float64(v9 * v170)
-				v172 := v161*v11 + v171
-				v173 := *cell(local, v168+0)
-				v174 := float64(v172 * v173)
-				*cell(messages, v169+128) = v174
-				v175 := float64(v7 + v174)
-				v7 = v175
+				v238 := 0 + v12
+				v239 := v2 + (v12*128 + 0)
+				v240 := v1 + (v12*128 + 0)
+				v241 := *cell(restart, v238+0)
+				v242 := float64(v9 * v241)
+				v243 := v232*v11 + v242
+				v244 := *cell(local, v239+0)
+				v245 := float64(v243 * v244)
+				*cell(messages, v240+128) = v245
+				v246 := float64(v7 + v245)
+				v7 = v246
 			}
 			*cell(messages, v1+0) = v7
 			v1 += 1
@@ -286,406 +387,587 @@ func markovMaxGo(messages, before, local, links, uniforms, matrix, restart []flo
 			v10 := *cell(before, v4+0)
 			v11 := float64(v8 / v10)
 			v12 := 0
-			for ; v12+6 <= states; v12 += 6 {
+			for ; v12+8 <= states; v12 += 8 {
 				v13 := float64(0)
 				v14 := float64(0)
 				v15 := float64(0)
 				v16 := float64(0)
 				v17 := float64(0)
 				v18 := float64(0)
-				v19 := 0 + v12
-				v20 := v4 + 0
-				v21 := 0
-				for ; v21+1 <= states; v21 += 1 {
-					v20 += 128
-					v22 := *cell(before, v20+0)
-					v23 := *cell(matrix, v19+0)
-					v24 := float64(v22 * v23)
-					v25 := toBits(v24)
-					v26 := toBits(v13)
-					if v24 < v13 {
-						v25 = v26
+				v19 := float64(0)
+				v20 := float64(0)
+				v21 := 0 + v12
+				v22 := v4 + 0
+				v23 := 0
+				for ; v23+1 <= states; v23 += 1 {
+					v22 += 128
+					v24 := *cell(before, v22+0)
+					v25 := *cell(matrix, v21+0)
+					v26 := float64(v24 * v25)
+					v27 := toBits(v26)
+					v28 := toBits(v13)
+					if v26 < v13 {
+						v27 = v28
 					}
-					v13 = fromBits(v25)
-					v27 := *cell(matrix, v19+1)
-					v28 := float64(v22 * v27)
-					v29 := toBits(v28)
-					v30 := toBits(v14)
-					if v28 < v14 {
-						v29 = v30
+					v13 = fromBits(v27)
+					v29 := *cell(matrix, v21+1)
+					v30 := float64(v24 * v29)
+					v31 := toBits(v30)
+					v32 := toBits(v14)
+					if v30 < v14 {
+						v31 = v32
 					}
-					v14 = fromBits(v29)
-					v31 := *cell(matrix, v19+2)
-					v32 := float64(v22 * v31)
-					v33 := toBits(v32)
-					v34 := toBits(v15)
-					if v32 < v15 {
-						v33 = v34
+					v14 = fromBits(v31)
+					v33 := *cell(matrix, v21+2)
+					v34 := float64(v24 * v33)
+					v35 := toBits(v34)
+					v36 := toBits(v15)
+					if v34 < v15 {
+						v35 = v36
 					}
-					v15 = fromBits(v33)
-					v35 := *cell(matrix, v19+3)
-					v36 := float64(v22 * v35)
-					v37 := toBits(v36)
-					v38 := toBits(v16)
-					if v36 < v16 {
-						v37 = v38
+					v15 = fromBits(v35)
+					v37 := *cell(matrix, v21+3)
+					v38 := float64(v24 * v37)
+					v39 := toBits(v38)
+					v40 := toBits(v16)
+					if v38 < v16 {
+						v39 = v40
 					}
-					v16 = fromBits(v37)
-					v39 := *cell(matrix, v19+4)
-					v40 := float64(v22 * v39)
-					v41 := toBits(v40)
-					v42 := toBits(v17)
-					if v40 < v17 {
-						v41 = v42
+					v16 = fromBits(v39)
+					v41 := *cell(matrix, v21+4)
+					v42 := float64(v24 * v41)
+					v43 := toBits(v42)
+					v44 := toBits(v17)
+					if v42 < v17 {
+						v43 = v44
 					}
-					v17 = fromBits(v41)
-					v43 := *cell(matrix, v19+5)
-					v44 := float64(v22 * v43)
-					v45 := toBits(v44)
-					v46 := toBits(v18)
-					if v44 < v18 {
-						v45 = v46
+					v17 = fromBits(v43)
+					v45 := *cell(matrix, v21+5)
+					v46 := float64(v24 * v45)
+					v47 := toBits(v46)
+					v48 := toBits(v18)
+					if v46 < v18 {
+						v47 = v48
 					}
-					v18 = fromBits(v45)
-					v19 += states
+					v18 = fromBits(v47)
+					v49 := *cell(matrix, v21+6)
+					v50 := float64(v24 * v49)
+					v51 := toBits(v50)
+					v52 := toBits(v19)
+					if v50 < v19 {
+						v51 = v52
+					}
+					v19 = fromBits(v51)
+					v53 := *cell(matrix, v21+7)
+					v54 := float64(v24 * v53)
+					v55 := toBits(v54)
+					v56 := toBits(v20)
+					if v54 < v20 {
+						v55 = v56
+					}
+					v20 = fromBits(v55)
+					v21 += states
 				}
-				v47 := 0 + v12
-				v48 := v2 + (v12*128 + 0)
-				v49 := v1 + (v12*128 + 0)
-				v50 := *cell(restart, v47+0)
-				v51 := float64(v9 * v50)
-				v52 := v13*v11 + v51
-				v53 := *cell(local, v48+0)
-				v54 := float64(v52 * v53)
-				*cell(messages, v49+128) = v54
-				v55 := toBits(v54)
-				v56 := toBits(v7)
-				if v54 < v7 {
-					v55 = v56
+				v57 := 0 + v12
+				v58 := v2 + (v12*128 + 0)
+				v59 := v1 + (v12*128 + 0)
+				v60 := *cell(restart, v57+0)
+				v61 := float64(v9 * v60)
+				v62 := v13*v11 + v61
+				v63 := *cell(local, v58+0)
+				v64 := float64(v62 * v63)
+				*cell(messages, v59+128) = v64
+				v65 := toBits(v64)
+				v66 := toBits(v7)
+				if v64 < v7 {
+					v65 = v66
 				}
-				v7 = fromBits(v55)
-				v57 := *cell(restart, v47+1)
-				v58 := float64(v9 * v57)
-				v59 := v14*v11 + v58
-				v60 := *cell(local, v48+128)
-				v61 := float64(v59 * v60)
-				*cell(messages, v49+256) = v61
-				v62 := toBits(v61)
-				v63 := toBits(v7)
-				if v61 < v7 {
-					v62 = v63
+				v7 = fromBits(v65)
+				v67 := *cell(restart, v57+1)
+				v68 := float64(v9 * v67)
+				v69 := v14*v11 + v68
+				v70 := *cell(local, v58+128)
+				v71 := float64(v69 * v70)
+				*cell(messages, v59+256) = v71
+				v72 := toBits(v71)
+				v73 := toBits(v7)
+				if v71 < v7 {
+					v72 = v73
 				}
-				v7 = fromBits(v62)
-				v64 := *cell(restart, v47+2)
-				v65 := float64(v9 * v64)
-				v66 := v15*v11 + v65
-				v67 := *cell(local, v48+256)
-				v68 := float64(v66 * v67)
-				*cell(messages, v49+384) = v68
-				v69 := toBits(v68)
-				v70 := toBits(v7)
-				if v68 < v7 {
-					v69 = v70
+				v7 = fromBits(v72)
+				v74 := *cell(restart, v57+2)
+				v75 := float64(v9 * v74)
+				v76 := v15*v11 + v75
+				v77 := *cell(local, v58+256)
+				v78 := float64(v76 * v77)
+				*cell(messages, v59+384) = v78
+				v79 := toBits(v78)
+				v80 := toBits(v7)
+				if v78 < v7 {
+					v79 = v80
 				}
-				v7 = fromBits(v69)
-				v71 := *cell(restart, v47+3)
-				v72 := float64(v9 * v71)
-				v73 := v16*v11 + v72
-				v74 := *cell(local, v48+384)
-				v75 := float64(v73 * v74)
-				*cell(messages, v49+512) = v75
-				v76 := toBits(v75)
-				v77 := toBits(v7)
-				if v75 < v7 {
-					v76 = v77
+				v7 = fromBits(v79)
+				v81 := *cell(restart, v57+3)
+				v82 := float64(v9 * v81)
+				v83 := v16*v11 + v82
+				v84 := *cell(local, v58+384)
+				v85 := float64(v83 * v84)
+				*cell(messages, v59+512) = v85
+				v86 := toBits(v85)
+				v87 := toBits(v7)
+				if v85 < v7 {
+					v86 = v87
 				}
-				v7 = fromBits(v76)
-				v78 := *cell(restart, v47+4)
-				v79 := float64(v9 * v78)
-				v80 := v17*v11 + v79
-				v81 := *cell(local, v48+512)
-				v82 := float64(v80 * v81)
-				*cell(messages, v49+640) = v82
-				v83 := toBits(v82)
-				v84 := toBits(v7)
-				if v82 < v7 {
-					v83 = v84
+				v7 = fromBits(v86)
+				v88 := *cell(restart, v57+4)
+				v89 := float64(v9 * v88)
+				v90 := v17*v11 + v89
+				v91 := *cell(local, v58+512)
+				v92 := float64(v90 * v91)
+				*cell(messages, v59+640) = v92
+				v93 := toBits(v92)
+				v94 := toBits(v7)
+				if v92 < v7 {
+					v93 = v94
 				}
-				v7 = fromBits(v83)
-				v85 := *cell(restart, v47+5)
-				v86 := float64(v9 * v85)
-				v87 := v18*v11 + v86
-				v88 := *cell(local, v48+640)
-				v89 := float64(v87 * v88)
-				*cell(messages, v49+768) = v89
-				v90 := toBits(v89)
-				v91 := toBits(v7)
-				if v89 < v7 {
-					v90 = v91
+				v7 = fromBits(v93)
+				v95 := *cell(restart, v57+5)
+				v96 := float64(v9 * v95)
+				v97 := v18*v11 + v96
+				v98 := *cell(local, v58+640)
+				v99 := float64(v97 * v98)
+				*cell(messages, v59+768) = v99
+				v100 := toBits(v99)
+				v101 := toBits(v7)
+				if v99 < v7 {
+					v100 = v101
 				}
-				v7 = fromBits(v90)
+				v7 = fromBits(v100)
+				v102 := *cell(restart, v57+6)
+				v103 := float64(v9 * v102)
+				v104 := v19*v11 + v103
+				v105 := *cell(local, v58+768)
+				v106 := float64(v104 * v105)
+				*cell(messages, v59+896) = v106
+				v107 := toBits(v106)
+				v108 := toBits(v7)
+				if v106 < v7 {
+					v107 = v108
+				}
+				v7 = fromBits(v107)
+				v109 := *cell(restart, v57+7)
+				v110 := float64(v9 * v109)
+				v111 := v20*v11 + v110
+				v112 := *cell(local, v58+896)
+				v113 := float64(v111 * v112)
+				*cell(messages, v59+1024) = v113
+				v114 := toBits(v113)
+				v115 := toBits(v7)
+				if v113 < v7 {
+					v114 = v115
+				}
+				v7 = fromBits(v114)
+			}
+			for ; v12+6 <= states; v12 += 6 {
+				v116 := float64(0)
+				v117 := float64(0)
+				v118 := float64(0)
+				v119 := float64(0)
+				v120 := float64(0)
+				v121 := float64(0)
+				v122 := 0 + v12
+				v123 := v4 + 0
+				v124 := 0
+				for ; v124+1 <= states; v124 += 1 {
+					v123 += 128
+					v125 := *cell(before, v123+0)
+					v126 := *cell(matrix, v122+0)
+					v127 := float64(v125 * v126)
+					v128 := toBits(v127)
+					v129 := toBits(v116)
+					if v127 < v116 {
+						v128 = v129
+					}
+					v116 = fromBits(v128)
+					v130 := *cell(matrix, v122+1)
+					v131 := float64(v125 * v130)
+					v132 := toBits(v131)
+					v133 := toBits(v117)
+					if v131 < v117 {
+						v132 = v133
+					}
+					v117 = fromBits(v132)
+					v134 := *cell(matrix, v122+2)
+					v135 := float64(v125 * v134)
+					v136 := toBits(v135)
+					v137 := toBits(v118)
+					if v135 < v118 {
+						v136 = v137
+					}
+					v118 = fromBits(v136)
+					v138 := *cell(matrix, v122+3)
+					v139 := float64(v125 * v138)
+					v140 := toBits(v139)
+					v141 := toBits(v119)
+					if v139 < v119 {
+						v140 = v141
+					}
+					v119 = fromBits(v140)
+					v142 := *cell(matrix, v122+4)
+					v143 := float64(v125 * v142)
+					v144 := toBits(v143)
+					v145 := toBits(v120)
+					if v143 < v120 {
+						v144 = v145
+					}
+					v120 = fromBits(v144)
+					v146 := *cell(matrix, v122+5)
+					v147 := float64(v125 * v146)
+					v148 := toBits(v147)
+					v149 := toBits(v121)
+					if v147 < v121 {
+						v148 = v149
+					}
+					v121 = fromBits(v148)
+					v122 += states
+				}
+				v150 := 0 + v12
+				v151 := v2 + (v12*128 + 0)
+				v152 := v1 + (v12*128 + 0)
+				v153 := *cell(restart, v150+0)
+				v154 := float64(v9 * v153)
+				v155 := v116*v11 + v154
+				v156 := *cell(local, v151+0)
+				v157 := float64(v155 * v156)
+				*cell(messages, v152+128) = v157
+				v158 := toBits(v157)
+				v159 := toBits(v7)
+				if v157 < v7 {
+					v158 = v159
+				}
+				v7 = fromBits(v158)
+				v160 := *cell(restart, v150+1)
+				v161 := float64(v9 * v160)
+				v162 := v117*v11 + v161
+				v163 := *cell(local, v151+128)
+				v164 := float64(v162 * v163)
+				*cell(messages, v152+256) = v164
+				v165 := toBits(v164)
+				v166 := toBits(v7)
+				if v164 < v7 {
+					v165 = v166
+				}
+				v7 = fromBits(v165)
+				v167 := *cell(restart, v150+2)
+				v168 := float64(v9 * v167)
+				v169 := v118*v11 + v168
+				v170 := *cell(local, v151+256)
+				v171 := float64(v169 * v170)
+				*cell(messages, v152+384) = v171
+				v172 := toBits(v171)
+				v173 := toBits(v7)
+				if v171 < v7 {
+					v172 = v173
+				}
+				v7 = fromBits(v172)
+				v174 := *cell(restart, v150+3)
+				v175 := float64(v9 * v174)
+				v176 := v119*v11 + v175
+				v177 := *cell(local, v151+384)
+				v178 := float64(v176 * v177)
+				*cell(messages, v152+512) = v178
+				v179 := toBits(v178)
+				v180 := toBits(v7)
+				if v178 < v7 {
+					v179 = v180
+				}
+				v7 = fromBits(v179)
+				v181 := *cell(restart, v150+4)
+				v182 := float64(v9 * v181)
+				v183 := v120*v11 + v182
+				v184 := *cell(local, v151+512)
+				v185 := float64(v183 * v184)
+				*cell(messages, v152+640) = v185
+				v186 := toBits(v185)
+				v187 := toBits(v7)
+				if v185 < v7 {
+					v186 = v187
+				}
+				v7 = fromBits(v186)
+				v188 := *cell(restart, v150+5)
+				v189 := float64(v9 * v188)
+				v190 := v121*v11 + v189
+				v191 := *cell(local, v151+640)
+				v192 := float64(v190 * v191)
+				*cell(messages, v152+768) = v192
+				v193 := toBits(v192)
+				v194 := toBits(v7)
+				if v192 < v7 {
+					v193 = v194
+				}
+				v7 = fromBits(v193)
 			}
 			for ; v12+4 <= states; v12 += 4 {
-				v92 := float64(0)
-				v93 := float64(0)
-				v94 := float64(0)
-				v95 := float64(0)
-				v96 := 0 + v12
-				v97 := v4 + 0
-				v98 := 0
-				for ; v98+1 <= states; v98 += 1 {
-					v97 += 128
-					v99 := *cell(before, v97+0)
-					v100 := *cell(matrix, v96+0)
-					v101 := float64(v99 * v100)
-					v102 := toBits(v101)
-					v103 := toBits(v92)
-					if v101 < v92 {
-						v102 = v103
+				v195 := float64(0)
+				v196 := float64(0)
+				v197 := float64(0)
+				v198 := float64(0)
+				v199 := 0 + v12
+				v200 := v4 + 0
+				v201 := 0
+				for ; v201+1 <= states; v201 += 1 {
+					v200 += 128
+					v202 := *cell(before, v200+0)
+					v203 := *cell(matrix, v199+0)
+					v204 := float64(v202 * v203)
+					v205 := toBits(v204)
+					v206 := toBits(v195)
+					if v204 < v195 {
+						v205 = v206
 					}
-					v92 = fromBits(v102)
-					v104 := *cell(matrix, v96+1)
-					v105 := float64(v99 * v104)
-					v106 := toBits(v105)
-					v107 := toBits(v93)
-					if v105 < v93 {
-						v106 = v107
+					v195 = fromBits(v205)
+					v207 := *cell(matrix, v199+1)
+					v208 := float64(v202 * v207)
+					v209 := toBits(v208)
+					v210 := toBits(v196)
+					if v208 < v196 {
+						v209 = v210
 					}
-					v93 = fromBits(v106)
-					v108 := *cell(matrix, v96+2)
-					v109 := float64(v99 * v108)
-					v110 := toBits(v109)
-					v111 := toBits(v94)
-					if v109 < v94 {
-						v110 = v111
+					v196 = fromBits(v209)
+					v211 := *cell(matrix, v199+2)
+					v212 := float64(v202 * v211)
+					v213 := toBits(v212)
+					v214 := toBits(v197)
+					if v212 < v197 {
+						v213 = v214
 					}
-					v94 = fromBits(v110)
-					v112 := *cell(matrix, v96+3)
-					v113 := float64(v99 * v112)
-					v114 := toBits(v113)
-					v115 := toBits(v95)
-					if v113 < v95 {
-						v114 = v115
+					v197 = fromBits(v213)
+					v215 := *cell(matrix, v199+3)
+					v216 := float64(v202 * v215)
+					v217 := toBits(v216)
+					v218 := toBits(v198)
+					if v216 < v198 {
+						v217 = v218
 					}
-					v95 = fromBits(v114)
-					v96 += states
+					v198 = fromBits(v217)
+					v199 += states
 				}
-				v116 := 0 + v12
-				v117 := v2 + (v12*128 + 0)
-				v118 := v1 + (v12*128 + 0)
-				v119 := *cell(restart, v116+0)
-				v120 := float64(v9 * v119)
-				v121 := v92*v11 + v120
-				v122 := *cell(local, v117+0)
-				v123 := float64(v121 * v122)
-				*cell(messages, v118+128) = v123
-				v124 := toBits(v123)
-				v125 := toBits(v7)
-				if v123 < v7 {
-					v124 = v125
+				v219 := 0 + v12
+				v220 := v2 + (v12*128 + 0)
+				v221 := v1 + (v12*128 + 0)
+				v222 := *cell(restart, v219+0)
+				v223 := float64(v9 * v222)
+				v224 := v195*v11 + v223
+				v225 := *cell(local, v220+0)
+				v226 := float64(v224 * v225)
+				*cell(messages, v221+128) = v226
+				v227 := toBits(v226)
+				v228 := toBits(v7)
+				if v226 < v7 {
+					v227 = v228
 				}
-				v7 = fromBits(v124)
-				v126 := *cell(restart, v116+1)
-				v127 := float64(v9 * v126)
-				v128 := v93*v11 + v127
-				v129 := *cell(local, v117+128)
-				v130 := float64(v128 * v129)
-				*cell(messages, v118+256) = v130
-				v131 := toBits(v130)
-				v132 := toBits(v7)
-				if v130 < v7 {
-					v131 = v132
+				v7 = fromBits(v227)
+				v229 := *cell(restart, v219+1)
+				v230 := float64(v9 * v229)
+				v231 := v196*v11 + v230
+				v232 := *cell(local, v220+128)
+				v233 := float64(v231 * v232)
+				*cell(messages, v221+256) = v233
+				v234 := toBits(v233)
+				v235 := toBits(v7)
+				if v233 < v7 {
+					v234 = v235
 				}
-				v7 = fromBits(v131)
-				v133 := *cell(restart, v116+2)
-				v134 := float64(v9 * v133)
-				v135 := v94*v11 + v134
-				v136 := *cell(local, v117+256)
-				v137 := float64(v135 * v136)
-				*cell(messages, v118+384) = v137
-				v138 := toBits(v137)
-				v139 := toBits(v7)
-				if v137 < v7 {
-					v138 = v139
+				v7 = fromBits(v234)
+				v236 := *cell(restart, v219+2)
+				v237 := float64(v9 * v236)
+				v238 := v197*v11 + v237
+				v239 := *cell(local, v220+256)
+				v240 := float64(v238 * v239)
+				*cell(messages, v221+384) = v240
+				v241 := toBits(v240)
+				v242 := toBits(v7)
+				if v240 < v7 {
+					v241 = v242
 				}
-				v7 = fromBits(v138)
-				v140 := *cell(restart, v116+3)
-				v141 := float64(v9 * v140)
-				v142 := v95*v11 + v141
-				v143 := *cell(local, v117+384)
-				v144 := float64(v142 * v143)
-				*cell(messages, v118+512) = v144
-				v145 := toBits(v144)
-				v146 := toBits(v7)
-				if v144 < v7 {
-					v145 = v146
+				v7 = fromBits(v241)
+				v243 := *cell(restart, v219+3)
+				v244 := float64(v9 * v243)
+				v245 := v198*v11 + v244
+				v246 := *cell(local, v220+384)
+				v247 := float64(v245 * v246)
+				*cell(messages, v221+512) = v247
+				v248 := toBits(v247)
+				v249 := toBits(v7)
+				if v247 < v7 {
+					v248 = v249
 				}
-				v7 = fromBits(v145)
+				v7 = fromBits(v248)
 			}
 			for ; v12+3 <= states; v12 += 3 {
-				v147 := float64(0)
-				v148 := float64(0)
-				v149 := float64(0)
-				v150 := 0 + v12
-				v151 := v4 + 0
-				v152 := 0
-				for ; v152+1 <= states; v152 += 1 {
-					v151 += 128
-					v153 := *cell(before, v151+0)
-					v154 := *cell(matrix, v150+0)
-					v155 := float64(v153 * v154)
-					v156 := toBits(v155)
-					v157 := toBits(v147)
-					if v155 < v147 {
-						v156 = v157
+				v250 := float64(0)
+				v251 := float64(0)
+				v252 := float64(0)
+				v253 := 0 + v12
+				v254 := v4 + 0
+				v255 := 0
+				for ; v255+1 <= states; v255 += 1 {
+					v254 += 128
+					v256 := *cell(before, v254+0)
+					v257 := *cell(matrix, v253+0)
+					v258 := float64(v256 * v257)
+					v259 := toBits(v258)
+					v260 := toBits(v250)
+					if v258 < v250 {
+						v259 = v260
 					}
-					v147 = fromBits(v156)
-					v158 := *cell(matrix, v150+1)
-					v159 := float64(v153 * v158)
-					v160 := toBits(v159)
-					v161 := toBits(v148)
-					if v159 < v148 {
-						v160 = v161
+					v250 = fromBits(v259)
+					v261 := *cell(matrix, v253+1)
+					v262 := float64(v256 * v261)
+					v263 := toBits(v262)
+					v264 := toBits(v251)
+					if v262 < v251 {
+						v263 = v264
 					}
-					v148 = fromBits(v160)
-					v162 := *cell(matrix, v150+2)
-					v163 := float64(v153 * v162)
-					v164 := toBits(v163)
-					v165 := toBits(v149)
-					if v163 < v149 {
-						v164 = v165
+					v251 = fromBits(v263)
+					v265 := *cell(matrix, v253+2)
+					v266 := float64(v256 * v265)
+					v267 := toBits(v266)
+					v268 := toBits(v252)
+					if v266 < v252 {
+						v267 = v268
 					}
-					v149 = fromBits(v164)
-					v150 += states
+					v252 = fromBits(v267)
+					v253 += states
 				}
-				v166 := 0 + v12
-				v167 := v2 + (v12*128 + 0)
-				v168 := v1 + (v12*128 + 0)
-				v169 := *cell(restart, v166+0)
-				v170 := float64(v9 * v169)
-				v171 := v147*v11 + v170
-				v172 := *cell(local, v167+0)
-				v173 := float64(v171 * v172)
-				*cell(messages, v168+128) = v173
-				v174 := toBits(v173)
-				v175 := toBits(v7)
-				if v173 < v7 {
-					v174 = v175
+				v269 := 0 + v12
+				v270 := v2 + (v12*128 + 0)
+				v271 := v1 + (v12*128 + 0)
+				v272 := *cell(restart, v269+0)
+				v273 := float64(v9 * v272)
+				v274 := v250*v11 + v273
+				v275 := *cell(local, v270+0)
+				v276 := float64(v274 * v275)
+				*cell(messages, v271+128) = v276
+				v277 := toBits(v276)
+				v278 := toBits(v7)
+				if v276 < v7 {
+					v277 = v278
 				}
-				v7 = fromBits(v174)
-				v176 := *cell(restart, v166+1)
-				v177 := float64(v9 * v176)
-				v178 := v148*v11 + v177
-				v179 := *cell(local, v167+128)
-				v180 := float64(v178 * v179)
-				*cell(messages, v168+256) = v180
-				v181 := toBits(v180)
-				v182 := toBits(v7)
-				if v180 < v7 {
-					v181 = v182
+				v7 = fromBits(v277)
+				v279 := *cell(restart, v269+1)
+				v280 := float64(v9 * v279)
+				v281 := v251*v11 + v280
+				v282 := *cell(local, v270+128)
+				v283 := float64(v281 * v282)
+				*cell(messages, v271+256) = v283
+				v284 := toBits(v283)
+				v285 := toBits(v7)
+				if v283 < v7 {
+					v284 = v285
 				}
-				v7 = fromBits(v181)
-				v183 := *cell(restart, v166+2)
-				v184 := float64(v9 * v183)
-				v185 := v149*v11 + v184
-				v186 := *cell(local, v167+256)
-				v187 := float64(v185 * v186)
-				*cell(messages, v168+384) = v187
-				v188 := toBits(v187)
-				v189 := toBits(v7)
-				if v187 < v7 {
-					v188 = v189
+				v7 = fromBits(v284)
+				v286 := *cell(restart, v269+2)
+				v287 := float64(v9 * v286)
+				v288 := v252*v11 + v287
+				v289 := *cell(local, v270+256)
+				v290 := float64(v288 * v289)
+				*cell(messages, v271+384) = v290
+				v291 := toBits(v290)
+				v292 := toBits(v7)
+				if v290 < v7 {
+					v291 = v292
 				}
-				v7 = fromBits(v188)
+				v7 = fromBits(v291)
 			}
 			for ; v12+2 <= states; v12 += 2 {
-				v190 := float64(0)
-				v191 := float64(0)
-				v192 := 0 + v12
-				v193 := v4 + 0
-				v194 := 0
-				for ; v194+1 <= states; v194 += 1 {
-					v193 += 128
-					v195 := *cell(before, v193+0)
-					v196 := *cell(matrix, v192+0)
-					v197 := float64(v195 * v196)
-					v198 := toBits(v197)
-					v199 := toBits(v190)
-					if v197 < v190 {
-						v198 = v199
+				v293 := float64(0)
+				v294 := float64(0)
+				v295 := 0 + v12
+				v296 := v4 + 0
+				v297 := 0
+				for ; v297+1 <= states; v297 += 1 {
+					v296 += 128
+					v298 := *cell(before, v296+0)
+					v299 := *cell(matrix, v295+0)
+					v300 := float64(v298 * v299)
+					v301 := toBits(v300)
+					v302 := toBits(v293)
+					if v300 < v293 {
+						v301 = v302
 					}
-					v190 = fromBits(v198)
-					v200 := *cell(matrix, v192+1)
-					v201 := float64(v195 * v200)
-					v202 := toBits(v201)
-					v203 := toBits(v191)
-					if v201 < v191 {
-						v202 = v203
+					v293 = fromBits(v301)
+					v303 := *cell(matrix, v295+1)
+					v304 := float64(v298 * v303)
+					v305 := toBits(v304)
+					v306 := toBits(v294)
+					if v304 < v294 {
+						v305 = v306
 					}
-					v191 = fromBits(v202)
-					v192 += states
+					v294 = fromBits(v305)
+					v295 += states
 				}
-				v204 := 0 + v12
-				v205 := v2 + (v12*128 + 0)
-				v206 := v1 + (v12*128 + 0)
-				v207 := *cell(restart, v204+0)
-				v208 := float64(v9 * v207)
-				v209 := v190*v11 + v208
-				v210 := *cell(local, v205+0)
-				v211 := float64(v209 * v210)
-				*cell(messages, v206+128) = v211
-				v212 := toBits(v211)
-				v213 := toBits(v7)
-				if v211 < v7 {
-					v212 = v213
+				v307 := 0 + v12
+				v308 := v2 + (v12*128 + 0)
+				v309 := v1 + (v12*128 + 0)
+				v310 := *cell(restart, v307+0)
+				v311 := float64(v9 * v310)
+				v312 := v293*v11 + v311
+				v313 := *cell(local, v308+0)
+				v314 := float64(v312 * v313)
+				*cell(messages, v309+128) = v314
+				v315 := toBits(v314)
+				v316 := toBits(v7)
+				if v314 < v7 {
+					v315 = v316
 				}
-				v7 = fromBits(v212)
-				v214 := *cell(restart, v204+1)
-				v215 := float64(v9 * v214)
-				v216 := v191*v11 + v215
-				v217 := *cell(local, v205+128)
-				v218 := float64(v216 * v217)
-				*cell(messages, v206+256) = v218
-				v219 := toBits(v218)
-				v220 := toBits(v7)
-				if v218 < v7 {
-					v219 = v220
+				v7 = fromBits(v315)
+				v317 := *cell(restart, v307+1)
+				v318 := float64(v9 * v317)
+				v319 := v294*v11 + v318
+				v320 := *cell(local, v308+128)
+				v321 := float64(v319 * v320)
+				*cell(messages, v309+256) = v321
+				v322 := toBits(v321)
+				v323 := toBits(v7)
+				if v321 < v7 {
+					v322 = v323
 				}
-				v7 = fromBits(v219)
+				v7 = fromBits(v322)
 			}
 			for ; v12+1 <= states; v12 += 1 {
-				v221 := float64(0)
-				v222 := 0 + v12
-				v223 := v4 + 0
-				v224 := 0
-				for ; v224+1 <= states; v224 += 1 {
-					v223 += 128
-					v225 := *cell(before, v223+0)
-					v226 := *cell(matrix, v222+0)
-					v227 := float64(v225 * v226)
-					v228 := toBits(v227)
-					v229 := toBits(v221)
-					if v227 < v221 {
-						v228 = v229
+				v324 := float64(0)
+				v325 := 0 + v12
+				v326 := v4 + 0
+				v327 := 0
+				for ; v327+1 <= states; v327 += 1 {
+					v326 += 128
+					v328 := *cell(before, v326+0)
+					v329 := *cell(matrix, v325+0)
+					v330 := float64(v328 * v329)
+					v331 := toBits(v330)
+					v332 := toBits(v324)
+					if v330 < v324 {
+						v331 = v332
 					}
-					v221 = fromBits(v228)
-					v222 += states
+					v324 = fromBits(v331)
+					v325 += states
 				}
-				v230 := 0 + v12
-				v231 := v2 + (v12*128 + 0)
-				v232 := v1 + (v12*128 + 0)
-				v233 := *cell(restart, v230+0)
-				v234 := float64(v9 * v233)
-				v235 := v221*v11 + v234
-				v236 := *cell(local, v231+0)
-				v237 := float64(v235 * v236)
-				*cell(messages, v232+128) = v237
-				v238 := toBits(v237)
-				v239 := toBits(v7)
-				if v237 < v7 {
-					v238 = v239
+				v333 := 0 + v12
+				v334 := v2 + (v12*128 + 0)
+				v335 := v1 + (v12*128 + 0)
+				v336 := *cell(restart, v333+0)
+				v337 := float64(v9 * v336)
+				v338 := v324*v11 + v337
+				v339 := *cell(local, v334+0)
+				v340 := float64(v338 * v339)
+				*cell(messages, v335+128) = v340
+				v341 := toBits(v340)
+				v342 := toBits(v7)
+				if v340 < v7 {
+					v341 = v342
 				}
-				v7 = fromBits(v238)
+				v7 = fromBits(v341)
 			}
 			*cell(messages, v1+0) = v7
 			v1 += 1
@@ -714,266 +996,367 @@ func markovDrawGo(messages, before, local, links, uniforms, matrix, restart []fl
 			v9 := *cell(links, v3+0)
 			v10 := float64(float64(1) - v9)
 			v11 := 0
-			for ; v11+6 <= states; v11 += 6 {
+			for ; v11+8 <= states; v11 += 8 {
 				v12 := float64(0)
 				v13 := float64(0)
 				v14 := float64(0)
 				v15 := float64(0)
 				v16 := float64(0)
 				v17 := float64(0)
-				v18 := 0 + v11
-				v19 := v4 + 0
-				v20 := 0
-				for ; v20+1 <= states; v20 += 1 {
-					v19 += 128
-					v21 := *cell(before, v19+0)
-					v22 := *cell(matrix, v18+0)
-					v12 += v21 * v22
-					v23 := *cell(matrix, v18+1)
-					v13 += v21 * v23
-					v24 := *cell(matrix, v18+2)
-					v14 += v21 * v24
-					v25 := *cell(matrix, v18+3)
-					v15 += v21 * v25
-					v26 := *cell(matrix, v18+4)
-					v16 += v21 * v26
-					v27 := *cell(matrix, v18+5)
-					v17 += v21 * v27
-					v18 += states
+				v18 := float64(0)
+				v19 := float64(0)
+				v20 := 0 + v11
+				v21 := v4 + 0
+				v22 := 0
+				for ; v22+1 <= states; v22 += 1 {
+					v21 += 128
+					v23 := *cell(before, v21+0)
+					v24 := *cell(matrix, v20+0)
+					v12 += v23 * v24
+					v25 := *cell(matrix, v20+1)
+					v13 += v23 * v25
+					v26 := *cell(matrix, v20+2)
+					v14 += v23 * v26
+					v27 := *cell(matrix, v20+3)
+					v15 += v23 * v27
+					v28 := *cell(matrix, v20+4)
+					v16 += v23 * v28
+					v29 := *cell(matrix, v20+5)
+					v17 += v23 * v29
+					v30 := *cell(matrix, v20+6)
+					v18 += v23 * v30
+					v31 := *cell(matrix, v20+7)
+					v19 += v23 * v31
+					v20 += states
 				}
-				v28 := 0 + v11
-				v29 := v2 + (v11*128 + 0)
-				v30 := v1 + (v11*128 + 0)
-				v31 := *cell(restart, v28+0)
-				v32 := float64(v10 * v31)
-				v33 := v12*v9 + v32
-				v34 := *cell(local, v29+0)
-				v35 := float64(v33 * v34)
-				*cell(messages, v30+128) = v35
-				v36 := float64(v8 + v35)
-				v8 = v36
-				v37 := *cell(restart, v28+1)
-				v38 := float64(v10 * v37)
-				v39 := v13*v9 + v38
-				v40 := *cell(local, v29+128)
-				v41 := float64(v39 * v40)
-				*cell(messages, v30+256) = v41
-				v42 := float64(v8 + v41)
-				v8 = v42
-				v43 := *cell(restart, v28+2)
-				v44 := float64(v10 * v43)
-				v45 := v14*v9 + v44
-				v46 := *cell(local, v29+256)
-				v47 := float64(v45 * v46)
-				*cell(messages, v30+384) = v47
-				v48 := float64(v8 + v47)
-				v8 = v48
-				v49 := *cell(restart, v28+3)
-				v50 := float64(v10 * v49)
-				v51 := v15*v9 + v50
-				v52 := *cell(local, v29+384)
-				v53 := float64(v51 * v52)
-				*cell(messages, v30+512) = v53
-				v54 := float64(v8 + v53)
-				v8 = v54
-				v55 := *cell(restart, v28+4)
-				v56 := float64(v10 * v55)
-				v57 := v16*v9 + v56
-				v58 := *cell(local, v29+512)
-				v59 := float64(v57 * v58)
-				*cell(messages, v30+640) = v59
-				v60 := float64(v8 + v59)
-				v8 = v60
-				v61 := *cell(restart, v28+5)
-				v62 := float64(v10 * v61)
-				v63 := v17*v9 + v62
-				v64 := *cell(local, v29+640)
-				v65 := float64(v63 * v64)
-				*cell(messages, v30+768) = v65
-				v66 := float64(v8 + v65)
-				v8 = v66
+				v32 := 0 + v11
+				v33 := v2 + (v11*128 + 0)
+				v34 := v1 + (v11*128 + 0)
+				v35 := *cell(restart, v32+0)
+				v36 := float64(v10 * v35)
+				v37 := v12*v9 + v36
+				v38 := *cell(local, v33+0)
+				v39 := float64(v37 * v38)
+				*cell(messages, v34+128) = v39
+				v40 := float64(v8 + v39)
+				v8 = v40
+				v41 := *cell(restart, v32+1)
+				v42 := float64(v10 * v41)
+				v43 := v13*v9 + v42
+				v44 := *cell(local, v33+128)
+				v45 := float64(v43 * v44)
+				*cell(messages, v34+256) = v45
+				v46 := float64(v8 + v45)
+				v8 = v46
+				v47 := *cell(restart, v32+2)
+				v48 := float64(v10 * v47)
+				v49 := v14*v9 + v48
+				v50 := *cell(local, v33+256)
+				v51 := float64(v49 * v50)
+				*cell(messages, v34+384) = v51
+				v52 := float64(v8 + v51)
+				v8 = v52
+				v53 := *cell(restart, v32+3)
+				v54 := float64(v10 * v53)
+				v55 := v15*v9 + v54
+				v56 := *cell(local, v33+384)
+				v57 := float64(v55 * v56)
+				*cell(messages, v34+512) = v57
+				v58 := float64(v8 + v57)
+				v8 = v58
+				v59 := *cell(restart, v32+4)
+				v60 := float64(v10 * v59)
+				v61 := v16*v9 + v60
+				v62 := *cell(local, v33+512)
+				v63 := float64(v61 * v62)
+				*cell(messages, v34+640) = v63
+				v64 := float64(v8 + v63)
+				v8 = v64
+				v65 := *cell(restart, v32+5)
+				v66 := float64(v10 * v65)
+				v67 := v17*v9 + v66
+				v68 := *cell(local, v33+640)
+				v69 := float64(v67 * v68)
+				*cell(messages, v34+768) = v69
+				v70 := float64(v8 + v69)
+				v8 = v70
+				v71 := *cell(restart, v32+6)
+				v72 := float64(v10 * v71)
+				v73 := v18*v9 + v72
+				v74 := *cell(local, v33+768)
+				v75 := float64(v73 * v74)
+				*cell(messages, v34+896) = v75
+				v76 := float64(v8 + v75)
+				v8 = v76
+				v77 := *cell(restart, v32+7)
+				v78 := float64(v10 * v77)
+				v79 := v19*v9 + v78
+				v80 := *cell(local, v33+896)
+				v81 := float64(v79 * v80)
+				*cell(messages, v34+1024) = v81
+				v82 := float64(v8 + v81)
+				v8 = v82
+			}
+			for ; v11+6 <= states; v11 += 6 {
+				v83 := float64(0)
+				v84 := float64(0)
+				v85 := float64(0)
+				v86 := float64(0)
+				v87 := float64(0)
+				v88 := float64(0)
+				v89 := 0 + v11
+				v90 := v4 + 0
+				v91 := 0
+				for ; v91+1 <= states; v91 += 1 {
+					v90 += 128
+					v92 := *cell(before, v90+0)
+					v93 := *cell(matrix, v89+0)
+					v83 += v92 * v93
+					v94 := *cell(matrix, v89+1)
+					v84 += v92 * v94
+					v95 := *cell(matrix, v89+2)
+					v85 += v92 * v95
+					v96 := *cell(matrix, v89+3)
+					v86 += v92 * v96
+					v97 := *cell(matrix, v89+4)
+					v87 += v92 * v97
+					v98 := *cell(matrix, v89+5)
+					v88 += v92 * v98
+					v89 += states
+				}
+				v99 := 0 + v11
+				v100 := v2 + (v11*128 + 0)
+				v101 := v1 + (v11*128 + 0)
+				v102 := *cell(restart, v99+0)
+				v103 := float64(v10 * v102)
+				v104 := v83*v9 + v103
+				v105 := *cell(local, v100+0)
+				v106 := float64(v104 * v105)
+				*cell(messages, v101+128) = v106
+				v107 := float64(v8 + v106)
+				v8 = v107
+				v108 := *cell(restart, v99+1)
+				v109 := float64(v10 * v108)
+				v110 := v84*v9 + v109
+				v111 := *cell(local, v100+128)
+				v112 := float64(v110 * v111)
+				*cell(messages, v101+256) = v112
+				v113 := float64(v8 + v112)
+				v8 = v113
+				v114 := *cell(restart, v99+2)
+				v115 := float64(v10 * v114)
+				v116 := v85*v9 + v115
+				v117 := *cell(local, v100+256)
+				v118 := float64(v116 * v117)
+				*cell(messages, v101+384) = v118
+				v119 := float64(v8 + v118)
+				v8 = v119
+				v120 := *cell(restart, v99+3)
+				v121 := float64(v10 * v120)
+				v122 := v86*v9 + v121
+				v123 := *cell(local, v100+384)
+				v124 := float64(v122 * v123)
+				*cell(messages, v101+512) = v124
+				v125 := float64(v8 + v124)
+				v8 = v125
+				v126 := *cell(restart, v99+4)
+				v127 := float64(v10 * v126)
+				v128 := v87*v9 + v127
+				v129 := *cell(local, v100+512)
+				v130 := float64(v128 * v129)
+				*cell(messages, v101+640) = v130
+				v131 := float64(v8 + v130)
+				v8 = v131
+				v132 := *cell(restart, v99+5)
+				v133 := float64(v10 * v132)
+				v134 := v88*v9 + v133
+				v135 := *cell(local, v100+640)
+				v136 := float64(v134 * v135)
+				*cell(messages, v101+768) = v136
+				v137 := float64(v8 + v136)
+				v8 = v137
 			}
 			for ; v11+4 <= states; v11 += 4 {
-				v67 := float64(0)
-				v68 := float64(0)
-				v69 := float64(0)
-				v70 := float64(0)
-				v71 := 0 + v11
-				v72 := v4 + 0
-				v73 := 0
-				for ; v73+1 <= states; v73 += 1 {
-					v72 += 128
-					v74 := *cell(before, v72+0)
-					v75 := *cell(matrix, v71+0)
-					v67 += v74 * v75
-					v76 := *cell(matrix, v71+1)
-					v68 += v74 * v76
-					v77 := *cell(matrix, v71+2)
-					v69 += v74 * v77
-					v78 := *cell(matrix, v71+3)
-					v70 += v74 * v78
-					v71 += states
+				v138 := float64(0)
+				v139 := float64(0)
+				v140 := float64(0)
+				v141 := float64(0)
+				v142 := 0 + v11
+				v143 := v4 + 0
+				v144 := 0
+				for ; v144+1 <= states; v144 += 1 {
+					v143 += 128
+					v145 := *cell(before, v143+0)
+					v146 := *cell(matrix, v142+0)
+					v138 += v145 * v146
+					v147 := *cell(matrix, v142+1)
+					v139 += v145 * v147
+					v148 := *cell(matrix, v142+2)
+					v140 += v145 * v148
+					v149 := *cell(matrix, v142+3)
+					v141 += v145 * v149
+					v142 += states
 				}
-				v79 := 0 + v11
-				v80 := v2 + (v11*128 + 0)
-				v81 := v1 + (v11*128 + 0)
-				v82 := *cell(restart, v79+0)
-				v83 := float64(v10 * v82)
-				v84 := v67*v9 + v83
-				v85 := *cell(local, v80+0)
-				v86 := float64(v84 * v85)
-				*cell(messages, v81+128) = v86
-				v87 := float64(v8 + v86)
-				v8 = v87
-				v88 := *cell(restart, v79+1)
-				v89 := float64(v10 * v88)
-				v90 := v68*v9 + v89
-				v91 := *cell(local, v80+128)
-				v92 := float64(v90 * v91)
-				*cell(messages, v81+256) = v92
-				v93 := float64(v8 + v92)
-				v8 = v93
-				v94 := *cell(restart, v79+2)
-				v95 := float64(v10 * v94)
-				v96 := v69*v9 + v95
-				v97 := *cell(local, v80+256)
-				v98 := float64(v96 * v97)
-				*cell(messages, v81+384) = v98
-				v99 := float64(v8 + v98)
-				v8 = v99
-				v100 := *cell(restart, v79+3)
-				v101 := float64(v10 * v100)
-				v102 := v70*v9 + v101
-				v103 := *cell(local, v80+384)
-				v104 := float64(v102 * v103)
-				*cell(messages, v81+512) = v104
-				v105 := float64(v8 + v104)
-				v8 = v105
+				v150 := 0 + v11
+				v151 := v2 + (v11*128 + 0)
+				v152 := v1 + (v11*128 + 0)
+				v153 := *cell(restart, v150+0)
+				v154 := float64(v10 * v153)
+				v155 := v138*v9 + v154
+				v156 := *cell(local, v151+0)
+				v157 := float64(v155 * v156)
+				*cell(messages, v152+128) = v157
+				v158 := float64(v8 + v157)
+				v8 = v158
+				v159 := *cell(restart, v150+1)
+				v160 := float64(v10 * v159)
+				v161 := v139*v9 + v160
+				v162 := *cell(local, v151+128)
+				v163 := float64(v161 * v162)
+				*cell(messages, v152+256) = v163
+				v164 := float64(v8 + v163)
+				v8 = v164
+				v165 := *cell(restart, v150+2)
+				v166 := float64(v10 * v165)
+				v167 := v140*v9 + v166
+				v168 := *cell(local, v151+256)
+				v169 := float64(v167 * v168)
+				*cell(messages, v152+384) = v169
+				v170 := float64(v8 + v169)
+				v8 = v170
+				v171 := *cell(restart, v150+3)
+				v172 := float64(v10 * v171)
+				v173 := v141*v9 + v172
+				v174 := *cell(local, v151+384)
+				v175 := float64(v173 * v174)
+				*cell(messages, v152+512) = v175
+				v176 := float64(v8 + v175)
+				v8 = v176
 			}
 			for ; v11+3 <= states; v11 += 3 {
-				v106 := float64(0)
-				v107 := float64(0)
-				v108 := float64(0)
-				v109 := 0 + v11
-				v110 := v4 + 0
-				v111 := 0
-				for ; v111+1 <= states; v111 += 1 {
-					v110 += 128
-					v112 := *cell(before, v110+0)
-					v113 := *cell(matrix, v109+0)
-					v106 += v112 * v113
-					v114 := *cell(matrix, v109+1)
-					v107 += v112 * v114
-					v115 := *cell(matrix, v109+2)
-					v108 += v112 * v115
-					v109 += states
+				v177 := float64(0)
+				v178 := float64(0)
+				v179 := float64(0)
+				v180 := 0 + v11
+				v181 := v4 + 0
+				v182 := 0
+				for ; v182+1 <= states; v182 += 1 {
+					v181 += 128
+					v183 := *cell(before, v181+0)
+					v184 := *cell(matrix, v180+0)
+					v177 += v183 * v184
+					v185 := *cell(matrix, v180+1)
+					v178 += v183 * v185
+					v186 := *cell(matrix, v180+2)
+					v179 += v183 * v186
+					v180 += states
 				}
-				v116 := 0 + v11
-				v117 := v2 + (v11*128 + 0)
-				v118 := v1 + (v11*128 + 0)
-				v119 := *cell(restart, v116+0)
-				v120 := float64(v10 * v119)
-				v121 := v106*v9 + v120
-				v122 := *cell(local, v117+0)
-				v123 := float64(v121 * v122)
-				*cell(messages, v118+128) = v123
-				v124 := float64(v8 + v123)
-				v8 = v124
-				v125 := *cell(restart, v116+1)
-				v126 := float64(v10 * v125)
-				v127 := v107*v9 + v126
-				v128 := *cell(local, v117+128)
-				v129 := float64(v127 * v128)
-				*cell(messages, v118+256) = v129
-				v130 := float64(v8 + v129)
-				v8 = v130
-				v131 := *cell(restart, v116+2)
-				v132 := float64(v10 * v131)
-				v133 := v108*v9 + v132
-				v134 := *cell(local, v117+256)
-				v135 := float64(v133 * v134)
-				*cell(messages, v118+384) = v135
-				v136 := float64(v8 + v135)
-				v8 = v136
+				v187 := 0 + v11
+				v188 := v2 + (v11*128 + 0)
+				v189 := v1 + (v11*128 + 0)
+				v190 := *cell(restart, v187+0)
+				v191 := float64(v10 * v190)
+				v192 := v177*v9 + v191
+				v193 := *cell(local, v188+0)
+				v194 := float64(v192 * v193)
+				*cell(messages, v189+128) = v194
+				v195 := float64(v8 + v194)
+				v8 = v195
+				v196 := *cell(restart, v187+1)
+				v197 := float64(v10 * v196)
+				v198 := v178*v9 + v197
+				v199 := *cell(local, v188+128)
+				v200 := float64(v198 * v199)
+				*cell(messages, v189+256) = v200
+				v201 := float64(v8 + v200)
+				v8 = v201
+				v202 := *cell(restart, v187+2)
+				v203 := float64(v10 * v202)
+				v204 := v179*v9 + v203
+				v205 := *cell(local, v188+256)
+				v206 := float64(v204 * v205)
+				*cell(messages, v189+384) = v206
+				v207 := float64(v8 + v206)
+				v8 = v207
 			}
 			for ; v11+2 <= states; v11 += 2 {
-				v137 := float64(0)
-				v138 := float64(0)
-				v139 := 0 + v11
-				v140 := v4 + 0
-				v141 := 0
-				for ; v141+1 <= states; v141 += 1 {
-					v140 += 128
-					v142 := *cell(before, v140+0)
-					v143 := *cell(matrix, v139+0)
-					v137 += v142 * v143
-					v144 := *cell(matrix, v139+1)
-					v138 += v142 * v144
-					v139 += states
+				v208 := float64(0)
+				v209 := float64(0)
+				v210 := 0 + v11
+				v211 := v4 + 0
+				v212 := 0
+				for ; v212+1 <= states; v212 += 1 {
+					v211 += 128
+					v213 := *cell(before, v211+0)
+					v214 := *cell(matrix, v210+0)
+					v208 += v213 * v214
+					v215 := *cell(matrix, v210+1)
+					v209 += v213 * v215
+					v210 += states
 				}
-				v145 := 0 + v11
-				v146 := v2 + (v11*128 + 0)
-				v147 := v1 + (v11*128 + 0)
-				v148 := *cell(restart, v145+0)
-				v149 := float64(v10 * v148)
-				v150 := v137*v9 + v149
-				v151 := *cell(local, v146+0)
-				v152 := float64(v150 * v151)
-				*cell(messages, v147+128) = v152
-				v153 := float64(v8 + v152)
-				v8 = v153
-				v154 := *cell(restart, v145+1)
-				v155 := float64(v10 * v154)
-				v156 := v138*v9 + v155
-				v157 := *cell(local, v146+128)
-				v158 := float64(v156 * v157)
-				*cell(messages, v147+256) = v158
-				v159 := float64(v8 + v158)
-				v8 = v159
+				v216 := 0 + v11
+				v217 := v2 + (v11*128 + 0)
+				v218 := v1 + (v11*128 + 0)
+				v219 := *cell(restart, v216+0)
+				v220 := float64(v10 * v219)
+				v221 := v208*v9 + v220
+				v222 := *cell(local, v217+0)
+				v223 := float64(v221 * v222)
+				*cell(messages, v218+128) = v223
+				v224 := float64(v8 + v223)
+				v8 = v224
+				v225 := *cell(restart, v216+1)
+				v226 := float64(v10 * v225)
+				v227 := v209*v9 + v226
+				v228 := *cell(local, v217+128)
+				v229 := float64(v227 * v228)
+				*cell(messages, v218+256) = v229
+				v230 := float64(v8 + v229)
+				v8 = v230
 			}
 			for ; v11+1 <= states; v11 += 1 {
-				v160 := float64(0)
-				v161 := 0 + v11
-				v162 := v4 + 0
-				v163 := 0
-				for ; v163+1 <= states; v163 += 1 {
-					v162 += 128
-					v164 := *cell(before, v162+0)
-					v165 := *cell(matrix, v161+0)
-					v160 += v164 * v165
-					v161 += states
+				v231 := float64(0)
+				v232 := 0 + v11
+				v233 := v4 + 0
+				v234 := 0
+				for ; v234+1 <= states; v234 += 1 {
+					v233 += 128
+					v235 := *cell(before, v233+0)
+					v236 := *cell(matrix, v232+0)
+					v231 += v235 * v236
+					v232 += states
 				}
-				v166 := 0 + v11
-				v167 := v2 + (v11*128 + 0)
-				v168 := v1 + (v11*128 + 0)
-				v169 := *cell(restart, v166+0)
-				v170 := float64(v10 * v169)
-				v171 := v160*v9 + v170
-				v172 := *cell(local, v167+0)
-				v173 := float64(v171 * v172)
-				*cell(messages, v168+128) = v173
-				v174 := float64(v8 + v173)
-				v8 = v174
+				v237 := 0 + v11
+				v238 := v2 + (v11*128 + 0)
+				v239 := v1 + (v11*128 + 0)
+				v240 := *cell(restart, v237+0)
+				v241 := float64(v10 * v240)
+				v242 := v231*v9 + v241
+				v243 := *cell(local, v238+0)
+				v244 := float64(v242 * v243)
+				*cell(messages, v239+128) = v244
+				v245 := float64(v8 + v244)
+				v8 = v245
 			}
-			v175 := *cell(uniforms, v5+0)
-			v176 := float64(v8 * v175)
-			v177 := float64(0)
-			v178 := float64(1)
-			v179 := v1 + 0
-			v180 := 0
-			for ; v180+1 <= states; v180 += 1 {
-				v179 += 128
-				v181 := *cell(messages, v179+0)
-				v182 := float64(v177 + v181)
-				v177 = v182
-				v183 := toBits(float64(0))
-				v184 := toBits(float64(1))
-				if v177 < v176 {
-					v183 = v184
+			v246 := *cell(uniforms, v5+0)
+			v247 := float64(v8 * v246)
+			v248 := float64(0)
+			v249 := float64(1)
+			v250 := v1 + 0
+			v251 := 0
+			for ; v251+1 <= states; v251 += 1 {
+				v250 += 128
+				v252 := *cell(messages, v250+0)
+				v253 := float64(v248 + v252)
+				v248 = v253
+				v254 := toBits(float64(0))
+				v255 := toBits(float64(1))
+				if v248 < v247 {
+					v254 = v255
 				}
-				v185 := float64(v178 - fromBits(v183))
-				*cell(messages, v179+0) = v185
-				v178 = fromBits(v183)
+				v256 := float64(v249 - fromBits(v254))
+				*cell(messages, v250+0) = v256
+				v249 = fromBits(v254)
 			}
 			*cell(messages, v1+0) = float64(1)
 			v1 += 1
@@ -1003,428 +1386,609 @@ func markovTraceGo(messages, before, local, links, uniforms, matrix, restart []f
 			v8 := *cell(links, v3+0)
 			v9 := float64(float64(1) - v8)
 			v10 := 0
-			for ; v10+6 <= states; v10 += 6 {
+			for ; v10+8 <= states; v10 += 8 {
 				v11 := float64(0)
 				v12 := float64(0)
 				v13 := float64(0)
 				v14 := float64(0)
 				v15 := float64(0)
 				v16 := float64(0)
-				v17 := 0 + v10
-				v18 := v4 + 0
-				v19 := 0
-				for ; v19+1 <= states; v19 += 1 {
-					v18 += 128
-					v20 := *cell(before, v18+0)
-					v21 := *cell(matrix, v17+0)
-					v22 := float64(v20 * v21)
-					v23 := toBits(v22)
-					v24 := toBits(v11)
-					if v22 < v11 {
-						v23 = v24
+				v17 := float64(0)
+				v18 := float64(0)
+				v19 := 0 + v10
+				v20 := v4 + 0
+				v21 := 0
+				for ; v21+1 <= states; v21 += 1 {
+					v20 += 128
+					v22 := *cell(before, v20+0)
+					v23 := *cell(matrix, v19+0)
+					v24 := float64(v22 * v23)
+					v25 := toBits(v24)
+					v26 := toBits(v11)
+					if v24 < v11 {
+						v25 = v26
 					}
-					v11 = fromBits(v23)
-					v25 := *cell(matrix, v17+1)
-					v26 := float64(v20 * v25)
-					v27 := toBits(v26)
-					v28 := toBits(v12)
-					if v26 < v12 {
-						v27 = v28
+					v11 = fromBits(v25)
+					v27 := *cell(matrix, v19+1)
+					v28 := float64(v22 * v27)
+					v29 := toBits(v28)
+					v30 := toBits(v12)
+					if v28 < v12 {
+						v29 = v30
 					}
-					v12 = fromBits(v27)
-					v29 := *cell(matrix, v17+2)
-					v30 := float64(v20 * v29)
-					v31 := toBits(v30)
-					v32 := toBits(v13)
-					if v30 < v13 {
-						v31 = v32
+					v12 = fromBits(v29)
+					v31 := *cell(matrix, v19+2)
+					v32 := float64(v22 * v31)
+					v33 := toBits(v32)
+					v34 := toBits(v13)
+					if v32 < v13 {
+						v33 = v34
 					}
-					v13 = fromBits(v31)
-					v33 := *cell(matrix, v17+3)
-					v34 := float64(v20 * v33)
-					v35 := toBits(v34)
-					v36 := toBits(v14)
-					if v34 < v14 {
-						v35 = v36
+					v13 = fromBits(v33)
+					v35 := *cell(matrix, v19+3)
+					v36 := float64(v22 * v35)
+					v37 := toBits(v36)
+					v38 := toBits(v14)
+					if v36 < v14 {
+						v37 = v38
 					}
-					v14 = fromBits(v35)
-					v37 := *cell(matrix, v17+4)
-					v38 := float64(v20 * v37)
-					v39 := toBits(v38)
-					v40 := toBits(v15)
-					if v38 < v15 {
-						v39 = v40
+					v14 = fromBits(v37)
+					v39 := *cell(matrix, v19+4)
+					v40 := float64(v22 * v39)
+					v41 := toBits(v40)
+					v42 := toBits(v15)
+					if v40 < v15 {
+						v41 = v42
 					}
-					v15 = fromBits(v39)
-					v41 := *cell(matrix, v17+5)
-					v42 := float64(v20 * v41)
-					v43 := toBits(v42)
-					v44 := toBits(v16)
-					if v42 < v16 {
-						v43 = v44
+					v15 = fromBits(v41)
+					v43 := *cell(matrix, v19+5)
+					v44 := float64(v22 * v43)
+					v45 := toBits(v44)
+					v46 := toBits(v16)
+					if v44 < v16 {
+						v45 = v46
 					}
-					v16 = fromBits(v43)
-					v17 += states
+					v16 = fromBits(v45)
+					v47 := *cell(matrix, v19+6)
+					v48 := float64(v22 * v47)
+					v49 := toBits(v48)
+					v50 := toBits(v17)
+					if v48 < v17 {
+						v49 = v50
+					}
+					v17 = fromBits(v49)
+					v51 := *cell(matrix, v19+7)
+					v52 := float64(v22 * v51)
+					v53 := toBits(v52)
+					v54 := toBits(v18)
+					if v52 < v18 {
+						v53 = v54
+					}
+					v18 = fromBits(v53)
+					v19 += states
 				}
-				v45 := 0 + v10
-				v46 := v2 + (v10*128 + 0)
-				v47 := v1 + (v10*128 + 0)
-				v48 := *cell(restart, v45+0)
-				v49 := float64(v9 * v48)
-				v50 := v11*v8 + v49
-				v51 := *cell(local, v46+0)
-				v52 := float64(v50 * v51)
-				*cell(messages, v47+128) = v52
-				v53 := toBits(v52)
-				v54 := toBits(v7)
-				if v52 < v7 {
-					v53 = v54
+				v55 := 0 + v10
+				v56 := v2 + (v10*128 + 0)
+				v57 := v1 + (v10*128 + 0)
+				v58 := *cell(restart, v55+0)
+				v59 := float64(v9 * v58)
+				v60 := v11*v8 + v59
+				v61 := *cell(local, v56+0)
+				v62 := float64(v60 * v61)
+				*cell(messages, v57+128) = v62
+				v63 := toBits(v62)
+				v64 := toBits(v7)
+				if v62 < v7 {
+					v63 = v64
 				}
-				v7 = fromBits(v53)
-				v55 := *cell(restart, v45+1)
-				v56 := float64(v9 * v55)
-				v57 := v12*v8 + v56
-				v58 := *cell(local, v46+128)
-				v59 := float64(v57 * v58)
-				*cell(messages, v47+256) = v59
-				v60 := toBits(v59)
-				v61 := toBits(v7)
-				if v59 < v7 {
-					v60 = v61
+				v7 = fromBits(v63)
+				v65 := *cell(restart, v55+1)
+				v66 := float64(v9 * v65)
+				v67 := v12*v8 + v66
+				v68 := *cell(local, v56+128)
+				v69 := float64(v67 * v68)
+				*cell(messages, v57+256) = v69
+				v70 := toBits(v69)
+				v71 := toBits(v7)
+				if v69 < v7 {
+					v70 = v71
 				}
-				v7 = fromBits(v60)
-				v62 := *cell(restart, v45+2)
-				v63 := float64(v9 * v62)
-				v64 := v13*v8 + v63
-				v65 := *cell(local, v46+256)
-				v66 := float64(v64 * v65)
-				*cell(messages, v47+384) = v66
-				v67 := toBits(v66)
-				v68 := toBits(v7)
-				if v66 < v7 {
-					v67 = v68
+				v7 = fromBits(v70)
+				v72 := *cell(restart, v55+2)
+				v73 := float64(v9 * v72)
+				v74 := v13*v8 + v73
+				v75 := *cell(local, v56+256)
+				v76 := float64(v74 * v75)
+				*cell(messages, v57+384) = v76
+				v77 := toBits(v76)
+				v78 := toBits(v7)
+				if v76 < v7 {
+					v77 = v78
 				}
-				v7 = fromBits(v67)
-				v69 := *cell(restart, v45+3)
-				v70 := float64(v9 * v69)
-				v71 := v14*v8 + v70
-				v72 := *cell(local, v46+384)
-				v73 := float64(v71 * v72)
-				*cell(messages, v47+512) = v73
-				v74 := toBits(v73)
-				v75 := toBits(v7)
-				if v73 < v7 {
-					v74 = v75
+				v7 = fromBits(v77)
+				v79 := *cell(restart, v55+3)
+				v80 := float64(v9 * v79)
+				v81 := v14*v8 + v80
+				v82 := *cell(local, v56+384)
+				v83 := float64(v81 * v82)
+				*cell(messages, v57+512) = v83
+				v84 := toBits(v83)
+				v85 := toBits(v7)
+				if v83 < v7 {
+					v84 = v85
 				}
-				v7 = fromBits(v74)
-				v76 := *cell(restart, v45+4)
-				v77 := float64(v9 * v76)
-				v78 := v15*v8 + v77
-				v79 := *cell(local, v46+512)
-				v80 := float64(v78 * v79)
-				*cell(messages, v47+640) = v80
-				v81 := toBits(v80)
-				v82 := toBits(v7)
-				if v80 < v7 {
-					v81 = v82
+				v7 = fromBits(v84)
+				v86 := *cell(restart, v55+4)
+				v87 := float64(v9 * v86)
+				v88 := v15*v8 + v87
+				v89 := *cell(local, v56+512)
+				v90 := float64(v88 * v89)
+				*cell(messages, v57+640) = v90
+				v91 := toBits(v90)
+				v92 := toBits(v7)
+				if v90 < v7 {
+					v91 = v92
 				}
-				v7 = fromBits(v81)
-				v83 := *cell(restart, v45+5)
-				v84 := float64(v9 * v83)
-				v85 := v16*v8 + v84
-				v86 := *cell(local, v46+640)
-				v87 := float64(v85 * v86)
-				*cell(messages, v47+768) = v87
-				v88 := toBits(v87)
-				v89 := toBits(v7)
-				if v87 < v7 {
-					v88 = v89
+				v7 = fromBits(v91)
+				v93 := *cell(restart, v55+5)
+				v94 := float64(v9 * v93)
+				v95 := v16*v8 + v94
+				v96 := *cell(local, v56+640)
+				v97 := float64(v95 * v96)
+				*cell(messages, v57+768) = v97
+				v98 := toBits(v97)
+				v99 := toBits(v7)
+				if v97 < v7 {
+					v98 = v99
 				}
-				v7 = fromBits(v88)
+				v7 = fromBits(v98)
+				v100 := *cell(restart, v55+6)
+				v101 := float64(v9 * v100)
+				v102 := v17*v8 + v101
+				v103 := *cell(local, v56+768)
+				v104 := float64(v102 * v103)
+				*cell(messages, v57+896) = v104
+				v105 := toBits(v104)
+				v106 := toBits(v7)
+				if v104 < v7 {
+					v105 = v106
+				}
+				v7 = fromBits(v105)
+				v107 := *cell(restart, v55+7)
+				v108 := float64(v9 * v107)
+				v109 := v18*v8 + v108
+				v110 := *cell(local, v56+896)
+				v111 := float64(v109 * v110)
+				*cell(messages, v57+1024) = v111
+				v112 := toBits(v111)
+				v113 := toBits(v7)
+				if v111 < v7 {
+					v112 = v113
+				}
+				v7 = fromBits(v112)
+			}
+			for ; v10+6 <= states; v10 += 6 {
+				v114 := float64(0)
+				v115 := float64(0)
+				v116 := float64(0)
+				v117 := float64(0)
+				v118 := float64(0)
+				v119 := float64(0)
+				v120 := 0 + v10
+				v121 := v4 + 0
+				v122 := 0
+				for ; v122+1 <= states; v122 += 1 {
+					v121 += 128
+					v123 := *cell(before, v121+0)
+					v124 := *cell(matrix, v120+0)
+					v125 := float64(v123 * v124)
+					v126 := toBits(v125)
+					v127 := toBits(v114)
+					if v125 < v114 {
+						v126 = v127
+					}
+					v114 = fromBits(v126)
+					v128 := *cell(matrix, v120+1)
+					v129 := float64(v123 * v128)
+					v130 := toBits(v129)
+					v131 := toBits(v115)
+					if v129 < v115 {
+						v130 = v131
+					}
+					v115 = fromBits(v130)
+					v132 := *cell(matrix, v120+2)
+					v133 := float64(v123 * v132)
+					v134 := toBits(v133)
+					v135 := toBits(v116)
+					if v133 < v116 {
+						v134 = v135
+					}
+					v116 = fromBits(v134)
+					v136 := *cell(matrix, v120+3)
+					v137 := float64(v123 * v136)
+					v138 := toBits(v137)
+					v139 := toBits(v117)
+					if v137 < v117 {
+						v138 = v139
+					}
+					v117 = fromBits(v138)
+					v140 := *cell(matrix, v120+4)
+					v141 := float64(v123 * v140)
+					v142 := toBits(v141)
+					v143 := toBits(v118)
+					if v141 < v118 {
+						v142 = v143
+					}
+					v118 = fromBits(v142)
+					v144 := *cell(matrix, v120+5)
+					v145 := float64(v123 * v144)
+					v146 := toBits(v145)
+					v147 := toBits(v119)
+					if v145 < v119 {
+						v146 = v147
+					}
+					v119 = fromBits(v146)
+					v120 += states
+				}
+				v148 := 0 + v10
+				v149 := v2 + (v10*128 + 0)
+				v150 := v1 + (v10*128 + 0)
+				v151 := *cell(restart, v148+0)
+				v152 := float64(v9 * v151)
+				v153 := v114*v8 + v152
+				v154 := *cell(local, v149+0)
+				v155 := float64(v153 * v154)
+				*cell(messages, v150+128) = v155
+				v156 := toBits(v155)
+				v157 := toBits(v7)
+				if v155 < v7 {
+					v156 = v157
+				}
+				v7 = fromBits(v156)
+				v158 := *cell(restart, v148+1)
+				v159 := float64(v9 * v158)
+				v160 := v115*v8 + v159
+				v161 := *cell(local, v149+128)
+				v162 := float64(v160 * v161)
+				*cell(messages, v150+256) = v162
+				v163 := toBits(v162)
+				v164 := toBits(v7)
+				if v162 < v7 {
+					v163 = v164
+				}
+				v7 = fromBits(v163)
+				v165 := *cell(restart, v148+2)
+				v166 := float64(v9 * v165)
+				v167 := v116*v8 + v166
+				v168 := *cell(local, v149+256)
+				v169 := float64(v167 * v168)
+				*cell(messages, v150+384) = v169
+				v170 := toBits(v169)
+				v171 := toBits(v7)
+				if v169 < v7 {
+					v170 = v171
+				}
+				v7 = fromBits(v170)
+				v172 := *cell(restart, v148+3)
+				v173 := float64(v9 * v172)
+				v174 := v117*v8 + v173
+				v175 := *cell(local, v149+384)
+				v176 := float64(v174 * v175)
+				*cell(messages, v150+512) = v176
+				v177 := toBits(v176)
+				v178 := toBits(v7)
+				if v176 < v7 {
+					v177 = v178
+				}
+				v7 = fromBits(v177)
+				v179 := *cell(restart, v148+4)
+				v180 := float64(v9 * v179)
+				v181 := v118*v8 + v180
+				v182 := *cell(local, v149+512)
+				v183 := float64(v181 * v182)
+				*cell(messages, v150+640) = v183
+				v184 := toBits(v183)
+				v185 := toBits(v7)
+				if v183 < v7 {
+					v184 = v185
+				}
+				v7 = fromBits(v184)
+				v186 := *cell(restart, v148+5)
+				v187 := float64(v9 * v186)
+				v188 := v119*v8 + v187
+				v189 := *cell(local, v149+640)
+				v190 := float64(v188 * v189)
+				*cell(messages, v150+768) = v190
+				v191 := toBits(v190)
+				v192 := toBits(v7)
+				if v190 < v7 {
+					v191 = v192
+				}
+				v7 = fromBits(v191)
 			}
 			for ; v10+4 <= states; v10 += 4 {
-				v90 := float64(0)
-				v91 := float64(0)
-				v92 := float64(0)
-				v93 := float64(0)
-				v94 := 0 + v10
-				v95 := v4 + 0
-				v96 := 0
-				for ; v96+1 <= states; v96 += 1 {
-					v95 += 128
-					v97 := *cell(before, v95+0)
-					v98 := *cell(matrix, v94+0)
-					v99 := float64(v97 * v98)
-					v100 := toBits(v99)
-					v101 := toBits(v90)
-					if v99 < v90 {
-						v100 = v101
+				v193 := float64(0)
+				v194 := float64(0)
+				v195 := float64(0)
+				v196 := float64(0)
+				v197 := 0 + v10
+				v198 := v4 + 0
+				v199 := 0
+				for ; v199+1 <= states; v199 += 1 {
+					v198 += 128
+					v200 := *cell(before, v198+0)
+					v201 := *cell(matrix, v197+0)
+					v202 := float64(v200 * v201)
+					v203 := toBits(v202)
+					v204 := toBits(v193)
+					if v202 < v193 {
+						v203 = v204
 					}
-					v90 = fromBits(v100)
-					v102 := *cell(matrix, v94+1)
-					v103 := float64(v97 * v102)
-					v104 := toBits(v103)
-					v105 := toBits(v91)
-					if v103 < v91 {
-						v104 = v105
+					v193 = fromBits(v203)
+					v205 := *cell(matrix, v197+1)
+					v206 := float64(v200 * v205)
+					v207 := toBits(v206)
+					v208 := toBits(v194)
+					if v206 < v194 {
+						v207 = v208
 					}
-					v91 = fromBits(v104)
-					v106 := *cell(matrix, v94+2)
-					v107 := float64(v97 * v106)
-					v108 := toBits(v107)
-					v109 := toBits(v92)
-					if v107 < v92 {
-						v108 = v109
+					v194 = fromBits(v207)
+					v209 := *cell(matrix, v197+2)
+					v210 := float64(v200 * v209)
+					v211 := toBits(v210)
+					v212 := toBits(v195)
+					if v210 < v195 {
+						v211 = v212
 					}
-					v92 = fromBits(v108)
-					v110 := *cell(matrix, v94+3)
-					v111 := float64(v97 * v110)
-					v112 := toBits(v111)
-					v113 := toBits(v93)
-					if v111 < v93 {
-						v112 = v113
+					v195 = fromBits(v211)
+					v213 := *cell(matrix, v197+3)
+					v214 := float64(v200 * v213)
+					v215 := toBits(v214)
+					v216 := toBits(v196)
+					if v214 < v196 {
+						v215 = v216
 					}
-					v93 = fromBits(v112)
-					v94 += states
+					v196 = fromBits(v215)
+					v197 += states
 				}
-				v114 := 0 + v10
-				v115 := v2 + (v10*128 + 0)
-				v116 := v1 + (v10*128 + 0)
-				v117 := *cell(restart, v114+0)
-				v118 := float64(v9 * v117)
-				v119 := v90*v8 + v118
-				v120 := *cell(local, v115+0)
-				v121 := float64(v119 * v120)
-				*cell(messages, v116+128) = v121
-				v122 := toBits(v121)
-				v123 := toBits(v7)
-				if v121 < v7 {
-					v122 = v123
+				v217 := 0 + v10
+				v218 := v2 + (v10*128 + 0)
+				v219 := v1 + (v10*128 + 0)
+				v220 := *cell(restart, v217+0)
+				v221 := float64(v9 * v220)
+				v222 := v193*v8 + v221
+				v223 := *cell(local, v218+0)
+				v224 := float64(v222 * v223)
+				*cell(messages, v219+128) = v224
+				v225 := toBits(v224)
+				v226 := toBits(v7)
+				if v224 < v7 {
+					v225 = v226
 				}
-				v7 = fromBits(v122)
-				v124 := *cell(restart, v114+1)
-				v125 := float64(v9 * v124)
-				v126 := v91*v8 + v125
-				v127 := *cell(local, v115+128)
-				v128 := float64(v126 * v127)
-				*cell(messages, v116+256) = v128
-				v129 := toBits(v128)
-				v130 := toBits(v7)
-				if v128 < v7 {
-					v129 = v130
+				v7 = fromBits(v225)
+				v227 := *cell(restart, v217+1)
+				v228 := float64(v9 * v227)
+				v229 := v194*v8 + v228
+				v230 := *cell(local, v218+128)
+				v231 := float64(v229 * v230)
+				*cell(messages, v219+256) = v231
+				v232 := toBits(v231)
+				v233 := toBits(v7)
+				if v231 < v7 {
+					v232 = v233
 				}
-				v7 = fromBits(v129)
-				v131 := *cell(restart, v114+2)
-				v132 := float64(v9 * v131)
-				v133 := v92*v8 + v132
-				v134 := *cell(local, v115+256)
-				v135 := float64(v133 * v134)
-				*cell(messages, v116+384) = v135
-				v136 := toBits(v135)
-				v137 := toBits(v7)
-				if v135 < v7 {
-					v136 = v137
+				v7 = fromBits(v232)
+				v234 := *cell(restart, v217+2)
+				v235 := float64(v9 * v234)
+				v236 := v195*v8 + v235
+				v237 := *cell(local, v218+256)
+				v238 := float64(v236 * v237)
+				*cell(messages, v219+384) = v238
+				v239 := toBits(v238)
+				v240 := toBits(v7)
+				if v238 < v7 {
+					v239 = v240
 				}
-				v7 = fromBits(v136)
-				v138 := *cell(restart, v114+3)
-				v139 := float64(v9 * v138)
-				v140 := v93*v8 + v139
-				v141 := *cell(local, v115+384)
-				v142 := float64(v140 * v141)
-				*cell(messages, v116+512) = v142
-				v143 := toBits(v142)
-				v144 := toBits(v7)
-				if v142 < v7 {
-					v143 = v144
+				v7 = fromBits(v239)
+				v241 := *cell(restart, v217+3)
+				v242 := float64(v9 * v241)
+				v243 := v196*v8 + v242
+				v244 := *cell(local, v218+384)
+				v245 := float64(v243 * v244)
+				*cell(messages, v219+512) = v245
+				v246 := toBits(v245)
+				v247 := toBits(v7)
+				if v245 < v7 {
+					v246 = v247
 				}
-				v7 = fromBits(v143)
+				v7 = fromBits(v246)
 			}
 			for ; v10+3 <= states; v10 += 3 {
-				v145 := float64(0)
-				v146 := float64(0)
-				v147 := float64(0)
-				v148 := 0 + v10
-				v149 := v4 + 0
-				v150 := 0
-				for ; v150+1 <= states; v150 += 1 {
-					v149 += 128
-					v151 := *cell(before, v149+0)
-					v152 := *cell(matrix, v148+0)
-					v153 := float64(v151 * v152)
-					v154 := toBits(v153)
-					v155 := toBits(v145)
-					if v153 < v145 {
-						v154 = v155
+				v248 := float64(0)
+				v249 := float64(0)
+				v250 := float64(0)
+				v251 := 0 + v10
+				v252 := v4 + 0
+				v253 := 0
+				for ; v253+1 <= states; v253 += 1 {
+					v252 += 128
+					v254 := *cell(before, v252+0)
+					v255 := *cell(matrix, v251+0)
+					v256 := float64(v254 * v255)
+					v257 := toBits(v256)
+					v258 := toBits(v248)
+					if v256 < v248 {
+						v257 = v258
 					}
-					v145 = fromBits(v154)
-					v156 := *cell(matrix, v148+1)
-					v157 := float64(v151 * v156)
-					v158 := toBits(v157)
-					v159 := toBits(v146)
-					if v157 < v146 {
-						v158 = v159
+					v248 = fromBits(v257)
+					v259 := *cell(matrix, v251+1)
+					v260 := float64(v254 * v259)
+					v261 := toBits(v260)
+					v262 := toBits(v249)
+					if v260 < v249 {
+						v261 = v262
 					}
-					v146 = fromBits(v158)
-					v160 := *cell(matrix, v148+2)
-					v161 := float64(v151 * v160)
-					v162 := toBits(v161)
-					v163 := toBits(v147)
-					if v161 < v147 {
-						v162 = v163
+					v249 = fromBits(v261)
+					v263 := *cell(matrix, v251+2)
+					v264 := float64(v254 * v263)
+					v265 := toBits(v264)
+					v266 := toBits(v250)
+					if v264 < v250 {
+						v265 = v266
 					}
-					v147 = fromBits(v162)
-					v148 += states
+					v250 = fromBits(v265)
+					v251 += states
 				}
-				v164 := 0 + v10
-				v165 := v2 + (v10*128 + 0)
-				v166 := v1 + (v10*128 + 0)
-				v167 := *cell(restart, v164+0)
-				v168 := float64(v9 * v167)
-				v169 := v145*v8 + v168
-				v170 := *cell(local, v165+0)
-				v171 := float64(v169 * v170)
-				*cell(messages, v166+128) = v171
-				v172 := toBits(v171)
-				v173 := toBits(v7)
-				if v171 < v7 {
-					v172 = v173
+				v267 := 0 + v10
+				v268 := v2 + (v10*128 + 0)
+				v269 := v1 + (v10*128 + 0)
+				v270 := *cell(restart, v267+0)
+				v271 := float64(v9 * v270)
+				v272 := v248*v8 + v271
+				v273 := *cell(local, v268+0)
+				v274 := float64(v272 * v273)
+				*cell(messages, v269+128) = v274
+				v275 := toBits(v274)
+				v276 := toBits(v7)
+				if v274 < v7 {
+					v275 = v276
 				}
-				v7 = fromBits(v172)
-				v174 := *cell(restart, v164+1)
-				v175 := float64(v9 * v174)
-				v176 := v146*v8 + v175
-				v177 := *cell(local, v165+128)
-				v178 := float64(v176 * v177)
-				*cell(messages, v166+256) = v178
-				v179 := toBits(v178)
-				v180 := toBits(v7)
-				if v178 < v7 {
-					v179 = v180
+				v7 = fromBits(v275)
+				v277 := *cell(restart, v267+1)
+				v278 := float64(v9 * v277)
+				v279 := v249*v8 + v278
+				v280 := *cell(local, v268+128)
+				v281 := float64(v279 * v280)
+				*cell(messages, v269+256) = v281
+				v282 := toBits(v281)
+				v283 := toBits(v7)
+				if v281 < v7 {
+					v282 = v283
 				}
-				v7 = fromBits(v179)
-				v181 := *cell(restart, v164+2)
-				v182 := float64(v9 * v181)
-				v183 := v147*v8 + v182
-				v184 := *cell(local, v165+256)
-				v185 := float64(v183 * v184)
-				*cell(messages, v166+384) = v185
-				v186 := toBits(v185)
-				v187 := toBits(v7)
-				if v185 < v7 {
-					v186 = v187
+				v7 = fromBits(v282)
+				v284 := *cell(restart, v267+2)
+				v285 := float64(v9 * v284)
+				v286 := v250*v8 + v285
+				v287 := *cell(local, v268+256)
+				v288 := float64(v286 * v287)
+				*cell(messages, v269+384) = v288
+				v289 := toBits(v288)
+				v290 := toBits(v7)
+				if v288 < v7 {
+					v289 = v290
 				}
-				v7 = fromBits(v186)
+				v7 = fromBits(v289)
 			}
 			for ; v10+2 <= states; v10 += 2 {
-				v188 := float64(0)
-				v189 := float64(0)
-				v190 := 0 + v10
-				v191 := v4 + 0
-				v192 := 0
-				for ; v192+1 <= states; v192 += 1 {
-					v191 += 128
-					v193 := *cell(before, v191+0)
-					v194 := *cell(matrix, v190+0)
-					v195 := float64(v193 * v194)
-					v196 := toBits(v195)
-					v197 := toBits(v188)
-					if v195 < v188 {
-						v196 = v197
+				v291 := float64(0)
+				v292 := float64(0)
+				v293 := 0 + v10
+				v294 := v4 + 0
+				v295 := 0
+				for ; v295+1 <= states; v295 += 1 {
+					v294 += 128
+					v296 := *cell(before, v294+0)
+					v297 := *cell(matrix, v293+0)
+					v298 := float64(v296 * v297)
+					v299 := toBits(v298)
+					v300 := toBits(v291)
+					if v298 < v291 {
+						v299 = v300
 					}
-					v188 = fromBits(v196)
-					v198 := *cell(matrix, v190+1)
-					v199 := float64(v193 * v198)
-					v200 := toBits(v199)
-					v201 := toBits(v189)
-					if v199 < v189 {
-						v200 = v201
+					v291 = fromBits(v299)
+					v301 := *cell(matrix, v293+1)
+					v302 := float64(v296 * v301)
+					v303 := toBits(v302)
+					v304 := toBits(v292)
+					if v302 < v292 {
+						v303 = v304
 					}
-					v189 = fromBits(v200)
-					v190 += states
+					v292 = fromBits(v303)
+					v293 += states
 				}
-				v202 := 0 + v10
-				v203 := v2 + (v10*128 + 0)
-				v204 := v1 + (v10*128 + 0)
-				v205 := *cell(restart, v202+0)
-				v206 := float64(v9 * v205)
-				v207 := v188*v8 + v206
-				v208 := *cell(local, v203+0)
-				v209 := float64(v207 * v208)
-				*cell(messages, v204+128) = v209
-				v210 := toBits(v209)
-				v211 := toBits(v7)
-				if v209 < v7 {
-					v210 = v211
+				v305 := 0 + v10
+				v306 := v2 + (v10*128 + 0)
+				v307 := v1 + (v10*128 + 0)
+				v308 := *cell(restart, v305+0)
+				v309 := float64(v9 * v308)
+				v310 := v291*v8 + v309
+				v311 := *cell(local, v306+0)
+				v312 := float64(v310 * v311)
+				*cell(messages, v307+128) = v312
+				v313 := toBits(v312)
+				v314 := toBits(v7)
+				if v312 < v7 {
+					v313 = v314
 				}
-				v7 = fromBits(v210)
-				v212 := *cell(restart, v202+1)
-				v213 := float64(v9 * v212)
-				v214 := v189*v8 + v213
-				v215 := *cell(local, v203+128)
-				v216 := float64(v214 * v215)
-				*cell(messages, v204+256) = v216
-				v217 := toBits(v216)
-				v218 := toBits(v7)
-				if v216 < v7 {
-					v217 = v218
+				v7 = fromBits(v313)
+				v315 := *cell(restart, v305+1)
+				v316 := float64(v9 * v315)
+				v317 := v292*v8 + v316
+				v318 := *cell(local, v306+128)
+				v319 := float64(v317 * v318)
+				*cell(messages, v307+256) = v319
+				v320 := toBits(v319)
+				v321 := toBits(v7)
+				if v319 < v7 {
+					v320 = v321
 				}
-				v7 = fromBits(v217)
+				v7 = fromBits(v320)
 			}
 			for ; v10+1 <= states; v10 += 1 {
-				v219 := float64(0)
-				v220 := 0 + v10
-				v221 := v4 + 0
-				v222 := 0
-				for ; v222+1 <= states; v222 += 1 {
-					v221 += 128
-					v223 := *cell(before, v221+0)
-					v224 := *cell(matrix, v220+0)
-					v225 := float64(v223 * v224)
-					v226 := toBits(v225)
-					v227 := toBits(v219)
-					if v225 < v219 {
-						v226 = v227
+				v322 := float64(0)
+				v323 := 0 + v10
+				v324 := v4 + 0
+				v325 := 0
+				for ; v325+1 <= states; v325 += 1 {
+					v324 += 128
+					v326 := *cell(before, v324+0)
+					v327 := *cell(matrix, v323+0)
+					v328 := float64(v326 * v327)
+					v329 := toBits(v328)
+					v330 := toBits(v322)
+					if v328 < v322 {
+						v329 = v330
 					}
-					v219 = fromBits(v226)
-					v220 += states
+					v322 = fromBits(v329)
+					v323 += states
 				}
-				v228 := 0 + v10
-				v229 := v2 + (v10*128 + 0)
-				v230 := v1 + (v10*128 + 0)
-				v231 := *cell(restart, v228+0)
-				v232 := float64(v9 * v231)
-				v233 := v219*v8 + v232
-				v234 := *cell(local, v229+0)
-				v235 := float64(v233 * v234)
-				*cell(messages, v230+128) = v235
-				v236 := toBits(v235)
-				v237 := toBits(v7)
-				if v235 < v7 {
-					v236 = v237
+				v331 := 0 + v10
+				v332 := v2 + (v10*128 + 0)
+				v333 := v1 + (v10*128 + 0)
+				v334 := *cell(restart, v331+0)
+				v335 := float64(v9 * v334)
+				v336 := v322*v8 + v335
+				v337 := *cell(local, v332+0)
+				v338 := float64(v336 * v337)
+				*cell(messages, v333+128) = v338
+				v339 := toBits(v338)
+				v340 := toBits(v7)
+				if v338 < v7 {
+					v339 = v340
 				}
-				v7 = fromBits(v236)
+				v7 = fromBits(v339)
 			}
-			v238 := float64(0)
-			v239 := float64(1)
-			v240 := v1 + 0
-			v241 := 0
-			for ; v241+1 <= states; v241 += 1 {
-				v240 += 128
-				v242 := *cell(messages, v240+0)
-				v243 := toBits(v242)
-				v244 := toBits(v238)
-				if v242 < v238 {
-					v243 = v244
+			v341 := float64(0)
+			v342 := float64(1)
+			v343 := v1 + 0
+			v344 := 0
+			for ; v344+1 <= states; v344 += 1 {
+				v343 += 128
+				v345 := *cell(messages, v343+0)
+				v346 := toBits(v345)
+				v347 := toBits(v341)
+				if v345 < v341 {
+					v346 = v347
 				}
-				v238 = fromBits(v243)
-				v245 := toBits(float64(0))
-				v246 := toBits(float64(1))
-				if v238 < v7 {
-					v245 = v246
+				v341 = fromBits(v346)
+				v348 := toBits(float64(0))
+				v349 := toBits(float64(1))
+				if v341 < v7 {
+					v348 = v349
 				}
-				v247 := float64(v239 - fromBits(v245))
-				*cell(messages, v240+0) = v247
-				v239 = fromBits(v245)
+				v350 := float64(v342 - fromBits(v348))
+				*cell(messages, v343+0) = v350
+				v342 = fromBits(v348)
 			}
 			*cell(messages, v1+0) = float64(1)
 			v1 += 1

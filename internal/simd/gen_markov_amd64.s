@@ -47,6 +47,8 @@ loop3:
 	VMOVUPD x0000000000000000<>+0(SB), Y6
 	VMOVUPD x0000000000000000<>+0(SB), Y7
 	VMOVUPD x0000000000000000<>+0(SB), Y8
+	VMOVUPD x0000000000000000<>+0(SB), Y9
+	VMOVUPD x0000000000000000<>+0(SB), Y10
 	MOVQ    matrix_base+120(FP), R12
 	LEAQ    (R12)(R11*8), R12
 	MOVQ    $+0, R13
@@ -56,6 +58,116 @@ loop3:
 	JMP     check4
 
 loop4:
+	ADDQ         $+1024, R13
+	VMOVUPD      (R13), Y11
+	VBROADCASTSD (R12), Y12
+	VFMADD231PD  Y12, Y11, Y3
+	VBROADCASTSD 8(R12), Y12
+	VFMADD231PD  Y12, Y11, Y4
+	VBROADCASTSD 16(R12), Y12
+	VFMADD231PD  Y12, Y11, Y5
+	VBROADCASTSD 24(R12), Y12
+	VFMADD231PD  Y12, Y11, Y6
+	VBROADCASTSD 32(R12), Y12
+	VFMADD231PD  Y12, Y11, Y7
+	VBROADCASTSD 40(R12), Y12
+	VFMADD231PD  Y12, Y11, Y8
+	VBROADCASTSD 48(R12), Y12
+	VFMADD231PD  Y12, Y11, Y9
+	VBROADCASTSD 56(R12), Y12
+	VFMADD231PD  Y12, Y11, Y10
+	LEAQ         (R12)(R10*8), R12
+	ADDQ         $+1, R14
+
+check4:
+	LEAQ         1(R14), R15
+	CMPQ         R15, R10
+	JLE          loop4
+	MOVQ         restart_base+144(FP), R12
+	LEAQ         (R12)(R11*8), R12
+	IMUL3Q       $0x00000080, R11, R13
+	LEAQ         (CX)(R13*8), R14
+	LEAQ         (AX)(R13*8), R13
+	VBROADCASTSD (R12), Y11
+	VMOVUPD      (R14), Y12
+	VMULPD       Y11, Y2, Y11
+	VFMADD213PD  Y11, Y1, Y3
+	VMULPD       Y12, Y3, Y3
+	VMOVUPD      Y3, 1024(R13)
+	VADDPD       Y3, Y0, Y0
+	VBROADCASTSD 8(R12), Y3
+	VMOVUPD      1024(R14), Y11
+	VMULPD       Y3, Y2, Y3
+	VFMADD213PD  Y3, Y1, Y4
+	VMULPD       Y11, Y4, Y3
+	VMOVUPD      Y3, 2048(R13)
+	VADDPD       Y3, Y0, Y0
+	VBROADCASTSD 16(R12), Y3
+	VMOVUPD      2048(R14), Y4
+	VMULPD       Y3, Y2, Y3
+	VFMADD213PD  Y3, Y1, Y5
+	VMULPD       Y4, Y5, Y3
+	VMOVUPD      Y3, 3072(R13)
+	VADDPD       Y3, Y0, Y0
+	VBROADCASTSD 24(R12), Y3
+	VMOVUPD      3072(R14), Y4
+	VMULPD       Y3, Y2, Y3
+	VFMADD213PD  Y3, Y1, Y6
+	VMULPD       Y4, Y6, Y3
+	VMOVUPD      Y3, 4096(R13)
+	VADDPD       Y3, Y0, Y0
+	VBROADCASTSD 32(R12), Y3
+	VMOVUPD      4096(R14), Y4
+	VMULPD       Y3, Y2, Y3
+	VFMADD213PD  Y3, Y1, Y7
+	VMULPD       Y4, Y7, Y3
+	VMOVUPD      Y3, 5120(R13)
+	VADDPD       Y3, Y0, Y0
+	VBROADCASTSD 40(R12), Y3
+	VMOVUPD      5120(R14), Y4
+	VMULPD       Y3, Y2, Y3
+	VFMADD213PD  Y3, Y1, Y8
+	VMULPD       Y4, Y8, Y3
+	VMOVUPD      Y3, 6144(R13)
+	VADDPD       Y3, Y0, Y0
+	VBROADCASTSD 48(R12), Y3
+	VMOVUPD      6144(R14), Y4
+	VMULPD       Y3, Y2, Y3
+	VFMADD213PD  Y3, Y1, Y9
+	VMULPD       Y4, Y9, Y3
+	VMOVUPD      Y3, 7168(R13)
+	VADDPD       Y3, Y0, Y0
+	VBROADCASTSD 56(R12), Y3
+	VMOVUPD      7168(R14), Y4
+	VMULPD       Y3, Y2, Y3
+	VFMADD213PD  Y3, Y1, Y10
+	VMULPD       Y4, Y10, Y3
+	VMOVUPD      Y3, 8192(R13)
+	VADDPD       Y3, Y0, Y0
+	ADDQ         $+8, R11
+
+check3:
+	LEAQ 8(R11), R12
+	CMPQ R12, R10
+	JLE  loop3
+	JMP  check5
+
+loop5:
+	VMOVUPD x0000000000000000<>+0(SB), Y3
+	VMOVUPD x0000000000000000<>+0(SB), Y4
+	VMOVUPD x0000000000000000<>+0(SB), Y5
+	VMOVUPD x0000000000000000<>+0(SB), Y6
+	VMOVUPD x0000000000000000<>+0(SB), Y7
+	VMOVUPD x0000000000000000<>+0(SB), Y8
+	MOVQ    matrix_base+120(FP), R12
+	LEAQ    (R12)(R11*8), R12
+	MOVQ    $+0, R13
+	LEAQ    (BX)(R13*8), R13
+	MOVQ    $+0, R14
+	LEAQ    (R14), R14
+	JMP     check6
+
+loop6:
 	ADDQ         $+1024, R13
 	VMOVUPD      (R13), Y9
 	VBROADCASTSD (R12), Y10
@@ -73,10 +185,10 @@ loop4:
 	LEAQ         (R12)(R10*8), R12
 	ADDQ         $+1, R14
 
-check4:
+check6:
 	LEAQ         1(R14), R15
 	CMPQ         R15, R10
-	JLE          loop4
+	JLE          loop6
 	MOVQ         restart_base+144(FP), R12
 	LEAQ         (R12)(R11*8), R12
 	IMUL3Q       $0x00000080, R11, R13
@@ -126,13 +238,13 @@ check4:
 	VADDPD       Y3, Y0, Y0
 	ADDQ         $+6, R11
 
-check3:
+check5:
 	LEAQ 6(R11), R12
 	CMPQ R12, R10
-	JLE  loop3
-	JMP  check5
+	JLE  loop5
+	JMP  check7
 
-loop5:
+loop7:
 	VMOVUPD x0000000000000000<>+0(SB), Y3
 	VMOVUPD x0000000000000000<>+0(SB), Y4
 	VMOVUPD x0000000000000000<>+0(SB), Y5
@@ -143,9 +255,9 @@ loop5:
 	LEAQ    (BX)(R13*8), R13
 	MOVQ    $+0, R14
 	LEAQ    (R14), R14
-	JMP     check6
+	JMP     check8
 
-loop6:
+loop8:
 	ADDQ         $+1024, R13
 	VMOVUPD      (R13), Y7
 	VBROADCASTSD (R12), Y8
@@ -159,10 +271,10 @@ loop6:
 	LEAQ         (R12)(R10*8), R12
 	ADDQ         $+1, R14
 
-check6:
+check8:
 	LEAQ         1(R14), R15
 	CMPQ         R15, R10
-	JLE          loop6
+	JLE          loop8
 	MOVQ         restart_base+144(FP), R12
 	LEAQ         (R12)(R11*8), R12
 	IMUL3Q       $0x00000080, R11, R13
@@ -198,13 +310,13 @@ check6:
 	VADDPD       Y3, Y0, Y0
 	ADDQ         $+4, R11
 
-check5:
+check7:
 	LEAQ 4(R11), R12
 	CMPQ R12, R10
-	JLE  loop5
-	JMP  check7
+	JLE  loop7
+	JMP  check9
 
-loop7:
+loop9:
 	VMOVUPD x0000000000000000<>+0(SB), Y3
 	VMOVUPD x0000000000000000<>+0(SB), Y4
 	VMOVUPD x0000000000000000<>+0(SB), Y5
@@ -214,9 +326,9 @@ loop7:
 	LEAQ    (BX)(R13*8), R13
 	MOVQ    $+0, R14
 	LEAQ    (R14), R14
-	JMP     check8
+	JMP     check10
 
-loop8:
+loop10:
 	ADDQ         $+1024, R13
 	VMOVUPD      (R13), Y6
 	VBROADCASTSD (R12), Y7
@@ -228,10 +340,10 @@ loop8:
 	LEAQ         (R12)(R10*8), R12
 	ADDQ         $+1, R14
 
-check8:
+check10:
 	LEAQ         1(R14), R15
 	CMPQ         R15, R10
-	JLE          loop8
+	JLE          loop10
 	MOVQ         restart_base+144(FP), R12
 	LEAQ         (R12)(R11*8), R12
 	IMUL3Q       $0x00000080, R11, R13
@@ -260,13 +372,13 @@ check8:
 	VADDPD       Y3, Y0, Y0
 	ADDQ         $+3, R11
 
-check7:
+check9:
 	LEAQ 3(R11), R12
 	CMPQ R12, R10
-	JLE  loop7
-	JMP  check9
+	JLE  loop9
+	JMP  check11
 
-loop9:
+loop11:
 	VMOVUPD x0000000000000000<>+0(SB), Y3
 	VMOVUPD x0000000000000000<>+0(SB), Y4
 	MOVQ    matrix_base+120(FP), R12
@@ -275,9 +387,9 @@ loop9:
 	LEAQ    (BX)(R13*8), R13
 	MOVQ    $+0, R14
 	LEAQ    (R14), R14
-	JMP     check10
+	JMP     check12
 
-loop10:
+loop12:
 	ADDQ         $+1024, R13
 	VMOVUPD      (R13), Y5
 	VBROADCASTSD (R12), Y6
@@ -287,10 +399,10 @@ loop10:
 	LEAQ         (R12)(R10*8), R12
 	ADDQ         $+1, R14
 
-check10:
+check12:
 	LEAQ         1(R14), R15
 	CMPQ         R15, R10
-	JLE          loop10
+	JLE          loop12
 	MOVQ         restart_base+144(FP), R12
 	LEAQ         (R12)(R11*8), R12
 	IMUL3Q       $0x00000080, R11, R13
@@ -312,13 +424,13 @@ check10:
 	VADDPD       Y3, Y0, Y0
 	ADDQ         $+2, R11
 
-check9:
+check11:
 	LEAQ 2(R11), R12
 	CMPQ R12, R10
-	JLE  loop9
-	JMP  check11
+	JLE  loop11
+	JMP  check13
 
-loop11:
+loop13:
 	VMOVUPD x0000000000000000<>+0(SB), Y3
 	MOVQ    matrix_base+120(FP), R12
 	LEAQ    (R12)(R11*8), R12
@@ -326,9 +438,9 @@ loop11:
 	LEAQ    (BX)(R13*8), R13
 	MOVQ    $+0, R14
 	LEAQ    (R14), R14
-	JMP     check12
+	JMP     check14
 
-loop12:
+loop14:
 	ADDQ         $+1024, R13
 	VMOVUPD      (R13), Y4
 	VBROADCASTSD (R12), Y5
@@ -336,10 +448,10 @@ loop12:
 	LEAQ         (R12)(R10*8), R12
 	ADDQ         $+1, R14
 
-check12:
+check14:
 	LEAQ         1(R14), R15
 	CMPQ         R15, R10
-	JLE          loop12
+	JLE          loop14
 	MOVQ         restart_base+144(FP), R12
 	LEAQ         (R12)(R11*8), R12
 	IMUL3Q       $0x00000080, R11, R13
@@ -354,10 +466,10 @@ check12:
 	VADDPD       Y3, Y0, Y0
 	ADDQ         $+1, R11
 
-check11:
+check13:
 	LEAQ    1(R11), R12
 	CMPQ    R12, R10
-	JLE     loop11
+	JLE     loop13
 	VMOVUPD Y0, (AX)
 	ADDQ    $+32, AX
 	ADDQ    $+32, BX
@@ -424,15 +536,15 @@ TEXT ·markovSumAVX512(SB), NOSPLIT, $0-208
 	MOVQ steps+192(FP), SI
 	MOVQ $+0, DI
 	LEAQ (DI), DI
-	JMP  check13
+	JMP  check15
 
-loop13:
+loop15:
 	MOVQ $+8, R8
 	MOVQ $+0, R9
 	LEAQ (R9), R9
-	JMP  check14
+	JMP  check16
 
-loop14:
+loop16:
 	MOVQ         states+200(FP), R10
 	VBROADCASTSD x0000000000000000<>+0(SB), Z0
 	VMOVUPD      (DX), Z1
@@ -442,9 +554,121 @@ loop14:
 	VDIVPD       Z3, Z1, Z1
 	MOVQ         $+0, R11
 	LEAQ         (R11), R11
-	JMP          check15
+	JMP          check17
 
-loop15:
+loop17:
+	VBROADCASTSD x0000000000000000<>+0(SB), Z3
+	VBROADCASTSD x0000000000000000<>+0(SB), Z4
+	VBROADCASTSD x0000000000000000<>+0(SB), Z5
+	VBROADCASTSD x0000000000000000<>+0(SB), Z6
+	VBROADCASTSD x0000000000000000<>+0(SB), Z7
+	VBROADCASTSD x0000000000000000<>+0(SB), Z8
+	VBROADCASTSD x0000000000000000<>+0(SB), Z9
+	VBROADCASTSD x0000000000000000<>+0(SB), Z10
+	MOVQ         matrix_base+120(FP), R12
+	LEAQ         (R12)(R11*8), R12
+	MOVQ         $+0, R13
+	LEAQ         (BX)(R13*8), R13
+	MOVQ         $+0, R14
+	LEAQ         (R14), R14
+	JMP          check18
+
+loop18:
+	ADDQ         $+1024, R13
+	VMOVUPD      (R13), Z11
+	VBROADCASTSD (R12), Z12
+	VBROADCASTSD 8(R12), Z13
+	VBROADCASTSD 16(R12), Z14
+	VBROADCASTSD 24(R12), Z15
+	VBROADCASTSD 32(R12), Z16
+	VBROADCASTSD 40(R12), Z17
+	VBROADCASTSD 48(R12), Z18
+	VBROADCASTSD 56(R12), Z19
+	VFMADD231PD  Z12, Z11, Z3
+	VFMADD231PD  Z13, Z11, Z4
+	VFMADD231PD  Z14, Z11, Z5
+	VFMADD231PD  Z15, Z11, Z6
+	VFMADD231PD  Z16, Z11, Z7
+	VFMADD231PD  Z17, Z11, Z8
+	VFMADD231PD  Z18, Z11, Z9
+	VFMADD231PD  Z19, Z11, Z10
+	LEAQ         (R12)(R10*8), R12
+	ADDQ         $+1, R14
+
+check18:
+	LEAQ         1(R14), R15
+	CMPQ         R15, R10
+	JLE          loop18
+	MOVQ         restart_base+144(FP), R12
+	LEAQ         (R12)(R11*8), R12
+	IMUL3Q       $0x00000080, R11, R13
+	LEAQ         (CX)(R13*8), R14
+	LEAQ         (AX)(R13*8), R13
+	VBROADCASTSD (R12), Z11
+	VMOVUPD      (R14), Z12
+	VMULPD       Z11, Z2, Z11
+	VFMADD213PD  Z11, Z1, Z3
+	VMULPD       Z12, Z3, Z3
+	VMOVUPD      Z3, 1024(R13)
+	VADDPD       Z3, Z0, Z0
+	VBROADCASTSD 8(R12), Z3
+	VMOVUPD      1024(R14), Z11
+	VMULPD       Z3, Z2, Z3
+	VFMADD213PD  Z3, Z1, Z4
+	VMULPD       Z11, Z4, Z3
+	VMOVUPD      Z3, 2048(R13)
+	VADDPD       Z3, Z0, Z0
+	VBROADCASTSD 16(R12), Z3
+	VMOVUPD      2048(R14), Z4
+	VMULPD       Z3, Z2, Z3
+	VFMADD213PD  Z3, Z1, Z5
+	VMULPD       Z4, Z5, Z3
+	VMOVUPD      Z3, 3072(R13)
+	VADDPD       Z3, Z0, Z0
+	VBROADCASTSD 24(R12), Z3
+	VMOVUPD      3072(R14), Z4
+	VMULPD       Z3, Z2, Z3
+	VFMADD213PD  Z3, Z1, Z6
+	VMULPD       Z4, Z6, Z3
+	VMOVUPD      Z3, 4096(R13)
+	VADDPD       Z3, Z0, Z0
+	VBROADCASTSD 32(R12), Z3
+	VMOVUPD      4096(R14), Z4
+	VMULPD       Z3, Z2, Z3
+	VFMADD213PD  Z3, Z1, Z7
+	VMULPD       Z4, Z7, Z3
+	VMOVUPD      Z3, 5120(R13)
+	VADDPD       Z3, Z0, Z0
+	VBROADCASTSD 40(R12), Z3
+	VMOVUPD      5120(R14), Z4
+	VMULPD       Z3, Z2, Z3
+	VFMADD213PD  Z3, Z1, Z8
+	VMULPD       Z4, Z8, Z3
+	VMOVUPD      Z3, 6144(R13)
+	VADDPD       Z3, Z0, Z0
+	VBROADCASTSD 48(R12), Z3
+	VMOVUPD      6144(R14), Z4
+	VMULPD       Z3, Z2, Z3
+	VFMADD213PD  Z3, Z1, Z9
+	VMULPD       Z4, Z9, Z3
+	VMOVUPD      Z3, 7168(R13)
+	VADDPD       Z3, Z0, Z0
+	VBROADCASTSD 56(R12), Z3
+	VMOVUPD      7168(R14), Z4
+	VMULPD       Z3, Z2, Z3
+	VFMADD213PD  Z3, Z1, Z10
+	VMULPD       Z4, Z10, Z3
+	VMOVUPD      Z3, 8192(R13)
+	VADDPD       Z3, Z0, Z0
+	ADDQ         $+8, R11
+
+check17:
+	LEAQ 8(R11), R12
+	CMPQ R12, R10
+	JLE  loop17
+	JMP  check19
+
+loop19:
 	VBROADCASTSD x0000000000000000<>+0(SB), Z3
 	VBROADCASTSD x0000000000000000<>+0(SB), Z4
 	VBROADCASTSD x0000000000000000<>+0(SB), Z5
@@ -457,9 +681,9 @@ loop15:
 	LEAQ         (BX)(R13*8), R13
 	MOVQ         $+0, R14
 	LEAQ         (R14), R14
-	JMP          check16
+	JMP          check20
 
-loop16:
+loop20:
 	ADDQ         $+1024, R13
 	VMOVUPD      (R13), Z9
 	VBROADCASTSD (R12), Z10
@@ -477,10 +701,10 @@ loop16:
 	LEAQ         (R12)(R10*8), R12
 	ADDQ         $+1, R14
 
-check16:
+check20:
 	LEAQ         1(R14), R15
 	CMPQ         R15, R10
-	JLE          loop16
+	JLE          loop20
 	MOVQ         restart_base+144(FP), R12
 	LEAQ         (R12)(R11*8), R12
 	IMUL3Q       $0x00000080, R11, R13
@@ -530,13 +754,13 @@ check16:
 	VADDPD       Z3, Z0, Z0
 	ADDQ         $+6, R11
 
-check15:
+check19:
 	LEAQ 6(R11), R12
 	CMPQ R12, R10
-	JLE  loop15
-	JMP  check17
+	JLE  loop19
+	JMP  check21
 
-loop17:
+loop21:
 	VBROADCASTSD x0000000000000000<>+0(SB), Z3
 	VBROADCASTSD x0000000000000000<>+0(SB), Z4
 	VBROADCASTSD x0000000000000000<>+0(SB), Z5
@@ -547,9 +771,9 @@ loop17:
 	LEAQ         (BX)(R13*8), R13
 	MOVQ         $+0, R14
 	LEAQ         (R14), R14
-	JMP          check18
+	JMP          check22
 
-loop18:
+loop22:
 	ADDQ         $+1024, R13
 	VMOVUPD      (R13), Z7
 	VBROADCASTSD (R12), Z8
@@ -563,10 +787,10 @@ loop18:
 	LEAQ         (R12)(R10*8), R12
 	ADDQ         $+1, R14
 
-check18:
+check22:
 	LEAQ         1(R14), R15
 	CMPQ         R15, R10
-	JLE          loop18
+	JLE          loop22
 	MOVQ         restart_base+144(FP), R12
 	LEAQ         (R12)(R11*8), R12
 	IMUL3Q       $0x00000080, R11, R13
@@ -602,13 +826,13 @@ check18:
 	VADDPD       Z3, Z0, Z0
 	ADDQ         $+4, R11
 
-check17:
+check21:
 	LEAQ 4(R11), R12
 	CMPQ R12, R10
-	JLE  loop17
-	JMP  check19
+	JLE  loop21
+	JMP  check23
 
-loop19:
+loop23:
 	VBROADCASTSD x0000000000000000<>+0(SB), Z3
 	VBROADCASTSD x0000000000000000<>+0(SB), Z4
 	VBROADCASTSD x0000000000000000<>+0(SB), Z5
@@ -618,9 +842,9 @@ loop19:
 	LEAQ         (BX)(R13*8), R13
 	MOVQ         $+0, R14
 	LEAQ         (R14), R14
-	JMP          check20
+	JMP          check24
 
-loop20:
+loop24:
 	ADDQ         $+1024, R13
 	VMOVUPD      (R13), Z6
 	VBROADCASTSD (R12), Z7
@@ -632,10 +856,10 @@ loop20:
 	LEAQ         (R12)(R10*8), R12
 	ADDQ         $+1, R14
 
-check20:
+check24:
 	LEAQ         1(R14), R15
 	CMPQ         R15, R10
-	JLE          loop20
+	JLE          loop24
 	MOVQ         restart_base+144(FP), R12
 	LEAQ         (R12)(R11*8), R12
 	IMUL3Q       $0x00000080, R11, R13
@@ -664,13 +888,13 @@ check20:
 	VADDPD       Z3, Z0, Z0
 	ADDQ         $+3, R11
 
-check19:
+check23:
 	LEAQ 3(R11), R12
 	CMPQ R12, R10
-	JLE  loop19
-	JMP  check21
+	JLE  loop23
+	JMP  check25
 
-loop21:
+loop25:
 	VBROADCASTSD x0000000000000000<>+0(SB), Z3
 	VBROADCASTSD x0000000000000000<>+0(SB), Z4
 	MOVQ         matrix_base+120(FP), R12
@@ -679,9 +903,9 @@ loop21:
 	LEAQ         (BX)(R13*8), R13
 	MOVQ         $+0, R14
 	LEAQ         (R14), R14
-	JMP          check22
+	JMP          check26
 
-loop22:
+loop26:
 	ADDQ         $+1024, R13
 	VMOVUPD      (R13), Z5
 	VBROADCASTSD (R12), Z6
@@ -691,10 +915,10 @@ loop22:
 	LEAQ         (R12)(R10*8), R12
 	ADDQ         $+1, R14
 
-check22:
+check26:
 	LEAQ         1(R14), R15
 	CMPQ         R15, R10
-	JLE          loop22
+	JLE          loop26
 	MOVQ         restart_base+144(FP), R12
 	LEAQ         (R12)(R11*8), R12
 	IMUL3Q       $0x00000080, R11, R13
@@ -716,13 +940,13 @@ check22:
 	VADDPD       Z3, Z0, Z0
 	ADDQ         $+2, R11
 
-check21:
+check25:
 	LEAQ 2(R11), R12
 	CMPQ R12, R10
-	JLE  loop21
-	JMP  check23
+	JLE  loop25
+	JMP  check27
 
-loop23:
+loop27:
 	VBROADCASTSD x0000000000000000<>+0(SB), Z3
 	MOVQ         matrix_base+120(FP), R12
 	LEAQ         (R12)(R11*8), R12
@@ -730,9 +954,9 @@ loop23:
 	LEAQ         (BX)(R13*8), R13
 	MOVQ         $+0, R14
 	LEAQ         (R14), R14
-	JMP          check24
+	JMP          check28
 
-loop24:
+loop28:
 	ADDQ         $+1024, R13
 	VMOVUPD      (R13), Z4
 	VBROADCASTSD (R12), Z5
@@ -740,10 +964,10 @@ loop24:
 	LEAQ         (R12)(R10*8), R12
 	ADDQ         $+1, R14
 
-check24:
+check28:
 	LEAQ         1(R14), R15
 	CMPQ         R15, R10
-	JLE          loop24
+	JLE          loop28
 	MOVQ         restart_base+144(FP), R12
 	LEAQ         (R12)(R11*8), R12
 	IMUL3Q       $0x00000080, R11, R13
@@ -758,10 +982,10 @@ check24:
 	VADDPD       Z3, Z0, Z0
 	ADDQ         $+1, R11
 
-check23:
+check27:
 	LEAQ    1(R11), R12
 	CMPQ    R12, R10
-	JLE     loop23
+	JLE     loop27
 	VMOVUPD Z0, (AX)
 	ADDQ    $+64, AX
 	ADDQ    $+64, BX
@@ -769,10 +993,10 @@ check23:
 	ADDQ    $+64, DX
 	ADDQ    $+8, R9
 
-check14:
+check16:
 	LEAQ 8(R9), R10
 	CMPQ R10, R8
-	JLE  loop14
+	JLE  loop16
 	MOVQ skip+184(FP), R8
 	LEAQ (AX)(R8*8), AX
 	MOVQ skip+184(FP), R8
@@ -783,10 +1007,10 @@ check14:
 	LEAQ (DX)(R8*8), DX
 	ADDQ $+1, DI
 
-check13:
+check15:
 	LEAQ 1(DI), R8
 	CMPQ R8, SI
-	JLE  loop13
+	JLE  loop15
 	VZEROUPPER
 	RET
 
@@ -808,15 +1032,15 @@ TEXT ·markovMaxAVX2(SB), NOSPLIT, $0-208
 	MOVQ steps+192(FP), SI
 	MOVQ $+0, DI
 	LEAQ (DI), DI
-	JMP  check25
+	JMP  check29
 
-loop25:
+loop29:
 	MOVQ $+8, R8
 	MOVQ $+0, R9
 	LEAQ (R9), R9
-	JMP  check26
+	JMP  check30
 
-loop26:
+loop30:
 	MOVQ    states+200(FP), R10
 	VMOVUPD x0000000000000000<>+0(SB), Y0
 	VMOVUPD (DX), Y1
@@ -826,9 +1050,129 @@ loop26:
 	VDIVPD  Y3, Y1, Y1
 	MOVQ    $+0, R11
 	LEAQ    (R11), R11
-	JMP     check27
+	JMP     check31
 
-loop27:
+loop31:
+	VMOVUPD x0000000000000000<>+0(SB), Y3
+	VMOVUPD x0000000000000000<>+0(SB), Y4
+	VMOVUPD x0000000000000000<>+0(SB), Y5
+	VMOVUPD x0000000000000000<>+0(SB), Y6
+	VMOVUPD x0000000000000000<>+0(SB), Y7
+	VMOVUPD x0000000000000000<>+0(SB), Y8
+	VMOVUPD x0000000000000000<>+0(SB), Y9
+	VMOVUPD x0000000000000000<>+0(SB), Y10
+	MOVQ    matrix_base+120(FP), R12
+	LEAQ    (R12)(R11*8), R12
+	MOVQ    $+0, R13
+	LEAQ    (BX)(R13*8), R13
+	MOVQ    $+0, R14
+	LEAQ    (R14), R14
+	JMP     check32
+
+loop32:
+	ADDQ         $+1024, R13
+	VMOVUPD      (R13), Y11
+	VBROADCASTSD (R12), Y12
+	VMULPD       Y12, Y11, Y12
+	VMAXPD       Y12, Y3, Y3
+	VBROADCASTSD 8(R12), Y12
+	VMULPD       Y12, Y11, Y12
+	VMAXPD       Y12, Y4, Y4
+	VBROADCASTSD 16(R12), Y12
+	VMULPD       Y12, Y11, Y12
+	VMAXPD       Y12, Y5, Y5
+	VBROADCASTSD 24(R12), Y12
+	VMULPD       Y12, Y11, Y12
+	VMAXPD       Y12, Y6, Y6
+	VBROADCASTSD 32(R12), Y12
+	VMULPD       Y12, Y11, Y12
+	VMAXPD       Y12, Y7, Y7
+	VBROADCASTSD 40(R12), Y12
+	VMULPD       Y12, Y11, Y12
+	VMAXPD       Y12, Y8, Y8
+	VBROADCASTSD 48(R12), Y12
+	VMULPD       Y12, Y11, Y12
+	VMAXPD       Y12, Y9, Y9
+	VBROADCASTSD 56(R12), Y12
+	VMULPD       Y12, Y11, Y11
+	VMAXPD       Y11, Y10, Y10
+	LEAQ         (R12)(R10*8), R12
+	ADDQ         $+1, R14
+
+check32:
+	LEAQ         1(R14), R15
+	CMPQ         R15, R10
+	JLE          loop32
+	MOVQ         restart_base+144(FP), R12
+	LEAQ         (R12)(R11*8), R12
+	IMUL3Q       $0x00000080, R11, R13
+	LEAQ         (CX)(R13*8), R14
+	LEAQ         (AX)(R13*8), R13
+	VBROADCASTSD (R12), Y11
+	VMOVUPD      (R14), Y12
+	VMULPD       Y11, Y2, Y11
+	VFMADD213PD  Y11, Y1, Y3
+	VMULPD       Y12, Y3, Y3
+	VMOVUPD      Y3, 1024(R13)
+	VMAXPD       Y3, Y0, Y0
+	VBROADCASTSD 8(R12), Y3
+	VMOVUPD      1024(R14), Y11
+	VMULPD       Y3, Y2, Y3
+	VFMADD213PD  Y3, Y1, Y4
+	VMULPD       Y11, Y4, Y3
+	VMOVUPD      Y3, 2048(R13)
+	VMAXPD       Y3, Y0, Y0
+	VBROADCASTSD 16(R12), Y3
+	VMOVUPD      2048(R14), Y4
+	VMULPD       Y3, Y2, Y3
+	VFMADD213PD  Y3, Y1, Y5
+	VMULPD       Y4, Y5, Y3
+	VMOVUPD      Y3, 3072(R13)
+	VMAXPD       Y3, Y0, Y0
+	VBROADCASTSD 24(R12), Y3
+	VMOVUPD      3072(R14), Y4
+	VMULPD       Y3, Y2, Y3
+	VFMADD213PD  Y3, Y1, Y6
+	VMULPD       Y4, Y6, Y3
+	VMOVUPD      Y3, 4096(R13)
+	VMAXPD       Y3, Y0, Y0
+	VBROADCASTSD 32(R12), Y3
+	VMOVUPD      4096(R14), Y4
+	VMULPD       Y3, Y2, Y3
+	VFMADD213PD  Y3, Y1, Y7
+	VMULPD       Y4, Y7, Y3
+	VMOVUPD      Y3, 5120(R13)
+	VMAXPD       Y3, Y0, Y0
+	VBROADCASTSD 40(R12), Y3
+	VMOVUPD      5120(R14), Y4
+	VMULPD       Y3, Y2, Y3
+	VFMADD213PD  Y3, Y1, Y8
+	VMULPD       Y4, Y8, Y3
+	VMOVUPD      Y3, 6144(R13)
+	VMAXPD       Y3, Y0, Y0
+	VBROADCASTSD 48(R12), Y3
+	VMOVUPD      6144(R14), Y4
+	VMULPD       Y3, Y2, Y3
+	VFMADD213PD  Y3, Y1, Y9
+	VMULPD       Y4, Y9, Y3
+	VMOVUPD      Y3, 7168(R13)
+	VMAXPD       Y3, Y0, Y0
+	VBROADCASTSD 56(R12), Y3
+	VMOVUPD      7168(R14), Y4
+	VMULPD       Y3, Y2, Y3
+	VFMADD213PD  Y3, Y1, Y10
+	VMULPD       Y4, Y10, Y3
+	VMOVUPD      Y3, 8192(R13)
+	VMAXPD       Y3, Y0, Y0
+	ADDQ         $+8, R11
+
+check31:
+	LEAQ 8(R11), R12
+	CMPQ R12, R10
+	JLE  loop31
+	JMP  check33
+
+loop33:
 	VMOVUPD x0000000000000000<>+0(SB), Y3
 	VMOVUPD x0000000000000000<>+0(SB), Y4
 	VMOVUPD x0000000000000000<>+0(SB), Y5
@@ -841,9 +1185,9 @@ loop27:
 	LEAQ    (BX)(R13*8), R13
 	MOVQ    $+0, R14
 	LEAQ    (R14), R14
-	JMP     check28
+	JMP     check34
 
-loop28:
+loop34:
 	ADDQ         $+1024, R13
 	VMOVUPD      (R13), Y9
 	VBROADCASTSD (R12), Y10
@@ -867,10 +1211,10 @@ loop28:
 	LEAQ         (R12)(R10*8), R12
 	ADDQ         $+1, R14
 
-check28:
+check34:
 	LEAQ         1(R14), R15
 	CMPQ         R15, R10
-	JLE          loop28
+	JLE          loop34
 	MOVQ         restart_base+144(FP), R12
 	LEAQ         (R12)(R11*8), R12
 	IMUL3Q       $0x00000080, R11, R13
@@ -920,13 +1264,13 @@ check28:
 	VMAXPD       Y3, Y0, Y0
 	ADDQ         $+6, R11
 
-check27:
+check33:
 	LEAQ 6(R11), R12
 	CMPQ R12, R10
-	JLE  loop27
-	JMP  check29
+	JLE  loop33
+	JMP  check35
 
-loop29:
+loop35:
 	VMOVUPD x0000000000000000<>+0(SB), Y3
 	VMOVUPD x0000000000000000<>+0(SB), Y4
 	VMOVUPD x0000000000000000<>+0(SB), Y5
@@ -937,9 +1281,9 @@ loop29:
 	LEAQ    (BX)(R13*8), R13
 	MOVQ    $+0, R14
 	LEAQ    (R14), R14
-	JMP     check30
+	JMP     check36
 
-loop30:
+loop36:
 	ADDQ         $+1024, R13
 	VMOVUPD      (R13), Y7
 	VBROADCASTSD (R12), Y8
@@ -957,10 +1301,10 @@ loop30:
 	LEAQ         (R12)(R10*8), R12
 	ADDQ         $+1, R14
 
-check30:
+check36:
 	LEAQ         1(R14), R15
 	CMPQ         R15, R10
-	JLE          loop30
+	JLE          loop36
 	MOVQ         restart_base+144(FP), R12
 	LEAQ         (R12)(R11*8), R12
 	IMUL3Q       $0x00000080, R11, R13
@@ -996,13 +1340,13 @@ check30:
 	VMAXPD       Y3, Y0, Y0
 	ADDQ         $+4, R11
 
-check29:
+check35:
 	LEAQ 4(R11), R12
 	CMPQ R12, R10
-	JLE  loop29
-	JMP  check31
+	JLE  loop35
+	JMP  check37
 
-loop31:
+loop37:
 	VMOVUPD x0000000000000000<>+0(SB), Y3
 	VMOVUPD x0000000000000000<>+0(SB), Y4
 	VMOVUPD x0000000000000000<>+0(SB), Y5
@@ -1012,9 +1356,9 @@ loop31:
 	LEAQ    (BX)(R13*8), R13
 	MOVQ    $+0, R14
 	LEAQ    (R14), R14
-	JMP     check32
+	JMP     check38
 
-loop32:
+loop38:
 	ADDQ         $+1024, R13
 	VMOVUPD      (R13), Y6
 	VBROADCASTSD (R12), Y7
@@ -1029,10 +1373,10 @@ loop32:
 	LEAQ         (R12)(R10*8), R12
 	ADDQ         $+1, R14
 
-check32:
+check38:
 	LEAQ         1(R14), R15
 	CMPQ         R15, R10
-	JLE          loop32
+	JLE          loop38
 	MOVQ         restart_base+144(FP), R12
 	LEAQ         (R12)(R11*8), R12
 	IMUL3Q       $0x00000080, R11, R13
@@ -1061,13 +1405,13 @@ check32:
 	VMAXPD       Y3, Y0, Y0
 	ADDQ         $+3, R11
 
-check31:
+check37:
 	LEAQ 3(R11), R12
 	CMPQ R12, R10
-	JLE  loop31
-	JMP  check33
+	JLE  loop37
+	JMP  check39
 
-loop33:
+loop39:
 	VMOVUPD x0000000000000000<>+0(SB), Y3
 	VMOVUPD x0000000000000000<>+0(SB), Y4
 	MOVQ    matrix_base+120(FP), R12
@@ -1076,9 +1420,9 @@ loop33:
 	LEAQ    (BX)(R13*8), R13
 	MOVQ    $+0, R14
 	LEAQ    (R14), R14
-	JMP     check34
+	JMP     check40
 
-loop34:
+loop40:
 	ADDQ         $+1024, R13
 	VMOVUPD      (R13), Y5
 	VBROADCASTSD (R12), Y6
@@ -1090,10 +1434,10 @@ loop34:
 	LEAQ         (R12)(R10*8), R12
 	ADDQ         $+1, R14
 
-check34:
+check40:
 	LEAQ         1(R14), R15
 	CMPQ         R15, R10
-	JLE          loop34
+	JLE          loop40
 	MOVQ         restart_base+144(FP), R12
 	LEAQ         (R12)(R11*8), R12
 	IMUL3Q       $0x00000080, R11, R13
@@ -1115,13 +1459,13 @@ check34:
 	VMAXPD       Y3, Y0, Y0
 	ADDQ         $+2, R11
 
-check33:
+check39:
 	LEAQ 2(R11), R12
 	CMPQ R12, R10
-	JLE  loop33
-	JMP  check35
+	JLE  loop39
+	JMP  check41
 
-loop35:
+loop41:
 	VMOVUPD x0000000000000000<>+0(SB), Y3
 	MOVQ    matrix_base+120(FP), R12
 	LEAQ    (R12)(R11*8), R12
@@ -1129,9 +1473,9 @@ loop35:
 	LEAQ    (BX)(R13*8), R13
 	MOVQ    $+0, R14
 	LEAQ    (R14), R14
-	JMP     check36
+	JMP     check42
 
-loop36:
+loop42:
 	ADDQ         $+1024, R13
 	VMOVUPD      (R13), Y4
 	VBROADCASTSD (R12), Y5
@@ -1140,10 +1484,10 @@ loop36:
 	LEAQ         (R12)(R10*8), R12
 	ADDQ         $+1, R14
 
-check36:
+check42:
 	LEAQ         1(R14), R15
 	CMPQ         R15, R10
-	JLE          loop36
+	JLE          loop42
 	MOVQ         restart_base+144(FP), R12
 	LEAQ         (R12)(R11*8), R12
 	IMUL3Q       $0x00000080, R11, R13
@@ -1158,10 +1502,10 @@ check36:
 	VMAXPD       Y3, Y0, Y0
 	ADDQ         $+1, R11
 
-check35:
+check41:
 	LEAQ    1(R11), R12
 	CMPQ    R12, R10
-	JLE     loop35
+	JLE     loop41
 	VMOVUPD Y0, (AX)
 	ADDQ    $+32, AX
 	ADDQ    $+32, BX
@@ -1169,10 +1513,10 @@ check35:
 	ADDQ    $+32, DX
 	ADDQ    $+4, R9
 
-check26:
+check30:
 	LEAQ 4(R9), R10
 	CMPQ R10, R8
-	JLE  loop26
+	JLE  loop30
 	MOVQ skip+184(FP), R8
 	LEAQ (AX)(R8*8), AX
 	MOVQ skip+184(FP), R8
@@ -1183,10 +1527,10 @@ check26:
 	LEAQ (DX)(R8*8), DX
 	ADDQ $+1, DI
 
-check25:
+check29:
 	LEAQ 1(DI), R8
 	CMPQ R8, SI
-	JLE  loop25
+	JLE  loop29
 	VZEROUPPER
 	RET
 
@@ -1208,15 +1552,15 @@ TEXT ·markovMaxAVX512(SB), NOSPLIT, $0-208
 	MOVQ steps+192(FP), SI
 	MOVQ $+0, DI
 	LEAQ (DI), DI
-	JMP  check37
+	JMP  check43
 
-loop37:
+loop43:
 	MOVQ $+8, R8
 	MOVQ $+0, R9
 	LEAQ (R9), R9
-	JMP  check38
+	JMP  check44
 
-loop38:
+loop44:
 	MOVQ         states+200(FP), R10
 	VBROADCASTSD x0000000000000000<>+0(SB), Z0
 	VMOVUPD      (DX), Z1
@@ -1226,9 +1570,129 @@ loop38:
 	VDIVPD       Z3, Z1, Z1
 	MOVQ         $+0, R11
 	LEAQ         (R11), R11
-	JMP          check39
+	JMP          check45
 
-loop39:
+loop45:
+	VBROADCASTSD x0000000000000000<>+0(SB), Z3
+	VBROADCASTSD x0000000000000000<>+0(SB), Z4
+	VBROADCASTSD x0000000000000000<>+0(SB), Z5
+	VBROADCASTSD x0000000000000000<>+0(SB), Z6
+	VBROADCASTSD x0000000000000000<>+0(SB), Z7
+	VBROADCASTSD x0000000000000000<>+0(SB), Z8
+	VBROADCASTSD x0000000000000000<>+0(SB), Z9
+	VBROADCASTSD x0000000000000000<>+0(SB), Z10
+	MOVQ         matrix_base+120(FP), R12
+	LEAQ         (R12)(R11*8), R12
+	MOVQ         $+0, R13
+	LEAQ         (BX)(R13*8), R13
+	MOVQ         $+0, R14
+	LEAQ         (R14), R14
+	JMP          check46
+
+loop46:
+	ADDQ         $+1024, R13
+	VMOVUPD      (R13), Z11
+	VBROADCASTSD (R12), Z12
+	VBROADCASTSD 8(R12), Z13
+	VBROADCASTSD 16(R12), Z14
+	VBROADCASTSD 24(R12), Z15
+	VBROADCASTSD 32(R12), Z16
+	VBROADCASTSD 40(R12), Z17
+	VBROADCASTSD 48(R12), Z18
+	VBROADCASTSD 56(R12), Z19
+	VMULPD       Z12, Z11, Z12
+	VMULPD       Z13, Z11, Z13
+	VMULPD       Z14, Z11, Z14
+	VMULPD       Z15, Z11, Z15
+	VMULPD       Z16, Z11, Z16
+	VMULPD       Z17, Z11, Z17
+	VMULPD       Z18, Z11, Z18
+	VMULPD       Z19, Z11, Z11
+	VMAXPD       Z12, Z3, Z3
+	VMAXPD       Z13, Z4, Z4
+	VMAXPD       Z14, Z5, Z5
+	VMAXPD       Z15, Z6, Z6
+	VMAXPD       Z16, Z7, Z7
+	VMAXPD       Z17, Z8, Z8
+	VMAXPD       Z18, Z9, Z9
+	VMAXPD       Z11, Z10, Z10
+	LEAQ         (R12)(R10*8), R12
+	ADDQ         $+1, R14
+
+check46:
+	LEAQ         1(R14), R15
+	CMPQ         R15, R10
+	JLE          loop46
+	MOVQ         restart_base+144(FP), R12
+	LEAQ         (R12)(R11*8), R12
+	IMUL3Q       $0x00000080, R11, R13
+	LEAQ         (CX)(R13*8), R14
+	LEAQ         (AX)(R13*8), R13
+	VBROADCASTSD (R12), Z11
+	VMOVUPD      (R14), Z12
+	VMULPD       Z11, Z2, Z11
+	VFMADD213PD  Z11, Z1, Z3
+	VMULPD       Z12, Z3, Z3
+	VMOVUPD      Z3, 1024(R13)
+	VMAXPD       Z3, Z0, Z0
+	VBROADCASTSD 8(R12), Z3
+	VMOVUPD      1024(R14), Z11
+	VMULPD       Z3, Z2, Z3
+	VFMADD213PD  Z3, Z1, Z4
+	VMULPD       Z11, Z4, Z3
+	VMOVUPD      Z3, 2048(R13)
+	VMAXPD       Z3, Z0, Z0
+	VBROADCASTSD 16(R12), Z3
+	VMOVUPD      2048(R14), Z4
+	VMULPD       Z3, Z2, Z3
+	VFMADD213PD  Z3, Z1, Z5
+	VMULPD       Z4, Z5, Z3
+	VMOVUPD      Z3, 3072(R13)
+	VMAXPD       Z3, Z0, Z0
+	VBROADCASTSD 24(R12), Z3
+	VMOVUPD      3072(R14), Z4
+	VMULPD       Z3, Z2, Z3
+	VFMADD213PD  Z3, Z1, Z6
+	VMULPD       Z4, Z6, Z3
+	VMOVUPD      Z3, 4096(R13)
+	VMAXPD       Z3, Z0, Z0
+	VBROADCASTSD 32(R12), Z3
+	VMOVUPD      4096(R14), Z4
+	VMULPD       Z3, Z2, Z3
+	VFMADD213PD  Z3, Z1, Z7
+	VMULPD       Z4, Z7, Z3
+	VMOVUPD      Z3, 5120(R13)
+	VMAXPD       Z3, Z0, Z0
+	VBROADCASTSD 40(R12), Z3
+	VMOVUPD      5120(R14), Z4
+	VMULPD       Z3, Z2, Z3
+	VFMADD213PD  Z3, Z1, Z8
+	VMULPD       Z4, Z8, Z3
+	VMOVUPD      Z3, 6144(R13)
+	VMAXPD       Z3, Z0, Z0
+	VBROADCASTSD 48(R12), Z3
+	VMOVUPD      6144(R14), Z4
+	VMULPD       Z3, Z2, Z3
+	VFMADD213PD  Z3, Z1, Z9
+	VMULPD       Z4, Z9, Z3
+	VMOVUPD      Z3, 7168(R13)
+	VMAXPD       Z3, Z0, Z0
+	VBROADCASTSD 56(R12), Z3
+	VMOVUPD      7168(R14), Z4
+	VMULPD       Z3, Z2, Z3
+	VFMADD213PD  Z3, Z1, Z10
+	VMULPD       Z4, Z10, Z3
+	VMOVUPD      Z3, 8192(R13)
+	VMAXPD       Z3, Z0, Z0
+	ADDQ         $+8, R11
+
+check45:
+	LEAQ 8(R11), R12
+	CMPQ R12, R10
+	JLE  loop45
+	JMP  check47
+
+loop47:
 	VBROADCASTSD x0000000000000000<>+0(SB), Z3
 	VBROADCASTSD x0000000000000000<>+0(SB), Z4
 	VBROADCASTSD x0000000000000000<>+0(SB), Z5
@@ -1241,9 +1705,9 @@ loop39:
 	LEAQ         (BX)(R13*8), R13
 	MOVQ         $+0, R14
 	LEAQ         (R14), R14
-	JMP          check40
+	JMP          check48
 
-loop40:
+loop48:
 	ADDQ         $+1024, R13
 	VMOVUPD      (R13), Z9
 	VBROADCASTSD (R12), Z10
@@ -1267,10 +1731,10 @@ loop40:
 	LEAQ         (R12)(R10*8), R12
 	ADDQ         $+1, R14
 
-check40:
+check48:
 	LEAQ         1(R14), R15
 	CMPQ         R15, R10
-	JLE          loop40
+	JLE          loop48
 	MOVQ         restart_base+144(FP), R12
 	LEAQ         (R12)(R11*8), R12
 	IMUL3Q       $0x00000080, R11, R13
@@ -1320,13 +1784,13 @@ check40:
 	VMAXPD       Z3, Z0, Z0
 	ADDQ         $+6, R11
 
-check39:
+check47:
 	LEAQ 6(R11), R12
 	CMPQ R12, R10
-	JLE  loop39
-	JMP  check41
+	JLE  loop47
+	JMP  check49
 
-loop41:
+loop49:
 	VBROADCASTSD x0000000000000000<>+0(SB), Z3
 	VBROADCASTSD x0000000000000000<>+0(SB), Z4
 	VBROADCASTSD x0000000000000000<>+0(SB), Z5
@@ -1337,9 +1801,9 @@ loop41:
 	LEAQ         (BX)(R13*8), R13
 	MOVQ         $+0, R14
 	LEAQ         (R14), R14
-	JMP          check42
+	JMP          check50
 
-loop42:
+loop50:
 	ADDQ         $+1024, R13
 	VMOVUPD      (R13), Z7
 	VBROADCASTSD (R12), Z8
@@ -1357,10 +1821,10 @@ loop42:
 	LEAQ         (R12)(R10*8), R12
 	ADDQ         $+1, R14
 
-check42:
+check50:
 	LEAQ         1(R14), R15
 	CMPQ         R15, R10
-	JLE          loop42
+	JLE          loop50
 	MOVQ         restart_base+144(FP), R12
 	LEAQ         (R12)(R11*8), R12
 	IMUL3Q       $0x00000080, R11, R13
@@ -1396,13 +1860,13 @@ check42:
 	VMAXPD       Z3, Z0, Z0
 	ADDQ         $+4, R11
 
-check41:
+check49:
 	LEAQ 4(R11), R12
 	CMPQ R12, R10
-	JLE  loop41
-	JMP  check43
+	JLE  loop49
+	JMP  check51
 
-loop43:
+loop51:
 	VBROADCASTSD x0000000000000000<>+0(SB), Z3
 	VBROADCASTSD x0000000000000000<>+0(SB), Z4
 	VBROADCASTSD x0000000000000000<>+0(SB), Z5
@@ -1412,9 +1876,9 @@ loop43:
 	LEAQ         (BX)(R13*8), R13
 	MOVQ         $+0, R14
 	LEAQ         (R14), R14
-	JMP          check44
+	JMP          check52
 
-loop44:
+loop52:
 	ADDQ         $+1024, R13
 	VMOVUPD      (R13), Z6
 	VBROADCASTSD (R12), Z7
@@ -1429,10 +1893,10 @@ loop44:
 	LEAQ         (R12)(R10*8), R12
 	ADDQ         $+1, R14
 
-check44:
+check52:
 	LEAQ         1(R14), R15
 	CMPQ         R15, R10
-	JLE          loop44
+	JLE          loop52
 	MOVQ         restart_base+144(FP), R12
 	LEAQ         (R12)(R11*8), R12
 	IMUL3Q       $0x00000080, R11, R13
@@ -1461,13 +1925,13 @@ check44:
 	VMAXPD       Z3, Z0, Z0
 	ADDQ         $+3, R11
 
-check43:
+check51:
 	LEAQ 3(R11), R12
 	CMPQ R12, R10
-	JLE  loop43
-	JMP  check45
+	JLE  loop51
+	JMP  check53
 
-loop45:
+loop53:
 	VBROADCASTSD x0000000000000000<>+0(SB), Z3
 	VBROADCASTSD x0000000000000000<>+0(SB), Z4
 	MOVQ         matrix_base+120(FP), R12
@@ -1476,9 +1940,9 @@ loop45:
 	LEAQ         (BX)(R13*8), R13
 	MOVQ         $+0, R14
 	LEAQ         (R14), R14
-	JMP          check46
+	JMP          check54
 
-loop46:
+loop54:
 	ADDQ         $+1024, R13
 	VMOVUPD      (R13), Z5
 	VBROADCASTSD (R12), Z6
@@ -1490,10 +1954,10 @@ loop46:
 	LEAQ         (R12)(R10*8), R12
 	ADDQ         $+1, R14
 
-check46:
+check54:
 	LEAQ         1(R14), R15
 	CMPQ         R15, R10
-	JLE          loop46
+	JLE          loop54
 	MOVQ         restart_base+144(FP), R12
 	LEAQ         (R12)(R11*8), R12
 	IMUL3Q       $0x00000080, R11, R13
@@ -1515,13 +1979,13 @@ check46:
 	VMAXPD       Z3, Z0, Z0
 	ADDQ         $+2, R11
 
-check45:
+check53:
 	LEAQ 2(R11), R12
 	CMPQ R12, R10
-	JLE  loop45
-	JMP  check47
+	JLE  loop53
+	JMP  check55
 
-loop47:
+loop55:
 	VBROADCASTSD x0000000000000000<>+0(SB), Z3
 	MOVQ         matrix_base+120(FP), R12
 	LEAQ         (R12)(R11*8), R12
@@ -1529,9 +1993,9 @@ loop47:
 	LEAQ         (BX)(R13*8), R13
 	MOVQ         $+0, R14
 	LEAQ         (R14), R14
-	JMP          check48
+	JMP          check56
 
-loop48:
+loop56:
 	ADDQ         $+1024, R13
 	VMOVUPD      (R13), Z4
 	VBROADCASTSD (R12), Z5
@@ -1540,10 +2004,10 @@ loop48:
 	LEAQ         (R12)(R10*8), R12
 	ADDQ         $+1, R14
 
-check48:
+check56:
 	LEAQ         1(R14), R15
 	CMPQ         R15, R10
-	JLE          loop48
+	JLE          loop56
 	MOVQ         restart_base+144(FP), R12
 	LEAQ         (R12)(R11*8), R12
 	IMUL3Q       $0x00000080, R11, R13
@@ -1558,10 +2022,10 @@ check48:
 	VMAXPD       Z3, Z0, Z0
 	ADDQ         $+1, R11
 
-check47:
+check55:
 	LEAQ    1(R11), R12
 	CMPQ    R12, R10
-	JLE     loop47
+	JLE     loop55
 	VMOVUPD Z0, (AX)
 	ADDQ    $+64, AX
 	ADDQ    $+64, BX
@@ -1569,10 +2033,10 @@ check47:
 	ADDQ    $+64, DX
 	ADDQ    $+8, R9
 
-check38:
+check44:
 	LEAQ 8(R9), R10
 	CMPQ R10, R8
-	JLE  loop38
+	JLE  loop44
 	MOVQ skip+184(FP), R8
 	LEAQ (AX)(R8*8), AX
 	MOVQ skip+184(FP), R8
@@ -1583,10 +2047,10 @@ check38:
 	LEAQ (DX)(R8*8), DX
 	ADDQ $+1, DI
 
-check37:
+check43:
 	LEAQ 1(DI), R8
 	CMPQ R8, SI
-	JLE  loop37
+	JLE  loop43
 	VZEROUPPER
 	RET
 
@@ -1611,15 +2075,15 @@ TEXT ·markovDrawAVX2(SB), NOSPLIT, $8-208
 	MOVQ steps+192(FP), DI
 	MOVQ $+0, R8
 	LEAQ (R8), R8
-	JMP  check49
+	JMP  check57
 
-loop49:
+loop57:
 	MOVQ $+8, R9
 	MOVQ $+0, R10
 	LEAQ (R10), R10
-	JMP  check50
+	JMP  check58
 
-loop50:
+loop58:
 	MOVQ    states+200(FP), R11
 	VMOVUPD x0000000000000000<>+0(SB), Y0
 	VMOVUPD (DX), Y1
@@ -1627,9 +2091,121 @@ loop50:
 	VSUBPD  Y1, Y2, Y2
 	MOVQ    $+0, R12
 	LEAQ    (R12), R12
-	JMP     check51
+	JMP     check59
 
-loop51:
+loop59:
+	VMOVUPD x0000000000000000<>+0(SB), Y3
+	VMOVUPD x0000000000000000<>+0(SB), Y4
+	VMOVUPD x0000000000000000<>+0(SB), Y5
+	VMOVUPD x0000000000000000<>+0(SB), Y6
+	VMOVUPD x0000000000000000<>+0(SB), Y7
+	VMOVUPD x0000000000000000<>+0(SB), Y8
+	VMOVUPD x0000000000000000<>+0(SB), Y9
+	VMOVUPD x0000000000000000<>+0(SB), Y10
+	MOVQ    matrix_base+120(FP), R13
+	LEAQ    (R13)(R12*8), R13
+	MOVQ    $+0, R14
+	LEAQ    (BX)(R14*8), R14
+	MOVQ    $+0, R15
+	LEAQ    (R15), R15
+	JMP     check60
+
+loop60:
+	ADDQ         $+1024, R14
+	VMOVUPD      (R14), Y11
+	VBROADCASTSD (R13), Y12
+	VFMADD231PD  Y12, Y11, Y3
+	VBROADCASTSD 8(R13), Y12
+	VFMADD231PD  Y12, Y11, Y4
+	VBROADCASTSD 16(R13), Y12
+	VFMADD231PD  Y12, Y11, Y5
+	VBROADCASTSD 24(R13), Y12
+	VFMADD231PD  Y12, Y11, Y6
+	VBROADCASTSD 32(R13), Y12
+	VFMADD231PD  Y12, Y11, Y7
+	VBROADCASTSD 40(R13), Y12
+	VFMADD231PD  Y12, Y11, Y8
+	VBROADCASTSD 48(R13), Y12
+	VFMADD231PD  Y12, Y11, Y9
+	VBROADCASTSD 56(R13), Y12
+	VFMADD231PD  Y12, Y11, Y10
+	LEAQ         (R13)(R11*8), R13
+	ADDQ         $+1, R15
+
+check60:
+	LEAQ         1(R15), BP
+	CMPQ         BP, R11
+	JLE          loop60
+	MOVQ         restart_base+144(FP), R13
+	LEAQ         (R13)(R12*8), R13
+	IMUL3Q       $0x00000080, R12, R14
+	LEAQ         (CX)(R14*8), R15
+	LEAQ         (AX)(R14*8), R14
+	VBROADCASTSD (R13), Y11
+	VMOVUPD      (R15), Y12
+	VMULPD       Y11, Y2, Y11
+	VFMADD213PD  Y11, Y1, Y3
+	VMULPD       Y12, Y3, Y3
+	VMOVUPD      Y3, 1024(R14)
+	VADDPD       Y3, Y0, Y0
+	VBROADCASTSD 8(R13), Y3
+	VMOVUPD      1024(R15), Y11
+	VMULPD       Y3, Y2, Y3
+	VFMADD213PD  Y3, Y1, Y4
+	VMULPD       Y11, Y4, Y3
+	VMOVUPD      Y3, 2048(R14)
+	VADDPD       Y3, Y0, Y0
+	VBROADCASTSD 16(R13), Y3
+	VMOVUPD      2048(R15), Y4
+	VMULPD       Y3, Y2, Y3
+	VFMADD213PD  Y3, Y1, Y5
+	VMULPD       Y4, Y5, Y3
+	VMOVUPD      Y3, 3072(R14)
+	VADDPD       Y3, Y0, Y0
+	VBROADCASTSD 24(R13), Y3
+	VMOVUPD      3072(R15), Y4
+	VMULPD       Y3, Y2, Y3
+	VFMADD213PD  Y3, Y1, Y6
+	VMULPD       Y4, Y6, Y3
+	VMOVUPD      Y3, 4096(R14)
+	VADDPD       Y3, Y0, Y0
+	VBROADCASTSD 32(R13), Y3
+	VMOVUPD      4096(R15), Y4
+	VMULPD       Y3, Y2, Y3
+	VFMADD213PD  Y3, Y1, Y7
+	VMULPD       Y4, Y7, Y3
+	VMOVUPD      Y3, 5120(R14)
+	VADDPD       Y3, Y0, Y0
+	VBROADCASTSD 40(R13), Y3
+	VMOVUPD      5120(R15), Y4
+	VMULPD       Y3, Y2, Y3
+	VFMADD213PD  Y3, Y1, Y8
+	VMULPD       Y4, Y8, Y3
+	VMOVUPD      Y3, 6144(R14)
+	VADDPD       Y3, Y0, Y0
+	VBROADCASTSD 48(R13), Y3
+	VMOVUPD      6144(R15), Y4
+	VMULPD       Y3, Y2, Y3
+	VFMADD213PD  Y3, Y1, Y9
+	VMULPD       Y4, Y9, Y3
+	VMOVUPD      Y3, 7168(R14)
+	VADDPD       Y3, Y0, Y0
+	VBROADCASTSD 56(R13), Y3
+	VMOVUPD      7168(R15), Y4
+	VMULPD       Y3, Y2, Y3
+	VFMADD213PD  Y3, Y1, Y10
+	VMULPD       Y4, Y10, Y3
+	VMOVUPD      Y3, 8192(R14)
+	VADDPD       Y3, Y0, Y0
+	ADDQ         $+8, R12
+
+check59:
+	LEAQ 8(R12), R13
+	CMPQ R13, R11
+	JLE  loop59
+	JMP  check61
+
+loop61:
 	VMOVUPD x0000000000000000<>+0(SB), Y3
 	VMOVUPD x0000000000000000<>+0(SB), Y4
 	VMOVUPD x0000000000000000<>+0(SB), Y5
@@ -1642,9 +2218,9 @@ loop51:
 	LEAQ    (BX)(R14*8), R14
 	MOVQ    $+0, R15
 	LEAQ    (R15), R15
-	JMP     check52
+	JMP     check62
 
-loop52:
+loop62:
 	ADDQ         $+1024, R14
 	VMOVUPD      (R14), Y9
 	VBROADCASTSD (R13), Y10
@@ -1662,10 +2238,10 @@ loop52:
 	LEAQ         (R13)(R11*8), R13
 	ADDQ         $+1, R15
 
-check52:
+check62:
 	LEAQ         1(R15), BP
 	CMPQ         BP, R11
-	JLE          loop52
+	JLE          loop62
 	MOVQ         restart_base+144(FP), R13
 	LEAQ         (R13)(R12*8), R13
 	IMUL3Q       $0x00000080, R12, R14
@@ -1715,13 +2291,13 @@ check52:
 	VADDPD       Y3, Y0, Y0
 	ADDQ         $+6, R12
 
-check51:
+check61:
 	LEAQ 6(R12), R13
 	CMPQ R13, R11
-	JLE  loop51
-	JMP  check53
+	JLE  loop61
+	JMP  check63
 
-loop53:
+loop63:
 	VMOVUPD x0000000000000000<>+0(SB), Y3
 	VMOVUPD x0000000000000000<>+0(SB), Y4
 	VMOVUPD x0000000000000000<>+0(SB), Y5
@@ -1732,9 +2308,9 @@ loop53:
 	LEAQ    (BX)(R14*8), R14
 	MOVQ    $+0, R15
 	LEAQ    (R15), R15
-	JMP     check54
+	JMP     check64
 
-loop54:
+loop64:
 	ADDQ         $+1024, R14
 	VMOVUPD      (R14), Y7
 	VBROADCASTSD (R13), Y8
@@ -1748,10 +2324,10 @@ loop54:
 	LEAQ         (R13)(R11*8), R13
 	ADDQ         $+1, R15
 
-check54:
+check64:
 	LEAQ         1(R15), BP
 	CMPQ         BP, R11
-	JLE          loop54
+	JLE          loop64
 	MOVQ         restart_base+144(FP), R13
 	LEAQ         (R13)(R12*8), R13
 	IMUL3Q       $0x00000080, R12, R14
@@ -1787,13 +2363,13 @@ check54:
 	VADDPD       Y3, Y0, Y0
 	ADDQ         $+4, R12
 
-check53:
+check63:
 	LEAQ 4(R12), R13
 	CMPQ R13, R11
-	JLE  loop53
-	JMP  check55
+	JLE  loop63
+	JMP  check65
 
-loop55:
+loop65:
 	VMOVUPD x0000000000000000<>+0(SB), Y3
 	VMOVUPD x0000000000000000<>+0(SB), Y4
 	VMOVUPD x0000000000000000<>+0(SB), Y5
@@ -1803,9 +2379,9 @@ loop55:
 	LEAQ    (BX)(R14*8), R14
 	MOVQ    $+0, R15
 	LEAQ    (R15), R15
-	JMP     check56
+	JMP     check66
 
-loop56:
+loop66:
 	ADDQ         $+1024, R14
 	VMOVUPD      (R14), Y6
 	VBROADCASTSD (R13), Y7
@@ -1817,10 +2393,10 @@ loop56:
 	LEAQ         (R13)(R11*8), R13
 	ADDQ         $+1, R15
 
-check56:
+check66:
 	LEAQ         1(R15), BP
 	CMPQ         BP, R11
-	JLE          loop56
+	JLE          loop66
 	MOVQ         restart_base+144(FP), R13
 	LEAQ         (R13)(R12*8), R13
 	IMUL3Q       $0x00000080, R12, R14
@@ -1849,13 +2425,13 @@ check56:
 	VADDPD       Y3, Y0, Y0
 	ADDQ         $+3, R12
 
-check55:
+check65:
 	LEAQ 3(R12), R13
 	CMPQ R13, R11
-	JLE  loop55
-	JMP  check57
+	JLE  loop65
+	JMP  check67
 
-loop57:
+loop67:
 	VMOVUPD x0000000000000000<>+0(SB), Y3
 	VMOVUPD x0000000000000000<>+0(SB), Y4
 	MOVQ    matrix_base+120(FP), R13
@@ -1864,9 +2440,9 @@ loop57:
 	LEAQ    (BX)(R14*8), R14
 	MOVQ    $+0, R15
 	LEAQ    (R15), R15
-	JMP     check58
+	JMP     check68
 
-loop58:
+loop68:
 	ADDQ         $+1024, R14
 	VMOVUPD      (R14), Y5
 	VBROADCASTSD (R13), Y6
@@ -1876,10 +2452,10 @@ loop58:
 	LEAQ         (R13)(R11*8), R13
 	ADDQ         $+1, R15
 
-check58:
+check68:
 	LEAQ         1(R15), BP
 	CMPQ         BP, R11
-	JLE          loop58
+	JLE          loop68
 	MOVQ         restart_base+144(FP), R13
 	LEAQ         (R13)(R12*8), R13
 	IMUL3Q       $0x00000080, R12, R14
@@ -1901,13 +2477,13 @@ check58:
 	VADDPD       Y3, Y0, Y0
 	ADDQ         $+2, R12
 
-check57:
+check67:
 	LEAQ 2(R12), R13
 	CMPQ R13, R11
-	JLE  loop57
-	JMP  check59
+	JLE  loop67
+	JMP  check69
 
-loop59:
+loop69:
 	VMOVUPD x0000000000000000<>+0(SB), Y3
 	MOVQ    matrix_base+120(FP), R13
 	LEAQ    (R13)(R12*8), R13
@@ -1915,9 +2491,9 @@ loop59:
 	LEAQ    (BX)(R14*8), R14
 	MOVQ    $+0, R15
 	LEAQ    (R15), R15
-	JMP     check60
+	JMP     check70
 
-loop60:
+loop70:
 	ADDQ         $+1024, R14
 	VMOVUPD      (R14), Y4
 	VBROADCASTSD (R13), Y5
@@ -1925,10 +2501,10 @@ loop60:
 	LEAQ         (R13)(R11*8), R13
 	ADDQ         $+1, R15
 
-check60:
+check70:
 	LEAQ         1(R15), BP
 	CMPQ         BP, R11
-	JLE          loop60
+	JLE          loop70
 	MOVQ         restart_base+144(FP), R13
 	LEAQ         (R13)(R12*8), R13
 	IMUL3Q       $0x00000080, R12, R14
@@ -1943,10 +2519,10 @@ check60:
 	VADDPD       Y3, Y0, Y0
 	ADDQ         $+1, R12
 
-check59:
+check69:
 	LEAQ    1(R12), R13
 	CMPQ    R13, R11
-	JLE     loop59
+	JLE     loop69
 	VMOVUPD (SI), Y1
 	VMULPD  Y1, Y0, Y0
 	VMOVUPD x0000000000000000<>+0(SB), Y1
@@ -1956,9 +2532,9 @@ check59:
 	MOVQ    states+200(FP), R12
 	MOVQ    $+0, R13
 	LEAQ    (R13), R13
-	JMP     check61
+	JMP     check71
 
-loop61:
+loop71:
 	ADDQ      $+1024, R11
 	VMOVUPD   (R11), Y3
 	VADDPD    Y3, Y1, Y1
@@ -1970,10 +2546,10 @@ loop61:
 	VMOVUPD   Y4, (R11)
 	ADDQ      $+1, R13
 
-check61:
+check71:
 	LEAQ    1(R13), R14
 	CMPQ    R14, R12
-	JLE     loop61
+	JLE     loop71
 	VMOVUPD x3ff0000000000000<>+0(SB), Y0
 	VMOVUPD Y0, (AX)
 	ADDQ    $+32, AX
@@ -1983,10 +2559,10 @@ check61:
 	ADDQ    $+32, SI
 	ADDQ    $+4, R10
 
-check50:
+check58:
 	LEAQ 4(R10), R11
 	CMPQ R11, R9
-	JLE  loop50
+	JLE  loop58
 	MOVQ skip+184(FP), R9
 	LEAQ (AX)(R9*8), AX
 	MOVQ skip+184(FP), R9
@@ -1999,10 +2575,10 @@ check50:
 	LEAQ (SI)(R9*8), SI
 	ADDQ $+1, R8
 
-check49:
+check57:
 	LEAQ 1(R8), R9
 	CMPQ R9, DI
-	JLE  loop49
+	JLE  loop57
 	VZEROUPPER
 	RET
 
@@ -2027,15 +2603,15 @@ TEXT ·markovDrawAVX512(SB), NOSPLIT, $8-208
 	MOVQ steps+192(FP), DI
 	MOVQ $+0, R8
 	LEAQ (R8), R8
-	JMP  check62
+	JMP  check72
 
-loop62:
+loop72:
 	MOVQ $+8, R9
 	MOVQ $+0, R10
 	LEAQ (R10), R10
-	JMP  check63
+	JMP  check73
 
-loop63:
+loop73:
 	MOVQ         states+200(FP), R11
 	VBROADCASTSD x0000000000000000<>+0(SB), Z0
 	VMOVUPD      (DX), Z1
@@ -2043,9 +2619,121 @@ loop63:
 	VSUBPD       Z1, Z2, Z2
 	MOVQ         $+0, R12
 	LEAQ         (R12), R12
-	JMP          check64
+	JMP          check74
 
-loop64:
+loop74:
+	VBROADCASTSD x0000000000000000<>+0(SB), Z4
+	VBROADCASTSD x0000000000000000<>+0(SB), Z5
+	VBROADCASTSD x0000000000000000<>+0(SB), Z6
+	VBROADCASTSD x0000000000000000<>+0(SB), Z7
+	VBROADCASTSD x0000000000000000<>+0(SB), Z8
+	VBROADCASTSD x0000000000000000<>+0(SB), Z9
+	VBROADCASTSD x0000000000000000<>+0(SB), Z10
+	VBROADCASTSD x0000000000000000<>+0(SB), Z11
+	MOVQ         matrix_base+120(FP), R13
+	LEAQ         (R13)(R12*8), R13
+	MOVQ         $+0, R14
+	LEAQ         (BX)(R14*8), R14
+	MOVQ         $+0, R15
+	LEAQ         (R15), R15
+	JMP          check75
+
+loop75:
+	ADDQ         $+1024, R14
+	VMOVUPD      (R14), Z12
+	VBROADCASTSD (R13), Z13
+	VBROADCASTSD 8(R13), Z14
+	VBROADCASTSD 16(R13), Z15
+	VBROADCASTSD 24(R13), Z16
+	VBROADCASTSD 32(R13), Z17
+	VBROADCASTSD 40(R13), Z18
+	VBROADCASTSD 48(R13), Z19
+	VBROADCASTSD 56(R13), Z20
+	VFMADD231PD  Z13, Z12, Z4
+	VFMADD231PD  Z14, Z12, Z5
+	VFMADD231PD  Z15, Z12, Z6
+	VFMADD231PD  Z16, Z12, Z7
+	VFMADD231PD  Z17, Z12, Z8
+	VFMADD231PD  Z18, Z12, Z9
+	VFMADD231PD  Z19, Z12, Z10
+	VFMADD231PD  Z20, Z12, Z11
+	LEAQ         (R13)(R11*8), R13
+	ADDQ         $+1, R15
+
+check75:
+	LEAQ         1(R15), BP
+	CMPQ         BP, R11
+	JLE          loop75
+	MOVQ         restart_base+144(FP), R13
+	LEAQ         (R13)(R12*8), R13
+	IMUL3Q       $0x00000080, R12, R14
+	LEAQ         (CX)(R14*8), R15
+	LEAQ         (AX)(R14*8), R14
+	VBROADCASTSD (R13), Z12
+	VMOVUPD      (R15), Z13
+	VMULPD       Z12, Z2, Z12
+	VFMADD213PD  Z12, Z1, Z4
+	VMULPD       Z13, Z4, Z4
+	VMOVUPD      Z4, 1024(R14)
+	VADDPD       Z4, Z0, Z0
+	VBROADCASTSD 8(R13), Z4
+	VMOVUPD      1024(R15), Z12
+	VMULPD       Z4, Z2, Z4
+	VFMADD213PD  Z4, Z1, Z5
+	VMULPD       Z12, Z5, Z4
+	VMOVUPD      Z4, 2048(R14)
+	VADDPD       Z4, Z0, Z0
+	VBROADCASTSD 16(R13), Z4
+	VMOVUPD      2048(R15), Z5
+	VMULPD       Z4, Z2, Z4
+	VFMADD213PD  Z4, Z1, Z6
+	VMULPD       Z5, Z6, Z4
+	VMOVUPD      Z4, 3072(R14)
+	VADDPD       Z4, Z0, Z0
+	VBROADCASTSD 24(R13), Z4
+	VMOVUPD      3072(R15), Z5
+	VMULPD       Z4, Z2, Z4
+	VFMADD213PD  Z4, Z1, Z7
+	VMULPD       Z5, Z7, Z4
+	VMOVUPD      Z4, 4096(R14)
+	VADDPD       Z4, Z0, Z0
+	VBROADCASTSD 32(R13), Z4
+	VMOVUPD      4096(R15), Z5
+	VMULPD       Z4, Z2, Z4
+	VFMADD213PD  Z4, Z1, Z8
+	VMULPD       Z5, Z8, Z4
+	VMOVUPD      Z4, 5120(R14)
+	VADDPD       Z4, Z0, Z0
+	VBROADCASTSD 40(R13), Z4
+	VMOVUPD      5120(R15), Z5
+	VMULPD       Z4, Z2, Z4
+	VFMADD213PD  Z4, Z1, Z9
+	VMULPD       Z5, Z9, Z4
+	VMOVUPD      Z4, 6144(R14)
+	VADDPD       Z4, Z0, Z0
+	VBROADCASTSD 48(R13), Z4
+	VMOVUPD      6144(R15), Z5
+	VMULPD       Z4, Z2, Z4
+	VFMADD213PD  Z4, Z1, Z10
+	VMULPD       Z5, Z10, Z4
+	VMOVUPD      Z4, 7168(R14)
+	VADDPD       Z4, Z0, Z0
+	VBROADCASTSD 56(R13), Z4
+	VMOVUPD      7168(R15), Z5
+	VMULPD       Z4, Z2, Z4
+	VFMADD213PD  Z4, Z1, Z11
+	VMULPD       Z5, Z11, Z4
+	VMOVUPD      Z4, 8192(R14)
+	VADDPD       Z4, Z0, Z0
+	ADDQ         $+8, R12
+
+check74:
+	LEAQ 8(R12), R13
+	CMPQ R13, R11
+	JLE  loop74
+	JMP  check76
+
+loop76:
 	VBROADCASTSD x0000000000000000<>+0(SB), Z4
 	VBROADCASTSD x0000000000000000<>+0(SB), Z5
 	VBROADCASTSD x0000000000000000<>+0(SB), Z6
@@ -2058,9 +2746,9 @@ loop64:
 	LEAQ         (BX)(R14*8), R14
 	MOVQ         $+0, R15
 	LEAQ         (R15), R15
-	JMP          check65
+	JMP          check77
 
-loop65:
+loop77:
 	ADDQ         $+1024, R14
 	VMOVUPD      (R14), Z10
 	VBROADCASTSD (R13), Z11
@@ -2078,10 +2766,10 @@ loop65:
 	LEAQ         (R13)(R11*8), R13
 	ADDQ         $+1, R15
 
-check65:
+check77:
 	LEAQ         1(R15), BP
 	CMPQ         BP, R11
-	JLE          loop65
+	JLE          loop77
 	MOVQ         restart_base+144(FP), R13
 	LEAQ         (R13)(R12*8), R13
 	IMUL3Q       $0x00000080, R12, R14
@@ -2131,13 +2819,13 @@ check65:
 	VADDPD       Z4, Z0, Z0
 	ADDQ         $+6, R12
 
-check64:
+check76:
 	LEAQ 6(R12), R13
 	CMPQ R13, R11
-	JLE  loop64
-	JMP  check66
+	JLE  loop76
+	JMP  check78
 
-loop66:
+loop78:
 	VBROADCASTSD x0000000000000000<>+0(SB), Z4
 	VBROADCASTSD x0000000000000000<>+0(SB), Z5
 	VBROADCASTSD x0000000000000000<>+0(SB), Z6
@@ -2148,9 +2836,9 @@ loop66:
 	LEAQ         (BX)(R14*8), R14
 	MOVQ         $+0, R15
 	LEAQ         (R15), R15
-	JMP          check67
+	JMP          check79
 
-loop67:
+loop79:
 	ADDQ         $+1024, R14
 	VMOVUPD      (R14), Z8
 	VBROADCASTSD (R13), Z9
@@ -2164,10 +2852,10 @@ loop67:
 	LEAQ         (R13)(R11*8), R13
 	ADDQ         $+1, R15
 
-check67:
+check79:
 	LEAQ         1(R15), BP
 	CMPQ         BP, R11
-	JLE          loop67
+	JLE          loop79
 	MOVQ         restart_base+144(FP), R13
 	LEAQ         (R13)(R12*8), R13
 	IMUL3Q       $0x00000080, R12, R14
@@ -2203,13 +2891,13 @@ check67:
 	VADDPD       Z4, Z0, Z0
 	ADDQ         $+4, R12
 
-check66:
+check78:
 	LEAQ 4(R12), R13
 	CMPQ R13, R11
-	JLE  loop66
-	JMP  check68
+	JLE  loop78
+	JMP  check80
 
-loop68:
+loop80:
 	VBROADCASTSD x0000000000000000<>+0(SB), Z4
 	VBROADCASTSD x0000000000000000<>+0(SB), Z5
 	VBROADCASTSD x0000000000000000<>+0(SB), Z6
@@ -2219,9 +2907,9 @@ loop68:
 	LEAQ         (BX)(R14*8), R14
 	MOVQ         $+0, R15
 	LEAQ         (R15), R15
-	JMP          check69
+	JMP          check81
 
-loop69:
+loop81:
 	ADDQ         $+1024, R14
 	VMOVUPD      (R14), Z7
 	VBROADCASTSD (R13), Z8
@@ -2233,10 +2921,10 @@ loop69:
 	LEAQ         (R13)(R11*8), R13
 	ADDQ         $+1, R15
 
-check69:
+check81:
 	LEAQ         1(R15), BP
 	CMPQ         BP, R11
-	JLE          loop69
+	JLE          loop81
 	MOVQ         restart_base+144(FP), R13
 	LEAQ         (R13)(R12*8), R13
 	IMUL3Q       $0x00000080, R12, R14
@@ -2265,13 +2953,13 @@ check69:
 	VADDPD       Z4, Z0, Z0
 	ADDQ         $+3, R12
 
-check68:
+check80:
 	LEAQ 3(R12), R13
 	CMPQ R13, R11
-	JLE  loop68
-	JMP  check70
+	JLE  loop80
+	JMP  check82
 
-loop70:
+loop82:
 	VBROADCASTSD x0000000000000000<>+0(SB), Z4
 	VBROADCASTSD x0000000000000000<>+0(SB), Z5
 	MOVQ         matrix_base+120(FP), R13
@@ -2280,9 +2968,9 @@ loop70:
 	LEAQ         (BX)(R14*8), R14
 	MOVQ         $+0, R15
 	LEAQ         (R15), R15
-	JMP          check71
+	JMP          check83
 
-loop71:
+loop83:
 	ADDQ         $+1024, R14
 	VMOVUPD      (R14), Z6
 	VBROADCASTSD (R13), Z7
@@ -2292,10 +2980,10 @@ loop71:
 	LEAQ         (R13)(R11*8), R13
 	ADDQ         $+1, R15
 
-check71:
+check83:
 	LEAQ         1(R15), BP
 	CMPQ         BP, R11
-	JLE          loop71
+	JLE          loop83
 	MOVQ         restart_base+144(FP), R13
 	LEAQ         (R13)(R12*8), R13
 	IMUL3Q       $0x00000080, R12, R14
@@ -2317,13 +3005,13 @@ check71:
 	VADDPD       Z4, Z0, Z0
 	ADDQ         $+2, R12
 
-check70:
+check82:
 	LEAQ 2(R12), R13
 	CMPQ R13, R11
-	JLE  loop70
-	JMP  check72
+	JLE  loop82
+	JMP  check84
 
-loop72:
+loop84:
 	VBROADCASTSD x0000000000000000<>+0(SB), Z4
 	MOVQ         matrix_base+120(FP), R13
 	LEAQ         (R13)(R12*8), R13
@@ -2331,9 +3019,9 @@ loop72:
 	LEAQ         (BX)(R14*8), R14
 	MOVQ         $+0, R15
 	LEAQ         (R15), R15
-	JMP          check73
+	JMP          check85
 
-loop73:
+loop85:
 	ADDQ         $+1024, R14
 	VMOVUPD      (R14), Z5
 	VBROADCASTSD (R13), Z6
@@ -2341,10 +3029,10 @@ loop73:
 	LEAQ         (R13)(R11*8), R13
 	ADDQ         $+1, R15
 
-check73:
+check85:
 	LEAQ         1(R15), BP
 	CMPQ         BP, R11
-	JLE          loop73
+	JLE          loop85
 	MOVQ         restart_base+144(FP), R13
 	LEAQ         (R13)(R12*8), R13
 	IMUL3Q       $0x00000080, R12, R14
@@ -2359,10 +3047,10 @@ check73:
 	VADDPD       Z4, Z0, Z0
 	ADDQ         $+1, R12
 
-check72:
+check84:
 	LEAQ         1(R12), R13
 	CMPQ         R13, R11
-	JLE          loop72
+	JLE          loop84
 	VMOVUPD      (SI), Z1
 	VMULPD       Z1, Z0, Z0
 	VBROADCASTSD x0000000000000000<>+0(SB), Z1
@@ -2372,9 +3060,9 @@ check72:
 	MOVQ         states+200(FP), R12
 	MOVQ         $+0, R13
 	LEAQ         (R13), R13
-	JMP          check74
+	JMP          check86
 
-loop74:
+loop86:
 	ADDQ           $+1024, R11
 	VMOVUPD        (R11), Z4
 	VADDPD         Z4, Z1, Z1
@@ -2386,10 +3074,10 @@ loop74:
 	VMOVUPD        Z4, (R11)
 	ADDQ           $+1, R13
 
-check74:
+check86:
 	LEAQ         1(R13), R14
 	CMPQ         R14, R12
-	JLE          loop74
+	JLE          loop86
 	VBROADCASTSD x3ff0000000000000<>+0(SB), Z0
 	VMOVUPD      Z0, (AX)
 	ADDQ         $+64, AX
@@ -2399,10 +3087,10 @@ check74:
 	ADDQ         $+64, SI
 	ADDQ         $+8, R10
 
-check63:
+check73:
 	LEAQ 8(R10), R11
 	CMPQ R11, R9
-	JLE  loop63
+	JLE  loop73
 	MOVQ skip+184(FP), R9
 	LEAQ (AX)(R9*8), AX
 	MOVQ skip+184(FP), R9
@@ -2415,10 +3103,10 @@ check63:
 	LEAQ (SI)(R9*8), SI
 	ADDQ $+1, R8
 
-check62:
+check72:
 	LEAQ 1(R8), R9
 	CMPQ R9, DI
-	JLE  loop62
+	JLE  loop72
 	VZEROUPPER
 	RET
 
@@ -2440,15 +3128,15 @@ TEXT ·markovTraceAVX2(SB), NOSPLIT, $0-208
 	MOVQ steps+192(FP), SI
 	MOVQ $+0, DI
 	LEAQ (DI), DI
-	JMP  check75
+	JMP  check87
 
-loop75:
+loop87:
 	MOVQ $+8, R8
 	MOVQ $+0, R9
 	LEAQ (R9), R9
-	JMP  check76
+	JMP  check88
 
-loop76:
+loop88:
 	MOVQ    states+200(FP), R10
 	VMOVUPD x0000000000000000<>+0(SB), Y0
 	VMOVUPD (DX), Y1
@@ -2456,9 +3144,129 @@ loop76:
 	VSUBPD  Y1, Y2, Y2
 	MOVQ    $+0, R11
 	LEAQ    (R11), R11
-	JMP     check77
+	JMP     check89
 
-loop77:
+loop89:
+	VMOVUPD x0000000000000000<>+0(SB), Y3
+	VMOVUPD x0000000000000000<>+0(SB), Y4
+	VMOVUPD x0000000000000000<>+0(SB), Y5
+	VMOVUPD x0000000000000000<>+0(SB), Y6
+	VMOVUPD x0000000000000000<>+0(SB), Y7
+	VMOVUPD x0000000000000000<>+0(SB), Y8
+	VMOVUPD x0000000000000000<>+0(SB), Y9
+	VMOVUPD x0000000000000000<>+0(SB), Y10
+	MOVQ    matrix_base+120(FP), R12
+	LEAQ    (R12)(R11*8), R12
+	MOVQ    $+0, R13
+	LEAQ    (BX)(R13*8), R13
+	MOVQ    $+0, R14
+	LEAQ    (R14), R14
+	JMP     check90
+
+loop90:
+	ADDQ         $+1024, R13
+	VMOVUPD      (R13), Y11
+	VBROADCASTSD (R12), Y12
+	VMULPD       Y12, Y11, Y12
+	VMAXPD       Y12, Y3, Y3
+	VBROADCASTSD 8(R12), Y12
+	VMULPD       Y12, Y11, Y12
+	VMAXPD       Y12, Y4, Y4
+	VBROADCASTSD 16(R12), Y12
+	VMULPD       Y12, Y11, Y12
+	VMAXPD       Y12, Y5, Y5
+	VBROADCASTSD 24(R12), Y12
+	VMULPD       Y12, Y11, Y12
+	VMAXPD       Y12, Y6, Y6
+	VBROADCASTSD 32(R12), Y12
+	VMULPD       Y12, Y11, Y12
+	VMAXPD       Y12, Y7, Y7
+	VBROADCASTSD 40(R12), Y12
+	VMULPD       Y12, Y11, Y12
+	VMAXPD       Y12, Y8, Y8
+	VBROADCASTSD 48(R12), Y12
+	VMULPD       Y12, Y11, Y12
+	VMAXPD       Y12, Y9, Y9
+	VBROADCASTSD 56(R12), Y12
+	VMULPD       Y12, Y11, Y11
+	VMAXPD       Y11, Y10, Y10
+	LEAQ         (R12)(R10*8), R12
+	ADDQ         $+1, R14
+
+check90:
+	LEAQ         1(R14), R15
+	CMPQ         R15, R10
+	JLE          loop90
+	MOVQ         restart_base+144(FP), R12
+	LEAQ         (R12)(R11*8), R12
+	IMUL3Q       $0x00000080, R11, R13
+	LEAQ         (CX)(R13*8), R14
+	LEAQ         (AX)(R13*8), R13
+	VBROADCASTSD (R12), Y11
+	VMOVUPD      (R14), Y12
+	VMULPD       Y11, Y2, Y11
+	VFMADD213PD  Y11, Y1, Y3
+	VMULPD       Y12, Y3, Y3
+	VMOVUPD      Y3, 1024(R13)
+	VMAXPD       Y3, Y0, Y0
+	VBROADCASTSD 8(R12), Y3
+	VMOVUPD      1024(R14), Y11
+	VMULPD       Y3, Y2, Y3
+	VFMADD213PD  Y3, Y1, Y4
+	VMULPD       Y11, Y4, Y3
+	VMOVUPD      Y3, 2048(R13)
+	VMAXPD       Y3, Y0, Y0
+	VBROADCASTSD 16(R12), Y3
+	VMOVUPD      2048(R14), Y4
+	VMULPD       Y3, Y2, Y3
+	VFMADD213PD  Y3, Y1, Y5
+	VMULPD       Y4, Y5, Y3
+	VMOVUPD      Y3, 3072(R13)
+	VMAXPD       Y3, Y0, Y0
+	VBROADCASTSD 24(R12), Y3
+	VMOVUPD      3072(R14), Y4
+	VMULPD       Y3, Y2, Y3
+	VFMADD213PD  Y3, Y1, Y6
+	VMULPD       Y4, Y6, Y3
+	VMOVUPD      Y3, 4096(R13)
+	VMAXPD       Y3, Y0, Y0
+	VBROADCASTSD 32(R12), Y3
+	VMOVUPD      4096(R14), Y4
+	VMULPD       Y3, Y2, Y3
+	VFMADD213PD  Y3, Y1, Y7
+	VMULPD       Y4, Y7, Y3
+	VMOVUPD      Y3, 5120(R13)
+	VMAXPD       Y3, Y0, Y0
+	VBROADCASTSD 40(R12), Y3
+	VMOVUPD      5120(R14), Y4
+	VMULPD       Y3, Y2, Y3
+	VFMADD213PD  Y3, Y1, Y8
+	VMULPD       Y4, Y8, Y3
+	VMOVUPD      Y3, 6144(R13)
+	VMAXPD       Y3, Y0, Y0
+	VBROADCASTSD 48(R12), Y3
+	VMOVUPD      6144(R14), Y4
+	VMULPD       Y3, Y2, Y3
+	VFMADD213PD  Y3, Y1, Y9
+	VMULPD       Y4, Y9, Y3
+	VMOVUPD      Y3, 7168(R13)
+	VMAXPD       Y3, Y0, Y0
+	VBROADCASTSD 56(R12), Y3
+	VMOVUPD      7168(R14), Y4
+	VMULPD       Y3, Y2, Y3
+	VFMADD213PD  Y3, Y1, Y10
+	VMULPD       Y4, Y10, Y3
+	VMOVUPD      Y3, 8192(R13)
+	VMAXPD       Y3, Y0, Y0
+	ADDQ         $+8, R11
+
+check89:
+	LEAQ 8(R11), R12
+	CMPQ R12, R10
+	JLE  loop89
+	JMP  check91
+
+loop91:
 	VMOVUPD x0000000000000000<>+0(SB), Y3
 	VMOVUPD x0000000000000000<>+0(SB), Y4
 	VMOVUPD x0000000000000000<>+0(SB), Y5
@@ -2471,9 +3279,9 @@ loop77:
 	LEAQ    (BX)(R13*8), R13
 	MOVQ    $+0, R14
 	LEAQ    (R14), R14
-	JMP     check78
+	JMP     check92
 
-loop78:
+loop92:
 	ADDQ         $+1024, R13
 	VMOVUPD      (R13), Y9
 	VBROADCASTSD (R12), Y10
@@ -2497,10 +3305,10 @@ loop78:
 	LEAQ         (R12)(R10*8), R12
 	ADDQ         $+1, R14
 
-check78:
+check92:
 	LEAQ         1(R14), R15
 	CMPQ         R15, R10
-	JLE          loop78
+	JLE          loop92
 	MOVQ         restart_base+144(FP), R12
 	LEAQ         (R12)(R11*8), R12
 	IMUL3Q       $0x00000080, R11, R13
@@ -2550,13 +3358,13 @@ check78:
 	VMAXPD       Y3, Y0, Y0
 	ADDQ         $+6, R11
 
-check77:
+check91:
 	LEAQ 6(R11), R12
 	CMPQ R12, R10
-	JLE  loop77
-	JMP  check79
+	JLE  loop91
+	JMP  check93
 
-loop79:
+loop93:
 	VMOVUPD x0000000000000000<>+0(SB), Y3
 	VMOVUPD x0000000000000000<>+0(SB), Y4
 	VMOVUPD x0000000000000000<>+0(SB), Y5
@@ -2567,9 +3375,9 @@ loop79:
 	LEAQ    (BX)(R13*8), R13
 	MOVQ    $+0, R14
 	LEAQ    (R14), R14
-	JMP     check80
+	JMP     check94
 
-loop80:
+loop94:
 	ADDQ         $+1024, R13
 	VMOVUPD      (R13), Y7
 	VBROADCASTSD (R12), Y8
@@ -2587,10 +3395,10 @@ loop80:
 	LEAQ         (R12)(R10*8), R12
 	ADDQ         $+1, R14
 
-check80:
+check94:
 	LEAQ         1(R14), R15
 	CMPQ         R15, R10
-	JLE          loop80
+	JLE          loop94
 	MOVQ         restart_base+144(FP), R12
 	LEAQ         (R12)(R11*8), R12
 	IMUL3Q       $0x00000080, R11, R13
@@ -2626,13 +3434,13 @@ check80:
 	VMAXPD       Y3, Y0, Y0
 	ADDQ         $+4, R11
 
-check79:
+check93:
 	LEAQ 4(R11), R12
 	CMPQ R12, R10
-	JLE  loop79
-	JMP  check81
+	JLE  loop93
+	JMP  check95
 
-loop81:
+loop95:
 	VMOVUPD x0000000000000000<>+0(SB), Y3
 	VMOVUPD x0000000000000000<>+0(SB), Y4
 	VMOVUPD x0000000000000000<>+0(SB), Y5
@@ -2642,9 +3450,9 @@ loop81:
 	LEAQ    (BX)(R13*8), R13
 	MOVQ    $+0, R14
 	LEAQ    (R14), R14
-	JMP     check82
+	JMP     check96
 
-loop82:
+loop96:
 	ADDQ         $+1024, R13
 	VMOVUPD      (R13), Y6
 	VBROADCASTSD (R12), Y7
@@ -2659,10 +3467,10 @@ loop82:
 	LEAQ         (R12)(R10*8), R12
 	ADDQ         $+1, R14
 
-check82:
+check96:
 	LEAQ         1(R14), R15
 	CMPQ         R15, R10
-	JLE          loop82
+	JLE          loop96
 	MOVQ         restart_base+144(FP), R12
 	LEAQ         (R12)(R11*8), R12
 	IMUL3Q       $0x00000080, R11, R13
@@ -2691,13 +3499,13 @@ check82:
 	VMAXPD       Y3, Y0, Y0
 	ADDQ         $+3, R11
 
-check81:
+check95:
 	LEAQ 3(R11), R12
 	CMPQ R12, R10
-	JLE  loop81
-	JMP  check83
+	JLE  loop95
+	JMP  check97
 
-loop83:
+loop97:
 	VMOVUPD x0000000000000000<>+0(SB), Y3
 	VMOVUPD x0000000000000000<>+0(SB), Y4
 	MOVQ    matrix_base+120(FP), R12
@@ -2706,9 +3514,9 @@ loop83:
 	LEAQ    (BX)(R13*8), R13
 	MOVQ    $+0, R14
 	LEAQ    (R14), R14
-	JMP     check84
+	JMP     check98
 
-loop84:
+loop98:
 	ADDQ         $+1024, R13
 	VMOVUPD      (R13), Y5
 	VBROADCASTSD (R12), Y6
@@ -2720,10 +3528,10 @@ loop84:
 	LEAQ         (R12)(R10*8), R12
 	ADDQ         $+1, R14
 
-check84:
+check98:
 	LEAQ         1(R14), R15
 	CMPQ         R15, R10
-	JLE          loop84
+	JLE          loop98
 	MOVQ         restart_base+144(FP), R12
 	LEAQ         (R12)(R11*8), R12
 	IMUL3Q       $0x00000080, R11, R13
@@ -2745,13 +3553,13 @@ check84:
 	VMAXPD       Y3, Y0, Y0
 	ADDQ         $+2, R11
 
-check83:
+check97:
 	LEAQ 2(R11), R12
 	CMPQ R12, R10
-	JLE  loop83
-	JMP  check85
+	JLE  loop97
+	JMP  check99
 
-loop85:
+loop99:
 	VMOVUPD x0000000000000000<>+0(SB), Y3
 	MOVQ    matrix_base+120(FP), R12
 	LEAQ    (R12)(R11*8), R12
@@ -2759,9 +3567,9 @@ loop85:
 	LEAQ    (BX)(R13*8), R13
 	MOVQ    $+0, R14
 	LEAQ    (R14), R14
-	JMP     check86
+	JMP     check100
 
-loop86:
+loop100:
 	ADDQ         $+1024, R13
 	VMOVUPD      (R13), Y4
 	VBROADCASTSD (R12), Y5
@@ -2770,10 +3578,10 @@ loop86:
 	LEAQ         (R12)(R10*8), R12
 	ADDQ         $+1, R14
 
-check86:
+check100:
 	LEAQ         1(R14), R15
 	CMPQ         R15, R10
-	JLE          loop86
+	JLE          loop100
 	MOVQ         restart_base+144(FP), R12
 	LEAQ         (R12)(R11*8), R12
 	IMUL3Q       $0x00000080, R11, R13
@@ -2788,10 +3596,10 @@ check86:
 	VMAXPD       Y3, Y0, Y0
 	ADDQ         $+1, R11
 
-check85:
+check99:
 	LEAQ    1(R11), R12
 	CMPQ    R12, R10
-	JLE     loop85
+	JLE     loop99
 	VMOVUPD x0000000000000000<>+0(SB), Y1
 	VMOVUPD x3ff0000000000000<>+0(SB), Y2
 	MOVQ    $+0, R10
@@ -2799,9 +3607,9 @@ check85:
 	MOVQ    states+200(FP), R11
 	MOVQ    $+0, R12
 	LEAQ    (R12), R12
-	JMP     check87
+	JMP     check101
 
-loop87:
+loop101:
 	ADDQ      $+1024, R10
 	VMOVUPD   (R10), Y3
 	VMAXPD    Y3, Y1, Y1
@@ -2813,10 +3621,10 @@ loop87:
 	VMOVUPD   Y4, (R10)
 	ADDQ      $+1, R12
 
-check87:
+check101:
 	LEAQ    1(R12), R13
 	CMPQ    R13, R11
-	JLE     loop87
+	JLE     loop101
 	VMOVUPD x3ff0000000000000<>+0(SB), Y0
 	VMOVUPD Y0, (AX)
 	ADDQ    $+32, AX
@@ -2825,10 +3633,10 @@ check87:
 	ADDQ    $+32, DX
 	ADDQ    $+4, R9
 
-check76:
+check88:
 	LEAQ 4(R9), R10
 	CMPQ R10, R8
-	JLE  loop76
+	JLE  loop88
 	MOVQ skip+184(FP), R8
 	LEAQ (AX)(R8*8), AX
 	MOVQ skip+184(FP), R8
@@ -2839,10 +3647,10 @@ check76:
 	LEAQ (DX)(R8*8), DX
 	ADDQ $+1, DI
 
-check75:
+check87:
 	LEAQ 1(DI), R8
 	CMPQ R8, SI
-	JLE  loop75
+	JLE  loop87
 	VZEROUPPER
 	RET
 
@@ -2864,15 +3672,15 @@ TEXT ·markovTraceAVX512(SB), NOSPLIT, $0-208
 	MOVQ steps+192(FP), SI
 	MOVQ $+0, DI
 	LEAQ (DI), DI
-	JMP  check88
+	JMP  check102
 
-loop88:
+loop102:
 	MOVQ $+8, R8
 	MOVQ $+0, R9
 	LEAQ (R9), R9
-	JMP  check89
+	JMP  check103
 
-loop89:
+loop103:
 	MOVQ         states+200(FP), R10
 	VBROADCASTSD x0000000000000000<>+0(SB), Z0
 	VMOVUPD      (DX), Z1
@@ -2880,9 +3688,129 @@ loop89:
 	VSUBPD       Z1, Z2, Z2
 	MOVQ         $+0, R11
 	LEAQ         (R11), R11
-	JMP          check90
+	JMP          check104
 
-loop90:
+loop104:
+	VBROADCASTSD x0000000000000000<>+0(SB), Z4
+	VBROADCASTSD x0000000000000000<>+0(SB), Z5
+	VBROADCASTSD x0000000000000000<>+0(SB), Z6
+	VBROADCASTSD x0000000000000000<>+0(SB), Z7
+	VBROADCASTSD x0000000000000000<>+0(SB), Z8
+	VBROADCASTSD x0000000000000000<>+0(SB), Z9
+	VBROADCASTSD x0000000000000000<>+0(SB), Z10
+	VBROADCASTSD x0000000000000000<>+0(SB), Z11
+	MOVQ         matrix_base+120(FP), R12
+	LEAQ         (R12)(R11*8), R12
+	MOVQ         $+0, R13
+	LEAQ         (BX)(R13*8), R13
+	MOVQ         $+0, R14
+	LEAQ         (R14), R14
+	JMP          check105
+
+loop105:
+	ADDQ         $+1024, R13
+	VMOVUPD      (R13), Z12
+	VBROADCASTSD (R12), Z13
+	VBROADCASTSD 8(R12), Z14
+	VBROADCASTSD 16(R12), Z15
+	VBROADCASTSD 24(R12), Z16
+	VBROADCASTSD 32(R12), Z17
+	VBROADCASTSD 40(R12), Z18
+	VBROADCASTSD 48(R12), Z19
+	VBROADCASTSD 56(R12), Z20
+	VMULPD       Z13, Z12, Z13
+	VMULPD       Z14, Z12, Z14
+	VMULPD       Z15, Z12, Z15
+	VMULPD       Z16, Z12, Z16
+	VMULPD       Z17, Z12, Z17
+	VMULPD       Z18, Z12, Z18
+	VMULPD       Z19, Z12, Z19
+	VMULPD       Z20, Z12, Z12
+	VMAXPD       Z13, Z4, Z4
+	VMAXPD       Z14, Z5, Z5
+	VMAXPD       Z15, Z6, Z6
+	VMAXPD       Z16, Z7, Z7
+	VMAXPD       Z17, Z8, Z8
+	VMAXPD       Z18, Z9, Z9
+	VMAXPD       Z19, Z10, Z10
+	VMAXPD       Z12, Z11, Z11
+	LEAQ         (R12)(R10*8), R12
+	ADDQ         $+1, R14
+
+check105:
+	LEAQ         1(R14), R15
+	CMPQ         R15, R10
+	JLE          loop105
+	MOVQ         restart_base+144(FP), R12
+	LEAQ         (R12)(R11*8), R12
+	IMUL3Q       $0x00000080, R11, R13
+	LEAQ         (CX)(R13*8), R14
+	LEAQ         (AX)(R13*8), R13
+	VBROADCASTSD (R12), Z12
+	VMOVUPD      (R14), Z13
+	VMULPD       Z12, Z2, Z12
+	VFMADD213PD  Z12, Z1, Z4
+	VMULPD       Z13, Z4, Z4
+	VMOVUPD      Z4, 1024(R13)
+	VMAXPD       Z4, Z0, Z0
+	VBROADCASTSD 8(R12), Z4
+	VMOVUPD      1024(R14), Z12
+	VMULPD       Z4, Z2, Z4
+	VFMADD213PD  Z4, Z1, Z5
+	VMULPD       Z12, Z5, Z4
+	VMOVUPD      Z4, 2048(R13)
+	VMAXPD       Z4, Z0, Z0
+	VBROADCASTSD 16(R12), Z4
+	VMOVUPD      2048(R14), Z5
+	VMULPD       Z4, Z2, Z4
+	VFMADD213PD  Z4, Z1, Z6
+	VMULPD       Z5, Z6, Z4
+	VMOVUPD      Z4, 3072(R13)
+	VMAXPD       Z4, Z0, Z0
+	VBROADCASTSD 24(R12), Z4
+	VMOVUPD      3072(R14), Z5
+	VMULPD       Z4, Z2, Z4
+	VFMADD213PD  Z4, Z1, Z7
+	VMULPD       Z5, Z7, Z4
+	VMOVUPD      Z4, 4096(R13)
+	VMAXPD       Z4, Z0, Z0
+	VBROADCASTSD 32(R12), Z4
+	VMOVUPD      4096(R14), Z5
+	VMULPD       Z4, Z2, Z4
+	VFMADD213PD  Z4, Z1, Z8
+	VMULPD       Z5, Z8, Z4
+	VMOVUPD      Z4, 5120(R13)
+	VMAXPD       Z4, Z0, Z0
+	VBROADCASTSD 40(R12), Z4
+	VMOVUPD      5120(R14), Z5
+	VMULPD       Z4, Z2, Z4
+	VFMADD213PD  Z4, Z1, Z9
+	VMULPD       Z5, Z9, Z4
+	VMOVUPD      Z4, 6144(R13)
+	VMAXPD       Z4, Z0, Z0
+	VBROADCASTSD 48(R12), Z4
+	VMOVUPD      6144(R14), Z5
+	VMULPD       Z4, Z2, Z4
+	VFMADD213PD  Z4, Z1, Z10
+	VMULPD       Z5, Z10, Z4
+	VMOVUPD      Z4, 7168(R13)
+	VMAXPD       Z4, Z0, Z0
+	VBROADCASTSD 56(R12), Z4
+	VMOVUPD      7168(R14), Z5
+	VMULPD       Z4, Z2, Z4
+	VFMADD213PD  Z4, Z1, Z11
+	VMULPD       Z5, Z11, Z4
+	VMOVUPD      Z4, 8192(R13)
+	VMAXPD       Z4, Z0, Z0
+	ADDQ         $+8, R11
+
+check104:
+	LEAQ 8(R11), R12
+	CMPQ R12, R10
+	JLE  loop104
+	JMP  check106
+
+loop106:
 	VBROADCASTSD x0000000000000000<>+0(SB), Z4
 	VBROADCASTSD x0000000000000000<>+0(SB), Z5
 	VBROADCASTSD x0000000000000000<>+0(SB), Z6
@@ -2895,9 +3823,9 @@ loop90:
 	LEAQ         (BX)(R13*8), R13
 	MOVQ         $+0, R14
 	LEAQ         (R14), R14
-	JMP          check91
+	JMP          check107
 
-loop91:
+loop107:
 	ADDQ         $+1024, R13
 	VMOVUPD      (R13), Z10
 	VBROADCASTSD (R12), Z11
@@ -2921,10 +3849,10 @@ loop91:
 	LEAQ         (R12)(R10*8), R12
 	ADDQ         $+1, R14
 
-check91:
+check107:
 	LEAQ         1(R14), R15
 	CMPQ         R15, R10
-	JLE          loop91
+	JLE          loop107
 	MOVQ         restart_base+144(FP), R12
 	LEAQ         (R12)(R11*8), R12
 	IMUL3Q       $0x00000080, R11, R13
@@ -2974,13 +3902,13 @@ check91:
 	VMAXPD       Z4, Z0, Z0
 	ADDQ         $+6, R11
 
-check90:
+check106:
 	LEAQ 6(R11), R12
 	CMPQ R12, R10
-	JLE  loop90
-	JMP  check92
+	JLE  loop106
+	JMP  check108
 
-loop92:
+loop108:
 	VBROADCASTSD x0000000000000000<>+0(SB), Z4
 	VBROADCASTSD x0000000000000000<>+0(SB), Z5
 	VBROADCASTSD x0000000000000000<>+0(SB), Z6
@@ -2991,9 +3919,9 @@ loop92:
 	LEAQ         (BX)(R13*8), R13
 	MOVQ         $+0, R14
 	LEAQ         (R14), R14
-	JMP          check93
+	JMP          check109
 
-loop93:
+loop109:
 	ADDQ         $+1024, R13
 	VMOVUPD      (R13), Z8
 	VBROADCASTSD (R12), Z9
@@ -3011,10 +3939,10 @@ loop93:
 	LEAQ         (R12)(R10*8), R12
 	ADDQ         $+1, R14
 
-check93:
+check109:
 	LEAQ         1(R14), R15
 	CMPQ         R15, R10
-	JLE          loop93
+	JLE          loop109
 	MOVQ         restart_base+144(FP), R12
 	LEAQ         (R12)(R11*8), R12
 	IMUL3Q       $0x00000080, R11, R13
@@ -3050,13 +3978,13 @@ check93:
 	VMAXPD       Z4, Z0, Z0
 	ADDQ         $+4, R11
 
-check92:
+check108:
 	LEAQ 4(R11), R12
 	CMPQ R12, R10
-	JLE  loop92
-	JMP  check94
+	JLE  loop108
+	JMP  check110
 
-loop94:
+loop110:
 	VBROADCASTSD x0000000000000000<>+0(SB), Z4
 	VBROADCASTSD x0000000000000000<>+0(SB), Z5
 	VBROADCASTSD x0000000000000000<>+0(SB), Z6
@@ -3066,9 +3994,9 @@ loop94:
 	LEAQ         (BX)(R13*8), R13
 	MOVQ         $+0, R14
 	LEAQ         (R14), R14
-	JMP          check95
+	JMP          check111
 
-loop95:
+loop111:
 	ADDQ         $+1024, R13
 	VMOVUPD      (R13), Z7
 	VBROADCASTSD (R12), Z8
@@ -3083,10 +4011,10 @@ loop95:
 	LEAQ         (R12)(R10*8), R12
 	ADDQ         $+1, R14
 
-check95:
+check111:
 	LEAQ         1(R14), R15
 	CMPQ         R15, R10
-	JLE          loop95
+	JLE          loop111
 	MOVQ         restart_base+144(FP), R12
 	LEAQ         (R12)(R11*8), R12
 	IMUL3Q       $0x00000080, R11, R13
@@ -3115,13 +4043,13 @@ check95:
 	VMAXPD       Z4, Z0, Z0
 	ADDQ         $+3, R11
 
-check94:
+check110:
 	LEAQ 3(R11), R12
 	CMPQ R12, R10
-	JLE  loop94
-	JMP  check96
+	JLE  loop110
+	JMP  check112
 
-loop96:
+loop112:
 	VBROADCASTSD x0000000000000000<>+0(SB), Z4
 	VBROADCASTSD x0000000000000000<>+0(SB), Z5
 	MOVQ         matrix_base+120(FP), R12
@@ -3130,9 +4058,9 @@ loop96:
 	LEAQ         (BX)(R13*8), R13
 	MOVQ         $+0, R14
 	LEAQ         (R14), R14
-	JMP          check97
+	JMP          check113
 
-loop97:
+loop113:
 	ADDQ         $+1024, R13
 	VMOVUPD      (R13), Z6
 	VBROADCASTSD (R12), Z7
@@ -3144,10 +4072,10 @@ loop97:
 	LEAQ         (R12)(R10*8), R12
 	ADDQ         $+1, R14
 
-check97:
+check113:
 	LEAQ         1(R14), R15
 	CMPQ         R15, R10
-	JLE          loop97
+	JLE          loop113
 	MOVQ         restart_base+144(FP), R12
 	LEAQ         (R12)(R11*8), R12
 	IMUL3Q       $0x00000080, R11, R13
@@ -3169,13 +4097,13 @@ check97:
 	VMAXPD       Z4, Z0, Z0
 	ADDQ         $+2, R11
 
-check96:
+check112:
 	LEAQ 2(R11), R12
 	CMPQ R12, R10
-	JLE  loop96
-	JMP  check98
+	JLE  loop112
+	JMP  check114
 
-loop98:
+loop114:
 	VBROADCASTSD x0000000000000000<>+0(SB), Z4
 	MOVQ         matrix_base+120(FP), R12
 	LEAQ         (R12)(R11*8), R12
@@ -3183,9 +4111,9 @@ loop98:
 	LEAQ         (BX)(R13*8), R13
 	MOVQ         $+0, R14
 	LEAQ         (R14), R14
-	JMP          check99
+	JMP          check115
 
-loop99:
+loop115:
 	ADDQ         $+1024, R13
 	VMOVUPD      (R13), Z5
 	VBROADCASTSD (R12), Z6
@@ -3194,10 +4122,10 @@ loop99:
 	LEAQ         (R12)(R10*8), R12
 	ADDQ         $+1, R14
 
-check99:
+check115:
 	LEAQ         1(R14), R15
 	CMPQ         R15, R10
-	JLE          loop99
+	JLE          loop115
 	MOVQ         restart_base+144(FP), R12
 	LEAQ         (R12)(R11*8), R12
 	IMUL3Q       $0x00000080, R11, R13
@@ -3212,10 +4140,10 @@ check99:
 	VMAXPD       Z4, Z0, Z0
 	ADDQ         $+1, R11
 
-check98:
+check114:
 	LEAQ         1(R11), R12
 	CMPQ         R12, R10
-	JLE          loop98
+	JLE          loop114
 	VBROADCASTSD x0000000000000000<>+0(SB), Z1
 	VBROADCASTSD x3ff0000000000000<>+0(SB), Z2
 	MOVQ         $+0, R10
@@ -3223,9 +4151,9 @@ check98:
 	MOVQ         states+200(FP), R11
 	MOVQ         $+0, R12
 	LEAQ         (R12), R12
-	JMP          check100
+	JMP          check116
 
-loop100:
+loop116:
 	ADDQ           $+1024, R10
 	VMOVUPD        (R10), Z4
 	VMAXPD         Z4, Z1, Z1
@@ -3237,10 +4165,10 @@ loop100:
 	VMOVUPD        Z4, (R10)
 	ADDQ           $+1, R12
 
-check100:
+check116:
 	LEAQ         1(R12), R13
 	CMPQ         R13, R11
-	JLE          loop100
+	JLE          loop116
 	VBROADCASTSD x3ff0000000000000<>+0(SB), Z0
 	VMOVUPD      Z0, (AX)
 	ADDQ         $+64, AX
@@ -3249,10 +4177,10 @@ check100:
 	ADDQ         $+64, DX
 	ADDQ         $+8, R9
 
-check89:
+check103:
 	LEAQ 8(R9), R10
 	CMPQ R10, R8
-	JLE  loop89
+	JLE  loop103
 	MOVQ skip+184(FP), R8
 	LEAQ (AX)(R8*8), AX
 	MOVQ skip+184(FP), R8
@@ -3263,9 +4191,9 @@ check89:
 	LEAQ (DX)(R8*8), DX
 	ADDQ $+1, DI
 
-check88:
+check102:
 	LEAQ 1(DI), R8
 	CMPQ R8, SI
-	JLE  loop88
+	JLE  loop102
 	VZEROUPPER
 	RET

@@ -23,18 +23,19 @@ TEXT ·markovSumNEON(SB), NOSPLIT, $0-208
 	MOVD $7, R8
 	MOVD states+200(FP), R9
 	FMOVQ 0(R0), F0
-	SUB $5, R9, R0
+	SUB $7, R9, R0
 	MOVD matrix_base+120(FP), R10
 	MOVD restart_base+144(FP), R11
 	MOVD $128, R12
 	SUB $1, R9, R13
-	SUB $3, R9, R14
-	SUB $2, R9, R15
-	MOVD skip+184(FP), R19
+	SUB $5, R9, R14
+	SUB $3, R9, R15
+	SUB $2, R9, R19
+	MOVD skip+184(FP), R20
 
 loop1:
-	MOVD R7, R20
-	CMP R8, R20
+	MOVD R7, R21
+	CMP R8, R21
 	BGE done2
 
 loop2:
@@ -43,8 +44,8 @@ loop2:
 	WORD $0x4ee2d403 // fsub v3.2d, v0.2d, v2.2d
 	FMOVQ 0(R4), F4
 	WORD $0x6e64fc42 // fdiv v2.2d, v2.2d, v4.2d
-	MOVD R7, R21
-	CMP R0, R21
+	MOVD R7, R22
+	CMP R0, R22
 	BGE done3
 
 loop3:
@@ -54,85 +55,105 @@ loop3:
 	WORD $0x6f00e407 // movi v7.2d, #0x0
 	WORD $0x6f00e408 // movi v8.2d, #0x0
 	WORD $0x6f00e409 // movi v9.2d, #0x0
-	ADD R21<<3, R10, R22
-	MOVD R4, R23
-	MOVD R7, R24
-	CMP R9, R24
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	WORD $0x6f00e40b // movi v11.2d, #0x0
+	ADD R22<<3, R10, R23
+	MOVD R4, R24
+	MOVD R7, R25
+	CMP R9, R25
 	BGE done4
 
 loop4:
-	ADD $1024, R23, R23
-	FMOVQ 0(R23), F10
-	FMOVD 0(R22), F11
-	WORD $0x4fcb1144 // fmla v4.2d, v10.2d, v11.d[0]
-	FMOVD 8(R22), F11
-	WORD $0x4fcb1145 // fmla v5.2d, v10.2d, v11.d[0]
-	FMOVD 16(R22), F11
-	WORD $0x4fcb1146 // fmla v6.2d, v10.2d, v11.d[0]
-	FMOVD 24(R22), F11
-	WORD $0x4fcb1147 // fmla v7.2d, v10.2d, v11.d[0]
-	FMOVD 32(R22), F11
-	WORD $0x4fcb1148 // fmla v8.2d, v10.2d, v11.d[0]
-	FMOVD 40(R22), F11
-	WORD $0x4fcb1149 // fmla v9.2d, v10.2d, v11.d[0]
-	ADD R9<<3, R22, R22
-	ADD $1, R24, R24
-	CMP R9, R24
+	ADD $1024, R24, R24
+	FMOVQ 0(R24), F12
+	FMOVD 0(R23), F13
+	WORD $0x4fcd1184 // fmla v4.2d, v12.2d, v13.d[0]
+	FMOVD 8(R23), F13
+	WORD $0x4fcd1185 // fmla v5.2d, v12.2d, v13.d[0]
+	FMOVD 16(R23), F13
+	WORD $0x4fcd1186 // fmla v6.2d, v12.2d, v13.d[0]
+	FMOVD 24(R23), F13
+	WORD $0x4fcd1187 // fmla v7.2d, v12.2d, v13.d[0]
+	FMOVD 32(R23), F13
+	WORD $0x4fcd1188 // fmla v8.2d, v12.2d, v13.d[0]
+	FMOVD 40(R23), F13
+	WORD $0x4fcd1189 // fmla v9.2d, v12.2d, v13.d[0]
+	FMOVD 48(R23), F13
+	WORD $0x4fcd118a // fmla v10.2d, v12.2d, v13.d[0]
+	FMOVD 56(R23), F13
+	WORD $0x4fcd118b // fmla v11.2d, v12.2d, v13.d[0]
+	ADD R9<<3, R23, R23
+	ADD $1, R25, R25
+	CMP R9, R25
 	BLT loop4
 
 done4:
-	ADD R21<<3, R11, R22
-	MUL R12, R21, R23
-	ADD R23<<3, R3, R24
-	ADD R23<<3, R1, R23
-	FMOVD 0(R22), F10
-	WORD $0x4fca906a // fmul v10.2d, v3.2d, v10.d[0]
-	WORD $0x4e62cc8a // fmla v10.2d, v4.2d, v2.2d
-	FMOVQ 0(R24), F4
-	WORD $0x6e64dd44 // fmul v4.2d, v10.2d, v4.2d
-	FMOVQ F4, 1024(R23)
+	ADD R22<<3, R11, R23
+	MUL R12, R22, R24
+	ADD R24<<3, R3, R25
+	ADD R24<<3, R1, R24
+	FMOVD 0(R23), F12
+	WORD $0x4fcc906c // fmul v12.2d, v3.2d, v12.d[0]
+	WORD $0x4e62cc8c // fmla v12.2d, v4.2d, v2.2d
+	FMOVQ 0(R25), F4
+	WORD $0x6e64dd84 // fmul v4.2d, v12.2d, v4.2d
+	FMOVQ F4, 1024(R24)
 	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
-	FMOVD 8(R22), F4
+	FMOVD 8(R23), F4
 	WORD $0x4fc49064 // fmul v4.2d, v3.2d, v4.d[0]
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 1024(R24), F5
+	FMOVQ 1024(R25), F5
 	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
-	FMOVQ F4, 2048(R23)
+	FMOVQ F4, 2048(R24)
 	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
-	FMOVD 16(R22), F4
+	FMOVD 16(R23), F4
 	WORD $0x4fc49064 // fmul v4.2d, v3.2d, v4.d[0]
 	WORD $0x4e62ccc4 // fmla v4.2d, v6.2d, v2.2d
-	FMOVQ 2048(R24), F5
+	FMOVQ 2048(R25), F5
 	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
-	FMOVQ F4, 3072(R23)
+	FMOVQ F4, 3072(R24)
 	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
-	FMOVD 24(R22), F4
+	FMOVD 24(R23), F4
 	WORD $0x4fc49064 // fmul v4.2d, v3.2d, v4.d[0]
 	WORD $0x4e62cce4 // fmla v4.2d, v7.2d, v2.2d
-	FMOVQ 3072(R24), F5
+	FMOVQ 3072(R25), F5
 	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
-	FMOVQ F4, 4096(R23)
+	FMOVQ F4, 4096(R24)
 	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
-	FMOVD 32(R22), F4
+	FMOVD 32(R23), F4
 	WORD $0x4fc49064 // fmul v4.2d, v3.2d, v4.d[0]
 	WORD $0x4e62cd04 // fmla v4.2d, v8.2d, v2.2d
-	FMOVQ 4096(R24), F5
+	FMOVQ 4096(R25), F5
 	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
-	FMOVQ F4, 5120(R23)
+	FMOVQ F4, 5120(R24)
 	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
-	FMOVD 40(R22), F4
+	FMOVD 40(R23), F4
 	WORD $0x4fc49064 // fmul v4.2d, v3.2d, v4.d[0]
 	WORD $0x4e62cd24 // fmla v4.2d, v9.2d, v2.2d
-	FMOVQ 5120(R24), F5
+	FMOVQ 5120(R25), F5
 	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
-	FMOVQ F4, 6144(R23)
+	FMOVQ F4, 6144(R24)
 	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
-	ADD $6, R21, R21
-	CMP R0, R21
+	FMOVD 48(R23), F4
+	WORD $0x4fc49064 // fmul v4.2d, v3.2d, v4.d[0]
+	WORD $0x4e62cd44 // fmla v4.2d, v10.2d, v2.2d
+	FMOVQ 6144(R25), F5
+	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
+	FMOVQ F4, 7168(R24)
+	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
+	FMOVD 56(R23), F4
+	WORD $0x4fc49064 // fmul v4.2d, v3.2d, v4.d[0]
+	WORD $0x4e62cd64 // fmla v4.2d, v11.2d, v2.2d
+	FMOVQ 7168(R25), F5
+	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
+	FMOVQ F4, 8192(R24)
+	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
+	ADD $8, R22, R22
+	CMP R0, R22
 	BLT loop3
 
 done3:
-	CMP R14, R21
+	CMP R14, R22
 	BGE done5
 
 loop5:
@@ -140,224 +161,312 @@ loop5:
 	WORD $0x6f00e405 // movi v5.2d, #0x0
 	WORD $0x6f00e406 // movi v6.2d, #0x0
 	WORD $0x6f00e407 // movi v7.2d, #0x0
-	ADD R21<<3, R10, R22
-	MOVD R4, R23
-	MOVD R7, R24
-	CMP R9, R24
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	WORD $0x6f00e409 // movi v9.2d, #0x0
+	ADD R22<<3, R10, R23
+	MOVD R4, R24
+	MOVD R7, R25
+	CMP R9, R25
 	BGE done6
 
 loop6:
-	ADD $1024, R23, R23
-	FMOVQ 0(R23), F8
-	FMOVD 0(R22), F9
-	WORD $0x4fc91104 // fmla v4.2d, v8.2d, v9.d[0]
-	FMOVD 8(R22), F9
-	WORD $0x4fc91105 // fmla v5.2d, v8.2d, v9.d[0]
-	FMOVD 16(R22), F9
-	WORD $0x4fc91106 // fmla v6.2d, v8.2d, v9.d[0]
-	FMOVD 24(R22), F9
-	WORD $0x4fc91107 // fmla v7.2d, v8.2d, v9.d[0]
-	ADD R9<<3, R22, R22
-	ADD $1, R24, R24
-	CMP R9, R24
+	ADD $1024, R24, R24
+	FMOVQ 0(R24), F10
+	FMOVD 0(R23), F11
+	WORD $0x4fcb1144 // fmla v4.2d, v10.2d, v11.d[0]
+	FMOVD 8(R23), F11
+	WORD $0x4fcb1145 // fmla v5.2d, v10.2d, v11.d[0]
+	FMOVD 16(R23), F11
+	WORD $0x4fcb1146 // fmla v6.2d, v10.2d, v11.d[0]
+	FMOVD 24(R23), F11
+	WORD $0x4fcb1147 // fmla v7.2d, v10.2d, v11.d[0]
+	FMOVD 32(R23), F11
+	WORD $0x4fcb1148 // fmla v8.2d, v10.2d, v11.d[0]
+	FMOVD 40(R23), F11
+	WORD $0x4fcb1149 // fmla v9.2d, v10.2d, v11.d[0]
+	ADD R9<<3, R23, R23
+	ADD $1, R25, R25
+	CMP R9, R25
 	BLT loop6
 
 done6:
-	ADD R21<<3, R11, R22
-	MUL R12, R21, R23
-	ADD R23<<3, R3, R24
-	ADD R23<<3, R1, R23
-	FMOVD 0(R22), F8
-	WORD $0x4fc89068 // fmul v8.2d, v3.2d, v8.d[0]
-	WORD $0x4e62cc88 // fmla v8.2d, v4.2d, v2.2d
-	FMOVQ 0(R24), F4
-	WORD $0x6e64dd04 // fmul v4.2d, v8.2d, v4.2d
-	FMOVQ F4, 1024(R23)
+	ADD R22<<3, R11, R23
+	MUL R12, R22, R24
+	ADD R24<<3, R3, R25
+	ADD R24<<3, R1, R24
+	FMOVD 0(R23), F10
+	WORD $0x4fca906a // fmul v10.2d, v3.2d, v10.d[0]
+	WORD $0x4e62cc8a // fmla v10.2d, v4.2d, v2.2d
+	FMOVQ 0(R25), F4
+	WORD $0x6e64dd44 // fmul v4.2d, v10.2d, v4.2d
+	FMOVQ F4, 1024(R24)
 	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
-	FMOVD 8(R22), F4
+	FMOVD 8(R23), F4
 	WORD $0x4fc49064 // fmul v4.2d, v3.2d, v4.d[0]
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 1024(R24), F5
+	FMOVQ 1024(R25), F5
 	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
-	FMOVQ F4, 2048(R23)
+	FMOVQ F4, 2048(R24)
 	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
-	FMOVD 16(R22), F4
+	FMOVD 16(R23), F4
 	WORD $0x4fc49064 // fmul v4.2d, v3.2d, v4.d[0]
 	WORD $0x4e62ccc4 // fmla v4.2d, v6.2d, v2.2d
-	FMOVQ 2048(R24), F5
+	FMOVQ 2048(R25), F5
 	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
-	FMOVQ F4, 3072(R23)
+	FMOVQ F4, 3072(R24)
 	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
-	FMOVD 24(R22), F4
+	FMOVD 24(R23), F4
 	WORD $0x4fc49064 // fmul v4.2d, v3.2d, v4.d[0]
 	WORD $0x4e62cce4 // fmla v4.2d, v7.2d, v2.2d
-	FMOVQ 3072(R24), F5
+	FMOVQ 3072(R25), F5
 	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
-	FMOVQ F4, 4096(R23)
+	FMOVQ F4, 4096(R24)
 	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
-	ADD $4, R21, R21
-	CMP R14, R21
+	FMOVD 32(R23), F4
+	WORD $0x4fc49064 // fmul v4.2d, v3.2d, v4.d[0]
+	WORD $0x4e62cd04 // fmla v4.2d, v8.2d, v2.2d
+	FMOVQ 4096(R25), F5
+	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
+	FMOVQ F4, 5120(R24)
+	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
+	FMOVD 40(R23), F4
+	WORD $0x4fc49064 // fmul v4.2d, v3.2d, v4.d[0]
+	WORD $0x4e62cd24 // fmla v4.2d, v9.2d, v2.2d
+	FMOVQ 5120(R25), F5
+	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
+	FMOVQ F4, 6144(R24)
+	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
+	ADD $6, R22, R22
+	CMP R14, R22
 	BLT loop5
 
 done5:
-	CMP R15, R21
+	CMP R15, R22
 	BGE done7
 
 loop7:
 	WORD $0x6f00e404 // movi v4.2d, #0x0
 	WORD $0x6f00e405 // movi v5.2d, #0x0
 	WORD $0x6f00e406 // movi v6.2d, #0x0
-	ADD R21<<3, R10, R22
-	MOVD R4, R23
-	MOVD R7, R24
-	CMP R9, R24
+	WORD $0x6f00e407 // movi v7.2d, #0x0
+	ADD R22<<3, R10, R23
+	MOVD R4, R24
+	MOVD R7, R25
+	CMP R9, R25
 	BGE done8
 
 loop8:
-	ADD $1024, R23, R23
-	FMOVQ 0(R23), F7
-	FMOVD 0(R22), F8
-	WORD $0x4fc810e4 // fmla v4.2d, v7.2d, v8.d[0]
-	FMOVD 8(R22), F8
-	WORD $0x4fc810e5 // fmla v5.2d, v7.2d, v8.d[0]
-	FMOVD 16(R22), F8
-	WORD $0x4fc810e6 // fmla v6.2d, v7.2d, v8.d[0]
-	ADD R9<<3, R22, R22
-	ADD $1, R24, R24
-	CMP R9, R24
+	ADD $1024, R24, R24
+	FMOVQ 0(R24), F8
+	FMOVD 0(R23), F9
+	WORD $0x4fc91104 // fmla v4.2d, v8.2d, v9.d[0]
+	FMOVD 8(R23), F9
+	WORD $0x4fc91105 // fmla v5.2d, v8.2d, v9.d[0]
+	FMOVD 16(R23), F9
+	WORD $0x4fc91106 // fmla v6.2d, v8.2d, v9.d[0]
+	FMOVD 24(R23), F9
+	WORD $0x4fc91107 // fmla v7.2d, v8.2d, v9.d[0]
+	ADD R9<<3, R23, R23
+	ADD $1, R25, R25
+	CMP R9, R25
 	BLT loop8
 
 done8:
-	ADD R21<<3, R11, R22
-	MUL R12, R21, R23
-	ADD R23<<3, R3, R24
-	ADD R23<<3, R1, R23
-	FMOVD 0(R22), F7
-	WORD $0x4fc79067 // fmul v7.2d, v3.2d, v7.d[0]
-	WORD $0x4e62cc87 // fmla v7.2d, v4.2d, v2.2d
-	FMOVQ 0(R24), F4
-	WORD $0x6e64dce4 // fmul v4.2d, v7.2d, v4.2d
-	FMOVQ F4, 1024(R23)
+	ADD R22<<3, R11, R23
+	MUL R12, R22, R24
+	ADD R24<<3, R3, R25
+	ADD R24<<3, R1, R24
+	FMOVD 0(R23), F8
+	WORD $0x4fc89068 // fmul v8.2d, v3.2d, v8.d[0]
+	WORD $0x4e62cc88 // fmla v8.2d, v4.2d, v2.2d
+	FMOVQ 0(R25), F4
+	WORD $0x6e64dd04 // fmul v4.2d, v8.2d, v4.2d
+	FMOVQ F4, 1024(R24)
 	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
-	FMOVD 8(R22), F4
+	FMOVD 8(R23), F4
 	WORD $0x4fc49064 // fmul v4.2d, v3.2d, v4.d[0]
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 1024(R24), F5
+	FMOVQ 1024(R25), F5
 	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
-	FMOVQ F4, 2048(R23)
+	FMOVQ F4, 2048(R24)
 	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
-	FMOVD 16(R22), F4
+	FMOVD 16(R23), F4
 	WORD $0x4fc49064 // fmul v4.2d, v3.2d, v4.d[0]
 	WORD $0x4e62ccc4 // fmla v4.2d, v6.2d, v2.2d
-	FMOVQ 2048(R24), F5
+	FMOVQ 2048(R25), F5
 	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
-	FMOVQ F4, 3072(R23)
+	FMOVQ F4, 3072(R24)
 	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
-	ADD $3, R21, R21
-	CMP R15, R21
+	FMOVD 24(R23), F4
+	WORD $0x4fc49064 // fmul v4.2d, v3.2d, v4.d[0]
+	WORD $0x4e62cce4 // fmla v4.2d, v7.2d, v2.2d
+	FMOVQ 3072(R25), F5
+	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
+	FMOVQ F4, 4096(R24)
+	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
+	ADD $4, R22, R22
+	CMP R15, R22
 	BLT loop7
 
 done7:
-	CMP R13, R21
+	CMP R19, R22
 	BGE done9
 
 loop9:
 	WORD $0x6f00e404 // movi v4.2d, #0x0
 	WORD $0x6f00e405 // movi v5.2d, #0x0
-	ADD R21<<3, R10, R22
-	MOVD R4, R23
-	MOVD R7, R24
-	CMP R9, R24
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	ADD R22<<3, R10, R23
+	MOVD R4, R24
+	MOVD R7, R25
+	CMP R9, R25
 	BGE done10
 
 loop10:
-	ADD $1024, R23, R23
-	FMOVQ 0(R23), F6
-	FMOVD 0(R22), F7
-	WORD $0x4fc710c4 // fmla v4.2d, v6.2d, v7.d[0]
-	FMOVD 8(R22), F7
-	WORD $0x4fc710c5 // fmla v5.2d, v6.2d, v7.d[0]
-	ADD R9<<3, R22, R22
-	ADD $1, R24, R24
-	CMP R9, R24
+	ADD $1024, R24, R24
+	FMOVQ 0(R24), F7
+	FMOVD 0(R23), F8
+	WORD $0x4fc810e4 // fmla v4.2d, v7.2d, v8.d[0]
+	FMOVD 8(R23), F8
+	WORD $0x4fc810e5 // fmla v5.2d, v7.2d, v8.d[0]
+	FMOVD 16(R23), F8
+	WORD $0x4fc810e6 // fmla v6.2d, v7.2d, v8.d[0]
+	ADD R9<<3, R23, R23
+	ADD $1, R25, R25
+	CMP R9, R25
 	BLT loop10
 
 done10:
-	ADD R21<<3, R11, R22
-	MUL R12, R21, R23
-	ADD R23<<3, R3, R24
-	ADD R23<<3, R1, R23
-	FMOVD 0(R22), F6
-	WORD $0x4fc69066 // fmul v6.2d, v3.2d, v6.d[0]
-	WORD $0x4e62cc86 // fmla v6.2d, v4.2d, v2.2d
-	FMOVQ 0(R24), F4
-	WORD $0x6e64dcc4 // fmul v4.2d, v6.2d, v4.2d
-	FMOVQ F4, 1024(R23)
+	ADD R22<<3, R11, R23
+	MUL R12, R22, R24
+	ADD R24<<3, R3, R25
+	ADD R24<<3, R1, R24
+	FMOVD 0(R23), F7
+	WORD $0x4fc79067 // fmul v7.2d, v3.2d, v7.d[0]
+	WORD $0x4e62cc87 // fmla v7.2d, v4.2d, v2.2d
+	FMOVQ 0(R25), F4
+	WORD $0x6e64dce4 // fmul v4.2d, v7.2d, v4.2d
+	FMOVQ F4, 1024(R24)
 	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
-	FMOVD 8(R22), F4
+	FMOVD 8(R23), F4
 	WORD $0x4fc49064 // fmul v4.2d, v3.2d, v4.d[0]
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 1024(R24), F5
+	FMOVQ 1024(R25), F5
 	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
-	FMOVQ F4, 2048(R23)
+	FMOVQ F4, 2048(R24)
 	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
-	ADD $2, R21, R21
-	CMP R13, R21
+	FMOVD 16(R23), F4
+	WORD $0x4fc49064 // fmul v4.2d, v3.2d, v4.d[0]
+	WORD $0x4e62ccc4 // fmla v4.2d, v6.2d, v2.2d
+	FMOVQ 2048(R25), F5
+	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
+	FMOVQ F4, 3072(R24)
+	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
+	ADD $3, R22, R22
+	CMP R19, R22
 	BLT loop9
 
 done9:
-	CMP R9, R21
+	CMP R13, R22
 	BGE done11
 
 loop11:
 	WORD $0x6f00e404 // movi v4.2d, #0x0
-	ADD R21<<3, R10, R22
-	MOVD R4, R23
-	MOVD R7, R24
-	CMP R9, R24
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	ADD R22<<3, R10, R23
+	MOVD R4, R24
+	MOVD R7, R25
+	CMP R9, R25
 	BGE done12
 
 loop12:
-	ADD $1024, R23, R23
-	FMOVQ 0(R23), F5
-	FMOVD 0(R22), F6
-	WORD $0x4fc610a4 // fmla v4.2d, v5.2d, v6.d[0]
-	ADD R9<<3, R22, R22
-	ADD $1, R24, R24
-	CMP R9, R24
+	ADD $1024, R24, R24
+	FMOVQ 0(R24), F6
+	FMOVD 0(R23), F7
+	WORD $0x4fc710c4 // fmla v4.2d, v6.2d, v7.d[0]
+	FMOVD 8(R23), F7
+	WORD $0x4fc710c5 // fmla v5.2d, v6.2d, v7.d[0]
+	ADD R9<<3, R23, R23
+	ADD $1, R25, R25
+	CMP R9, R25
 	BLT loop12
 
 done12:
-	ADD R21<<3, R11, R22
-	MUL R12, R21, R23
-	ADD R23<<3, R3, R24
-	ADD R23<<3, R1, R23
-	FMOVD 0(R22), F5
-	WORD $0x4fc59065 // fmul v5.2d, v3.2d, v5.d[0]
-	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 0(R24), F4
-	WORD $0x6e64dca4 // fmul v4.2d, v5.2d, v4.2d
-	FMOVQ F4, 1024(R23)
+	ADD R22<<3, R11, R23
+	MUL R12, R22, R24
+	ADD R24<<3, R3, R25
+	ADD R24<<3, R1, R24
+	FMOVD 0(R23), F6
+	WORD $0x4fc69066 // fmul v6.2d, v3.2d, v6.d[0]
+	WORD $0x4e62cc86 // fmla v6.2d, v4.2d, v2.2d
+	FMOVQ 0(R25), F4
+	WORD $0x6e64dcc4 // fmul v4.2d, v6.2d, v4.2d
+	FMOVQ F4, 1024(R24)
 	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
-	ADD $1, R21, R21
-	CMP R9, R21
+	FMOVD 8(R23), F4
+	WORD $0x4fc49064 // fmul v4.2d, v3.2d, v4.d[0]
+	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
+	FMOVQ 1024(R25), F5
+	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
+	FMOVQ F4, 2048(R24)
+	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
+	ADD $2, R22, R22
+	CMP R13, R22
 	BLT loop11
 
 done11:
+	CMP R9, R22
+	BGE done13
+
+loop13:
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	ADD R22<<3, R10, R23
+	MOVD R4, R24
+	MOVD R7, R25
+	CMP R9, R25
+	BGE done14
+
+loop14:
+	ADD $1024, R24, R24
+	FMOVQ 0(R24), F5
+	FMOVD 0(R23), F6
+	WORD $0x4fc610a4 // fmla v4.2d, v5.2d, v6.d[0]
+	ADD R9<<3, R23, R23
+	ADD $1, R25, R25
+	CMP R9, R25
+	BLT loop14
+
+done14:
+	ADD R22<<3, R11, R23
+	MUL R12, R22, R24
+	ADD R24<<3, R3, R25
+	ADD R24<<3, R1, R24
+	FMOVD 0(R23), F5
+	WORD $0x4fc59065 // fmul v5.2d, v3.2d, v5.d[0]
+	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
+	FMOVQ 0(R25), F4
+	WORD $0x6e64dca4 // fmul v4.2d, v5.2d, v4.2d
+	FMOVQ F4, 1024(R24)
+	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
+	ADD $1, R22, R22
+	CMP R9, R22
+	BLT loop13
+
+done13:
 	FMOVQ F1, 0(R1)
 	ADD $16, R1, R1
 	ADD $16, R4, R4
 	ADD $16, R3, R3
 	ADD $16, R2, R2
-	ADD $2, R20, R20
-	CMP R8, R20
+	ADD $2, R21, R21
+	CMP R8, R21
 	BLT loop2
 
 done2:
-	ADD R19<<3, R1, R1
-	ADD R19<<3, R4, R4
-	ADD R19<<3, R3, R3
-	ADD R19<<3, R2, R2
+	ADD R20<<3, R1, R1
+	ADD R20<<3, R4, R4
+	ADD R20<<3, R3, R3
+	ADD R20<<3, R2, R2
 	ADD $1, R6, R6
 	CMP R5, R6
 	BLT loop1
@@ -386,18 +495,19 @@ TEXT ·markovMaxNEON(SB), NOSPLIT, $0-208
 	MOVD $7, R8
 	MOVD states+200(FP), R9
 	FMOVQ 0(R0), F0
-	SUB $5, R9, R0
+	SUB $7, R9, R0
 	MOVD matrix_base+120(FP), R10
 	MOVD restart_base+144(FP), R11
 	MOVD $128, R12
 	SUB $1, R9, R13
-	SUB $3, R9, R14
-	SUB $2, R9, R15
-	MOVD skip+184(FP), R19
+	SUB $5, R9, R14
+	SUB $3, R9, R15
+	SUB $2, R9, R19
+	MOVD skip+184(FP), R20
 
 loop1:
-	MOVD R7, R20
-	CMP R8, R20
+	MOVD R7, R21
+	CMP R8, R21
 	BGE done2
 
 loop2:
@@ -406,8 +516,8 @@ loop2:
 	WORD $0x4ee2d403 // fsub v3.2d, v0.2d, v2.2d
 	FMOVQ 0(R4), F4
 	WORD $0x6e64fc42 // fdiv v2.2d, v2.2d, v4.2d
-	MOVD R7, R21
-	CMP R0, R21
+	MOVD R7, R22
+	CMP R0, R22
 	BGE done3
 
 loop3:
@@ -417,115 +527,145 @@ loop3:
 	WORD $0x6f00e407 // movi v7.2d, #0x0
 	WORD $0x6f00e408 // movi v8.2d, #0x0
 	WORD $0x6f00e409 // movi v9.2d, #0x0
-	ADD R21<<3, R10, R22
-	MOVD R4, R23
-	MOVD R7, R24
-	CMP R9, R24
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	WORD $0x6f00e40b // movi v11.2d, #0x0
+	ADD R22<<3, R10, R23
+	MOVD R4, R24
+	MOVD R7, R25
+	CMP R9, R25
 	BGE done4
 
 loop4:
-	ADD $1024, R23, R23
-	FMOVQ 0(R23), F10
-	FMOVD 0(R22), F11
-	WORD $0x4fcb914b // fmul v11.2d, v10.2d, v11.d[0]
-	WORD $0x6eebe48c // fcmgt v12.2d, v4.2d, v11.2d
-	WORD $0x6e6b1c8c // bsl v12.16b, v4.16b, v11.16b
-	VMOV V12.B16, V4.B16
-	FMOVD 8(R22), F11
-	WORD $0x4fcb914b // fmul v11.2d, v10.2d, v11.d[0]
-	WORD $0x6eebe4ac // fcmgt v12.2d, v5.2d, v11.2d
-	WORD $0x6e6b1cac // bsl v12.16b, v5.16b, v11.16b
-	VMOV V12.B16, V5.B16
-	FMOVD 16(R22), F11
-	WORD $0x4fcb914b // fmul v11.2d, v10.2d, v11.d[0]
-	WORD $0x6eebe4cc // fcmgt v12.2d, v6.2d, v11.2d
-	WORD $0x6e6b1ccc // bsl v12.16b, v6.16b, v11.16b
-	VMOV V12.B16, V6.B16
-	FMOVD 24(R22), F11
-	WORD $0x4fcb914b // fmul v11.2d, v10.2d, v11.d[0]
-	WORD $0x6eebe4ec // fcmgt v12.2d, v7.2d, v11.2d
-	WORD $0x6e6b1cec // bsl v12.16b, v7.16b, v11.16b
-	VMOV V12.B16, V7.B16
-	FMOVD 32(R22), F11
-	WORD $0x4fcb914b // fmul v11.2d, v10.2d, v11.d[0]
-	WORD $0x6eebe50c // fcmgt v12.2d, v8.2d, v11.2d
-	WORD $0x6e6b1d0c // bsl v12.16b, v8.16b, v11.16b
-	VMOV V12.B16, V8.B16
-	FMOVD 40(R22), F11
-	WORD $0x4fcb914a // fmul v10.2d, v10.2d, v11.d[0]
-	WORD $0x6eeae52b // fcmgt v11.2d, v9.2d, v10.2d
-	WORD $0x6e6a1d2b // bsl v11.16b, v9.16b, v10.16b
-	VMOV V11.B16, V9.B16
-	ADD R9<<3, R22, R22
-	ADD $1, R24, R24
-	CMP R9, R24
+	ADD $1024, R24, R24
+	FMOVQ 0(R24), F12
+	FMOVD 0(R23), F13
+	WORD $0x4fcd918d // fmul v13.2d, v12.2d, v13.d[0]
+	WORD $0x6eede48e // fcmgt v14.2d, v4.2d, v13.2d
+	WORD $0x6e6d1c8e // bsl v14.16b, v4.16b, v13.16b
+	VMOV V14.B16, V4.B16
+	FMOVD 8(R23), F13
+	WORD $0x4fcd918d // fmul v13.2d, v12.2d, v13.d[0]
+	WORD $0x6eede4ae // fcmgt v14.2d, v5.2d, v13.2d
+	WORD $0x6e6d1cae // bsl v14.16b, v5.16b, v13.16b
+	VMOV V14.B16, V5.B16
+	FMOVD 16(R23), F13
+	WORD $0x4fcd918d // fmul v13.2d, v12.2d, v13.d[0]
+	WORD $0x6eede4ce // fcmgt v14.2d, v6.2d, v13.2d
+	WORD $0x6e6d1cce // bsl v14.16b, v6.16b, v13.16b
+	VMOV V14.B16, V6.B16
+	FMOVD 24(R23), F13
+	WORD $0x4fcd918d // fmul v13.2d, v12.2d, v13.d[0]
+	WORD $0x6eede4ee // fcmgt v14.2d, v7.2d, v13.2d
+	WORD $0x6e6d1cee // bsl v14.16b, v7.16b, v13.16b
+	VMOV V14.B16, V7.B16
+	FMOVD 32(R23), F13
+	WORD $0x4fcd918d // fmul v13.2d, v12.2d, v13.d[0]
+	WORD $0x6eede50e // fcmgt v14.2d, v8.2d, v13.2d
+	WORD $0x6e6d1d0e // bsl v14.16b, v8.16b, v13.16b
+	VMOV V14.B16, V8.B16
+	FMOVD 40(R23), F13
+	WORD $0x4fcd918d // fmul v13.2d, v12.2d, v13.d[0]
+	WORD $0x6eede52e // fcmgt v14.2d, v9.2d, v13.2d
+	WORD $0x6e6d1d2e // bsl v14.16b, v9.16b, v13.16b
+	VMOV V14.B16, V9.B16
+	FMOVD 48(R23), F13
+	WORD $0x4fcd918d // fmul v13.2d, v12.2d, v13.d[0]
+	WORD $0x6eede54e // fcmgt v14.2d, v10.2d, v13.2d
+	WORD $0x6e6d1d4e // bsl v14.16b, v10.16b, v13.16b
+	VMOV V14.B16, V10.B16
+	FMOVD 56(R23), F13
+	WORD $0x4fcd918c // fmul v12.2d, v12.2d, v13.d[0]
+	WORD $0x6eece56d // fcmgt v13.2d, v11.2d, v12.2d
+	WORD $0x6e6c1d6d // bsl v13.16b, v11.16b, v12.16b
+	VMOV V13.B16, V11.B16
+	ADD R9<<3, R23, R23
+	ADD $1, R25, R25
+	CMP R9, R25
 	BLT loop4
 
 done4:
-	ADD R21<<3, R11, R22
-	MUL R12, R21, R23
-	ADD R23<<3, R3, R24
-	ADD R23<<3, R1, R23
-	FMOVD 0(R22), F10
-	WORD $0x4fca906a // fmul v10.2d, v3.2d, v10.d[0]
-	WORD $0x4e62cc8a // fmla v10.2d, v4.2d, v2.2d
-	FMOVQ 0(R24), F4
-	WORD $0x6e64dd44 // fmul v4.2d, v10.2d, v4.2d
-	FMOVQ F4, 1024(R23)
-	WORD $0x6ee4e42a // fcmgt v10.2d, v1.2d, v4.2d
-	WORD $0x6e641c2a // bsl v10.16b, v1.16b, v4.16b
-	VMOV V10.B16, V1.B16
-	FMOVD 8(R22), F4
+	ADD R22<<3, R11, R23
+	MUL R12, R22, R24
+	ADD R24<<3, R3, R25
+	ADD R24<<3, R1, R24
+	FMOVD 0(R23), F12
+	WORD $0x4fcc906c // fmul v12.2d, v3.2d, v12.d[0]
+	WORD $0x4e62cc8c // fmla v12.2d, v4.2d, v2.2d
+	FMOVQ 0(R25), F4
+	WORD $0x6e64dd84 // fmul v4.2d, v12.2d, v4.2d
+	FMOVQ F4, 1024(R24)
+	WORD $0x6ee4e42c // fcmgt v12.2d, v1.2d, v4.2d
+	WORD $0x6e641c2c // bsl v12.16b, v1.16b, v4.16b
+	VMOV V12.B16, V1.B16
+	FMOVD 8(R23), F4
 	WORD $0x4fc49064 // fmul v4.2d, v3.2d, v4.d[0]
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 1024(R24), F5
+	FMOVQ 1024(R25), F5
 	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
-	FMOVQ F4, 2048(R23)
+	FMOVQ F4, 2048(R24)
 	WORD $0x6ee4e425 // fcmgt v5.2d, v1.2d, v4.2d
 	WORD $0x6e641c25 // bsl v5.16b, v1.16b, v4.16b
 	VMOV V5.B16, V1.B16
-	FMOVD 16(R22), F4
+	FMOVD 16(R23), F4
 	WORD $0x4fc49064 // fmul v4.2d, v3.2d, v4.d[0]
 	WORD $0x4e62ccc4 // fmla v4.2d, v6.2d, v2.2d
-	FMOVQ 2048(R24), F5
+	FMOVQ 2048(R25), F5
 	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
-	FMOVQ F4, 3072(R23)
+	FMOVQ F4, 3072(R24)
 	WORD $0x6ee4e425 // fcmgt v5.2d, v1.2d, v4.2d
 	WORD $0x6e641c25 // bsl v5.16b, v1.16b, v4.16b
 	VMOV V5.B16, V1.B16
-	FMOVD 24(R22), F4
+	FMOVD 24(R23), F4
 	WORD $0x4fc49064 // fmul v4.2d, v3.2d, v4.d[0]
 	WORD $0x4e62cce4 // fmla v4.2d, v7.2d, v2.2d
-	FMOVQ 3072(R24), F5
+	FMOVQ 3072(R25), F5
 	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
-	FMOVQ F4, 4096(R23)
+	FMOVQ F4, 4096(R24)
 	WORD $0x6ee4e425 // fcmgt v5.2d, v1.2d, v4.2d
 	WORD $0x6e641c25 // bsl v5.16b, v1.16b, v4.16b
 	VMOV V5.B16, V1.B16
-	FMOVD 32(R22), F4
+	FMOVD 32(R23), F4
 	WORD $0x4fc49064 // fmul v4.2d, v3.2d, v4.d[0]
 	WORD $0x4e62cd04 // fmla v4.2d, v8.2d, v2.2d
-	FMOVQ 4096(R24), F5
+	FMOVQ 4096(R25), F5
 	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
-	FMOVQ F4, 5120(R23)
+	FMOVQ F4, 5120(R24)
 	WORD $0x6ee4e425 // fcmgt v5.2d, v1.2d, v4.2d
 	WORD $0x6e641c25 // bsl v5.16b, v1.16b, v4.16b
 	VMOV V5.B16, V1.B16
-	FMOVD 40(R22), F4
+	FMOVD 40(R23), F4
 	WORD $0x4fc49064 // fmul v4.2d, v3.2d, v4.d[0]
 	WORD $0x4e62cd24 // fmla v4.2d, v9.2d, v2.2d
-	FMOVQ 5120(R24), F5
+	FMOVQ 5120(R25), F5
 	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
-	FMOVQ F4, 6144(R23)
+	FMOVQ F4, 6144(R24)
 	WORD $0x6ee4e425 // fcmgt v5.2d, v1.2d, v4.2d
 	WORD $0x6e641c25 // bsl v5.16b, v1.16b, v4.16b
 	VMOV V5.B16, V1.B16
-	ADD $6, R21, R21
-	CMP R0, R21
+	FMOVD 48(R23), F4
+	WORD $0x4fc49064 // fmul v4.2d, v3.2d, v4.d[0]
+	WORD $0x4e62cd44 // fmla v4.2d, v10.2d, v2.2d
+	FMOVQ 6144(R25), F5
+	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
+	FMOVQ F4, 7168(R24)
+	WORD $0x6ee4e425 // fcmgt v5.2d, v1.2d, v4.2d
+	WORD $0x6e641c25 // bsl v5.16b, v1.16b, v4.16b
+	VMOV V5.B16, V1.B16
+	FMOVD 56(R23), F4
+	WORD $0x4fc49064 // fmul v4.2d, v3.2d, v4.d[0]
+	WORD $0x4e62cd64 // fmla v4.2d, v11.2d, v2.2d
+	FMOVQ 7168(R25), F5
+	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
+	FMOVQ F4, 8192(R24)
+	WORD $0x6ee4e425 // fcmgt v5.2d, v1.2d, v4.2d
+	WORD $0x6e641c25 // bsl v5.16b, v1.16b, v4.16b
+	VMOV V5.B16, V1.B16
+	ADD $8, R22, R22
+	CMP R0, R22
 	BLT loop3
 
 done3:
-	CMP R14, R21
+	CMP R14, R22
 	BGE done5
 
 loop5:
@@ -533,274 +673,392 @@ loop5:
 	WORD $0x6f00e405 // movi v5.2d, #0x0
 	WORD $0x6f00e406 // movi v6.2d, #0x0
 	WORD $0x6f00e407 // movi v7.2d, #0x0
-	ADD R21<<3, R10, R22
-	MOVD R4, R23
-	MOVD R7, R24
-	CMP R9, R24
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	WORD $0x6f00e409 // movi v9.2d, #0x0
+	ADD R22<<3, R10, R23
+	MOVD R4, R24
+	MOVD R7, R25
+	CMP R9, R25
 	BGE done6
 
 loop6:
-	ADD $1024, R23, R23
-	FMOVQ 0(R23), F8
-	FMOVD 0(R22), F9
-	WORD $0x4fc99109 // fmul v9.2d, v8.2d, v9.d[0]
-	WORD $0x6ee9e48a // fcmgt v10.2d, v4.2d, v9.2d
-	WORD $0x6e691c8a // bsl v10.16b, v4.16b, v9.16b
-	VMOV V10.B16, V4.B16
-	FMOVD 8(R22), F9
-	WORD $0x4fc99109 // fmul v9.2d, v8.2d, v9.d[0]
-	WORD $0x6ee9e4aa // fcmgt v10.2d, v5.2d, v9.2d
-	WORD $0x6e691caa // bsl v10.16b, v5.16b, v9.16b
-	VMOV V10.B16, V5.B16
-	FMOVD 16(R22), F9
-	WORD $0x4fc99109 // fmul v9.2d, v8.2d, v9.d[0]
-	WORD $0x6ee9e4ca // fcmgt v10.2d, v6.2d, v9.2d
-	WORD $0x6e691cca // bsl v10.16b, v6.16b, v9.16b
-	VMOV V10.B16, V6.B16
-	FMOVD 24(R22), F9
-	WORD $0x4fc99108 // fmul v8.2d, v8.2d, v9.d[0]
-	WORD $0x6ee8e4e9 // fcmgt v9.2d, v7.2d, v8.2d
-	WORD $0x6e681ce9 // bsl v9.16b, v7.16b, v8.16b
-	VMOV V9.B16, V7.B16
-	ADD R9<<3, R22, R22
-	ADD $1, R24, R24
-	CMP R9, R24
+	ADD $1024, R24, R24
+	FMOVQ 0(R24), F10
+	FMOVD 0(R23), F11
+	WORD $0x4fcb914b // fmul v11.2d, v10.2d, v11.d[0]
+	WORD $0x6eebe48c // fcmgt v12.2d, v4.2d, v11.2d
+	WORD $0x6e6b1c8c // bsl v12.16b, v4.16b, v11.16b
+	VMOV V12.B16, V4.B16
+	FMOVD 8(R23), F11
+	WORD $0x4fcb914b // fmul v11.2d, v10.2d, v11.d[0]
+	WORD $0x6eebe4ac // fcmgt v12.2d, v5.2d, v11.2d
+	WORD $0x6e6b1cac // bsl v12.16b, v5.16b, v11.16b
+	VMOV V12.B16, V5.B16
+	FMOVD 16(R23), F11
+	WORD $0x4fcb914b // fmul v11.2d, v10.2d, v11.d[0]
+	WORD $0x6eebe4cc // fcmgt v12.2d, v6.2d, v11.2d
+	WORD $0x6e6b1ccc // bsl v12.16b, v6.16b, v11.16b
+	VMOV V12.B16, V6.B16
+	FMOVD 24(R23), F11
+	WORD $0x4fcb914b // fmul v11.2d, v10.2d, v11.d[0]
+	WORD $0x6eebe4ec // fcmgt v12.2d, v7.2d, v11.2d
+	WORD $0x6e6b1cec // bsl v12.16b, v7.16b, v11.16b
+	VMOV V12.B16, V7.B16
+	FMOVD 32(R23), F11
+	WORD $0x4fcb914b // fmul v11.2d, v10.2d, v11.d[0]
+	WORD $0x6eebe50c // fcmgt v12.2d, v8.2d, v11.2d
+	WORD $0x6e6b1d0c // bsl v12.16b, v8.16b, v11.16b
+	VMOV V12.B16, V8.B16
+	FMOVD 40(R23), F11
+	WORD $0x4fcb914a // fmul v10.2d, v10.2d, v11.d[0]
+	WORD $0x6eeae52b // fcmgt v11.2d, v9.2d, v10.2d
+	WORD $0x6e6a1d2b // bsl v11.16b, v9.16b, v10.16b
+	VMOV V11.B16, V9.B16
+	ADD R9<<3, R23, R23
+	ADD $1, R25, R25
+	CMP R9, R25
 	BLT loop6
 
 done6:
-	ADD R21<<3, R11, R22
-	MUL R12, R21, R23
-	ADD R23<<3, R3, R24
-	ADD R23<<3, R1, R23
-	FMOVD 0(R22), F8
-	WORD $0x4fc89068 // fmul v8.2d, v3.2d, v8.d[0]
-	WORD $0x4e62cc88 // fmla v8.2d, v4.2d, v2.2d
-	FMOVQ 0(R24), F4
-	WORD $0x6e64dd04 // fmul v4.2d, v8.2d, v4.2d
-	FMOVQ F4, 1024(R23)
-	WORD $0x6ee4e428 // fcmgt v8.2d, v1.2d, v4.2d
-	WORD $0x6e641c28 // bsl v8.16b, v1.16b, v4.16b
-	VMOV V8.B16, V1.B16
-	FMOVD 8(R22), F4
+	ADD R22<<3, R11, R23
+	MUL R12, R22, R24
+	ADD R24<<3, R3, R25
+	ADD R24<<3, R1, R24
+	FMOVD 0(R23), F10
+	WORD $0x4fca906a // fmul v10.2d, v3.2d, v10.d[0]
+	WORD $0x4e62cc8a // fmla v10.2d, v4.2d, v2.2d
+	FMOVQ 0(R25), F4
+	WORD $0x6e64dd44 // fmul v4.2d, v10.2d, v4.2d
+	FMOVQ F4, 1024(R24)
+	WORD $0x6ee4e42a // fcmgt v10.2d, v1.2d, v4.2d
+	WORD $0x6e641c2a // bsl v10.16b, v1.16b, v4.16b
+	VMOV V10.B16, V1.B16
+	FMOVD 8(R23), F4
 	WORD $0x4fc49064 // fmul v4.2d, v3.2d, v4.d[0]
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 1024(R24), F5
+	FMOVQ 1024(R25), F5
 	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
-	FMOVQ F4, 2048(R23)
+	FMOVQ F4, 2048(R24)
 	WORD $0x6ee4e425 // fcmgt v5.2d, v1.2d, v4.2d
 	WORD $0x6e641c25 // bsl v5.16b, v1.16b, v4.16b
 	VMOV V5.B16, V1.B16
-	FMOVD 16(R22), F4
+	FMOVD 16(R23), F4
 	WORD $0x4fc49064 // fmul v4.2d, v3.2d, v4.d[0]
 	WORD $0x4e62ccc4 // fmla v4.2d, v6.2d, v2.2d
-	FMOVQ 2048(R24), F5
+	FMOVQ 2048(R25), F5
 	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
-	FMOVQ F4, 3072(R23)
+	FMOVQ F4, 3072(R24)
 	WORD $0x6ee4e425 // fcmgt v5.2d, v1.2d, v4.2d
 	WORD $0x6e641c25 // bsl v5.16b, v1.16b, v4.16b
 	VMOV V5.B16, V1.B16
-	FMOVD 24(R22), F4
+	FMOVD 24(R23), F4
 	WORD $0x4fc49064 // fmul v4.2d, v3.2d, v4.d[0]
 	WORD $0x4e62cce4 // fmla v4.2d, v7.2d, v2.2d
-	FMOVQ 3072(R24), F5
+	FMOVQ 3072(R25), F5
 	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
-	FMOVQ F4, 4096(R23)
+	FMOVQ F4, 4096(R24)
 	WORD $0x6ee4e425 // fcmgt v5.2d, v1.2d, v4.2d
 	WORD $0x6e641c25 // bsl v5.16b, v1.16b, v4.16b
 	VMOV V5.B16, V1.B16
-	ADD $4, R21, R21
-	CMP R14, R21
+	FMOVD 32(R23), F4
+	WORD $0x4fc49064 // fmul v4.2d, v3.2d, v4.d[0]
+	WORD $0x4e62cd04 // fmla v4.2d, v8.2d, v2.2d
+	FMOVQ 4096(R25), F5
+	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
+	FMOVQ F4, 5120(R24)
+	WORD $0x6ee4e425 // fcmgt v5.2d, v1.2d, v4.2d
+	WORD $0x6e641c25 // bsl v5.16b, v1.16b, v4.16b
+	VMOV V5.B16, V1.B16
+	FMOVD 40(R23), F4
+	WORD $0x4fc49064 // fmul v4.2d, v3.2d, v4.d[0]
+	WORD $0x4e62cd24 // fmla v4.2d, v9.2d, v2.2d
+	FMOVQ 5120(R25), F5
+	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
+	FMOVQ F4, 6144(R24)
+	WORD $0x6ee4e425 // fcmgt v5.2d, v1.2d, v4.2d
+	WORD $0x6e641c25 // bsl v5.16b, v1.16b, v4.16b
+	VMOV V5.B16, V1.B16
+	ADD $6, R22, R22
+	CMP R14, R22
 	BLT loop5
 
 done5:
-	CMP R15, R21
+	CMP R15, R22
 	BGE done7
 
 loop7:
 	WORD $0x6f00e404 // movi v4.2d, #0x0
 	WORD $0x6f00e405 // movi v5.2d, #0x0
 	WORD $0x6f00e406 // movi v6.2d, #0x0
-	ADD R21<<3, R10, R22
-	MOVD R4, R23
-	MOVD R7, R24
-	CMP R9, R24
+	WORD $0x6f00e407 // movi v7.2d, #0x0
+	ADD R22<<3, R10, R23
+	MOVD R4, R24
+	MOVD R7, R25
+	CMP R9, R25
 	BGE done8
 
 loop8:
-	ADD $1024, R23, R23
-	FMOVQ 0(R23), F7
-	FMOVD 0(R22), F8
-	WORD $0x4fc890e8 // fmul v8.2d, v7.2d, v8.d[0]
-	WORD $0x6ee8e489 // fcmgt v9.2d, v4.2d, v8.2d
-	WORD $0x6e681c89 // bsl v9.16b, v4.16b, v8.16b
-	VMOV V9.B16, V4.B16
-	FMOVD 8(R22), F8
-	WORD $0x4fc890e8 // fmul v8.2d, v7.2d, v8.d[0]
-	WORD $0x6ee8e4a9 // fcmgt v9.2d, v5.2d, v8.2d
-	WORD $0x6e681ca9 // bsl v9.16b, v5.16b, v8.16b
-	VMOV V9.B16, V5.B16
-	FMOVD 16(R22), F8
-	WORD $0x4fc890e7 // fmul v7.2d, v7.2d, v8.d[0]
-	WORD $0x6ee7e4c8 // fcmgt v8.2d, v6.2d, v7.2d
-	WORD $0x6e671cc8 // bsl v8.16b, v6.16b, v7.16b
-	VMOV V8.B16, V6.B16
-	ADD R9<<3, R22, R22
-	ADD $1, R24, R24
-	CMP R9, R24
+	ADD $1024, R24, R24
+	FMOVQ 0(R24), F8
+	FMOVD 0(R23), F9
+	WORD $0x4fc99109 // fmul v9.2d, v8.2d, v9.d[0]
+	WORD $0x6ee9e48a // fcmgt v10.2d, v4.2d, v9.2d
+	WORD $0x6e691c8a // bsl v10.16b, v4.16b, v9.16b
+	VMOV V10.B16, V4.B16
+	FMOVD 8(R23), F9
+	WORD $0x4fc99109 // fmul v9.2d, v8.2d, v9.d[0]
+	WORD $0x6ee9e4aa // fcmgt v10.2d, v5.2d, v9.2d
+	WORD $0x6e691caa // bsl v10.16b, v5.16b, v9.16b
+	VMOV V10.B16, V5.B16
+	FMOVD 16(R23), F9
+	WORD $0x4fc99109 // fmul v9.2d, v8.2d, v9.d[0]
+	WORD $0x6ee9e4ca // fcmgt v10.2d, v6.2d, v9.2d
+	WORD $0x6e691cca // bsl v10.16b, v6.16b, v9.16b
+	VMOV V10.B16, V6.B16
+	FMOVD 24(R23), F9
+	WORD $0x4fc99108 // fmul v8.2d, v8.2d, v9.d[0]
+	WORD $0x6ee8e4e9 // fcmgt v9.2d, v7.2d, v8.2d
+	WORD $0x6e681ce9 // bsl v9.16b, v7.16b, v8.16b
+	VMOV V9.B16, V7.B16
+	ADD R9<<3, R23, R23
+	ADD $1, R25, R25
+	CMP R9, R25
 	BLT loop8
 
 done8:
-	ADD R21<<3, R11, R22
-	MUL R12, R21, R23
-	ADD R23<<3, R3, R24
-	ADD R23<<3, R1, R23
-	FMOVD 0(R22), F7
-	WORD $0x4fc79067 // fmul v7.2d, v3.2d, v7.d[0]
-	WORD $0x4e62cc87 // fmla v7.2d, v4.2d, v2.2d
-	FMOVQ 0(R24), F4
-	WORD $0x6e64dce4 // fmul v4.2d, v7.2d, v4.2d
-	FMOVQ F4, 1024(R23)
-	WORD $0x6ee4e427 // fcmgt v7.2d, v1.2d, v4.2d
-	WORD $0x6e641c27 // bsl v7.16b, v1.16b, v4.16b
-	VMOV V7.B16, V1.B16
-	FMOVD 8(R22), F4
+	ADD R22<<3, R11, R23
+	MUL R12, R22, R24
+	ADD R24<<3, R3, R25
+	ADD R24<<3, R1, R24
+	FMOVD 0(R23), F8
+	WORD $0x4fc89068 // fmul v8.2d, v3.2d, v8.d[0]
+	WORD $0x4e62cc88 // fmla v8.2d, v4.2d, v2.2d
+	FMOVQ 0(R25), F4
+	WORD $0x6e64dd04 // fmul v4.2d, v8.2d, v4.2d
+	FMOVQ F4, 1024(R24)
+	WORD $0x6ee4e428 // fcmgt v8.2d, v1.2d, v4.2d
+	WORD $0x6e641c28 // bsl v8.16b, v1.16b, v4.16b
+	VMOV V8.B16, V1.B16
+	FMOVD 8(R23), F4
 	WORD $0x4fc49064 // fmul v4.2d, v3.2d, v4.d[0]
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 1024(R24), F5
+	FMOVQ 1024(R25), F5
 	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
-	FMOVQ F4, 2048(R23)
+	FMOVQ F4, 2048(R24)
 	WORD $0x6ee4e425 // fcmgt v5.2d, v1.2d, v4.2d
 	WORD $0x6e641c25 // bsl v5.16b, v1.16b, v4.16b
 	VMOV V5.B16, V1.B16
-	FMOVD 16(R22), F4
+	FMOVD 16(R23), F4
 	WORD $0x4fc49064 // fmul v4.2d, v3.2d, v4.d[0]
 	WORD $0x4e62ccc4 // fmla v4.2d, v6.2d, v2.2d
-	FMOVQ 2048(R24), F5
+	FMOVQ 2048(R25), F5
 	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
-	FMOVQ F4, 3072(R23)
+	FMOVQ F4, 3072(R24)
 	WORD $0x6ee4e425 // fcmgt v5.2d, v1.2d, v4.2d
 	WORD $0x6e641c25 // bsl v5.16b, v1.16b, v4.16b
 	VMOV V5.B16, V1.B16
-	ADD $3, R21, R21
-	CMP R15, R21
+	FMOVD 24(R23), F4
+	WORD $0x4fc49064 // fmul v4.2d, v3.2d, v4.d[0]
+	WORD $0x4e62cce4 // fmla v4.2d, v7.2d, v2.2d
+	FMOVQ 3072(R25), F5
+	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
+	FMOVQ F4, 4096(R24)
+	WORD $0x6ee4e425 // fcmgt v5.2d, v1.2d, v4.2d
+	WORD $0x6e641c25 // bsl v5.16b, v1.16b, v4.16b
+	VMOV V5.B16, V1.B16
+	ADD $4, R22, R22
+	CMP R15, R22
 	BLT loop7
 
 done7:
-	CMP R13, R21
+	CMP R19, R22
 	BGE done9
 
 loop9:
 	WORD $0x6f00e404 // movi v4.2d, #0x0
 	WORD $0x6f00e405 // movi v5.2d, #0x0
-	ADD R21<<3, R10, R22
-	MOVD R4, R23
-	MOVD R7, R24
-	CMP R9, R24
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	ADD R22<<3, R10, R23
+	MOVD R4, R24
+	MOVD R7, R25
+	CMP R9, R25
 	BGE done10
 
 loop10:
-	ADD $1024, R23, R23
-	FMOVQ 0(R23), F6
-	FMOVD 0(R22), F7
-	WORD $0x4fc790c7 // fmul v7.2d, v6.2d, v7.d[0]
-	WORD $0x6ee7e488 // fcmgt v8.2d, v4.2d, v7.2d
-	WORD $0x6e671c88 // bsl v8.16b, v4.16b, v7.16b
-	VMOV V8.B16, V4.B16
-	FMOVD 8(R22), F7
-	WORD $0x4fc790c6 // fmul v6.2d, v6.2d, v7.d[0]
-	WORD $0x6ee6e4a7 // fcmgt v7.2d, v5.2d, v6.2d
-	WORD $0x6e661ca7 // bsl v7.16b, v5.16b, v6.16b
-	VMOV V7.B16, V5.B16
-	ADD R9<<3, R22, R22
-	ADD $1, R24, R24
-	CMP R9, R24
+	ADD $1024, R24, R24
+	FMOVQ 0(R24), F7
+	FMOVD 0(R23), F8
+	WORD $0x4fc890e8 // fmul v8.2d, v7.2d, v8.d[0]
+	WORD $0x6ee8e489 // fcmgt v9.2d, v4.2d, v8.2d
+	WORD $0x6e681c89 // bsl v9.16b, v4.16b, v8.16b
+	VMOV V9.B16, V4.B16
+	FMOVD 8(R23), F8
+	WORD $0x4fc890e8 // fmul v8.2d, v7.2d, v8.d[0]
+	WORD $0x6ee8e4a9 // fcmgt v9.2d, v5.2d, v8.2d
+	WORD $0x6e681ca9 // bsl v9.16b, v5.16b, v8.16b
+	VMOV V9.B16, V5.B16
+	FMOVD 16(R23), F8
+	WORD $0x4fc890e7 // fmul v7.2d, v7.2d, v8.d[0]
+	WORD $0x6ee7e4c8 // fcmgt v8.2d, v6.2d, v7.2d
+	WORD $0x6e671cc8 // bsl v8.16b, v6.16b, v7.16b
+	VMOV V8.B16, V6.B16
+	ADD R9<<3, R23, R23
+	ADD $1, R25, R25
+	CMP R9, R25
 	BLT loop10
 
 done10:
-	ADD R21<<3, R11, R22
-	MUL R12, R21, R23
-	ADD R23<<3, R3, R24
-	ADD R23<<3, R1, R23
-	FMOVD 0(R22), F6
-	WORD $0x4fc69066 // fmul v6.2d, v3.2d, v6.d[0]
-	WORD $0x4e62cc86 // fmla v6.2d, v4.2d, v2.2d
-	FMOVQ 0(R24), F4
-	WORD $0x6e64dcc4 // fmul v4.2d, v6.2d, v4.2d
-	FMOVQ F4, 1024(R23)
-	WORD $0x6ee4e426 // fcmgt v6.2d, v1.2d, v4.2d
-	WORD $0x6e641c26 // bsl v6.16b, v1.16b, v4.16b
-	VMOV V6.B16, V1.B16
-	FMOVD 8(R22), F4
+	ADD R22<<3, R11, R23
+	MUL R12, R22, R24
+	ADD R24<<3, R3, R25
+	ADD R24<<3, R1, R24
+	FMOVD 0(R23), F7
+	WORD $0x4fc79067 // fmul v7.2d, v3.2d, v7.d[0]
+	WORD $0x4e62cc87 // fmla v7.2d, v4.2d, v2.2d
+	FMOVQ 0(R25), F4
+	WORD $0x6e64dce4 // fmul v4.2d, v7.2d, v4.2d
+	FMOVQ F4, 1024(R24)
+	WORD $0x6ee4e427 // fcmgt v7.2d, v1.2d, v4.2d
+	WORD $0x6e641c27 // bsl v7.16b, v1.16b, v4.16b
+	VMOV V7.B16, V1.B16
+	FMOVD 8(R23), F4
 	WORD $0x4fc49064 // fmul v4.2d, v3.2d, v4.d[0]
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 1024(R24), F5
+	FMOVQ 1024(R25), F5
 	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
-	FMOVQ F4, 2048(R23)
+	FMOVQ F4, 2048(R24)
 	WORD $0x6ee4e425 // fcmgt v5.2d, v1.2d, v4.2d
 	WORD $0x6e641c25 // bsl v5.16b, v1.16b, v4.16b
 	VMOV V5.B16, V1.B16
-	ADD $2, R21, R21
-	CMP R13, R21
+	FMOVD 16(R23), F4
+	WORD $0x4fc49064 // fmul v4.2d, v3.2d, v4.d[0]
+	WORD $0x4e62ccc4 // fmla v4.2d, v6.2d, v2.2d
+	FMOVQ 2048(R25), F5
+	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
+	FMOVQ F4, 3072(R24)
+	WORD $0x6ee4e425 // fcmgt v5.2d, v1.2d, v4.2d
+	WORD $0x6e641c25 // bsl v5.16b, v1.16b, v4.16b
+	VMOV V5.B16, V1.B16
+	ADD $3, R22, R22
+	CMP R19, R22
 	BLT loop9
 
 done9:
-	CMP R9, R21
+	CMP R13, R22
 	BGE done11
 
 loop11:
 	WORD $0x6f00e404 // movi v4.2d, #0x0
-	ADD R21<<3, R10, R22
-	MOVD R4, R23
-	MOVD R7, R24
-	CMP R9, R24
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	ADD R22<<3, R10, R23
+	MOVD R4, R24
+	MOVD R7, R25
+	CMP R9, R25
 	BGE done12
 
 loop12:
-	ADD $1024, R23, R23
-	FMOVQ 0(R23), F5
-	FMOVD 0(R22), F6
+	ADD $1024, R24, R24
+	FMOVQ 0(R24), F6
+	FMOVD 0(R23), F7
+	WORD $0x4fc790c7 // fmul v7.2d, v6.2d, v7.d[0]
+	WORD $0x6ee7e488 // fcmgt v8.2d, v4.2d, v7.2d
+	WORD $0x6e671c88 // bsl v8.16b, v4.16b, v7.16b
+	VMOV V8.B16, V4.B16
+	FMOVD 8(R23), F7
+	WORD $0x4fc790c6 // fmul v6.2d, v6.2d, v7.d[0]
+	WORD $0x6ee6e4a7 // fcmgt v7.2d, v5.2d, v6.2d
+	WORD $0x6e661ca7 // bsl v7.16b, v5.16b, v6.16b
+	VMOV V7.B16, V5.B16
+	ADD R9<<3, R23, R23
+	ADD $1, R25, R25
+	CMP R9, R25
+	BLT loop12
+
+done12:
+	ADD R22<<3, R11, R23
+	MUL R12, R22, R24
+	ADD R24<<3, R3, R25
+	ADD R24<<3, R1, R24
+	FMOVD 0(R23), F6
+	WORD $0x4fc69066 // fmul v6.2d, v3.2d, v6.d[0]
+	WORD $0x4e62cc86 // fmla v6.2d, v4.2d, v2.2d
+	FMOVQ 0(R25), F4
+	WORD $0x6e64dcc4 // fmul v4.2d, v6.2d, v4.2d
+	FMOVQ F4, 1024(R24)
+	WORD $0x6ee4e426 // fcmgt v6.2d, v1.2d, v4.2d
+	WORD $0x6e641c26 // bsl v6.16b, v1.16b, v4.16b
+	VMOV V6.B16, V1.B16
+	FMOVD 8(R23), F4
+	WORD $0x4fc49064 // fmul v4.2d, v3.2d, v4.d[0]
+	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
+	FMOVQ 1024(R25), F5
+	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
+	FMOVQ F4, 2048(R24)
+	WORD $0x6ee4e425 // fcmgt v5.2d, v1.2d, v4.2d
+	WORD $0x6e641c25 // bsl v5.16b, v1.16b, v4.16b
+	VMOV V5.B16, V1.B16
+	ADD $2, R22, R22
+	CMP R13, R22
+	BLT loop11
+
+done11:
+	CMP R9, R22
+	BGE done13
+
+loop13:
+	WORD $0x6f00e404 // movi v4.2d, #0x0
+	ADD R22<<3, R10, R23
+	MOVD R4, R24
+	MOVD R7, R25
+	CMP R9, R25
+	BGE done14
+
+loop14:
+	ADD $1024, R24, R24
+	FMOVQ 0(R24), F5
+	FMOVD 0(R23), F6
 	WORD $0x4fc690a5 // fmul v5.2d, v5.2d, v6.d[0]
 	WORD $0x6ee5e486 // fcmgt v6.2d, v4.2d, v5.2d
 	WORD $0x6e651c86 // bsl v6.16b, v4.16b, v5.16b
 	VMOV V6.B16, V4.B16
-	ADD R9<<3, R22, R22
-	ADD $1, R24, R24
-	CMP R9, R24
-	BLT loop12
+	ADD R9<<3, R23, R23
+	ADD $1, R25, R25
+	CMP R9, R25
+	BLT loop14
 
-done12:
-	ADD R21<<3, R11, R22
-	MUL R12, R21, R23
-	ADD R23<<3, R3, R24
-	ADD R23<<3, R1, R23
-	FMOVD 0(R22), F5
+done14:
+	ADD R22<<3, R11, R23
+	MUL R12, R22, R24
+	ADD R24<<3, R3, R25
+	ADD R24<<3, R1, R24
+	FMOVD 0(R23), F5
 	WORD $0x4fc59065 // fmul v5.2d, v3.2d, v5.d[0]
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 0(R24), F4
+	FMOVQ 0(R25), F4
 	WORD $0x6e64dca4 // fmul v4.2d, v5.2d, v4.2d
-	FMOVQ F4, 1024(R23)
+	FMOVQ F4, 1024(R24)
 	WORD $0x6ee4e425 // fcmgt v5.2d, v1.2d, v4.2d
 	WORD $0x6e641c25 // bsl v5.16b, v1.16b, v4.16b
 	VMOV V5.B16, V1.B16
-	ADD $1, R21, R21
-	CMP R9, R21
-	BLT loop11
+	ADD $1, R22, R22
+	CMP R9, R22
+	BLT loop13
 
-done11:
+done13:
 	FMOVQ F1, 0(R1)
 	ADD $16, R1, R1
 	ADD $16, R4, R4
 	ADD $16, R3, R3
 	ADD $16, R2, R2
-	ADD $2, R20, R20
-	CMP R8, R20
+	ADD $2, R21, R21
+	CMP R8, R21
 	BLT loop2
 
 done2:
-	ADD R19<<3, R1, R1
-	ADD R19<<3, R4, R4
-	ADD R19<<3, R3, R3
-	ADD R19<<3, R2, R2
+	ADD R20<<3, R1, R1
+	ADD R20<<3, R4, R4
+	ADD R20<<3, R3, R3
+	ADD R20<<3, R2, R2
 	ADD $1, R6, R6
 	CMP R5, R6
 	BLT loop1
@@ -831,27 +1089,26 @@ TEXT ·markovDrawNEON(SB), NOSPLIT, $0-208
 	MOVD $7, R9
 	MOVD states+200(FP), R10
 	FMOVQ 0(R0), F0
-	SUB $5, R10, R11
+	SUB $7, R10, R11
 	MOVD matrix_base+120(FP), R12
 	MOVD restart_base+144(FP), R13
 	SUB $1, R10, R14
 	MOVD $128, R15
 	WORD $0x6f00e401 // movi v1.2d, #0x0
-	SUB $3, R10, R19
+	SUB $5, R10, R19
 	SUB $2, R10, R20
-	MOVD skip+184(FP), R21
 
 loop1:
-	MOVD R8, R22
-	CMP R9, R22
+	MOVD R8, R21
+	CMP R9, R21
 	BGE done2
 
 loop2:
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	FMOVQ 0(R4), F3
 	WORD $0x4ee3d404 // fsub v4.2d, v0.2d, v3.2d
-	MOVD R8, R23
-	CMP R11, R23
+	MOVD R8, R22
+	CMP R11, R22
 	BGE done3
 
 loop3:
@@ -861,85 +1118,105 @@ loop3:
 	WORD $0x6f00e408 // movi v8.2d, #0x0
 	WORD $0x6f00e409 // movi v9.2d, #0x0
 	WORD $0x6f00e40a // movi v10.2d, #0x0
-	ADD R23<<3, R12, R24
-	MOVD R5, R25
-	MOVD R8, R26
-	CMP R10, R26
+	WORD $0x6f00e40b // movi v11.2d, #0x0
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD R22<<3, R12, R23
+	MOVD R5, R24
+	MOVD R8, R25
+	CMP R10, R25
 	BGE done4
 
 loop4:
-	ADD $1024, R25, R25
-	FMOVQ 0(R25), F11
-	FMOVD 0(R24), F12
-	WORD $0x4fcc1165 // fmla v5.2d, v11.2d, v12.d[0]
-	FMOVD 8(R24), F12
-	WORD $0x4fcc1166 // fmla v6.2d, v11.2d, v12.d[0]
-	FMOVD 16(R24), F12
-	WORD $0x4fcc1167 // fmla v7.2d, v11.2d, v12.d[0]
-	FMOVD 24(R24), F12
-	WORD $0x4fcc1168 // fmla v8.2d, v11.2d, v12.d[0]
-	FMOVD 32(R24), F12
-	WORD $0x4fcc1169 // fmla v9.2d, v11.2d, v12.d[0]
-	FMOVD 40(R24), F12
-	WORD $0x4fcc116a // fmla v10.2d, v11.2d, v12.d[0]
-	ADD R10<<3, R24, R24
-	ADD $1, R26, R26
-	CMP R10, R26
+	ADD $1024, R24, R24
+	FMOVQ 0(R24), F13
+	FMOVD 0(R23), F14
+	WORD $0x4fce11a5 // fmla v5.2d, v13.2d, v14.d[0]
+	FMOVD 8(R23), F14
+	WORD $0x4fce11a6 // fmla v6.2d, v13.2d, v14.d[0]
+	FMOVD 16(R23), F14
+	WORD $0x4fce11a7 // fmla v7.2d, v13.2d, v14.d[0]
+	FMOVD 24(R23), F14
+	WORD $0x4fce11a8 // fmla v8.2d, v13.2d, v14.d[0]
+	FMOVD 32(R23), F14
+	WORD $0x4fce11a9 // fmla v9.2d, v13.2d, v14.d[0]
+	FMOVD 40(R23), F14
+	WORD $0x4fce11aa // fmla v10.2d, v13.2d, v14.d[0]
+	FMOVD 48(R23), F14
+	WORD $0x4fce11ab // fmla v11.2d, v13.2d, v14.d[0]
+	FMOVD 56(R23), F14
+	WORD $0x4fce11ac // fmla v12.2d, v13.2d, v14.d[0]
+	ADD R10<<3, R23, R23
+	ADD $1, R25, R25
+	CMP R10, R25
 	BLT loop4
 
 done4:
-	ADD R23<<3, R13, R24
-	MUL R15, R23, R25
-	ADD R25<<3, R3, R26
-	ADD R25<<3, R1, R25
-	FMOVD 0(R24), F11
-	WORD $0x4fcb908b // fmul v11.2d, v4.2d, v11.d[0]
-	WORD $0x4e63ccab // fmla v11.2d, v5.2d, v3.2d
-	FMOVQ 0(R26), F5
-	WORD $0x6e65dd65 // fmul v5.2d, v11.2d, v5.2d
-	FMOVQ F5, 1024(R25)
+	ADD R22<<3, R13, R23
+	MUL R15, R22, R24
+	ADD R24<<3, R3, R25
+	ADD R24<<3, R1, R24
+	FMOVD 0(R23), F13
+	WORD $0x4fcd908d // fmul v13.2d, v4.2d, v13.d[0]
+	WORD $0x4e63ccad // fmla v13.2d, v5.2d, v3.2d
+	FMOVQ 0(R25), F5
+	WORD $0x6e65dda5 // fmul v5.2d, v13.2d, v5.2d
+	FMOVQ F5, 1024(R24)
 	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
-	FMOVD 8(R24), F5
+	FMOVD 8(R23), F5
 	WORD $0x4fc59085 // fmul v5.2d, v4.2d, v5.d[0]
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 1024(R26), F6
+	FMOVQ 1024(R25), F6
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
-	FMOVQ F5, 2048(R25)
+	FMOVQ F5, 2048(R24)
 	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
-	FMOVD 16(R24), F5
+	FMOVD 16(R23), F5
 	WORD $0x4fc59085 // fmul v5.2d, v4.2d, v5.d[0]
 	WORD $0x4e63cce5 // fmla v5.2d, v7.2d, v3.2d
-	FMOVQ 2048(R26), F6
+	FMOVQ 2048(R25), F6
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
-	FMOVQ F5, 3072(R25)
+	FMOVQ F5, 3072(R24)
 	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
-	FMOVD 24(R24), F5
+	FMOVD 24(R23), F5
 	WORD $0x4fc59085 // fmul v5.2d, v4.2d, v5.d[0]
 	WORD $0x4e63cd05 // fmla v5.2d, v8.2d, v3.2d
-	FMOVQ 3072(R26), F6
+	FMOVQ 3072(R25), F6
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
-	FMOVQ F5, 4096(R25)
+	FMOVQ F5, 4096(R24)
 	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
-	FMOVD 32(R24), F5
+	FMOVD 32(R23), F5
 	WORD $0x4fc59085 // fmul v5.2d, v4.2d, v5.d[0]
 	WORD $0x4e63cd25 // fmla v5.2d, v9.2d, v3.2d
-	FMOVQ 4096(R26), F6
+	FMOVQ 4096(R25), F6
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
-	FMOVQ F5, 5120(R25)
+	FMOVQ F5, 5120(R24)
 	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
-	FMOVD 40(R24), F5
+	FMOVD 40(R23), F5
 	WORD $0x4fc59085 // fmul v5.2d, v4.2d, v5.d[0]
 	WORD $0x4e63cd45 // fmla v5.2d, v10.2d, v3.2d
-	FMOVQ 5120(R26), F6
+	FMOVQ 5120(R25), F6
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
-	FMOVQ F5, 6144(R25)
+	FMOVQ F5, 6144(R24)
 	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
-	ADD $6, R23, R23
-	CMP R11, R23
+	FMOVD 48(R23), F5
+	WORD $0x4fc59085 // fmul v5.2d, v4.2d, v5.d[0]
+	WORD $0x4e63cd65 // fmla v5.2d, v11.2d, v3.2d
+	FMOVQ 6144(R25), F6
+	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
+	FMOVQ F5, 7168(R24)
+	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
+	FMOVD 56(R23), F5
+	WORD $0x4fc59085 // fmul v5.2d, v4.2d, v5.d[0]
+	WORD $0x4e63cd85 // fmla v5.2d, v12.2d, v3.2d
+	FMOVQ 7168(R25), F6
+	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
+	FMOVQ F5, 8192(R24)
+	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
+	ADD $8, R22, R22
+	CMP R11, R22
 	BLT loop3
 
 done3:
-	CMP R19, R23
+	CMP R19, R22
 	BGE done5
 
 loop5:
@@ -947,13 +1224,102 @@ loop5:
 	WORD $0x6f00e406 // movi v6.2d, #0x0
 	WORD $0x6f00e407 // movi v7.2d, #0x0
 	WORD $0x6f00e408 // movi v8.2d, #0x0
-	ADD R23<<3, R12, R24
-	MOVD R5, R25
-	MOVD R8, R26
-	CMP R10, R26
+	WORD $0x6f00e409 // movi v9.2d, #0x0
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	ADD R22<<3, R12, R23
+	MOVD R5, R24
+	MOVD R8, R25
+	CMP R10, R25
 	BGE done6
 
 loop6:
+	ADD $1024, R24, R24
+	FMOVQ 0(R24), F11
+	FMOVD 0(R23), F12
+	WORD $0x4fcc1165 // fmla v5.2d, v11.2d, v12.d[0]
+	FMOVD 8(R23), F12
+	WORD $0x4fcc1166 // fmla v6.2d, v11.2d, v12.d[0]
+	FMOVD 16(R23), F12
+	WORD $0x4fcc1167 // fmla v7.2d, v11.2d, v12.d[0]
+	FMOVD 24(R23), F12
+	WORD $0x4fcc1168 // fmla v8.2d, v11.2d, v12.d[0]
+	FMOVD 32(R23), F12
+	WORD $0x4fcc1169 // fmla v9.2d, v11.2d, v12.d[0]
+	FMOVD 40(R23), F12
+	WORD $0x4fcc116a // fmla v10.2d, v11.2d, v12.d[0]
+	ADD R10<<3, R23, R23
+	ADD $1, R25, R25
+	CMP R10, R25
+	BLT loop6
+
+done6:
+	ADD R22<<3, R13, R23
+	MUL R15, R22, R24
+	ADD R24<<3, R3, R25
+	ADD R24<<3, R1, R24
+	FMOVD 0(R23), F11
+	WORD $0x4fcb908b // fmul v11.2d, v4.2d, v11.d[0]
+	WORD $0x4e63ccab // fmla v11.2d, v5.2d, v3.2d
+	FMOVQ 0(R25), F5
+	WORD $0x6e65dd65 // fmul v5.2d, v11.2d, v5.2d
+	FMOVQ F5, 1024(R24)
+	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
+	FMOVD 8(R23), F5
+	WORD $0x4fc59085 // fmul v5.2d, v4.2d, v5.d[0]
+	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
+	FMOVQ 1024(R25), F6
+	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
+	FMOVQ F5, 2048(R24)
+	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
+	FMOVD 16(R23), F5
+	WORD $0x4fc59085 // fmul v5.2d, v4.2d, v5.d[0]
+	WORD $0x4e63cce5 // fmla v5.2d, v7.2d, v3.2d
+	FMOVQ 2048(R25), F6
+	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
+	FMOVQ F5, 3072(R24)
+	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
+	FMOVD 24(R23), F5
+	WORD $0x4fc59085 // fmul v5.2d, v4.2d, v5.d[0]
+	WORD $0x4e63cd05 // fmla v5.2d, v8.2d, v3.2d
+	FMOVQ 3072(R25), F6
+	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
+	FMOVQ F5, 4096(R24)
+	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
+	FMOVD 32(R23), F5
+	WORD $0x4fc59085 // fmul v5.2d, v4.2d, v5.d[0]
+	WORD $0x4e63cd25 // fmla v5.2d, v9.2d, v3.2d
+	FMOVQ 4096(R25), F6
+	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
+	FMOVQ F5, 5120(R24)
+	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
+	FMOVD 40(R23), F5
+	WORD $0x4fc59085 // fmul v5.2d, v4.2d, v5.d[0]
+	WORD $0x4e63cd45 // fmla v5.2d, v10.2d, v3.2d
+	FMOVQ 5120(R25), F6
+	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
+	FMOVQ F5, 6144(R24)
+	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
+	ADD $6, R22, R22
+	CMP R19, R22
+	BLT loop5
+
+done5:
+	SUB $3, R10, R23
+	CMP R23, R22
+	BGE done7
+
+loop7:
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	WORD $0x6f00e407 // movi v7.2d, #0x0
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	ADD R22<<3, R12, R24
+	MOVD R5, R25
+	MOVD R8, R26
+	CMP R10, R26
+	BGE done8
+
+loop8:
 	ADD $1024, R25, R25
 	FMOVQ 0(R25), F9
 	FMOVD 0(R24), F10
@@ -967,11 +1333,11 @@ loop6:
 	ADD R10<<3, R24, R24
 	ADD $1, R26, R26
 	CMP R10, R26
-	BLT loop6
+	BLT loop8
 
-done6:
-	ADD R23<<3, R13, R24
-	MUL R15, R23, R25
+done8:
+	ADD R22<<3, R13, R24
+	MUL R15, R22, R25
 	ADD R25<<3, R3, R26
 	ADD R25<<3, R1, R25
 	FMOVD 0(R24), F9
@@ -1002,189 +1368,190 @@ done6:
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
 	FMOVQ F5, 4096(R25)
 	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
-	ADD $4, R23, R23
-	CMP R19, R23
-	BLT loop5
-
-done5:
-	CMP R20, R23
-	BGE done7
-
-loop7:
-	WORD $0x6f00e405 // movi v5.2d, #0x0
-	WORD $0x6f00e406 // movi v6.2d, #0x0
-	WORD $0x6f00e407 // movi v7.2d, #0x0
-	ADD R23<<3, R12, R24
-	MOVD R5, R25
-	MOVD R8, R26
-	CMP R10, R26
-	BGE done8
-
-loop8:
-	ADD $1024, R25, R25
-	FMOVQ 0(R25), F8
-	FMOVD 0(R24), F9
-	WORD $0x4fc91105 // fmla v5.2d, v8.2d, v9.d[0]
-	FMOVD 8(R24), F9
-	WORD $0x4fc91106 // fmla v6.2d, v8.2d, v9.d[0]
-	FMOVD 16(R24), F9
-	WORD $0x4fc91107 // fmla v7.2d, v8.2d, v9.d[0]
-	ADD R10<<3, R24, R24
-	ADD $1, R26, R26
-	CMP R10, R26
-	BLT loop8
-
-done8:
-	ADD R23<<3, R13, R24
-	MUL R15, R23, R25
-	ADD R25<<3, R3, R26
-	ADD R25<<3, R1, R25
-	FMOVD 0(R24), F8
-	WORD $0x4fc89088 // fmul v8.2d, v4.2d, v8.d[0]
-	WORD $0x4e63cca8 // fmla v8.2d, v5.2d, v3.2d
-	FMOVQ 0(R26), F5
-	WORD $0x6e65dd05 // fmul v5.2d, v8.2d, v5.2d
-	FMOVQ F5, 1024(R25)
-	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
-	FMOVD 8(R24), F5
-	WORD $0x4fc59085 // fmul v5.2d, v4.2d, v5.d[0]
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 1024(R26), F6
-	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
-	FMOVQ F5, 2048(R25)
-	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
-	FMOVD 16(R24), F5
-	WORD $0x4fc59085 // fmul v5.2d, v4.2d, v5.d[0]
-	WORD $0x4e63cce5 // fmla v5.2d, v7.2d, v3.2d
-	FMOVQ 2048(R26), F6
-	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
-	FMOVQ F5, 3072(R25)
-	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
-	ADD $3, R23, R23
-	CMP R20, R23
+	ADD $4, R22, R22
+	CMP R23, R22
 	BLT loop7
 
 done7:
-	CMP R14, R23
+	CMP R20, R22
 	BGE done9
 
 loop9:
 	WORD $0x6f00e405 // movi v5.2d, #0x0
 	WORD $0x6f00e406 // movi v6.2d, #0x0
-	ADD R23<<3, R12, R24
-	MOVD R5, R25
-	MOVD R8, R26
-	CMP R10, R26
+	WORD $0x6f00e407 // movi v7.2d, #0x0
+	ADD R22<<3, R12, R23
+	MOVD R5, R24
+	MOVD R8, R25
+	CMP R10, R25
 	BGE done10
 
 loop10:
-	ADD $1024, R25, R25
-	FMOVQ 0(R25), F7
-	FMOVD 0(R24), F8
-	WORD $0x4fc810e5 // fmla v5.2d, v7.2d, v8.d[0]
-	FMOVD 8(R24), F8
-	WORD $0x4fc810e6 // fmla v6.2d, v7.2d, v8.d[0]
-	ADD R10<<3, R24, R24
-	ADD $1, R26, R26
-	CMP R10, R26
+	ADD $1024, R24, R24
+	FMOVQ 0(R24), F8
+	FMOVD 0(R23), F9
+	WORD $0x4fc91105 // fmla v5.2d, v8.2d, v9.d[0]
+	FMOVD 8(R23), F9
+	WORD $0x4fc91106 // fmla v6.2d, v8.2d, v9.d[0]
+	FMOVD 16(R23), F9
+	WORD $0x4fc91107 // fmla v7.2d, v8.2d, v9.d[0]
+	ADD R10<<3, R23, R23
+	ADD $1, R25, R25
+	CMP R10, R25
 	BLT loop10
 
 done10:
-	ADD R23<<3, R13, R24
-	MUL R15, R23, R25
-	ADD R25<<3, R3, R26
-	ADD R25<<3, R1, R25
-	FMOVD 0(R24), F7
-	WORD $0x4fc79087 // fmul v7.2d, v4.2d, v7.d[0]
-	WORD $0x4e63cca7 // fmla v7.2d, v5.2d, v3.2d
-	FMOVQ 0(R26), F5
-	WORD $0x6e65dce5 // fmul v5.2d, v7.2d, v5.2d
-	FMOVQ F5, 1024(R25)
+	ADD R22<<3, R13, R23
+	MUL R15, R22, R24
+	ADD R24<<3, R3, R25
+	ADD R24<<3, R1, R24
+	FMOVD 0(R23), F8
+	WORD $0x4fc89088 // fmul v8.2d, v4.2d, v8.d[0]
+	WORD $0x4e63cca8 // fmla v8.2d, v5.2d, v3.2d
+	FMOVQ 0(R25), F5
+	WORD $0x6e65dd05 // fmul v5.2d, v8.2d, v5.2d
+	FMOVQ F5, 1024(R24)
 	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
-	FMOVD 8(R24), F5
+	FMOVD 8(R23), F5
 	WORD $0x4fc59085 // fmul v5.2d, v4.2d, v5.d[0]
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 1024(R26), F6
+	FMOVQ 1024(R25), F6
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
-	FMOVQ F5, 2048(R25)
+	FMOVQ F5, 2048(R24)
 	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
-	ADD $2, R23, R23
-	CMP R14, R23
+	FMOVD 16(R23), F5
+	WORD $0x4fc59085 // fmul v5.2d, v4.2d, v5.d[0]
+	WORD $0x4e63cce5 // fmla v5.2d, v7.2d, v3.2d
+	FMOVQ 2048(R25), F6
+	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
+	FMOVQ F5, 3072(R24)
+	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
+	ADD $3, R22, R22
+	CMP R20, R22
 	BLT loop9
 
 done9:
-	CMP R10, R23
+	CMP R14, R22
 	BGE done11
 
 loop11:
 	WORD $0x6f00e405 // movi v5.2d, #0x0
-	ADD R23<<3, R12, R24
-	MOVD R5, R25
-	MOVD R8, R26
-	CMP R10, R26
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	ADD R22<<3, R12, R23
+	MOVD R5, R24
+	MOVD R8, R25
+	CMP R10, R25
 	BGE done12
 
 loop12:
-	ADD $1024, R25, R25
-	FMOVQ 0(R25), F6
-	FMOVD 0(R24), F7
-	WORD $0x4fc710c5 // fmla v5.2d, v6.2d, v7.d[0]
-	ADD R10<<3, R24, R24
-	ADD $1, R26, R26
-	CMP R10, R26
+	ADD $1024, R24, R24
+	FMOVQ 0(R24), F7
+	FMOVD 0(R23), F8
+	WORD $0x4fc810e5 // fmla v5.2d, v7.2d, v8.d[0]
+	FMOVD 8(R23), F8
+	WORD $0x4fc810e6 // fmla v6.2d, v7.2d, v8.d[0]
+	ADD R10<<3, R23, R23
+	ADD $1, R25, R25
+	CMP R10, R25
 	BLT loop12
 
 done12:
-	ADD R23<<3, R13, R24
-	MUL R15, R23, R25
-	ADD R25<<3, R3, R26
-	ADD R25<<3, R1, R25
-	FMOVD 0(R24), F6
-	WORD $0x4fc69086 // fmul v6.2d, v4.2d, v6.d[0]
-	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 0(R26), F5
-	WORD $0x6e65dcc5 // fmul v5.2d, v6.2d, v5.2d
-	FMOVQ F5, 1024(R25)
+	ADD R22<<3, R13, R23
+	MUL R15, R22, R24
+	ADD R24<<3, R3, R25
+	ADD R24<<3, R1, R24
+	FMOVD 0(R23), F7
+	WORD $0x4fc79087 // fmul v7.2d, v4.2d, v7.d[0]
+	WORD $0x4e63cca7 // fmla v7.2d, v5.2d, v3.2d
+	FMOVQ 0(R25), F5
+	WORD $0x6e65dce5 // fmul v5.2d, v7.2d, v5.2d
+	FMOVQ F5, 1024(R24)
 	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
-	ADD $1, R23, R23
-	CMP R10, R23
+	FMOVD 8(R23), F5
+	WORD $0x4fc59085 // fmul v5.2d, v4.2d, v5.d[0]
+	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
+	FMOVQ 1024(R25), F6
+	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
+	FMOVQ F5, 2048(R24)
+	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
+	ADD $2, R22, R22
+	CMP R14, R22
 	BLT loop11
 
 done11:
+	CMP R10, R22
+	BGE done13
+
+loop13:
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	ADD R22<<3, R12, R23
+	MOVD R5, R24
+	MOVD R8, R25
+	CMP R10, R25
+	BGE done14
+
+loop14:
+	ADD $1024, R24, R24
+	FMOVQ 0(R24), F6
+	FMOVD 0(R23), F7
+	WORD $0x4fc710c5 // fmla v5.2d, v6.2d, v7.d[0]
+	ADD R10<<3, R23, R23
+	ADD $1, R25, R25
+	CMP R10, R25
+	BLT loop14
+
+done14:
+	ADD R22<<3, R13, R23
+	MUL R15, R22, R24
+	ADD R24<<3, R3, R25
+	ADD R24<<3, R1, R24
+	FMOVD 0(R23), F6
+	WORD $0x4fc69086 // fmul v6.2d, v4.2d, v6.d[0]
+	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	FMOVQ 0(R25), F5
+	WORD $0x6e65dcc5 // fmul v5.2d, v6.2d, v5.2d
+	FMOVQ F5, 1024(R24)
+	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
+	ADD $1, R22, R22
+	CMP R10, R22
+	BLT loop13
+
+done13:
 	FMOVQ 0(R2), F3
 	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
 	WORD $0x6f00e403 // movi v3.2d, #0x0
 	FMOVQ 0(R0), F4
-	MOVD R1, R23
-	MOVD R8, R24
-	CMP R10, R24
-	BGE done13
+	MOVD R1, R22
+	MOVD R8, R23
+	CMP R10, R23
+	BGE done15
 
-loop13:
-	ADD $1024, R23, R23
-	FMOVQ 0(R23), F5
+loop15:
+	ADD $1024, R22, R22
+	FMOVQ 0(R22), F5
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
 	WORD $0x6ee3e445 // fcmgt v5.2d, v2.2d, v3.2d
 	WORD $0x6e611c05 // bsl v5.16b, v0.16b, v1.16b
 	WORD $0x4ee5d486 // fsub v6.2d, v4.2d, v5.2d
-	FMOVQ F6, 0(R23)
+	FMOVQ F6, 0(R22)
 	VMOV V5.B16, V4.B16
-	ADD $1, R24, R24
-	CMP R10, R24
-	BLT loop13
+	ADD $1, R23, R23
+	CMP R10, R23
+	BLT loop15
 
-done13:
+done15:
 	FMOVQ F0, 0(R1)
 	ADD $16, R1, R1
 	ADD $16, R5, R5
 	ADD $16, R3, R3
 	ADD $16, R4, R4
 	ADD $16, R2, R2
-	ADD $2, R22, R22
-	CMP R9, R22
+	ADD $2, R21, R21
+	CMP R9, R21
 	BLT loop2
 
 done2:
+	MOVD skip+184(FP), R21
 	ADD R21<<3, R1, R1
 	ADD R21<<3, R5, R5
 	ADD R21<<3, R3, R3
@@ -1218,27 +1585,28 @@ TEXT ·markovTraceNEON(SB), NOSPLIT, $0-208
 	MOVD $7, R8
 	MOVD states+200(FP), R9
 	FMOVQ 0(R0), F0
-	SUB $5, R9, R10
+	SUB $7, R9, R10
 	MOVD matrix_base+120(FP), R11
 	MOVD restart_base+144(FP), R12
 	MOVD $128, R13
 	SUB $1, R9, R14
 	WORD $0x6f00e401 // movi v1.2d, #0x0
-	SUB $3, R9, R15
-	SUB $2, R9, R19
-	MOVD skip+184(FP), R20
+	SUB $5, R9, R15
+	SUB $3, R9, R19
+	SUB $2, R9, R20
+	MOVD skip+184(FP), R21
 
 loop1:
-	MOVD R7, R21
-	CMP R8, R21
+	MOVD R7, R22
+	CMP R8, R22
 	BGE done2
 
 loop2:
 	WORD $0x6f00e402 // movi v2.2d, #0x0
 	FMOVQ 0(R2), F3
 	WORD $0x4ee3d404 // fsub v4.2d, v0.2d, v3.2d
-	MOVD R7, R22
-	CMP R10, R22
+	MOVD R7, R23
+	CMP R10, R23
 	BGE done3
 
 loop3:
@@ -1248,115 +1616,145 @@ loop3:
 	WORD $0x6f00e408 // movi v8.2d, #0x0
 	WORD $0x6f00e409 // movi v9.2d, #0x0
 	WORD $0x6f00e40a // movi v10.2d, #0x0
-	ADD R22<<3, R11, R23
-	MOVD R4, R24
-	MOVD R7, R25
-	CMP R9, R25
+	WORD $0x6f00e40b // movi v11.2d, #0x0
+	WORD $0x6f00e40c // movi v12.2d, #0x0
+	ADD R23<<3, R11, R24
+	MOVD R4, R25
+	MOVD R7, R26
+	CMP R9, R26
 	BGE done4
 
 loop4:
-	ADD $1024, R24, R24
-	FMOVQ 0(R24), F11
-	FMOVD 0(R23), F12
-	WORD $0x4fcc916c // fmul v12.2d, v11.2d, v12.d[0]
-	WORD $0x6eece4ad // fcmgt v13.2d, v5.2d, v12.2d
-	WORD $0x6e6c1cad // bsl v13.16b, v5.16b, v12.16b
-	VMOV V13.B16, V5.B16
-	FMOVD 8(R23), F12
-	WORD $0x4fcc916c // fmul v12.2d, v11.2d, v12.d[0]
-	WORD $0x6eece4cd // fcmgt v13.2d, v6.2d, v12.2d
-	WORD $0x6e6c1ccd // bsl v13.16b, v6.16b, v12.16b
-	VMOV V13.B16, V6.B16
-	FMOVD 16(R23), F12
-	WORD $0x4fcc916c // fmul v12.2d, v11.2d, v12.d[0]
-	WORD $0x6eece4ed // fcmgt v13.2d, v7.2d, v12.2d
-	WORD $0x6e6c1ced // bsl v13.16b, v7.16b, v12.16b
-	VMOV V13.B16, V7.B16
-	FMOVD 24(R23), F12
-	WORD $0x4fcc916c // fmul v12.2d, v11.2d, v12.d[0]
-	WORD $0x6eece50d // fcmgt v13.2d, v8.2d, v12.2d
-	WORD $0x6e6c1d0d // bsl v13.16b, v8.16b, v12.16b
-	VMOV V13.B16, V8.B16
-	FMOVD 32(R23), F12
-	WORD $0x4fcc916c // fmul v12.2d, v11.2d, v12.d[0]
-	WORD $0x6eece52d // fcmgt v13.2d, v9.2d, v12.2d
-	WORD $0x6e6c1d2d // bsl v13.16b, v9.16b, v12.16b
-	VMOV V13.B16, V9.B16
-	FMOVD 40(R23), F12
-	WORD $0x4fcc916b // fmul v11.2d, v11.2d, v12.d[0]
-	WORD $0x6eebe54c // fcmgt v12.2d, v10.2d, v11.2d
-	WORD $0x6e6b1d4c // bsl v12.16b, v10.16b, v11.16b
-	VMOV V12.B16, V10.B16
-	ADD R9<<3, R23, R23
-	ADD $1, R25, R25
-	CMP R9, R25
+	ADD $1024, R25, R25
+	FMOVQ 0(R25), F13
+	FMOVD 0(R24), F14
+	WORD $0x4fce91ae // fmul v14.2d, v13.2d, v14.d[0]
+	WORD $0x6eeee4af // fcmgt v15.2d, v5.2d, v14.2d
+	WORD $0x6e6e1caf // bsl v15.16b, v5.16b, v14.16b
+	VMOV V15.B16, V5.B16
+	FMOVD 8(R24), F14
+	WORD $0x4fce91ae // fmul v14.2d, v13.2d, v14.d[0]
+	WORD $0x6eeee4cf // fcmgt v15.2d, v6.2d, v14.2d
+	WORD $0x6e6e1ccf // bsl v15.16b, v6.16b, v14.16b
+	VMOV V15.B16, V6.B16
+	FMOVD 16(R24), F14
+	WORD $0x4fce91ae // fmul v14.2d, v13.2d, v14.d[0]
+	WORD $0x6eeee4ef // fcmgt v15.2d, v7.2d, v14.2d
+	WORD $0x6e6e1cef // bsl v15.16b, v7.16b, v14.16b
+	VMOV V15.B16, V7.B16
+	FMOVD 24(R24), F14
+	WORD $0x4fce91ae // fmul v14.2d, v13.2d, v14.d[0]
+	WORD $0x6eeee50f // fcmgt v15.2d, v8.2d, v14.2d
+	WORD $0x6e6e1d0f // bsl v15.16b, v8.16b, v14.16b
+	VMOV V15.B16, V8.B16
+	FMOVD 32(R24), F14
+	WORD $0x4fce91ae // fmul v14.2d, v13.2d, v14.d[0]
+	WORD $0x6eeee52f // fcmgt v15.2d, v9.2d, v14.2d
+	WORD $0x6e6e1d2f // bsl v15.16b, v9.16b, v14.16b
+	VMOV V15.B16, V9.B16
+	FMOVD 40(R24), F14
+	WORD $0x4fce91ae // fmul v14.2d, v13.2d, v14.d[0]
+	WORD $0x6eeee54f // fcmgt v15.2d, v10.2d, v14.2d
+	WORD $0x6e6e1d4f // bsl v15.16b, v10.16b, v14.16b
+	VMOV V15.B16, V10.B16
+	FMOVD 48(R24), F14
+	WORD $0x4fce91ae // fmul v14.2d, v13.2d, v14.d[0]
+	WORD $0x6eeee56f // fcmgt v15.2d, v11.2d, v14.2d
+	WORD $0x6e6e1d6f // bsl v15.16b, v11.16b, v14.16b
+	VMOV V15.B16, V11.B16
+	FMOVD 56(R24), F14
+	WORD $0x4fce91ad // fmul v13.2d, v13.2d, v14.d[0]
+	WORD $0x6eede58e // fcmgt v14.2d, v12.2d, v13.2d
+	WORD $0x6e6d1d8e // bsl v14.16b, v12.16b, v13.16b
+	VMOV V14.B16, V12.B16
+	ADD R9<<3, R24, R24
+	ADD $1, R26, R26
+	CMP R9, R26
 	BLT loop4
 
 done4:
-	ADD R22<<3, R12, R23
-	MUL R13, R22, R24
-	ADD R24<<3, R3, R25
-	ADD R24<<3, R1, R24
-	FMOVD 0(R23), F11
-	WORD $0x4fcb908b // fmul v11.2d, v4.2d, v11.d[0]
-	WORD $0x4e63ccab // fmla v11.2d, v5.2d, v3.2d
-	FMOVQ 0(R25), F5
-	WORD $0x6e65dd65 // fmul v5.2d, v11.2d, v5.2d
-	FMOVQ F5, 1024(R24)
-	WORD $0x6ee5e44b // fcmgt v11.2d, v2.2d, v5.2d
-	WORD $0x6e651c4b // bsl v11.16b, v2.16b, v5.16b
-	VMOV V11.B16, V2.B16
-	FMOVD 8(R23), F5
+	ADD R23<<3, R12, R24
+	MUL R13, R23, R25
+	ADD R25<<3, R3, R26
+	ADD R25<<3, R1, R25
+	FMOVD 0(R24), F13
+	WORD $0x4fcd908d // fmul v13.2d, v4.2d, v13.d[0]
+	WORD $0x4e63ccad // fmla v13.2d, v5.2d, v3.2d
+	FMOVQ 0(R26), F5
+	WORD $0x6e65dda5 // fmul v5.2d, v13.2d, v5.2d
+	FMOVQ F5, 1024(R25)
+	WORD $0x6ee5e44d // fcmgt v13.2d, v2.2d, v5.2d
+	WORD $0x6e651c4d // bsl v13.16b, v2.16b, v5.16b
+	VMOV V13.B16, V2.B16
+	FMOVD 8(R24), F5
 	WORD $0x4fc59085 // fmul v5.2d, v4.2d, v5.d[0]
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 1024(R25), F6
+	FMOVQ 1024(R26), F6
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
-	FMOVQ F5, 2048(R24)
+	FMOVQ F5, 2048(R25)
 	WORD $0x6ee5e446 // fcmgt v6.2d, v2.2d, v5.2d
 	WORD $0x6e651c46 // bsl v6.16b, v2.16b, v5.16b
 	VMOV V6.B16, V2.B16
-	FMOVD 16(R23), F5
+	FMOVD 16(R24), F5
 	WORD $0x4fc59085 // fmul v5.2d, v4.2d, v5.d[0]
 	WORD $0x4e63cce5 // fmla v5.2d, v7.2d, v3.2d
-	FMOVQ 2048(R25), F6
+	FMOVQ 2048(R26), F6
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
-	FMOVQ F5, 3072(R24)
+	FMOVQ F5, 3072(R25)
 	WORD $0x6ee5e446 // fcmgt v6.2d, v2.2d, v5.2d
 	WORD $0x6e651c46 // bsl v6.16b, v2.16b, v5.16b
 	VMOV V6.B16, V2.B16
-	FMOVD 24(R23), F5
+	FMOVD 24(R24), F5
 	WORD $0x4fc59085 // fmul v5.2d, v4.2d, v5.d[0]
 	WORD $0x4e63cd05 // fmla v5.2d, v8.2d, v3.2d
-	FMOVQ 3072(R25), F6
+	FMOVQ 3072(R26), F6
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
-	FMOVQ F5, 4096(R24)
+	FMOVQ F5, 4096(R25)
 	WORD $0x6ee5e446 // fcmgt v6.2d, v2.2d, v5.2d
 	WORD $0x6e651c46 // bsl v6.16b, v2.16b, v5.16b
 	VMOV V6.B16, V2.B16
-	FMOVD 32(R23), F5
+	FMOVD 32(R24), F5
 	WORD $0x4fc59085 // fmul v5.2d, v4.2d, v5.d[0]
 	WORD $0x4e63cd25 // fmla v5.2d, v9.2d, v3.2d
-	FMOVQ 4096(R25), F6
+	FMOVQ 4096(R26), F6
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
-	FMOVQ F5, 5120(R24)
+	FMOVQ F5, 5120(R25)
 	WORD $0x6ee5e446 // fcmgt v6.2d, v2.2d, v5.2d
 	WORD $0x6e651c46 // bsl v6.16b, v2.16b, v5.16b
 	VMOV V6.B16, V2.B16
-	FMOVD 40(R23), F5
+	FMOVD 40(R24), F5
 	WORD $0x4fc59085 // fmul v5.2d, v4.2d, v5.d[0]
 	WORD $0x4e63cd45 // fmla v5.2d, v10.2d, v3.2d
-	FMOVQ 5120(R25), F6
+	FMOVQ 5120(R26), F6
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
-	FMOVQ F5, 6144(R24)
+	FMOVQ F5, 6144(R25)
 	WORD $0x6ee5e446 // fcmgt v6.2d, v2.2d, v5.2d
 	WORD $0x6e651c46 // bsl v6.16b, v2.16b, v5.16b
 	VMOV V6.B16, V2.B16
-	ADD $6, R22, R22
-	CMP R10, R22
+	FMOVD 48(R24), F5
+	WORD $0x4fc59085 // fmul v5.2d, v4.2d, v5.d[0]
+	WORD $0x4e63cd65 // fmla v5.2d, v11.2d, v3.2d
+	FMOVQ 6144(R26), F6
+	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
+	FMOVQ F5, 7168(R25)
+	WORD $0x6ee5e446 // fcmgt v6.2d, v2.2d, v5.2d
+	WORD $0x6e651c46 // bsl v6.16b, v2.16b, v5.16b
+	VMOV V6.B16, V2.B16
+	FMOVD 56(R24), F5
+	WORD $0x4fc59085 // fmul v5.2d, v4.2d, v5.d[0]
+	WORD $0x4e63cd85 // fmla v5.2d, v12.2d, v3.2d
+	FMOVQ 7168(R26), F6
+	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
+	FMOVQ F5, 8192(R25)
+	WORD $0x6ee5e446 // fcmgt v6.2d, v2.2d, v5.2d
+	WORD $0x6e651c46 // bsl v6.16b, v2.16b, v5.16b
+	VMOV V6.B16, V2.B16
+	ADD $8, R23, R23
+	CMP R10, R23
 	BLT loop3
 
 done3:
-	CMP R15, R22
+	CMP R15, R23
 	BGE done5
 
 loop5:
@@ -1364,297 +1762,415 @@ loop5:
 	WORD $0x6f00e406 // movi v6.2d, #0x0
 	WORD $0x6f00e407 // movi v7.2d, #0x0
 	WORD $0x6f00e408 // movi v8.2d, #0x0
-	ADD R22<<3, R11, R23
-	MOVD R4, R24
-	MOVD R7, R25
-	CMP R9, R25
+	WORD $0x6f00e409 // movi v9.2d, #0x0
+	WORD $0x6f00e40a // movi v10.2d, #0x0
+	ADD R23<<3, R11, R24
+	MOVD R4, R25
+	MOVD R7, R26
+	CMP R9, R26
 	BGE done6
 
 loop6:
-	ADD $1024, R24, R24
-	FMOVQ 0(R24), F9
-	FMOVD 0(R23), F10
-	WORD $0x4fca912a // fmul v10.2d, v9.2d, v10.d[0]
-	WORD $0x6eeae4ab // fcmgt v11.2d, v5.2d, v10.2d
-	WORD $0x6e6a1cab // bsl v11.16b, v5.16b, v10.16b
-	VMOV V11.B16, V5.B16
-	FMOVD 8(R23), F10
-	WORD $0x4fca912a // fmul v10.2d, v9.2d, v10.d[0]
-	WORD $0x6eeae4cb // fcmgt v11.2d, v6.2d, v10.2d
-	WORD $0x6e6a1ccb // bsl v11.16b, v6.16b, v10.16b
-	VMOV V11.B16, V6.B16
-	FMOVD 16(R23), F10
-	WORD $0x4fca912a // fmul v10.2d, v9.2d, v10.d[0]
-	WORD $0x6eeae4eb // fcmgt v11.2d, v7.2d, v10.2d
-	WORD $0x6e6a1ceb // bsl v11.16b, v7.16b, v10.16b
-	VMOV V11.B16, V7.B16
-	FMOVD 24(R23), F10
-	WORD $0x4fca9129 // fmul v9.2d, v9.2d, v10.d[0]
-	WORD $0x6ee9e50a // fcmgt v10.2d, v8.2d, v9.2d
-	WORD $0x6e691d0a // bsl v10.16b, v8.16b, v9.16b
-	VMOV V10.B16, V8.B16
-	ADD R9<<3, R23, R23
-	ADD $1, R25, R25
-	CMP R9, R25
+	ADD $1024, R25, R25
+	FMOVQ 0(R25), F11
+	FMOVD 0(R24), F12
+	WORD $0x4fcc916c // fmul v12.2d, v11.2d, v12.d[0]
+	WORD $0x6eece4ad // fcmgt v13.2d, v5.2d, v12.2d
+	WORD $0x6e6c1cad // bsl v13.16b, v5.16b, v12.16b
+	VMOV V13.B16, V5.B16
+	FMOVD 8(R24), F12
+	WORD $0x4fcc916c // fmul v12.2d, v11.2d, v12.d[0]
+	WORD $0x6eece4cd // fcmgt v13.2d, v6.2d, v12.2d
+	WORD $0x6e6c1ccd // bsl v13.16b, v6.16b, v12.16b
+	VMOV V13.B16, V6.B16
+	FMOVD 16(R24), F12
+	WORD $0x4fcc916c // fmul v12.2d, v11.2d, v12.d[0]
+	WORD $0x6eece4ed // fcmgt v13.2d, v7.2d, v12.2d
+	WORD $0x6e6c1ced // bsl v13.16b, v7.16b, v12.16b
+	VMOV V13.B16, V7.B16
+	FMOVD 24(R24), F12
+	WORD $0x4fcc916c // fmul v12.2d, v11.2d, v12.d[0]
+	WORD $0x6eece50d // fcmgt v13.2d, v8.2d, v12.2d
+	WORD $0x6e6c1d0d // bsl v13.16b, v8.16b, v12.16b
+	VMOV V13.B16, V8.B16
+	FMOVD 32(R24), F12
+	WORD $0x4fcc916c // fmul v12.2d, v11.2d, v12.d[0]
+	WORD $0x6eece52d // fcmgt v13.2d, v9.2d, v12.2d
+	WORD $0x6e6c1d2d // bsl v13.16b, v9.16b, v12.16b
+	VMOV V13.B16, V9.B16
+	FMOVD 40(R24), F12
+	WORD $0x4fcc916b // fmul v11.2d, v11.2d, v12.d[0]
+	WORD $0x6eebe54c // fcmgt v12.2d, v10.2d, v11.2d
+	WORD $0x6e6b1d4c // bsl v12.16b, v10.16b, v11.16b
+	VMOV V12.B16, V10.B16
+	ADD R9<<3, R24, R24
+	ADD $1, R26, R26
+	CMP R9, R26
 	BLT loop6
 
 done6:
-	ADD R22<<3, R12, R23
-	MUL R13, R22, R24
-	ADD R24<<3, R3, R25
-	ADD R24<<3, R1, R24
-	FMOVD 0(R23), F9
-	WORD $0x4fc99089 // fmul v9.2d, v4.2d, v9.d[0]
-	WORD $0x4e63cca9 // fmla v9.2d, v5.2d, v3.2d
-	FMOVQ 0(R25), F5
-	WORD $0x6e65dd25 // fmul v5.2d, v9.2d, v5.2d
-	FMOVQ F5, 1024(R24)
-	WORD $0x6ee5e449 // fcmgt v9.2d, v2.2d, v5.2d
-	WORD $0x6e651c49 // bsl v9.16b, v2.16b, v5.16b
-	VMOV V9.B16, V2.B16
-	FMOVD 8(R23), F5
+	ADD R23<<3, R12, R24
+	MUL R13, R23, R25
+	ADD R25<<3, R3, R26
+	ADD R25<<3, R1, R25
+	FMOVD 0(R24), F11
+	WORD $0x4fcb908b // fmul v11.2d, v4.2d, v11.d[0]
+	WORD $0x4e63ccab // fmla v11.2d, v5.2d, v3.2d
+	FMOVQ 0(R26), F5
+	WORD $0x6e65dd65 // fmul v5.2d, v11.2d, v5.2d
+	FMOVQ F5, 1024(R25)
+	WORD $0x6ee5e44b // fcmgt v11.2d, v2.2d, v5.2d
+	WORD $0x6e651c4b // bsl v11.16b, v2.16b, v5.16b
+	VMOV V11.B16, V2.B16
+	FMOVD 8(R24), F5
 	WORD $0x4fc59085 // fmul v5.2d, v4.2d, v5.d[0]
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 1024(R25), F6
+	FMOVQ 1024(R26), F6
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
-	FMOVQ F5, 2048(R24)
+	FMOVQ F5, 2048(R25)
 	WORD $0x6ee5e446 // fcmgt v6.2d, v2.2d, v5.2d
 	WORD $0x6e651c46 // bsl v6.16b, v2.16b, v5.16b
 	VMOV V6.B16, V2.B16
-	FMOVD 16(R23), F5
+	FMOVD 16(R24), F5
 	WORD $0x4fc59085 // fmul v5.2d, v4.2d, v5.d[0]
 	WORD $0x4e63cce5 // fmla v5.2d, v7.2d, v3.2d
-	FMOVQ 2048(R25), F6
+	FMOVQ 2048(R26), F6
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
-	FMOVQ F5, 3072(R24)
+	FMOVQ F5, 3072(R25)
 	WORD $0x6ee5e446 // fcmgt v6.2d, v2.2d, v5.2d
 	WORD $0x6e651c46 // bsl v6.16b, v2.16b, v5.16b
 	VMOV V6.B16, V2.B16
-	FMOVD 24(R23), F5
+	FMOVD 24(R24), F5
 	WORD $0x4fc59085 // fmul v5.2d, v4.2d, v5.d[0]
 	WORD $0x4e63cd05 // fmla v5.2d, v8.2d, v3.2d
-	FMOVQ 3072(R25), F6
+	FMOVQ 3072(R26), F6
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
-	FMOVQ F5, 4096(R24)
+	FMOVQ F5, 4096(R25)
 	WORD $0x6ee5e446 // fcmgt v6.2d, v2.2d, v5.2d
 	WORD $0x6e651c46 // bsl v6.16b, v2.16b, v5.16b
 	VMOV V6.B16, V2.B16
-	ADD $4, R22, R22
-	CMP R15, R22
+	FMOVD 32(R24), F5
+	WORD $0x4fc59085 // fmul v5.2d, v4.2d, v5.d[0]
+	WORD $0x4e63cd25 // fmla v5.2d, v9.2d, v3.2d
+	FMOVQ 4096(R26), F6
+	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
+	FMOVQ F5, 5120(R25)
+	WORD $0x6ee5e446 // fcmgt v6.2d, v2.2d, v5.2d
+	WORD $0x6e651c46 // bsl v6.16b, v2.16b, v5.16b
+	VMOV V6.B16, V2.B16
+	FMOVD 40(R24), F5
+	WORD $0x4fc59085 // fmul v5.2d, v4.2d, v5.d[0]
+	WORD $0x4e63cd45 // fmla v5.2d, v10.2d, v3.2d
+	FMOVQ 5120(R26), F6
+	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
+	FMOVQ F5, 6144(R25)
+	WORD $0x6ee5e446 // fcmgt v6.2d, v2.2d, v5.2d
+	WORD $0x6e651c46 // bsl v6.16b, v2.16b, v5.16b
+	VMOV V6.B16, V2.B16
+	ADD $6, R23, R23
+	CMP R15, R23
 	BLT loop5
 
 done5:
-	CMP R19, R22
+	CMP R19, R23
 	BGE done7
 
 loop7:
 	WORD $0x6f00e405 // movi v5.2d, #0x0
 	WORD $0x6f00e406 // movi v6.2d, #0x0
 	WORD $0x6f00e407 // movi v7.2d, #0x0
-	ADD R22<<3, R11, R23
-	MOVD R4, R24
-	MOVD R7, R25
-	CMP R9, R25
+	WORD $0x6f00e408 // movi v8.2d, #0x0
+	ADD R23<<3, R11, R24
+	MOVD R4, R25
+	MOVD R7, R26
+	CMP R9, R26
 	BGE done8
 
 loop8:
-	ADD $1024, R24, R24
-	FMOVQ 0(R24), F8
-	FMOVD 0(R23), F9
-	WORD $0x4fc99109 // fmul v9.2d, v8.2d, v9.d[0]
-	WORD $0x6ee9e4aa // fcmgt v10.2d, v5.2d, v9.2d
-	WORD $0x6e691caa // bsl v10.16b, v5.16b, v9.16b
-	VMOV V10.B16, V5.B16
-	FMOVD 8(R23), F9
-	WORD $0x4fc99109 // fmul v9.2d, v8.2d, v9.d[0]
-	WORD $0x6ee9e4ca // fcmgt v10.2d, v6.2d, v9.2d
-	WORD $0x6e691cca // bsl v10.16b, v6.16b, v9.16b
-	VMOV V10.B16, V6.B16
-	FMOVD 16(R23), F9
-	WORD $0x4fc99108 // fmul v8.2d, v8.2d, v9.d[0]
-	WORD $0x6ee8e4e9 // fcmgt v9.2d, v7.2d, v8.2d
-	WORD $0x6e681ce9 // bsl v9.16b, v7.16b, v8.16b
-	VMOV V9.B16, V7.B16
-	ADD R9<<3, R23, R23
-	ADD $1, R25, R25
-	CMP R9, R25
+	ADD $1024, R25, R25
+	FMOVQ 0(R25), F9
+	FMOVD 0(R24), F10
+	WORD $0x4fca912a // fmul v10.2d, v9.2d, v10.d[0]
+	WORD $0x6eeae4ab // fcmgt v11.2d, v5.2d, v10.2d
+	WORD $0x6e6a1cab // bsl v11.16b, v5.16b, v10.16b
+	VMOV V11.B16, V5.B16
+	FMOVD 8(R24), F10
+	WORD $0x4fca912a // fmul v10.2d, v9.2d, v10.d[0]
+	WORD $0x6eeae4cb // fcmgt v11.2d, v6.2d, v10.2d
+	WORD $0x6e6a1ccb // bsl v11.16b, v6.16b, v10.16b
+	VMOV V11.B16, V6.B16
+	FMOVD 16(R24), F10
+	WORD $0x4fca912a // fmul v10.2d, v9.2d, v10.d[0]
+	WORD $0x6eeae4eb // fcmgt v11.2d, v7.2d, v10.2d
+	WORD $0x6e6a1ceb // bsl v11.16b, v7.16b, v10.16b
+	VMOV V11.B16, V7.B16
+	FMOVD 24(R24), F10
+	WORD $0x4fca9129 // fmul v9.2d, v9.2d, v10.d[0]
+	WORD $0x6ee9e50a // fcmgt v10.2d, v8.2d, v9.2d
+	WORD $0x6e691d0a // bsl v10.16b, v8.16b, v9.16b
+	VMOV V10.B16, V8.B16
+	ADD R9<<3, R24, R24
+	ADD $1, R26, R26
+	CMP R9, R26
 	BLT loop8
 
 done8:
-	ADD R22<<3, R12, R23
-	MUL R13, R22, R24
-	ADD R24<<3, R3, R25
-	ADD R24<<3, R1, R24
-	FMOVD 0(R23), F8
-	WORD $0x4fc89088 // fmul v8.2d, v4.2d, v8.d[0]
-	WORD $0x4e63cca8 // fmla v8.2d, v5.2d, v3.2d
-	FMOVQ 0(R25), F5
-	WORD $0x6e65dd05 // fmul v5.2d, v8.2d, v5.2d
-	FMOVQ F5, 1024(R24)
-	WORD $0x6ee5e448 // fcmgt v8.2d, v2.2d, v5.2d
-	WORD $0x6e651c48 // bsl v8.16b, v2.16b, v5.16b
-	VMOV V8.B16, V2.B16
-	FMOVD 8(R23), F5
+	ADD R23<<3, R12, R24
+	MUL R13, R23, R25
+	ADD R25<<3, R3, R26
+	ADD R25<<3, R1, R25
+	FMOVD 0(R24), F9
+	WORD $0x4fc99089 // fmul v9.2d, v4.2d, v9.d[0]
+	WORD $0x4e63cca9 // fmla v9.2d, v5.2d, v3.2d
+	FMOVQ 0(R26), F5
+	WORD $0x6e65dd25 // fmul v5.2d, v9.2d, v5.2d
+	FMOVQ F5, 1024(R25)
+	WORD $0x6ee5e449 // fcmgt v9.2d, v2.2d, v5.2d
+	WORD $0x6e651c49 // bsl v9.16b, v2.16b, v5.16b
+	VMOV V9.B16, V2.B16
+	FMOVD 8(R24), F5
 	WORD $0x4fc59085 // fmul v5.2d, v4.2d, v5.d[0]
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 1024(R25), F6
+	FMOVQ 1024(R26), F6
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
-	FMOVQ F5, 2048(R24)
+	FMOVQ F5, 2048(R25)
 	WORD $0x6ee5e446 // fcmgt v6.2d, v2.2d, v5.2d
 	WORD $0x6e651c46 // bsl v6.16b, v2.16b, v5.16b
 	VMOV V6.B16, V2.B16
-	FMOVD 16(R23), F5
+	FMOVD 16(R24), F5
 	WORD $0x4fc59085 // fmul v5.2d, v4.2d, v5.d[0]
 	WORD $0x4e63cce5 // fmla v5.2d, v7.2d, v3.2d
-	FMOVQ 2048(R25), F6
+	FMOVQ 2048(R26), F6
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
-	FMOVQ F5, 3072(R24)
+	FMOVQ F5, 3072(R25)
 	WORD $0x6ee5e446 // fcmgt v6.2d, v2.2d, v5.2d
 	WORD $0x6e651c46 // bsl v6.16b, v2.16b, v5.16b
 	VMOV V6.B16, V2.B16
-	ADD $3, R22, R22
-	CMP R19, R22
+	FMOVD 24(R24), F5
+	WORD $0x4fc59085 // fmul v5.2d, v4.2d, v5.d[0]
+	WORD $0x4e63cd05 // fmla v5.2d, v8.2d, v3.2d
+	FMOVQ 3072(R26), F6
+	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
+	FMOVQ F5, 4096(R25)
+	WORD $0x6ee5e446 // fcmgt v6.2d, v2.2d, v5.2d
+	WORD $0x6e651c46 // bsl v6.16b, v2.16b, v5.16b
+	VMOV V6.B16, V2.B16
+	ADD $4, R23, R23
+	CMP R19, R23
 	BLT loop7
 
 done7:
-	CMP R14, R22
+	CMP R20, R23
 	BGE done9
 
 loop9:
 	WORD $0x6f00e405 // movi v5.2d, #0x0
 	WORD $0x6f00e406 // movi v6.2d, #0x0
-	ADD R22<<3, R11, R23
-	MOVD R4, R24
-	MOVD R7, R25
-	CMP R9, R25
+	WORD $0x6f00e407 // movi v7.2d, #0x0
+	ADD R23<<3, R11, R24
+	MOVD R4, R25
+	MOVD R7, R26
+	CMP R9, R26
 	BGE done10
 
 loop10:
-	ADD $1024, R24, R24
-	FMOVQ 0(R24), F7
-	FMOVD 0(R23), F8
-	WORD $0x4fc890e8 // fmul v8.2d, v7.2d, v8.d[0]
-	WORD $0x6ee8e4a9 // fcmgt v9.2d, v5.2d, v8.2d
-	WORD $0x6e681ca9 // bsl v9.16b, v5.16b, v8.16b
-	VMOV V9.B16, V5.B16
-	FMOVD 8(R23), F8
-	WORD $0x4fc890e7 // fmul v7.2d, v7.2d, v8.d[0]
-	WORD $0x6ee7e4c8 // fcmgt v8.2d, v6.2d, v7.2d
-	WORD $0x6e671cc8 // bsl v8.16b, v6.16b, v7.16b
-	VMOV V8.B16, V6.B16
-	ADD R9<<3, R23, R23
-	ADD $1, R25, R25
-	CMP R9, R25
+	ADD $1024, R25, R25
+	FMOVQ 0(R25), F8
+	FMOVD 0(R24), F9
+	WORD $0x4fc99109 // fmul v9.2d, v8.2d, v9.d[0]
+	WORD $0x6ee9e4aa // fcmgt v10.2d, v5.2d, v9.2d
+	WORD $0x6e691caa // bsl v10.16b, v5.16b, v9.16b
+	VMOV V10.B16, V5.B16
+	FMOVD 8(R24), F9
+	WORD $0x4fc99109 // fmul v9.2d, v8.2d, v9.d[0]
+	WORD $0x6ee9e4ca // fcmgt v10.2d, v6.2d, v9.2d
+	WORD $0x6e691cca // bsl v10.16b, v6.16b, v9.16b
+	VMOV V10.B16, V6.B16
+	FMOVD 16(R24), F9
+	WORD $0x4fc99108 // fmul v8.2d, v8.2d, v9.d[0]
+	WORD $0x6ee8e4e9 // fcmgt v9.2d, v7.2d, v8.2d
+	WORD $0x6e681ce9 // bsl v9.16b, v7.16b, v8.16b
+	VMOV V9.B16, V7.B16
+	ADD R9<<3, R24, R24
+	ADD $1, R26, R26
+	CMP R9, R26
 	BLT loop10
 
 done10:
-	ADD R22<<3, R12, R23
-	MUL R13, R22, R24
-	ADD R24<<3, R3, R25
-	ADD R24<<3, R1, R24
-	FMOVD 0(R23), F7
-	WORD $0x4fc79087 // fmul v7.2d, v4.2d, v7.d[0]
-	WORD $0x4e63cca7 // fmla v7.2d, v5.2d, v3.2d
-	FMOVQ 0(R25), F5
-	WORD $0x6e65dce5 // fmul v5.2d, v7.2d, v5.2d
-	FMOVQ F5, 1024(R24)
-	WORD $0x6ee5e447 // fcmgt v7.2d, v2.2d, v5.2d
-	WORD $0x6e651c47 // bsl v7.16b, v2.16b, v5.16b
-	VMOV V7.B16, V2.B16
-	FMOVD 8(R23), F5
+	ADD R23<<3, R12, R24
+	MUL R13, R23, R25
+	ADD R25<<3, R3, R26
+	ADD R25<<3, R1, R25
+	FMOVD 0(R24), F8
+	WORD $0x4fc89088 // fmul v8.2d, v4.2d, v8.d[0]
+	WORD $0x4e63cca8 // fmla v8.2d, v5.2d, v3.2d
+	FMOVQ 0(R26), F5
+	WORD $0x6e65dd05 // fmul v5.2d, v8.2d, v5.2d
+	FMOVQ F5, 1024(R25)
+	WORD $0x6ee5e448 // fcmgt v8.2d, v2.2d, v5.2d
+	WORD $0x6e651c48 // bsl v8.16b, v2.16b, v5.16b
+	VMOV V8.B16, V2.B16
+	FMOVD 8(R24), F5
 	WORD $0x4fc59085 // fmul v5.2d, v4.2d, v5.d[0]
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 1024(R25), F6
+	FMOVQ 1024(R26), F6
 	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
-	FMOVQ F5, 2048(R24)
+	FMOVQ F5, 2048(R25)
 	WORD $0x6ee5e446 // fcmgt v6.2d, v2.2d, v5.2d
 	WORD $0x6e651c46 // bsl v6.16b, v2.16b, v5.16b
 	VMOV V6.B16, V2.B16
-	ADD $2, R22, R22
-	CMP R14, R22
+	FMOVD 16(R24), F5
+	WORD $0x4fc59085 // fmul v5.2d, v4.2d, v5.d[0]
+	WORD $0x4e63cce5 // fmla v5.2d, v7.2d, v3.2d
+	FMOVQ 2048(R26), F6
+	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
+	FMOVQ F5, 3072(R25)
+	WORD $0x6ee5e446 // fcmgt v6.2d, v2.2d, v5.2d
+	WORD $0x6e651c46 // bsl v6.16b, v2.16b, v5.16b
+	VMOV V6.B16, V2.B16
+	ADD $3, R23, R23
+	CMP R20, R23
 	BLT loop9
 
 done9:
-	CMP R9, R22
+	CMP R14, R23
 	BGE done11
 
 loop11:
 	WORD $0x6f00e405 // movi v5.2d, #0x0
-	ADD R22<<3, R11, R23
-	MOVD R4, R24
-	MOVD R7, R25
-	CMP R9, R25
+	WORD $0x6f00e406 // movi v6.2d, #0x0
+	ADD R23<<3, R11, R24
+	MOVD R4, R25
+	MOVD R7, R26
+	CMP R9, R26
 	BGE done12
 
 loop12:
-	ADD $1024, R24, R24
-	FMOVQ 0(R24), F6
-	FMOVD 0(R23), F7
-	WORD $0x4fc790c6 // fmul v6.2d, v6.2d, v7.d[0]
-	WORD $0x6ee6e4a7 // fcmgt v7.2d, v5.2d, v6.2d
-	WORD $0x6e661ca7 // bsl v7.16b, v5.16b, v6.16b
-	VMOV V7.B16, V5.B16
-	ADD R9<<3, R23, R23
-	ADD $1, R25, R25
-	CMP R9, R25
+	ADD $1024, R25, R25
+	FMOVQ 0(R25), F7
+	FMOVD 0(R24), F8
+	WORD $0x4fc890e8 // fmul v8.2d, v7.2d, v8.d[0]
+	WORD $0x6ee8e4a9 // fcmgt v9.2d, v5.2d, v8.2d
+	WORD $0x6e681ca9 // bsl v9.16b, v5.16b, v8.16b
+	VMOV V9.B16, V5.B16
+	FMOVD 8(R24), F8
+	WORD $0x4fc890e7 // fmul v7.2d, v7.2d, v8.d[0]
+	WORD $0x6ee7e4c8 // fcmgt v8.2d, v6.2d, v7.2d
+	WORD $0x6e671cc8 // bsl v8.16b, v6.16b, v7.16b
+	VMOV V8.B16, V6.B16
+	ADD R9<<3, R24, R24
+	ADD $1, R26, R26
+	CMP R9, R26
 	BLT loop12
 
 done12:
-	ADD R22<<3, R12, R23
-	MUL R13, R22, R24
-	ADD R24<<3, R3, R25
-	ADD R24<<3, R1, R24
-	FMOVD 0(R23), F6
-	WORD $0x4fc69086 // fmul v6.2d, v4.2d, v6.d[0]
-	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 0(R25), F5
-	WORD $0x6e65dcc5 // fmul v5.2d, v6.2d, v5.2d
-	FMOVQ F5, 1024(R24)
+	ADD R23<<3, R12, R24
+	MUL R13, R23, R25
+	ADD R25<<3, R3, R26
+	ADD R25<<3, R1, R25
+	FMOVD 0(R24), F7
+	WORD $0x4fc79087 // fmul v7.2d, v4.2d, v7.d[0]
+	WORD $0x4e63cca7 // fmla v7.2d, v5.2d, v3.2d
+	FMOVQ 0(R26), F5
+	WORD $0x6e65dce5 // fmul v5.2d, v7.2d, v5.2d
+	FMOVQ F5, 1024(R25)
+	WORD $0x6ee5e447 // fcmgt v7.2d, v2.2d, v5.2d
+	WORD $0x6e651c47 // bsl v7.16b, v2.16b, v5.16b
+	VMOV V7.B16, V2.B16
+	FMOVD 8(R24), F5
+	WORD $0x4fc59085 // fmul v5.2d, v4.2d, v5.d[0]
+	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
+	FMOVQ 1024(R26), F6
+	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
+	FMOVQ F5, 2048(R25)
 	WORD $0x6ee5e446 // fcmgt v6.2d, v2.2d, v5.2d
 	WORD $0x6e651c46 // bsl v6.16b, v2.16b, v5.16b
 	VMOV V6.B16, V2.B16
-	ADD $1, R22, R22
-	CMP R9, R22
+	ADD $2, R23, R23
+	CMP R14, R23
 	BLT loop11
 
 done11:
-	WORD $0x6f00e403 // movi v3.2d, #0x0
-	FMOVQ 0(R0), F4
-	MOVD R1, R22
-	MOVD R7, R23
 	CMP R9, R23
 	BGE done13
 
 loop13:
-	ADD $1024, R22, R22
-	FMOVQ 0(R22), F5
+	WORD $0x6f00e405 // movi v5.2d, #0x0
+	ADD R23<<3, R11, R24
+	MOVD R4, R25
+	MOVD R7, R26
+	CMP R9, R26
+	BGE done14
+
+loop14:
+	ADD $1024, R25, R25
+	FMOVQ 0(R25), F6
+	FMOVD 0(R24), F7
+	WORD $0x4fc790c6 // fmul v6.2d, v6.2d, v7.d[0]
+	WORD $0x6ee6e4a7 // fcmgt v7.2d, v5.2d, v6.2d
+	WORD $0x6e661ca7 // bsl v7.16b, v5.16b, v6.16b
+	VMOV V7.B16, V5.B16
+	ADD R9<<3, R24, R24
+	ADD $1, R26, R26
+	CMP R9, R26
+	BLT loop14
+
+done14:
+	ADD R23<<3, R12, R24
+	MUL R13, R23, R25
+	ADD R25<<3, R3, R26
+	ADD R25<<3, R1, R25
+	FMOVD 0(R24), F6
+	WORD $0x4fc69086 // fmul v6.2d, v4.2d, v6.d[0]
+	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	FMOVQ 0(R26), F5
+	WORD $0x6e65dcc5 // fmul v5.2d, v6.2d, v5.2d
+	FMOVQ F5, 1024(R25)
+	WORD $0x6ee5e446 // fcmgt v6.2d, v2.2d, v5.2d
+	WORD $0x6e651c46 // bsl v6.16b, v2.16b, v5.16b
+	VMOV V6.B16, V2.B16
+	ADD $1, R23, R23
+	CMP R9, R23
+	BLT loop13
+
+done13:
+	WORD $0x6f00e403 // movi v3.2d, #0x0
+	FMOVQ 0(R0), F4
+	MOVD R1, R23
+	MOVD R7, R24
+	CMP R9, R24
+	BGE done15
+
+loop15:
+	ADD $1024, R23, R23
+	FMOVQ 0(R23), F5
 	WORD $0x6ee5e466 // fcmgt v6.2d, v3.2d, v5.2d
 	WORD $0x6e651c66 // bsl v6.16b, v3.16b, v5.16b
 	VMOV V6.B16, V3.B16
 	WORD $0x6ee3e445 // fcmgt v5.2d, v2.2d, v3.2d
 	WORD $0x6e611c05 // bsl v5.16b, v0.16b, v1.16b
 	WORD $0x4ee5d486 // fsub v6.2d, v4.2d, v5.2d
-	FMOVQ F6, 0(R22)
+	FMOVQ F6, 0(R23)
 	VMOV V5.B16, V4.B16
-	ADD $1, R23, R23
-	CMP R9, R23
-	BLT loop13
+	ADD $1, R24, R24
+	CMP R9, R24
+	BLT loop15
 
-done13:
+done15:
 	FMOVQ F0, 0(R1)
 	ADD $16, R1, R1
 	ADD $16, R4, R4
 	ADD $16, R3, R3
 	ADD $16, R2, R2
-	ADD $2, R21, R21
-	CMP R8, R21
+	ADD $2, R22, R22
+	CMP R8, R22
 	BLT loop2
 
 done2:
-	ADD R20<<3, R1, R1
-	ADD R20<<3, R4, R4
-	ADD R20<<3, R3, R3
-	ADD R20<<3, R2, R2
+	ADD R21<<3, R1, R1
+	ADD R21<<3, R4, R4
+	ADD R21<<3, R3, R3
+	ADD R21<<3, R2, R2
 	ADD $1, R6, R6
 	CMP R5, R6
 	BLT loop1

@@ -13,19 +13,30 @@ import (
 type chain struct {
 	tiles
 	forward, backward messages
-	uniforms          []float64
+	// checkpoints has the forward entries of every block, and held is a tile of the block that was last run.
+	checkpoints []float64
+	held        int
+	// known, unless nil, has the states' probabilities at knownRow, which starts a sequence, whatever that holds.
+	known    []float64
+	knownRow int
+	// rng draws the path that is being traced, and uniforms holds its numbers for a block.
+	rng      *simd.Rand
+	uniforms []float64
 	// pairs sums the moves, or their expected number over their weights.
 	pairs simd.Sums
-	// earlier and divisors are room for a tile's messages, and for one number at each of its places.
-	earlier, divisors []float64
+	// later and divisors are room for a tile's messages, and for one number at each of its places.
+	later, divisors []float64
 }
 
 func (c *chain) set(s *system, eta []float64) {
 	c.use(s)
-	c.weigh(eta)
+	c.setEta(eta)
 	c.setMoves(eta)
-	if len(c.earlier) != (1+c.states)*tile {
-		c.earlier, c.divisors = simd.Aligned((1+c.states)*tile), simd.Aligned(tile)
+	c.forward.use(s.model.segments, c.local.length)
+	c.backward.use(s.model.segments, min(c.local.length, blockTiles))
+	c.known, c.knownRow = nil, 0
+	if len(c.later) != (1+c.states)*tile {
+		c.later, c.divisors = simd.Aligned((1+c.states)*tile), simd.Aligned(tile)
 		c.pairs = simd.NewSums(c.states * c.states)
 	}
 }
@@ -50,20 +61,39 @@ func (c *chain) setMoves(eta []float64) {
 	backward.Backward = true
 }
 
-// startFrom follows set. It gives the states their probabilities at a row that starts a sequence, whatever it holds.
-func (c *chain) startFrom(row int, probabilities []float64) {
-	local := c.local.from(c.places[row])
-	for state, p := range probabilities {
-		local[(1+state)*tile] = max(p, simd.LeastTransition*simd.LeastTransition) / c.forward.Restart[state]
+// weighBlock sets the local weights of the block that holds a tile.
+func (c *chain) weighBlock(index int) {
+	from, to := c.model.segments.block(index)
+	for i := from; i < to; i++ {
+		c.weigh(i)
+	}
+	if place := c.places[c.knownRow]; from <= place/tile && place/tile < to {
+		local := c.local.at(place)
+		for state, p := range c.known {
+			local[(1+state)*tile] = max(p, simd.LeastTransition*simd.LeastTransition) / c.forward.Restart[state]
+		}
+	}
+	c.held = index
+}
+
+// recall follows filter. It computes a tile's local weights and forward messages again if they were not kept.
+func (c *chain) recall(index int) {
+	if c.local.length < c.model.segments.tiles() && index/blockTiles != c.held/blockTiles {
+		c.weighBlock(index)
+		c.forward.replay(index, &c.local, c.checkpoints)
 	}
 }
 
 // filter runs the forward recursion. It gives the log-likelihood, or the log joint density of the best path.
 func (c *chain) filter(best bool) (log float64) {
 	g := c.model.segments
-	c.forward.Best = best
-	c.forward.solve(g, c.local, nil)
+	c.forward.Best, c.checkpoints = best, c.checkpoints[:0]
 	for index := range g.tiles() {
+		if from, _ := g.block(index); index == from {
+			c.weighBlock(index)
+			c.forward.solve(index, &c.local, nil)
+			c.checkpoints = c.forward.checkpoint(c.checkpoints)
+		}
 		log += simd.InnerProduct(c.logPredictive(index), g.present[index*tile:])
 	}
 	return log
@@ -71,41 +101,52 @@ func (c *chain) filter(best bool) (log float64) {
 
 // logPredictive follows filter. It gives the log density at each of a tile's places, given the rows before it.
 func (c *chain) logPredictive(index int) []float64 {
+	c.recall(index)
 	logs := c.divisors[:len(c.model.segments.rowsIn(index))]
 	simd.Log(logs, c.forward.tile(index)[:len(logs)])
-	simd.Add(logs, c.logScales[index*tile:])
+	simd.Add(logs, c.logScales.tile(index))
 	return logs
 }
 
-// smooth is the forward-backward algorithm.
+// smooth runs the forward recursion, and has sharesIn give the states' probabilities.
 func (c *chain) smooth() (logLik float64) {
-	logLik = c.filter(false)
 	c.backward.Best, c.backward.Picks = false, false
-	c.backward.solve(c.model.segments, c.local, nil)
-	return logLik
+	return c.filter(false)
 }
 
-// trace follows filter. It leaves in the backward messages a path that is drawn, or the best one if rng is nil.
+// trace follows filter, and has sharesIn give a path that is drawn, or the best one if rng is nil.
 func (c *chain) trace(rng *simd.Rand) {
-	c.uniforms = numerics.Resize(c.uniforms, len(c.model.segments.present))
-	if rng != nil {
-		rng.Uniforms(c.uniforms[:len(c.model.segments.rows)])
-	}
-	c.backward.Best, c.backward.Picks = rng == nil, true
-	c.backward.solve(c.model.segments, c.forward.matrix, c.uniforms)
+	c.backward.Best, c.backward.Picks, c.rng = rng == nil, true, rng
 }
 
-// sharesIn follows smooth or trace. It gives each state's share of each of a tile's places, and leaves in divisors
-// the sums by which it normalised them.
+// solveBack runs the backward recursion on the block that holds a tile.
+func (c *chain) solveBack(index int) {
+	c.recall(index)
+	if !c.backward.Picks {
+		c.backward.solve(index, &c.local, nil)
+		return
+	}
+	from, to := c.model.segments.block(index)
+	if c.uniforms = numerics.Resize(c.uniforms, (to-from)*tile); c.rng != nil {
+		c.rng.Uniforms(c.uniforms)
+	}
+	c.backward.solve(index, &c.forward.matrix, c.uniforms)
+}
+
+// sharesIn follows smooth or trace, and takes the tiles from the last to the first. It gives each state's share of
+// each place, and leaves in divisors the sums by which it normalised them.
 func (c *chain) sharesIn(index int) []float64 {
-	later, width := c.backward.tile(index), len(c.model.segments.rowsIn(index))
+	if _, to := c.model.segments.block(index); index == to-1 {
+		c.solveBack(index)
+	}
+	own, width := c.backward.tile(index), len(c.model.segments.rowsIn(index))
 	if c.backward.Picks {
-		copy(c.divisors, later)
-		return later[tile:]
+		copy(c.divisors, own)
+		return own[tile:]
 	}
 	// Both messages hold the local weights.
 	shares := c.shares[:c.states*tile]
-	simd.Map(simd.MapMul, shares, operand(c.forward.tile(index)[tile:]), operand(later[tile:]))
+	simd.Map(simd.MapMul, shares, operand(c.forward.tile(index)[tile:]), operand(own[tile:]))
 	simd.Map(simd.MapDiv, shares, operand(shares), operand(c.local.tile(index)[tile:]))
 	simd.Combine(c.divisors, c.backward.Restart, shares, 1, c.states, width)
 	simd.Normalise(shares, c.divisors, c.states, width)
@@ -114,17 +155,17 @@ func (c *chain) sharesIn(index int) []float64 {
 
 // addPairs follows sharesIn.
 func (c *chain) addPairs(index int) {
-	g, before := c.model.segments, &c.forward
+	g, own := c.model.segments, &c.forward
 	if c.backward.Picks {
-		before = &c.backward
+		own = &c.backward
 	}
-	before.earlier(c.earlier, index)
-	// The first row of a sequence gets an infinite divisor, and so no move.
+	c.backward.later(c.later, index)
+	// The last row of a sequence gets an infinite divisor, and so no move.
 	divisors := c.divisors[:len(g.rowsIn(index))]
-	simd.Map(simd.MapMul, divisors, operand(divisors), operand(c.earlier))
-	simd.Map(simd.MapDiv, divisors, operand(divisors), operand(g.follows[index*tile:]))
-	simd.Normalise(c.earlier[tile:], divisors, c.states, len(divisors))
-	c.pairs.Add(c.earlier[tile:], c.backward.tile(index)[tile:], c.states, c.states, len(divisors))
+	simd.Map(simd.MapMul, divisors, operand(divisors), operand(c.later))
+	simd.Map(simd.MapDiv, divisors, operand(divisors), operand(g.precedes[index*tile:]))
+	simd.Normalise(c.later[tile:], divisors, c.states, len(divisors))
+	c.pairs.Add(own.tile(index)[tile:], c.later[tile:], c.states, c.states, len(divisors))
 }
 
 // count follows smooth or trace, and sets the stats. It takes the arguments of [tiles.gather].
@@ -164,18 +205,14 @@ func (c *chain) impute(stats []float64, rng *simd.Rand) {
 
 // marginals sets dst, by row, to the probability of each state.
 func (c *chain) marginals(dst []float64) (logLik float64) {
-	g, k := c.model.segments, c.states
+	g := c.model.segments
 	logLik = c.smooth()
-	for index := range g.tiles() {
-		shares := c.sharesIn(index)
-		for column, row := range g.rowsIn(index) {
-			if row < 0 {
-				continue
-			}
-			for state, own := 0, dst[row*k:][:k]; state < len(own); state++ {
-				own[state] = shares[state*tile+column]
-			}
+	for index := g.tiles() - 1; index >= 0; index-- {
+		if from, to := g.block(index); index == to-1 {
+			// Writing the block's rows in order brings them into the cache far sooner than scattering does.
+			clear(dst[from*tile*c.states : min(c.Len(), to*tile)*c.states])
 		}
+		scatter(dst, c.sharesIn(index), g.rowsIn(index), c.states)
 	}
 	return logLik
 }
@@ -185,7 +222,7 @@ func (c *chain) path(rng *simd.Rand) (path []int, log float64) {
 	g, labels := c.model.segments, numerics.Range(0.0, c.states)
 	path, log = make([]int, c.Len()), c.filter(rng == nil)
 	c.trace(rng)
-	for index := range g.tiles() {
+	for index := g.tiles() - 1; index >= 0; index-- {
 		rows, shares := g.rowsIn(index), c.sharesIn(index)
 		simd.Combine(c.divisors, labels, shares, 1, c.states, len(rows))
 		for column, row := range rows {
@@ -203,5 +240,5 @@ func (s *system) drawPath(eta []float64, rng *rand.Rand) (path []int) {
 	return path
 }
 
-// weighRows follows smooth.
+// weighRows follows marginals.
 func (c *chain) weighRows() rowWeights { return c.rowWeights(c.sharesIn) }

@@ -65,7 +65,7 @@ type filter struct {
 func (f *filter) run(eta, last []float64) {
 	c := &f.chain
 	if c.set(f.whole, eta); f.history > 0 {
-		c.startFrom(f.history-1, last)
+		c.known, c.knownRow = last, f.history-1
 	}
 	c.marginals(f.shares)
 }

@@ -10,8 +10,9 @@
 //  3. Gibbs sampling from there gives the error bars (gibbs.go, mergesplit.go), and the engine bridge the free
 //     energy itself (bridge.go).
 //
-// chain.go holds the recursions over the states, segments.go runs them on vectors, and tiles.go gives them the rows'
-// densities. [Predict] applies a fit to new rows, and [Decoder] serves those who know the parameters.
+// chain.go holds the recursions over the states, segments.go and messages.go run them on vectors, and tiles.go gives
+// them the rows' densities.
+// [Predict] applies a fit to new rows, and [Decoder] serves those who know the parameters.
 //
 // When the states are chosen, sizes below that of the best bound are measured if they are within 7 nats. Larger
 // ones, whose bounds are looser, are measured if within 28, up to the first that is 7 nats behind, or 3.5 on costly

@@ -52,7 +52,8 @@ func TestSegmentsAgainstTheTextbookRecursions(t *testing.T) {
 	for _, c := range []struct {
 		states, rows, sequences int
 		apart, stay             float64
-	}{{2, 1000, 1, 0.02, 1 - 1e-7}, {3, 777, 1, 1, 0.95}, {7, 401, 3, 0.3, 0.999}, {4, 129, 40, 2, 0.5}} {
+	}{{2, 8300, 1, 0.005, 1 - 1e-7}, {3, blockTiles*tile + 1, 1, 1, 0.95},
+		{20, 25_100, 2, 1, 0.95}, {7, 401, 3, 0.3, 0.999}, {4, 129, 40, 2, 0.5}} {
 		p := ladder(Gaussian, c.states, c.apart, c.stay)
 		data := p.simulate(Gaussian, c.rows, c.sequences, rng).Data
 		d := must(must(New(data)).NewDecoder(Gaussian, p))
@@ -70,7 +71,7 @@ func TestSegmentsAgainstTheTextbookRecursions(t *testing.T) {
 // checkDrawnStats compares the mean stats of drawn paths with their expectations.
 func checkDrawnStats(t *testing.T, d *Decoder, rng *simd.Rand) {
 	t.Helper()
-	const draws = 2000
+	draws := min(2000, 30_000_000/(d.system.Len()*d.system.states))
 	want, stats, sums, squares := d.system.zeros(), d.system.zeros(), d.system.zeros(), d.system.zeros()
 	d.chain.expect(want, nil)
 	for range draws {
@@ -80,9 +81,9 @@ func checkDrawnStats(t *testing.T, d *Decoder, rng *simd.Rand) {
 		floats.Add(squares, floats.MulTo(stats, stats, stats))
 	}
 	for i, sum := range sums {
-		// An event too rare to be drawn leaves no scatter, so one of its size is added.
-		if math.Abs(sum) > 4.5*math.Sqrt(squares[i]+math.Abs(want[i])*draws/10+1) {
-			t.Errorf("stat %d is %v on average, want %v", i, want[i]+sum/draws, want[i])
+		// An event too rare to be drawn leaves no scatter, so that of spells of ten rows is added.
+		if math.Abs(sum) > 4.5*math.Sqrt(squares[i]+10*min(1, math.Abs(want[i]))*float64(draws)+1) {
+			t.Errorf("stat %d is %v on average, want %v", i, want[i]+sum/float64(draws), want[i])
 		}
 	}
 }

@@ -17,8 +17,7 @@ type tiles struct {
 	shares, offsets, room []float64
 	// local has each state's density, after a first row with the part of them all that is wild. They are scaled to
 	// about 1, and logScales has the logarithm of what was taken out, by place.
-	local     matrix
-	logScales []float64
+	local, logScales matrix
 	// forms keeps the pass's for gather, if there are tails.
 	forms matrix
 }
@@ -33,30 +32,28 @@ func (t *tiles) use(s *system) {
 	t.pass.Begin(s.rows, s.states, s.Tails)
 }
 
-// weigh sets the local weights.
-func (t *tiles) weigh(eta []float64) {
+func (t *tiles) setEta(eta []float64) {
 	for state := range t.states {
 		_, outputs := t.part(eta, state)
 		copy(t.outputs[state*t.inputs:], outputs)
 	}
 	t.pass.SetEta(t.outputs)
 	t.wild = append(t.wild[:0], t.wildPart(eta)...)
+	kept := t.model.segments.keptTiles(t.states)
 	if t.Tails > 0 {
-		t.forms.resize(t.states, t.table.Tiles())
+		t.forms.resize(t.states, kept)
 	}
-	t.local.resize(1+t.states, t.table.Tiles())
-	t.logScales = numerics.Resize(t.logScales, len(t.model.segments.rows))
-	for index := range t.table.Tiles() {
-		t.weighTile(index)
-	}
+	t.local.resize(1+t.states, kept)
+	t.logScales.resize(1, kept)
 }
 
 // of is one state's row of a tile.
 func (t *tiles) of(values []float64, state int) []float64 { return values[state*tile:][:t.width] }
 
-func (t *tiles) weighTile(index int) {
+// weigh sets a tile's local weights.
+func (t *tiles) weigh(index int) {
 	t.width = t.pass.Load(index)
-	local, logScales, offsets := t.local.tile(index), t.logScales[index*tile:][:t.width], t.of(t.offsets, 0)
+	local, logScales, offsets := t.local.tile(index), t.of(t.logScales.tile(index), 0), t.of(t.offsets, 0)
 	t.pass.Weigh(local[tile:])
 	clear(offsets)
 	t.pass.AddOffsets(offsets)
@@ -79,17 +76,17 @@ func (t *tiles) weighTile(index int) {
 	}
 }
 
-// gather follows weigh. It sets the outputs' part of stats, given each state's share of each of a tile's places.
-// What else is hidden is drawn, or averaged over if rng is nil. visit, unless nil, is called as each tile has been
-// added.
+// gather sets the outputs' part of stats, given each state's share of each of a tile's places,
+// from the last tile to the first. What else is hidden is drawn, or averaged over if rng is nil. visit, unless nil,
+// is called as each tile has been added.
 func (t *tiles) gather(stats []float64, rng *simd.Rand, visit func(index int), shares func(index int) []float64) {
 	tame := 0.0
-	for index := range t.table.Tiles() {
+	for index := t.table.Tiles() - 1; index >= 0; index-- {
+		copy(t.shares, shares(index))
 		t.width = t.pass.Load(index)
 		if t.Tails > 0 {
 			copy(t.pass.Forms(), t.forms.tile(index))
 		}
-		copy(t.shares, shares(index))
 		if t.Wild {
 			tame += t.removeWild(index, rng)
 		}

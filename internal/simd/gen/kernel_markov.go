@@ -58,7 +58,7 @@ func (m markov) step(c markovColumns) Vec {
 	if !m.picks {
 		scale = m.Div(scale, m.Load(c.before, 0))
 	}
-	m.For(m.literal(0), states, []int{6, 4, 3, 2, 1}, func(to Int, height int) {
+	m.For(m.literal(0), states, []int{8, 6, 4, 3, 2, 1}, func(to Int, height int) {
 		sums, moves, weights := m.variables(height, 0), m.At(m.Slice("matrix"), to), m.cursor(c.before)
 		m.each(states, 1, func(Int) {
 			m.Advance(weights, tile)
