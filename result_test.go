@@ -78,7 +78,8 @@ func TestAListMovesAsAWholeOrByOneEntry(t *testing.T) {
 }
 
 func TestOddsAreRoughIfARivalMayBeTheBest(t *testing.T) {
-	for rival, want := range map[ondo.Estimate]bool{{Value: 8, SE: 9}: true, {Value: 40, SE: 9}: false, {SE: 1}: false} {
+	rivals := map[ondo.Estimate]bool{{Value: 8, SE: 9}: true, {Value: 40, SE: 9}: false, {SE: 1}: false}
+	for rival, want := range rivals {
 		result := ondo.Result{Candidates: []ondo.Candidate{{FreeEnergy: ondo.Estimate{SE: 0.1}}, {FreeEnergy: rival}}}
 		if result.HasRoughOdds() != want {
 			t.Errorf("a rival at %v: want %v", rival, want)

@@ -147,7 +147,11 @@ func (s *system) Cost() float64 {
 	if s.Wild {
 		perRow += k / 2
 	}
-	return k*(100*k+s.updateCost) + float64(s.Len())*perRow + (k+1)*s.passCost
+	pass := float64(s.Len())*perRow + (k+1)*s.passCost
+	if g := s.model.segments; g.keptTiles(s.states) < g.tiles() {
+		pass *= 2 // the rows come from far memory, and are weighed twice
+	}
+	return k*(100*k+s.updateCost) + pass
 }
 
 // within is the number of passes that some nanoseconds of work allow.

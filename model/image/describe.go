@@ -143,7 +143,7 @@ func (c *choice) rivalTable() []ondo.Table {
 	if len(c.rivals) < 2 {
 		return nil
 	}
-	t := ondo.NewTable("noises", "Noise and shading on a sample of the pixels; a richer rival must lead by more than chance",
+	t := ondo.NewTable("noises", "Noise and shading on a sample of pixels; a rival must lead by more than chance",
 		"noise", "impulses", "shading", "nats behind")
 	rivals := slices.Clone(c.rivals)
 	slices.SortStableFunc(rivals[1:], func(a, b rival) int { return cmp.Compare(a.freeEnergy(), b.freeEnergy()) })
