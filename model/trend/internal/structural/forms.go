@@ -104,6 +104,10 @@ func (p *pool) try(form Form, from *fit) *fit {
 	if form.Power != from.Form.Power || form.Tails != from.Form.Tails {
 		toBeat -= float64(margin * len(from.outliers))
 	}
+	// The heaviest tails may explain every outlier, so they start with none.
+	if form.Tails == tails[len(tails)-1] && from.Form.Tails != form.Tails {
+		toBeat, old.outliers = math.Inf(-1), nil
+	}
 	if form.seasons() > from.Form.seasons() {
 		toBeat, old.outliers = math.Inf(-1), p.far
 	}
@@ -191,8 +195,10 @@ func (p *pool) otherErrors() (forms []Form) {
 	}
 	ladder := append([]float64{0}, tails...)
 	at := slices.Index(ladder, p.best.Form.Tails)
-	for _, nu := range ladder[max(0, at-1):min(len(ladder), at+2)] {
-		if !p.isRounded() {
+	for i, nu := range ladder {
+		// Outliers and Cauchy's tails stand for each other, and the tails between may suit less than either.
+		replacesOutliers := i == len(ladder)-1 && len(p.best.outliers) > 1
+		if (at-1 <= i && i <= at+1 || replacesOutliers) && !p.isRounded() {
 			forms = append(forms, p.variants(func(f *Form) { f.Tails = nu })...)
 		}
 	}
