@@ -237,7 +237,7 @@ func (c Coding) countOffsets(e *encoded) {
 	logGamma := func(plus float64) []float64 {
 		shifted := slices.Clone(e.discrete[1])
 		floats.AddConst(plus, shifted)
-		simd.Map(simd.MapLogGamma, shifted, simd.Operand{Values: shifted}, simd.Operand{Values: shifted})
+		simd.Apply(simd.MapLogGamma, shifted, shifted, shifted)
 		return shifted
 	}
 	// A row without one has the count 0, at which these terms cancel.

@@ -158,7 +158,7 @@ func (p *Pass) Weigh(logs []float64) {
 			continue
 		}
 		simd.Log(p.scratch, p.group(p.forms, j))
-		simd.Map(simd.MapMulAdd, p.group(logs, j), simd.Operand{Values: p.scratch}, simd.Operand{Values: p.exponents})
+		simd.Apply(simd.MapMulAdd, p.group(logs, j), p.scratch, p.exponents)
 	}
 }
 
@@ -205,8 +205,8 @@ func (p *Pass) scale(scaled, shares, forms []float64, rng *simd.Rand) {
 	case p.tails == 0:
 		copy(scaled, shares)
 	case rng == nil || p.rows.Unweighted:
-		simd.Map(simd.MapMul, scaled, simd.Operand{Values: shares}, simd.Operand{Values: p.numerators})
-		simd.Map(simd.MapDiv, scaled, simd.Operand{Values: scaled}, simd.Operand{Values: forms})
+		simd.Apply(simd.MapMul, scaled, shares, p.numerators)
+		simd.Apply(simd.MapDiv, scaled, scaled, forms)
 	default:
 		clear(scaled)
 		for i, count := range shares {

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/ondo-bayes/ondo/internal/lists"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 	"github.com/ondo-bayes/ondo/internal/parallel"
 )
 
@@ -62,7 +63,8 @@ func (s *sampler) evolve() {
 	parallel.For(s.threads, len(s.chains), func(_, run int) {
 		draws, _ := s.Kept(run)
 		for batch := range slices.Chunk(draws, len(draws)/batchesEach+1) {
-			means[run] = append(means[run], meanOf(lists.Map(batch, s.chains[run].(*evolving).Point)))
+			points := lists.Map(batch, s.chains[run].(*evolving).Point)
+			means[run] = append(means[run], numerics.Average(make([]float64, len(points[0])), points))
 		}
 	})
 	all := slices.Concat(means...)
@@ -70,12 +72,4 @@ func (s *sampler) evolve() {
 		chain.(*evolving).means = all
 	}
 	s.evolved = s.sweeps
-}
-
-func meanOf(points [][]float64) []float64 {
-	mean := make([]float64, len(points[0]))
-	for _, point := range points {
-		floats.AddScaled(mean, 1/float64(len(points)), point)
-	}
-	return mean
 }

@@ -62,10 +62,7 @@ type cloud struct{ draws, gradients [][]float64 }
 
 // centred takes the mean out of copies of some vectors.
 func centred(vectors [][]float64) (rows [][]float64, mean []float64) {
-	mean = make([]float64, len(vectors[0]))
-	for _, v := range vectors {
-		floats.AddScaled(mean, 1/float64(len(vectors)), v)
-	}
+	mean = numerics.Average(make([]float64, len(vectors[0])), vectors)
 	return lists.Map(
 		vectors,
 		func(v []float64) []float64 { return floats.SubTo(make([]float64, len(v)), v, mean) },

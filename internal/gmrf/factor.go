@@ -76,9 +76,9 @@ func (f *Factor) factorise() {
 		before = s
 	}
 	whole := simd.Whole(len(sds))
-	inverses := simd.Operand{Values: values[:whole]}
-	simd.Map(simd.MapSqrt, sds[:whole], inverses, inverses)
-	simd.Map(simd.MapLog, diagonals[:whole], inverses, inverses)
+	inverses := values[:whole]
+	simd.Apply(simd.MapSqrt, sds[:whole], inverses, inverses)
+	simd.Apply(simd.MapLog, diagonals[:whole], inverses, inverses)
 	f.logJacobian = floats.Sum(diagonals) / 2
 }
 

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/ondo-bayes/ondo/internal/simd"
 )
 
@@ -16,6 +18,15 @@ func Finite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
 func Significant(x float64, digits int) float64 {
 	x, _ = strconv.ParseFloat(strconv.FormatFloat(x, 'g', digits, 64), 64)
 	return x
+}
+
+// Average sets dst to the mean of some vectors, or of as much of each as it holds, and returns it.
+func Average(dst []float64, vectors [][]float64) []float64 {
+	clear(dst)
+	for _, v := range vectors {
+		floats.AddScaled(dst, 1/float64(len(vectors)), v[:len(dst)])
+	}
+	return dst
 }
 
 // Choose turns a uniform number into an index, in proportion to the weights.

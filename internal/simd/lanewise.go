@@ -40,8 +40,11 @@ func MapReduce(sums *[MapWidth]float64, a, b Operand, n int) {
 	mapReduce(sums[:], a.Values, b.Values, n, a.step(n), b.step(n))
 }
 
+// Apply is [Map] for operands that are not repeated.
+func Apply(op MapOp, dst, a, b []float64) { Map(op, dst, Operand{Values: a}, Operand{Values: b}) }
+
 // Add adds src to dst, whose length is [Whole].
-func Add(dst, src []float64) { Map(MapAdd, dst, Operand{Values: dst}, Operand{Values: src}) }
+func Add(dst, src []float64) { Apply(MapAdd, dst, dst, src) }
 
 // Affine sets dst, whose length is [Whole], to src times a factor plus a constant.
 func Affine(dst, src []float64, factor, constant float64) {

@@ -48,8 +48,8 @@ func (m machine) logWeights(patterns []pattern) []float64 {
 	m.eachTile(patterns, func(first, _ int, x, inputs []float64) {
 		clear(sums)
 		for unit := range m.visible {
-			spins, own := simd.Operand{Values: line(x, 1+unit)}, simd.Operand{Values: line(inputs, unit)}
-			simd.Map(simd.MapMulAdd, sums, spins, own)
+			spins, own := line(x, 1+unit), line(inputs, unit)
+			simd.Apply(simd.MapMulAdd, sums, spins, own)
 		}
 		for unit := m.visible; unit < m.units(); unit++ {
 			addLogCosh(sums, line(inputs, unit), room)

@@ -131,14 +131,14 @@ const wantedError = 0.05
 // logDensity integrates the scores out by adaptive importance sampling, starting around their variational means.
 func (r *poissonRow) logDensity(scores []float64, rng *simd.Rand) (found ondo.Estimate) {
 	const firstDraws, mostDraws = 256, 8192
-	p, means := r.newProposal(scores), make([]float64, len(r.cells))
+	p, means, logConstant := r.newProposal(scores), make([]float64, len(r.cells)), r.logConstant()
 	for draws := firstDraws; draws <= mostDraws; draws *= 2 {
 		points, weights := newColumns([2]int{len(scores), draws}), make([]float64, draws)
 		for i, point := range points {
 			weights[i] = -p.draw(point, rng)
 			weights[i] += r.logJoint(point, means)
 		}
-		found.Value = numerics.LogMeanExp(weights) - p.logScale() + r.logConstant()
+		found.Value = numerics.LogMeanExp(weights) - p.logScale() + logConstant
 		numerics.Probabilities(weights)
 		found.SE = math.Sqrt(max(0, floats.Dot(weights, weights)-1/float64(draws)))
 		// The first proposal may miss a tail, which its error would not show.

@@ -145,10 +145,12 @@ type rankSearch struct {
 	settings ondo.Settings
 	solve    func(context.Context, ondo.Settings, int, *poissonSolution) (*poissonSolution, error)
 	best     *poissonSolution
-	// tried is in order, and top the highest rank that may still gain.
-	tried []int
-	top   int
+	// top is the highest rank that may still gain.
+	top int
 }
+
+// tried lists the ranks that have been solved, in order.
+func (r *rankSearch) tried() []int { return slices.Sorted(maps.Keys(r.optima)) }
 
 // bestRank tries ranks that grow by half, until some components stay empty or the free energy has risen
 // twice. It then halves the gaps on either side of the best, and searches harder around that.
@@ -183,7 +185,6 @@ func (r *rankSearch) try(ctx context.Context, rank int, from *poissonSolution) (
 	if known := r.optima[rank]; known == nil || solved.energy < known.energy {
 		r.optima[rank] = solved
 	}
-	r.tried = slices.Sorted(maps.Keys(r.optima))
 	if r.leastRank <= solved.kept && solved.kept < rank {
 		r.top = min(r.top, rank)
 		return r.try(ctx, solved.kept, solved)
@@ -195,7 +196,7 @@ func (r *rankSearch) grow(ctx context.Context) error {
 	const cheapRank = 5 // past it the steps are long, and one rise is enough
 	next := r.leastRank
 	_, _, err := search.Size(1, ondo.MaxSize, 2, func(int) (float64, error) {
-		if r.best != nil && slices.Max(r.tried) >= min(r.top, 1+max(cheapRank, r.best.of.rank)) {
+		if r.best != nil && slices.Max(r.tried()) >= min(r.top, 1+max(cheapRank, r.best.of.rank)) {
 			return math.Inf(1), nil
 		}
 		rank := next
@@ -207,9 +208,9 @@ func (r *rankSearch) grow(ctx context.Context) error {
 
 func (r *rankSearch) bisect(ctx context.Context) (err error) {
 	for err == nil {
-		rank := r.best.of.rank
-		at := slices.Index(r.tried, rank)
-		switch below, above := rank-r.tried[max(0, at-1)], r.tried[min(len(r.tried)-1, at+1)]-rank; {
+		rank, tried := r.best.of.rank, r.tried()
+		at := slices.Index(tried, rank)
+		switch below, above := rank-tried[max(0, at-1)], tried[min(len(tried)-1, at+1)]-rank; {
 		case max(below, above) <= 1:
 			return nil
 		case below >= above:

@@ -29,9 +29,8 @@ type blocked struct {
 	// amounts sums one item's features with the groups that near lists. unmet is 1 for the others.
 	amounts     [256][features]float64
 	near, unmet [256]uint8
-	// logs and odds weigh that item's groups against the one that it was in, whose log weight own repeats.
+	// logs and odds weigh that item's groups against the one that it was in.
 	logs, odds []float64
-	own        [simd.MapWidth]float64
 }
 
 // The features of an item's links with a group, in which the log-likelihood is linear given the rates.
@@ -180,11 +179,9 @@ func (b *blocked) weigh(item int) {
 	for _, s := range near {
 		b.amounts[s], b.unmet[s] = [features]float64{}, 1
 	}
-	logs, own := simd.Operand{Values: b.logs}, b.logs[from]
-	b.own = [simd.MapWidth]float64{own, own, own, own, own, own, own, own}
-	simd.Map(simd.MapSub, b.logs, logs, simd.Operand{Values: b.own[:], Repeated: true})
-	simd.Map(simd.MapMin, b.logs, logs, mostLogOdds)
-	simd.Map(simd.MapExp, b.odds, logs, logs)
+	simd.Affine(b.logs, b.logs, 1, -b.logs[from])
+	simd.Map(simd.MapMin, b.logs, simd.Operand{Values: b.logs}, mostLogOdds)
+	simd.Apply(simd.MapExp, b.odds, b.logs, b.logs)
 }
 
 // mostLogOdds keeps the odds finite.

@@ -146,8 +146,8 @@ func (c *chain) sharesIn(index int) []float64 {
 	}
 	// Both messages hold the local weights.
 	shares := c.shares[:c.states*tile]
-	simd.Map(simd.MapMul, shares, operand(c.forward.tile(index)[tile:]), operand(own[tile:]))
-	simd.Map(simd.MapDiv, shares, operand(shares), operand(c.local.tile(index)[tile:]))
+	simd.Apply(simd.MapMul, shares, c.forward.tile(index)[tile:], own[tile:])
+	simd.Apply(simd.MapDiv, shares, shares, c.local.tile(index)[tile:])
 	simd.Combine(c.divisors, c.backward.Restart, shares, 1, c.states, width)
 	simd.Normalise(shares, c.divisors, c.states, width)
 	return shares
@@ -162,8 +162,8 @@ func (c *chain) addPairs(index int) {
 	c.backward.later(c.later, index)
 	// The last row of a sequence gets an infinite divisor, and so no move.
 	divisors := c.divisors[:len(g.rowsIn(index))]
-	simd.Map(simd.MapMul, divisors, operand(divisors), operand(c.later))
-	simd.Map(simd.MapDiv, divisors, operand(divisors), operand(g.precedes[index*tile:]))
+	simd.Apply(simd.MapMul, divisors, divisors, c.later)
+	simd.Apply(simd.MapDiv, divisors, divisors, g.precedes[index*tile:])
 	simd.Normalise(c.later[tile:], divisors, c.states, len(divisors))
 	c.pairs.Add(own.tile(index)[tile:], c.later[tile:], c.states, c.states, len(divisors))
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/internal/lists"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 	"github.com/ondo-bayes/ondo/internal/parallel"
 	"github.com/ondo-bayes/ondo/internal/prose"
 	"github.com/ondo-bayes/ondo/stats/loss"
@@ -87,10 +88,7 @@ func (s *system) averageStates(draws [][]float64, r ondo.Request) (rowStates, []
 
 // viterbi gives the most probable path, from 1, at the mean probabilities and the mean eta of the outputs.
 func (s *system) viterbi(draws [][]float64, mean Parameters) []float64 {
-	centre := s.zeros()
-	for _, draw := range draws {
-		floats.AddScaled(centre, 1/float64(len(draws)), draw[:s.size()])
-	}
+	centre := numerics.Average(s.zeros(), draws)
 	s.setMoves(centre, mean)
 	var best []int
 	s.with(centre, func(c *chain) { best, _ = c.path(nil) })

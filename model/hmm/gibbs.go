@@ -63,12 +63,12 @@ func (s *sampler) SweepWith(step []float64) (logLik float64, accepted bool) {
 				if accepted = s.rng.Accept(proposed - logLik + logPriorRatio); accepted {
 					logLik = proposed
 					copy(s.draw, proposal)
-					other.impute(s.imputedOf(s.draw), s.rng)
+					other.impute(imputed, s.rng)
 				}
 			})
 		}
 		if !accepted {
-			c.impute(s.imputedOf(s.draw), s.rng)
+			c.impute(imputed, s.rng)
 		}
 	})
 	s.draw[s.size()] = logLik

@@ -22,8 +22,6 @@ type tiles struct {
 	forms matrix
 }
 
-func operand(values []float64) simd.Operand { return simd.Operand{Values: values} }
-
 func (t *tiles) use(s *system) {
 	t.system, t.outputs = s, numerics.Resize(t.outputs, s.states*s.inputs)
 	if len(t.shares) < s.states*tile {
@@ -106,13 +104,13 @@ func (t *tiles) removeWild(index int, rng *simd.Rand) (tame float64) {
 		rng.Uniforms(uniforms)
 	}
 	for state := range t.states {
-		shares, density := t.of(t.shares, state), operand(t.of(local, 1+state))
-		simd.Map(simd.MapSub, chances, density, operand(local))
-		simd.Map(simd.MapDiv, chances, operand(chances), density)
+		shares, density := t.of(t.shares, state), t.of(local, 1+state)
+		simd.Apply(simd.MapSub, chances, density, local)
+		simd.Apply(simd.MapDiv, chances, chances, density)
 		if rng != nil {
-			simd.Map(simd.MapLess, chances, operand(uniforms), operand(chances))
+			simd.Apply(simd.MapLess, chances, uniforms, chances)
 		}
-		simd.Map(simd.MapMul, shares, operand(shares), operand(chances))
+		simd.Apply(simd.MapMul, shares, shares, chances)
 		tame += simd.InnerProduct(shares, t.model.segments.present[index*tile:])
 	}
 	return tame

@@ -81,8 +81,8 @@ func (s *strip) findUnstruck() {
 		return
 	}
 	s.logUnstruck(chances)
-	apply(simd.MapSub, chances, chances, s.struck[:])
-	apply(simd.MapLogistic, chances, chances, chances)
+	simd.Apply(simd.MapSub, chances, chances, s.struck[:])
+	simd.Apply(simd.MapLogistic, chances, chances, chances)
 }
 
 // strikes counts impulses among some pixels.

@@ -59,15 +59,15 @@ func (s *strip) weigh() (greatest []float64) {
 		logs := s.plane(s.logs[:], k)
 		s.takeLevel(k)
 		if s.logUnstruck(logs); s.impulses != nil {
-			apply(simd.MapSub, logs, logs, s.struck[:])
-			apply(simd.MapSoftplus, logs, logs, logs)
-			apply(simd.MapAdd, logs, logs, s.struck[:])
+			simd.Apply(simd.MapSub, logs, logs, s.struck[:])
+			simd.Apply(simd.MapSoftplus, logs, logs, logs)
+			simd.Apply(simd.MapAdd, logs, logs, s.struck[:])
 		}
 	}
 	greatest = s.scratch[:s.padded]
 	copy(greatest, s.logs[:])
 	for k := 1; k < len(s.levels); k++ {
-		apply(simd.MapMax, greatest, greatest, s.plane(s.logs[:], k))
+		simd.Apply(simd.MapMax, greatest, greatest, s.plane(s.logs[:], k))
 	}
 	return greatest
 }
@@ -113,8 +113,8 @@ func (s *strip) logNarrow(logs []float64) {
 	for x, gap := range s.gaps[:s.length] {
 		near[x], far[x] = (s.step/2-math.Abs(gap))/s.sd(x), (-s.step/2-math.Abs(gap))/s.sd(x)
 	}
-	apply(simd.MapLogPhi, near, near, near)
-	apply(simd.MapLogPhi, far, far, far)
+	simd.Apply(simd.MapLogPhi, near, near, near)
+	simd.Apply(simd.MapLogPhi, far, far, far)
 	for x := range s.length {
 		if s.sd(x) < s.step {
 			logs[x] = s.kept + near[x] + math.Log(-math.Expm1(far[x]-near[x]))
@@ -132,7 +132,7 @@ func (s *strip) logTails() []float64 {
 		logs[i] = s.beyond(x)
 	}
 	if len(logs) > 0 {
-		apply(simd.MapLogPhi, logs, logs, logs)
+		simd.Apply(simd.MapLogPhi, logs, logs, logs)
 	}
 	return logs[:len(s.clippedAt)]
 }
@@ -185,7 +185,7 @@ func (l *likelihoods) read(strips iter.Seq[*strip]) {
 		greatest, sites := s.weigh(), s.sites[:s.length]
 		for k := range l.States {
 			logs, local, q := s.plane(s.logs[:], k), l.Local[k:], l.States
-			apply(simd.MapSub, logs, logs, greatest)
+			simd.Apply(simd.MapSub, logs, logs, greatest)
 			s.applyWith(simd.MapMax, logs, logs, -deepest)
 			for x, site := range sites {
 				local[site*q] = float32(logs[x])

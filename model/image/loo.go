@@ -9,6 +9,7 @@ import (
 
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/field"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 )
 
 // candidate is a prior and a noise, and how well they predict.
@@ -100,7 +101,7 @@ func (s *patches) afresh(prior field.Stencil, runs, sweeps int, unbiased bool) c
 			c := startChain(p.Wide, prior, 1, s.options.Stream("score", i*runs+run))
 			own[run], _ = c.measure(s.ctx, 1, sweeps, region{})
 		}
-		together := p.elpd(average(make([]float64, len(p.Local)), own))
+		together := p.elpd(numerics.Average(make([]float64, len(p.Local)), own))
 		if unbiased {
 			floats.Scale(float64(runs)/float64(runs-1), together)
 			for _, marginals := range own {

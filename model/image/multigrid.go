@@ -8,6 +8,7 @@ import (
 
 	"github.com/ondo-bayes/ondo"
 	"github.com/ondo-bayes/ondo/internal/lists"
+	"github.com/ondo-bayes/ondo/internal/numerics"
 	"github.com/ondo-bayes/ondo/internal/parallel"
 )
 
@@ -113,7 +114,7 @@ func (s *sampler) sampleTile(ctx context.Context, index int, tile region, sweeps
 		for y := band.top - l.top; y < band.top-l.top+band.height; y++ {
 			from, length := (y*l.width+inner.left)*l.States, inner.width*l.States
 			rows := lists.Map(own, func(run []float64) []float64 { return run[from:][:length] })
-			mean := average(marginals[from:][:length], rows)
+			mean := numerics.Average(marginals[from:][:length], rows)
 			for run, mine := range rows {
 				overlaps[run] += (runs*floats.Dot(mine, mean) - floats.Dot(mine, mine)) / (runs - 1)
 			}
@@ -126,14 +127,6 @@ func (s *sampler) sampleTile(ctx context.Context, index int, tile region, sweeps
 		t.logMeans, t.logVariances = append(t.logMeans, w.Mean), append(t.logVariances, w.Variance)
 	}
 	return t
-}
-
-// average adds the mean of some runs to zeros, and returns them.
-func average(mean []float64, runs [][]float64) []float64 {
-	for _, run := range runs {
-		floats.AddScaled(mean, 1/float64(len(runs)), run)
-	}
-	return mean
 }
 
 func (s *sampler) Posterior(target ondo.System) *ondo.Posterior {

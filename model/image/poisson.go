@@ -51,9 +51,9 @@ func (s *strip) logPoisson(logs []float64) {
 		s.applyWith(simd.MapDiv, expected, s.plane(s.means[:], j), s.step)
 		s.applyWith(simd.MapMax, expected, expected, leastExpected)
 		simd.Log(terms, expected)
-		apply(simd.MapMul, terms, terms, counts)
+		simd.Apply(simd.MapMul, terms, terms, counts)
 		s.applyWith(simd.MapAdd, counts, counts, 1)
-		apply(simd.MapLogGamma, counts, counts, counts)
+		simd.Apply(simd.MapLogGamma, counts, counts, counts)
 		for x := range logs {
 			logs[x] += terms[x] - expected[x] - counts[x]
 		}

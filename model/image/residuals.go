@@ -77,14 +77,14 @@ func (m *residuals) addFlips(s *strip) {
 func (m *residuals) add(s *strip) {
 	s.impute()
 	weights, weighted := s.plane(s.logs[:], 0), s.plane(s.logs[:], 1)
-	apply(simd.MapMul, weights, s.counts[:], s.unstruck[:])
+	simd.Apply(simd.MapMul, weights, s.counts[:], s.unstruck[:])
 	if m.kept += floats.Sum(weights[:s.length]); s.kind == poissonGaussianNoise {
 		m.addBands(s, weights[:s.length])
 	}
 	s.overSpreads(weights)
 	m.squares[0][0] += floats.Dot(weights[:s.length], s.unseen[:s.length])
 	for i := range s.Channels {
-		apply(simd.MapMul, weighted, weights, s.plane(s.gaps[:], i))
+		simd.Apply(simd.MapMul, weighted, weights, s.plane(s.gaps[:], i))
 		for j := range s.Channels {
 			m.squares[i][j] += floats.Dot(weighted[:s.length], s.plane(s.gaps[:], j)[:s.length])
 		}
@@ -95,7 +95,7 @@ func (m *residuals) add(s *strip) {
 		s.applyWith(simd.MapAdd, gains, s.lights(), 1)
 	}
 	if s.kind != poissonNoise { // whose variance grows with the gain
-		apply(simd.MapMul, weights, weights, gains)
+		simd.Apply(simd.MapMul, weights, weights, gains)
 	}
 	for x, k := range s.labels[:s.length] {
 		m.counts[k] += s.counts[x]

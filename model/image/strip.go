@@ -148,12 +148,7 @@ func (s *strip) at(array *[3 * stripLength]float64, x int) colour {
 	return colour{array[x], array[stripLength+x], array[2*stripLength+x]}
 }
 
-// apply sets dst to an operation on each entry of a and b.
-func apply(op simd.MapOp, dst, a, b []float64) {
-	simd.Map(op, dst, simd.Operand{Values: a}, simd.Operand{Values: b})
-}
-
-// applyWith is apply with one number for b.
+// applyWith is [simd.Apply] with one number for b.
 func (s *strip) applyWith(op simd.MapOp, dst, a []float64, b float64) {
 	repeated := s.scratch[stripLength:][:simd.MapWidth]
 	for i := range repeated {
@@ -183,7 +178,7 @@ func (s *strip) takeLabels() {
 // compare sets the gaps from the means, and the noise's spread there.
 func (s *strip) compare() {
 	for j := range s.Channels {
-		apply(simd.MapSub, s.plane(s.gaps[:], j), s.plane(s.samples[:], j), s.plane(s.means[:], j))
+		simd.Apply(simd.MapSub, s.plane(s.gaps[:], j), s.plane(s.samples[:], j), s.plane(s.means[:], j))
 	}
 	if s.kind == poissonGaussianNoise {
 		brightness, spreads := s.brightness[:s.padded], s.spreads[:s.padded]
@@ -208,7 +203,7 @@ func (s *strip) square() {
 	simd.Combine(s.whitened[:], s.whitener[:], s.gaps[:], s.Channels, s.Channels, s.padded)
 	for j := range s.Channels {
 		whitened := s.plane(s.whitened[:], j)
-		apply(simd.MapSquare, whitened, whitened, whitened)
+		simd.Apply(simd.MapSquare, whitened, whitened, whitened)
 	}
 	s.sumChannels(s.squares[:], s.whitened[:], 1)
 }
@@ -224,6 +219,6 @@ func (s *strip) sd(x int) float64 {
 // overSpreads divides a plane by the spreads.
 func (s *strip) overSpreads(plane []float64) {
 	if s.kind == poissonGaussianNoise {
-		apply(simd.MapDiv, plane, plane, s.spreads[:])
+		simd.Apply(simd.MapDiv, plane, plane, s.spreads[:])
 	}
 }

@@ -177,7 +177,7 @@ func (w *Worker) passSpan(s span, stats, eta []float64, rng *random, visit visit
 		weights := w.data.Weights[t*tile:][:w.width]
 		logLikelihood += simd.InnerProduct(weights, w.logs)
 		if rng == nil {
-			simd.Map(simd.MapDiv, w.total[:w.width], simd.Operand{Values: w.total}, simd.Operand{Values: weights})
+			simd.Apply(simd.MapDiv, w.total[:w.width], w.total, weights)
 			simd.Normalise(w.shares, w.total, w.sources(), w.width)
 		} else {
 			generator = rng.Rand
@@ -218,7 +218,7 @@ func (w *Worker) allocate(weights []float64, rng *random) {
 	if w.data.Unweighted {
 		rng.Pick(w.shares, w.total, w.room, w.sources(), w.width)
 		for j := range w.sources() {
-			simd.Map(simd.MapMul, w.Share(j), simd.Operand{Values: w.Share(j)}, simd.Operand{Values: weights})
+			simd.Apply(simd.MapMul, w.Share(j), w.Share(j), weights)
 		}
 		return
 	}
